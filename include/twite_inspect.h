@@ -1,0 +1,45 @@
+/* A look inside networks and runners, for the command and the Python package. This header is not
+ * installed, and nothing in it is stable. */
+#ifndef TWITE_INSPECT_H
+#define TWITE_INSPECT_H
+
+#include "twite.h"
+
+/* The name of instruction-set level `index`, or NULL beyond the best that the CPU has. */
+TWITE_API const char *twite_inspect_isa(int index);
+
+/* The operators that have a kernel. False beyond the last. */
+TWITE_API bool twite_inspect_operator(int index, const char **name, const char **types);
+
+/* As `twite_network_create`, but it succeeds for a model that cannot run. The network serves only
+ * for the function below. */
+TWITE_API twite_network *twite_inspect_network(twite_model *model, const twite_options *options,
+                                               twite_error *error);
+
+/* A node that the passes have left. Pointers are NULL where they do not apply. */
+typedef struct twite_node_report {
+  int32_t operator_index;
+  const char *name;
+  const char *obstacle;
+  const char *backend;  /* NULL too for a node that is computed when the plan is made */
+  const char *declined; /* why the first backend in the list did not take it */
+} twite_node_report;
+
+/* False beyond the last. */
+TWITE_API bool twite_inspect_node(const twite_network *network, int subgraph, int position,
+                                  twite_node_report *report);
+
+typedef struct twite_step_report {
+  int32_t operator_index;
+  const char *name;
+  const char *kernel;
+  uint64_t multiply_adds;
+  uint64_t nanoseconds; /* over the profiled runs since the step was planned */
+} twite_step_report;
+
+TWITE_API void twite_inspect_profile(twite_runner *runner, bool enabled);
+/* A planned step of the selected subgraph. False beyond the last. */
+TWITE_API bool twite_inspect_step(const twite_runner *runner, int position,
+                                  twite_step_report *report);
+
+#endif

@@ -1,0 +1,50 @@
+#include "backends/backend.h"
+
+void *tw_lowering_allocate(tw_lowering *lowering, size_t count, size_t size) {
+  void *block = tw_region_allocate(lowering->region, count, size);
+  if (!block) (void)tw_fail_memory(lowering->error);
+  return block;
+}
+
+tw_step *tw_emit(tw_lowering *lowering, const tw_node *node, const char *kernel, tw_step_run *run,
+                 void *state) {
+  tw_step *steps =
+      tw_region_extend(lowering->region, lowering->steps, lowering->step_count, sizeof *steps);
+  if (!steps) {
+    (void)tw_fail_memory(lowering->error);
+    return NULL;
+  }
+  lowering->steps = steps;
+  steps[lowering->step_count] =
+      (tw_step){.run = run, .state = state, .node = node, .kernel = kernel};
+  return &steps[lowering->step_count++];
+}
+
+void tw_use(tw_lowering *lowering, const tw_tensor *tensor) {
+  if (!tensor) return;
+  tw_usage *usage = &lowering->usages[tensor->index];
+  if (usage->parent) usage = &lowering->usages[usage->parent->index];
+  usage->last_step = (int32_t)lowering->step_count;
+  if (!usage->first_step) usage->first_step = usage->last_step;
+}
+
+void tw_use_operands(tw_lowering *lowering, const tw_call *call) {
+  for (int i = 0; i < call->input_count; i++) tw_use(lowering, call->inputs[i]);
+  for (int i = 0; i < call->output_count; i++) tw_use(lowering, call->outputs[i]);
+}
+
+void tw_allow_in_place(tw_lowering *lowering, const tw_tensor *output, tw_tensor *input) {
+  tw_tensor *parent = lowering->usages[input->index].parent;
+  tw_tensor *donor = parent ? parent : input;
+  if (donor->bytes == output->bytes) lowering->usages[output->index].donor = donor;
+}
+
+bool tw_make_view(tw_lowering *lowering, const tw_tensor *view, tw_tensor *parent, size_t offset) {
+  const tw_usage *above = &lowering->usages[parent->index];
+  tw_tensor *root = above->parent ? above->parent : parent;
+  /* A variable changes under its readers, and an input under the caller who reads a result. */
+  if (root->origin == TW_VARIABLE || (view->readable && root->origin == TW_INPUT)) return false;
+  if (view->binding.data || (view->readable && root->binding.data)) return false;
+  lowering->usages[view->index] = (tw_usage){.parent = root, .offset = above->offset + offset};
+  return true;
+}

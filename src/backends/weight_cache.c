@@ -1,0 +1,82 @@
+#include "backends/weight_cache.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/numeric.h"
+
+/* Below this, the call to give pages back costs more than they are worth. */
+#define SMALLEST_RELEASE ((size_t)16 << 10)
+
+typedef struct tw_weight_entry {
+  struct tw_weight_entry *next;
+  const void *weights;
+  const void *packed;
+  size_t layout_size;
+  char layout[];
+} entry;
+
+void tw_weight_cache_init(tw_weight_cache *cache, tw_bytes mapping) {
+  *cache = (tw_weight_cache){.mapping = mapping};
+  pthread_mutex_init(&cache->lock, NULL);
+}
+
+void tw_weight_cache_destroy(tw_weight_cache *cache) {
+  pthread_mutex_destroy(&cache->lock);
+  tw_region_free(&cache->region);
+}
+
+static void *allocate(tw_weight_cache *cache, size_t size) {
+  if (size > PTRDIFF_MAX) return NULL;
+  size = tw_round_up(TW_MAX(size, 1), TW_ALIGNMENT);
+  if (size > cache->slab_left) {
+    /* The first slab is for all that is expected, and later ones for what the estimate missed. */
+    size_t slab_size =
+        TW_MAX(size, cache->slab ? cache->expected_bytes / 8 : cache->expected_bytes);
+    char *slab = tw_region_allocate(&cache->region, slab_size, 1);
+    if (!slab || slab_size - size < cache->slab_left) return slab;
+    cache->slab = slab;
+    cache->slab_left = slab_size;
+  }
+  cache->slab += size;
+  cache->slab_left -= size;
+  return cache->slab - size;
+}
+
+/* Pages shared with a neighbour go too: whoever needs them reads them from the file again. */
+static void release_pages(tw_bytes mapping, const tw_tensor *weights) {
+  size_t offset = (uintptr_t)weights->data - (uintptr_t)mapping.data;
+  if (offset >= mapping.size || weights->bytes < SMALLEST_RELEASE) return;
+  size_t slack = offset % (size_t)sysconf(_SC_PAGESIZE);
+  madvise((char *)weights->data - slack, weights->bytes + slack, MADV_DONTNEED);
+}
+
+static const void *find_or_pack(tw_weight_cache *cache, const tw_packing *packing) {
+  const void *weights = packing->weights->data;
+  entry **bucket = &cache->buckets[(uint32_t)((uintptr_t)weights * 2654435761u) >> 24];
+  for (const entry *known = *bucket; known; known = known->next) {
+    if (known->weights == weights && known->layout_size == packing->layout_size &&
+        memcmp(known->layout, packing->layout, packing->layout_size) == 0) {
+      return known->packed;
+    }
+  }
+  entry *added = tw_region_allocate(&cache->region, sizeof *added + packing->layout_size, 1);
+  void *packed = added ? allocate(cache, packing->packed_size) : NULL;
+  if (!packed) return NULL;
+  packing->pack(packing->context, packed);
+  release_pages(cache->mapping, packing->weights);
+  *added = (entry){*bucket, weights, packed, packing->layout_size};
+  memcpy(added->layout, packing->layout, packing->layout_size);
+  *bucket = added;
+  return packed;
+}
+
+const void *tw_weight_cache_get(tw_weight_cache *cache, const tw_packing *packing,
+                                twite_error *error) {
+  pthread_mutex_lock(&cache->lock);
+  const void *packed = find_or_pack(cache, packing);
+  pthread_mutex_unlock(&cache->lock);
+  if (!packed) (void)tw_fail_memory(error);
+  return packed;
+}

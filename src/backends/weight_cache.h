@@ -1,0 +1,41 @@
+/* Packed weights, shared by all runners of a network. Entries are added and never changed. */
+#ifndef TW_BACKENDS_WEIGHT_CACHE_H
+#define TW_BACKENDS_WEIGHT_CACHE_H
+
+#include <pthread.h>
+
+#include "base/tensor.h"
+
+#define TW_WEIGHT_BUCKETS 256
+
+typedef struct tw_weight_cache {
+  pthread_mutex_t lock;
+  tw_region region;
+  struct tw_weight_entry *buckets[TW_WEIGHT_BUCKETS];
+  /* Packed weights are cut from large slabs, which can use huge pages. */
+  char *slab;
+  size_t slab_left;
+  size_t expected_bytes;
+  tw_bytes mapping; /* pages of the model file, which may be dropped at any time */
+} tw_weight_cache;
+
+void tw_weight_cache_init(tw_weight_cache *cache, tw_bytes mapping);
+void tw_weight_cache_destroy(tw_weight_cache *cache);
+
+typedef struct tw_packing {
+  const tw_tensor *weights; /* constant */
+  /* Everything besides the weights' own bytes that decides the result, compared byte for byte. */
+  const void *layout;
+  size_t layout_size;
+  size_t packed_size;
+  /* Fills zeroed, aligned memory. */
+  void (*pack)(const void *context, void *packed);
+  const void *context;
+} tw_packing;
+
+/* Packs the weights, unless that was done before, and gives their file pages back. NULL, with the
+ * error set, for lack of memory. */
+const void *tw_weight_cache_get(tw_weight_cache *cache, const tw_packing *packing,
+                                twite_error *error);
+
+#endif

@@ -1,0 +1,41 @@
+/* What the processor can do, and its floating-point mode. */
+#ifndef TW_BASE_CPU_H
+#define TW_BASE_CPU_H
+
+#include "twite.h"
+
+/* Each level includes those before it. */
+typedef enum tw_isa {
+  TW_ISA_C,
+#if defined(__x86_64__)
+  TW_ISA_AVX2,       /* with FMA */
+  TW_ISA_AVX512,     /* F, BW, DQ, VL and VNNI */
+  TW_ISA_AVX512VBMI, /* byte permutes */
+#endif
+  TW_ISA_COUNT
+} tw_isa;
+
+const char *tw_isa_name(tw_isa isa);
+tw_isa tw_isa_of_cpu(void);
+
+/* The best level up to the one named by `cap` or, if that is NULL, by TWITE_ISA. */
+bool tw_isa_choose(const char *cap, tw_isa *isa, twite_error *error);
+
+/* Denormals can slow arithmetic a hundredfold, so runs treat them as zero. Returns the mode that
+ * the calling thread had. */
+uint64_t tw_flush_denormals(void);
+void tw_restore_float_mode(uint64_t mode);
+
+/* For the body of a loop that waits on another thread. */
+static inline void tw_cpu_relax(void) {
+#if defined(__x86_64__) || defined(__i386__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  __asm__ volatile("yield");
+#endif
+}
+
+/* Of a clock that never steps back. */
+uint64_t tw_nanoseconds(void);
+
+#endif

@@ -1,0 +1,20 @@
+/* Failures: a function returns false or NULL, having described the cause in a `twite_error`. */
+#ifndef TW_BASE_ERROR_H
+#define TW_BASE_ERROR_H
+
+#include <stdarg.h>
+
+#include "twite.h"
+
+#define TW_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+/* All of these accept a null `error`, and cut a message that is too long. */
+void tw_error_set(twite_error *error, twite_status status, const char *format, ...) TW_PRINTF(3, 4);
+void tw_error_append(twite_error *error, const char *format, ...) TW_PRINTF(2, 3);
+void tw_error_prepend(twite_error *error, const char *format, ...) TW_PRINTF(2, 3);
+
+/* For `return tw_fail(...)`. A macro, so that analysers see the false. */
+#define tw_fail(error, status, ...) (tw_error_set(error, status, __VA_ARGS__), false)
+#define tw_fail_memory(error) tw_fail(error, TWITE_OUT_OF_MEMORY, "out of memory")
+
+#endif

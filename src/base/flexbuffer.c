@@ -1,0 +1,81 @@
+#include "base/flexbuffer.h"
+
+#include "base/numeric.h"
+
+/* A type byte is one of these, shifted left by 2, plus the log of the width of what it points to.
+ */
+enum { NONE, INT, UINT, FLOAT, STRING = 5, FAR_INT, FAR_UINT, FAR_FLOAT, MAP, BOOL = 26 };
+
+typedef struct reader {
+  tw_bytes buffer;
+  bool damaged;
+} reader;
+
+static bool holds(reader *from, size_t at, uint64_t size) {
+  if (at > from->buffer.size || size > from->buffer.size - at) from->damaged = true;
+  return !from->damaged;
+}
+
+static uint64_t read_unsigned(reader *from, size_t at, uint64_t width) {
+  uint64_t value = 0;
+  if (width != 1 && width != 2 && width != 4 && width != 8) from->damaged = true;
+  if (holds(from, at, width)) memcpy(&value, from->buffer.data + at, (size_t)width);
+  return value;
+}
+
+/* Offsets point backwards. One that points too far wraps around, to a place that is not held. */
+static size_t follow(reader *from, size_t at, size_t width) {
+  uint64_t offset = read_unsigned(from, at, width);
+  if (offset > at) from->damaged = true;
+  return at - (size_t)offset;
+}
+
+static double read_number(reader *from, size_t at, size_t width, unsigned type) {
+  uint64_t bits = read_unsigned(from, at, width), sign = (uint64_t)1 << (8 * width - 1);
+  if (type == INT) return (double)(int64_t)((bits ^ sign) - sign);
+  if (type != FLOAT) return (double)bits;
+  double wide;
+  memcpy(&wide, &bits, sizeof wide);
+  return width == sizeof wide ? wide : tw_float_from_bits((uint32_t)bits);
+}
+
+static tw_flex_value read_value(reader *from, size_t at, size_t width, unsigned type_byte) {
+  unsigned type = type_byte >> 2;
+  size_t far_width = (size_t)1 << (type_byte & 3);
+  tw_flex_value value = {.kind = TW_FLEX_NUMBER};
+  if (type == INT || type == UINT || type == FLOAT || type == BOOL) {
+    value.number = read_number(from, at, width, type);
+  } else if (type >= FAR_INT && type <= FAR_FLOAT) {
+    value.number = read_number(from, follow(from, at, width), far_width, type - FAR_INT + INT);
+  } else if (type == STRING) {
+    size_t start = follow(from, at, width);
+    uint64_t size = read_unsigned(from, start - far_width, far_width);
+    value.kind = TW_FLEX_STRING;
+    if (holds(from, start, size)) value.text = (tw_bytes){from->buffer.data + start, (size_t)size};
+  } else {
+    value.kind = type == NONE ? TW_FLEX_ABSENT : TW_FLEX_OTHER;
+  }
+  return value;
+}
+
+bool tw_flex_find(tw_bytes buffer, const char *key, tw_flex_value *value) {
+  reader from = {buffer, false};
+  *value = (tw_flex_value){.kind = TW_FLEX_ABSENT};
+  size_t root_width = (size_t)read_unsigned(&from, buffer.size - 1, 1);
+  unsigned root_type = (unsigned)read_unsigned(&from, buffer.size - 2, 1);
+  if (root_type >> 2 != MAP) return false;
+  size_t width = (size_t)1 << (root_type & 3), key_size = strlen(key) + 1;
+  size_t values = follow(&from, buffer.size - 2 - root_width, root_width);
+  size_t keys = follow(&from, values - 3 * width, width);
+  size_t key_width = (size_t)read_unsigned(&from, values - 2 * width, width);
+  uint64_t count = read_unsigned(&from, values - width, width);
+  if (!holds(&from, 0, count) || !holds(&from, values, count * (width + 1))) return false;
+  for (size_t i = 0; i < count && !from.damaged; i++) {
+    size_t name = follow(&from, keys + i * key_width, key_width);
+    if (!holds(&from, name, 1) || buffer.size - name < key_size) continue;
+    if (memcmp(buffer.data + name, key, key_size) != 0) continue;
+    *value = read_value(&from, values + i * width, width, buffer.data[values + count * width + i]);
+    break;
+  }
+  return !from.damaged;
+}

@@ -1,0 +1,16 @@
+/* Bounds-checked reading of the FlexBuffer maps that hold custom operators' options. */
+#ifndef TW_BASE_FLEXBUFFER_H
+#define TW_BASE_FLEXBUFFER_H
+
+#include "base/memory.h"
+
+typedef struct tw_flex_value {
+  enum { TW_FLEX_ABSENT, TW_FLEX_NUMBER, TW_FLEX_STRING, TW_FLEX_OTHER } kind;
+  double number; /* integers and bools too */
+  tw_bytes text;
+} tw_flex_value;
+
+/* Looks `key` up in the map at the root. False if the bytes are not a well-formed map. */
+bool tw_flex_find(tw_bytes buffer, const char *key, tw_flex_value *value);
+
+#endif

@@ -1,0 +1,131 @@
+#include "base/memory.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/numeric.h"
+
+#define HUGE_PAGE ((size_t)2 << 20)
+#define FIRST_CHUNK ((size_t)4 << 10)
+#define LARGEST_CHUNK ((size_t)64 << 10)
+
+/* Sanitizers watch malloc alone, and only block by block. */
+#ifdef TW_SANITIZE
+#define SMALLEST_MAPPING SIZE_MAX
+#define SHARED_CHUNKS false
+#else
+#define SMALLEST_MAPPING ((size_t)128 << 10)
+#define SHARED_CHUNKS true
+#endif
+
+/* Fresh pages need no clearing, and huge ones save most faults and TLB misses. Only whole huge
+ * pages are asked for, so the resident size does not round up. */
+static void *map_pages(size_t size) {
+  size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
+  char *start =
+      mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return NULL;
+  if (!slack) return start;
+  size_t head = -(uintptr_t)start % HUGE_PAGE;
+  if (head) munmap(start, head);
+  munmap(start + head + size, slack - head);
+#ifdef MADV_HUGEPAGE
+  madvise(start + head, size, MADV_HUGEPAGE);
+#endif
+  return start + head;
+}
+
+bool tw_buffer_reserve(tw_buffer *buffer, size_t size) {
+  if (buffer->data && size <= buffer->capacity) return true;
+  if (size > PTRDIFF_MAX - 2 * HUGE_PAGE) return false;
+  void *data = NULL;
+  if (size >= SMALLEST_MAPPING) {
+    size = tw_round_up(size, LARGEST_CHUNK); /* a multiple of every page size */
+    data = map_pages(size);
+  } else if (posix_memalign(&data, TW_ALIGNMENT, TW_MAX(size, 1)) == 0) {
+    memset(data, 0, size);
+  }
+  if (!data) return false;
+  tw_buffer_free(buffer);
+  *buffer = (tw_buffer){data, size};
+  return true;
+}
+
+void tw_buffer_free(tw_buffer *buffer) {
+  if (buffer->capacity >= SMALLEST_MAPPING) {
+    munmap(buffer->data, buffer->capacity);
+  } else {
+    free(buffer->data);
+  }
+  *buffer = (tw_buffer){0};
+}
+
+/* Lies at the start of its own buffer, padded to TW_ALIGNMENT. */
+struct tw_chunk {
+  struct tw_chunk *next;
+  tw_buffer buffer;
+};
+
+static struct tw_chunk *new_chunk(size_t capacity, struct tw_chunk *next) {
+  tw_buffer buffer = {0};
+  if (!tw_buffer_reserve(&buffer, capacity)) return NULL;
+  struct tw_chunk *chunk = buffer.data;
+  *chunk = (struct tw_chunk){next, buffer};
+  return chunk;
+}
+
+/* A chunk of its own goes behind the first, whose free space then stays in use. */
+static void *allocate_alone(tw_region *region, size_t bytes) {
+  struct tw_chunk **link = region->chunks ? &region->chunks->next : &region->chunks;
+  struct tw_chunk *chunk = new_chunk(tw_size_add(bytes, TW_ALIGNMENT), *link);
+  if (!chunk) return NULL;
+  if (!region->chunks) region->used = chunk->buffer.capacity;
+  *link = chunk;
+  return (char *)chunk + TW_ALIGNMENT;
+}
+
+static void *allocate_shared(tw_region *region, size_t bytes) {
+  size_t at = tw_round_up(region->used, bytes >= TW_ALIGNMENT ? TW_ALIGNMENT : 16);
+  if (!region->chunks || at + bytes > region->chunks->buffer.capacity) {
+    size_t capacity = TW_CLAMP(region->total, FIRST_CHUNK, LARGEST_CHUNK);
+    struct tw_chunk *chunk = new_chunk(TW_MAX(capacity, bytes + TW_ALIGNMENT), region->chunks);
+    if (!chunk) return NULL;
+    region->chunks = chunk;
+    at = TW_ALIGNMENT;
+  }
+  region->used = at + bytes;
+  return (char *)region->chunks + at;
+}
+
+void *tw_region_allocate(tw_region *region, size_t count, size_t size) {
+  size_t bytes = tw_size_multiply(count, size);
+  bool shared = SHARED_CHUNKS && bytes <= LARGEST_CHUNK / 4;
+  void *block = shared ? allocate_shared(region, bytes) : allocate_alone(region, bytes);
+  if (block) region->total += bytes;
+  return block;
+}
+
+void *tw_region_copy(tw_region *region, const void *source, size_t count, size_t size) {
+  void *copy = tw_region_allocate(region, count, size);
+  if (copy && count) memcpy(copy, source, count * size);
+  return copy;
+}
+
+void *tw_region_extend(tw_region *region, void *items, size_t count, size_t size) {
+  bool full = (count & (count - 1)) == 0; /* capacities are powers of two */
+  if (!full) return items;
+  void *grown = tw_region_allocate(region, TW_MAX(2 * count, 1), size);
+  if (grown && count) memcpy(grown, items, count * size);
+  return grown;
+}
+
+void tw_region_free(tw_region *region) {
+  while (region->chunks) {
+    struct tw_chunk chunk = *region->chunks;
+    tw_buffer_free(&chunk.buffer);
+    region->chunks = chunk.next;
+  }
+  *region = (tw_region){0};
+}

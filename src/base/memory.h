@@ -1,0 +1,46 @@
+/* Allocation. Every function reports exhaustion by returning NULL. */
+#ifndef TW_BASE_MEMORY_H
+#define TW_BASE_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A cache line, and the widest vector. */
+#define TW_ALIGNMENT ((size_t)64)
+
+/* Bytes that belong to someone else. */
+typedef struct tw_bytes {
+  const uint8_t *data;
+  size_t size;
+} tw_bytes;
+
+/* Zeroed memory for tensors, aligned to TW_ALIGNMENT. An empty buffer is all zeros. */
+typedef struct tw_buffer {
+  void *data;
+  size_t capacity;
+} tw_buffer;
+
+/* Makes room for `size` bytes. Growing discards the contents; failing keeps them. */
+bool tw_buffer_reserve(tw_buffer *buffer, size_t size);
+void tw_buffer_free(tw_buffer *buffer);
+
+/* Allocations that are all freed together. An empty region is all zeros. */
+typedef struct tw_region {
+  struct tw_chunk *chunks;
+  size_t used;  /* of the first chunk */
+  size_t total; /* bytes handed out */
+} tw_region;
+
+/* Zeroed, and never NULL on success. Blocks of TW_ALIGNMENT bytes or more are aligned to it. */
+void *tw_region_allocate(tw_region *region, size_t count, size_t size);
+void *tw_region_copy(tw_region *region, const void *source, size_t count, size_t size);
+void tw_region_free(tw_region *region);
+
+#define TW_NEW(region, type, count) ((type *)tw_region_allocate(region, count, sizeof(type)))
+
+/* Makes room for one more item in an array of `count` that only this function has allocated.
+ * Returns the array, which may have moved. */
+void *tw_region_extend(tw_region *region, void *items, size_t count, size_t size);
+
+#endif

@@ -1,0 +1,12 @@
+/* Reads an operator's options from the file into the struct that its layout describes. */
+#ifndef TW_IMPORT_OPTIONS_H
+#define TW_IMPORT_OPTIONS_H
+
+#include "graph/graph.h"
+#include "model/model.h"
+
+/* Memory comes from the graph's region. NULL on failure. */
+const void *tw_import_options(tw_graph *graph, const tw_model_operator *stored,
+                              const tw_options_layout *layout, twite_error *error);
+
+#endif

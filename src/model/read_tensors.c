@@ -1,0 +1,178 @@
+/* Reads a subgraph's tensors: shapes, quantization and constant data. */
+#include <math.h>
+
+#include "base/numeric.h"
+#include "model/reader.h"
+
+enum { SHAPE, TYPE, BUFFER, NAME, QUANTIZATION, IS_VARIABLE, SPARSITY, SHAPE_SIGNATURE };
+enum { SCALES = 2, ZERO_POINTS, DETAILS_TAG, DETAILS, QUANTIZED_DIMENSION };
+enum { BLOCK_SCALES, BLOCK_ZERO_POINTS, BLOCK_SIZE };
+#define BLOCKWISE_TAG 2
+
+static bool read_dims(tw_reader *reader, tw_fb_vector dims, tw_shape *shape) {
+  if (dims.count > TWITE_MAX_RANK) {
+    return tw_fail(reader->error, TWITE_UNSUPPORTED, "its rank is %zu, and the limit is %d",
+                   dims.count, TWITE_MAX_RANK);
+  }
+  shape->rank = (int32_t)dims.count;
+  if (dims.count) memcpy(shape->dims, dims.items, dims.count * sizeof(int32_t));
+  return true;
+}
+
+static bool read_shape(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
+  tw_shape shape = {0};
+  tw_shape *signature = tw_reader_allocate(reader, 1, sizeof *signature);
+  if (!signature || !read_dims(reader, tw_fb_items(table, SHAPE, 4), &shape) ||
+      !read_dims(reader, tw_fb_items(table, SHAPE_SIGNATURE, 4), signature)) {
+    return false;
+  }
+  if (signature->rank != shape.rank) *signature = shape;
+  for (int i = 0; i < shape.rank; i++) {
+    if (shape.dims[i] == -1) shape.dims[i] = 1; /* old converters stored open dimensions here */
+  }
+  if (!tw_shape_is_valid(&shape)) {
+    return tw_malformed(reader, "its shape %s is negative or too large", TW_SHAPE_TEXT(&shape));
+  }
+  tensor->signature = signature;
+  tw_tensor_set_shape(tensor, &shape);
+  return true;
+}
+
+static bool read_quantized_axis(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
+  twite_quantization *quantization = &tensor->quantization;
+  int32_t axis = (int32_t)tw_fb_signed(table, QUANTIZED_DIMENSION, 4, 0);
+  if (axis < 0 || axis >= tensor->shape.rank) {
+    /* Some converters gave biases the axis of their filter. */
+    if (tensor->shape.rank > 1 && quantization->count > 1) {
+      return tw_malformed(reader, "it is quantized along dimension %d, but its shape is %s",
+                          (int)axis, TW_SHAPE_TEXT(&tensor->shape));
+    }
+    axis = 0;
+  }
+  quantization->axis = axis;
+  if (quantization->count == 1) return true;
+  if (tensor->shape.rank > 0 && quantization->count == tensor->shape.dims[axis]) return true;
+  return tw_malformed(reader, "it has %d scales for dimension %d of shape %s",
+                      (int)quantization->count, (int)axis, TW_SHAPE_TEXT(&tensor->shape));
+}
+
+static bool read_affine(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
+  tw_fb_vector stored_scales = tw_fb_items(table, SCALES, sizeof(float));
+  tw_fb_vector stored_zeros = tw_fb_items(table, ZERO_POINTS, sizeof(int64_t));
+  size_t count = stored_scales.count;
+  if (count == 0) return true;
+  if (stored_zeros.count != count && stored_zeros.count != 1) {
+    return tw_malformed(reader, "it has %zu scales but %zu zero points", count, stored_zeros.count);
+  }
+  const float *scales = tw_reader_align(reader, stored_scales.items, 4 * count, sizeof(float));
+  int32_t *zero_points = tw_reader_allocate(reader, count, sizeof(int32_t));
+  if (!scales || !zero_points) return false;
+  for (size_t i = 0; i < count; i++) {
+    int64_t zero_point;
+    memcpy(&zero_point, stored_zeros.items + (stored_zeros.count > 1 ? 8 * i : 0), 8);
+    if (!isfinite(scales[i]) || scales[i] < 0 || zero_point < INT32_MIN || zero_point > INT32_MAX) {
+      return tw_malformed(reader, "scale %g with zero point %lld is not a valid quantization",
+                          scales[i], (long long)zero_point);
+    }
+    zero_points[i] = (int32_t)zero_point;
+  }
+  tensor->quantization = (twite_quantization){(int32_t)count, 0, scales, zero_points};
+  tensor->scale = scales[0];
+  tensor->zero_point = zero_points[0];
+  return read_quantized_axis(reader, table, tensor);
+}
+
+/* The tensors that it names may come later, so their sizes are checked by the operators. */
+static bool read_blockwise(tw_reader *reader, tw_fb_table table, const tw_model_subgraph *subgraph,
+                           tw_tensor *tensor) {
+  int64_t scales = tw_fb_signed(table, BLOCK_SCALES, 4, 0);
+  int64_t zero_points = tw_fb_signed(table, BLOCK_ZERO_POINTS, 4, 0);
+  int64_t size = tw_fb_signed(table, BLOCK_SIZE, 4, 0);
+  if (scales < 0 || scales >= subgraph->tensor_count || zero_points < -1 ||
+      zero_points >= subgraph->tensor_count || size < 0) {
+    return tw_malformed(reader, "its blockwise quantization has tensors %d and %d and size %d",
+                        (int)scales, (int)zero_points, (int)size);
+  }
+  tw_blocks *blocks = tw_reader_allocate(reader, 1, sizeof *blocks);
+  if (!blocks) return false;
+  *blocks = (tw_blocks){(int32_t)size, &subgraph->tensors[scales],
+                        zero_points < 0 ? NULL : &subgraph->tensors[zero_points]};
+  tensor->blocks = blocks;
+  return true;
+}
+
+static int32_t int32_at(tw_bytes bytes, size_t i) {
+  int32_t value;
+  memcpy(&value, bytes.data + 4 * i, sizeof value);
+  return value;
+}
+
+/* Stored as a count, one offset more than that, and then the bytes. */
+static bool read_strings(tw_reader *reader, tw_bytes stored, tw_tensor *tensor) {
+  size_t count = tw_tensor_count(tensor);
+  if (stored.size / 4 < count + 2 || (size_t)int32_at(stored, 0) != count) {
+    return tw_malformed(reader, "its buffer does not hold %zu strings", count);
+  }
+  twite_string *strings = tw_reader_allocate(reader, count, sizeof *strings);
+  if (!strings) return false;
+  for (size_t i = 0; i < count; i++) {
+    int32_t start = int32_at(stored, i + 1), end = int32_at(stored, i + 2);
+    if (start < 0 || end < start || (size_t)end > stored.size) {
+      return tw_malformed(reader, "string %zu lies outside its buffer", i);
+    }
+    strings[i] = (twite_string){(const char *)stored.data + start, (size_t)(end - start)};
+  }
+  tensor->data = strings;
+  return true;
+}
+
+static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
+  size_t buffer = (size_t)tw_fb_unsigned(table, BUFFER, 4);
+  if (buffer > 0 && buffer >= reader->buffer_count) {
+    return tw_malformed(reader, "it names buffer %zu of %zu", buffer, reader->buffer_count);
+  }
+  if (tw_fb_unsigned(table, IS_VARIABLE, 1)) tensor->origin = TW_VARIABLE;
+  tw_bytes stored = buffer ? reader->buffers[buffer] : (tw_bytes){0};
+  if (stored.size == 0 || tensor->origin == TW_VARIABLE) return true;
+  tensor->origin = TW_CONSTANT;
+  tensor->readable = true;
+  if (tensor->type == TWITE_STRING) return read_strings(reader, stored, tensor);
+  if (stored.size < tensor->bytes) {
+    return tw_malformed(reader, "%s %s needs %zu bytes, but its buffer has %zu",
+                        twite_type_name(tensor->type), TW_SHAPE_TEXT(&tensor->shape), tensor->bytes,
+                        stored.size);
+  }
+  size_t alignment = tw_type_alignment(tensor->type);
+  tensor->data = (void *)tw_reader_align(reader, stored.data, tensor->bytes, alignment);
+  return tensor->data != NULL;
+}
+
+static bool read_tensor(tw_reader *reader, tw_fb_table table, const tw_model_subgraph *subgraph,
+                        tw_tensor *tensor) {
+  uint64_t type = tw_fb_unsigned(table, TYPE, 1);
+  if (type >= TW_TYPE_COUNT) return tw_malformed(reader, "its type %d is unknown", (int)type);
+  tensor->type = (twite_type)type;
+  if (!read_shape(reader, table, tensor) || !read_data(reader, table, tensor)) return false;
+  tw_fb_table quantization = tw_fb_child(table, QUANTIZATION);
+  if (tw_fb_unsigned(quantization, DETAILS_TAG, 1) == BLOCKWISE_TAG) {
+    return read_blockwise(reader, tw_fb_child(quantization, DETAILS), subgraph, tensor);
+  }
+  return read_affine(reader, quantization, tensor);
+}
+
+bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *subgraph) {
+  subgraph->tensors = tw_reader_allocate(reader, tables.count, sizeof(tw_tensor));
+  if (!subgraph->tensors) return false;
+  subgraph->tensor_count = (int32_t)tables.count;
+  for (int32_t i = 0; i < subgraph->tensor_count; i++) {
+    tw_fb_table table = tw_fb_table_at(tables, (size_t)i);
+    tw_tensor *tensor = &subgraph->tensors[i];
+    const char *name = tw_fb_string(table, NAME);
+    tensor->index = i;
+    tensor->name = name ? name : "";
+    if (read_tensor(reader, table, subgraph, tensor)) continue;
+    tw_error_prepend(reader->error, "tensor %d ('%s'): ", (int)i, tensor->name);
+    return false;
+  }
+  return true;
+}

@@ -1,0 +1,110 @@
+#include "model/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/numeric.h"
+
+static bool fail_with_errno(twite_error *error, const char *action) {
+  int code = errno;
+  char reason[128] = "unknown error";
+  strerror_r(code, reason, sizeof reason);
+  return tw_fail(error, code == ENOMEM ? TWITE_OUT_OF_MEMORY : TWITE_IO_ERROR,
+                 "cannot %s the file: %s", action, reason);
+}
+
+static bool map_descriptor(tw_source *source, int file, twite_error *error) {
+  struct stat status;
+  if (fstat(file, &status) != 0) return fail_with_errno(error, "read");
+  if (S_ISDIR(status.st_mode)) {
+    return tw_fail(error, TWITE_IO_ERROR, "this is a directory, not a .tflite file");
+  }
+  if (!S_ISREG(status.st_mode)) {
+    return tw_fail(error, TWITE_IO_ERROR, "this is a pipe or a device, not a regular file");
+  }
+  if ((uintmax_t)status.st_size > PTRDIFF_MAX) {
+    return tw_fail(error, TWITE_OUT_OF_MEMORY, "the file is larger than the address space");
+  }
+  size_t size = (size_t)status.st_size;
+  if (size == 0) return true;
+  void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
+  if (data == MAP_FAILED) return fail_with_errno(error, "map");
+  *source = (tw_source){.bytes = {data, size}, .is_mapped = true};
+  return true;
+}
+
+bool tw_source_map(tw_source *source, const char *path, twite_error *error) {
+  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not block the open */
+  if (file < 0) return fail_with_errno(error, "open");
+  bool mapped = map_descriptor(source, file, error);
+  close(file);
+  return mapped;
+}
+
+bool tw_source_adopt(tw_source *source, tw_bytes bytes, twite_ownership ownership,
+                     twite_error *error) {
+  source->bytes = bytes;
+  if (ownership == TWITE_BORROW || bytes.size == 0) return true;
+  if (!tw_buffer_reserve(&source->copy, bytes.size)) return tw_fail_memory(error);
+  source->bytes.data = memcpy(source->copy.data, bytes.data, bytes.size);
+  return true;
+}
+
+void tw_source_close(tw_source *source) {
+  if (source->is_mapped) munmap((void *)source->bytes.data, source->bytes.size);
+  tw_buffer_free(&source->copy);
+}
+
+static bool has_at(tw_bytes bytes, size_t at, const char *magic) {
+  return bytes.size >= at + strlen(magic) && memcmp(bytes.data + at, magic, strlen(magic)) == 0;
+}
+
+/* Both are protocol buffers that open with a small number in field 1. ONNX's is its IR version. */
+static const char *protobuf_kind(tw_bytes bytes) {
+  if (bytes.size < 3 || bytes.data[0] != 0x08 || bytes.data[1] > 0x20) return NULL;
+  if (!bytes.data[2] || !strchr("\x12\x1a\x22\x28\x32\x3a\x42", bytes.data[2])) return NULL;
+  return bytes.data[1] == 1 ? "a TensorFlow SavedModel; convert it to .tflite first"
+                            : "an ONNX model; convert it to .tflite first";
+}
+
+static const char *foreign_kind(tw_bytes bytes) {
+  static const struct {
+    size_t at;
+    const char *magic, *kind;
+  } formats[] = {
+      {0, "version https://git-lfs", "a Git LFS pointer; run 'git lfs pull' to get the model"},
+      {0, "\x89HDF\r\n", "a Keras (HDF5) model; convert it to .tflite first"},
+      {0, "PK\x03\x04",
+       "a zip archive, such as a Keras or PyTorch model or a MediaPipe .task bundle; convert it, "
+       "or unpack the .tflite file in it"},
+      {0, "\x1f\x8b", "gzip-compressed; unpack it first"},
+      {0, "GGUF", "a GGUF model"},
+      {0, "<!", "a web page; download the raw file instead"},
+      {0, "<html", "a web page; download the raw file instead"},
+      {4, "ORTM", "an ONNX Runtime model; convert it to .tflite first"},
+      {4, "ARMN", "an Arm NN network; use the .tflite file that it was made from"},
+  };
+  for (size_t i = 0; i < TW_COUNT(formats); i++) {
+    if (has_at(bytes, formats[i].at, formats[i].magic)) return formats[i].kind;
+  }
+  return protobuf_kind(bytes);
+}
+
+bool tw_source_identify(const tw_source *source, twite_error *error) {
+  tw_bytes bytes = source->bytes;
+  if (has_at(bytes, 4, "TFL3")) return true;
+  if (bytes.size == 0) return tw_fail(error, TWITE_BAD_MODEL, "the file is empty");
+  const char *kind = foreign_kind(bytes);
+  if (kind) return tw_fail(error, TWITE_BAD_MODEL, "not a TensorFlow Lite model: it is %s", kind);
+  if (bytes.size < 8) {
+    return tw_fail(error, TWITE_BAD_MODEL, "the file is truncated: it has only %zu bytes",
+                   bytes.size);
+  }
+  return tw_fail(error, TWITE_BAD_MODEL,
+                 "not a TensorFlow Lite model: it lacks the identifier TFL3 at byte 4");
+}

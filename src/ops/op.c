@@ -1,0 +1,103 @@
+#include "ops/op.h"
+
+void *tw_call_allocate(tw_call *call, size_t count, size_t size) {
+  void *block = tw_region_allocate(call->region, count, size);
+  if (!block) (void)tw_fail_memory(call->error);
+  return block;
+}
+
+static bool require_valid(tw_call *call, const tw_tensor *output, const tw_shape *shape) {
+  TW_REQUIRE(call, tw_shape_is_valid(shape),
+             "tensor %d ('%s') would have shape %s, which is negative or too large",
+             (int)output->index, output->name, TW_SHAPE_TEXT(shape));
+  return true;
+}
+
+bool tw_set_output(tw_call *call, int output, const tw_shape *shape) {
+  if (!require_valid(call, call->outputs[output], shape)) return false;
+  tw_tensor_set_shape(call->outputs[output], shape);
+  return true;
+}
+
+bool tw_resize_output(tw_call *call, int output, const tw_shape *shape) {
+  return require_valid(call, call->outputs[output], shape) &&
+         tw_tensor_resize(call->outputs[output], shape, call->error);
+}
+
+bool tw_prepare_same_shape(tw_call *call) {
+  return tw_set_output(call, 0, &call->inputs[0]->shape);
+}
+
+bool tw_append_dim(tw_call *call, tw_shape *shape, int64_t extent) {
+  TW_REQUIRE(call, shape->rank < TWITE_MAX_RANK, "the result's rank would exceed the limit of %d",
+             TWITE_MAX_RANK);
+  TW_REQUIRE(call, extent >= 0 && extent <= INT32_MAX, "dimension %d would have extent %lld",
+             (int)shape->rank, (long long)extent);
+  shape->dims[shape->rank++] = (int32_t)extent;
+  return true;
+}
+
+bool tw_shape_from_values(tw_call *call, const tw_tensor *values, tw_shape *shape) {
+  *shape = (tw_shape){0};
+  for (size_t i = 0; i < tw_tensor_count(values); i++) {
+    if (!tw_append_dim(call, shape, tw_tensor_integer(values, i))) return false;
+  }
+  TW_REQUIRE(call, tw_shape_is_valid(shape), "shape %s is too large", TW_SHAPE_TEXT(shape));
+  return true;
+}
+
+bool tw_resolve_axis(tw_call *call, int64_t axis, int rank, int *resolved) {
+  TW_REQUIRE(call, axis >= -rank && axis < rank, "axis %lld is out of range for rank %d",
+             (long long)axis, rank);
+  *resolved = (int)(axis < 0 ? axis + rank : axis);
+  return true;
+}
+
+bool tw_require_rank(tw_call *call, const tw_tensor *tensor, int lowest, int highest) {
+  if (tensor->shape.rank >= lowest && tensor->shape.rank <= highest) return true;
+  if (lowest == highest)
+    return tw_reject(call, TW_TENSOR " must have rank %d", TW_OF(tensor), lowest);
+  return tw_reject(call, TW_TENSOR " must have rank %d to %d", TW_OF(tensor), lowest, highest);
+}
+
+bool tw_require_count(tw_call *call, const tw_tensor *tensor, size_t count) {
+  TW_REQUIRE(call, tw_tensor_count(tensor) == count, TW_TENSOR " must have %zu element%s",
+             TW_OF(tensor), count, count == 1 ? "" : "s");
+  return true;
+}
+
+bool tw_require_shape(tw_call *call, const tw_tensor *tensor, const tw_shape *shape) {
+  TW_REQUIRE(call, tw_shape_equal(&tensor->shape, shape), TW_TENSOR " must have shape %s",
+             TW_OF(tensor), TW_SHAPE_TEXT(shape));
+  return true;
+}
+
+bool tw_require_same_quantization(tw_call *call, const tw_tensor *a, const tw_tensor *b) {
+  TW_REQUIRE(call, a->scale == b->scale && a->zero_point == b->zero_point,
+             "tensors %d ('%s') and %d ('%s') must be quantized alike, but have scales %g and %g "
+             "and zero points %d and %d",
+             (int)a->index, a->name, (int)b->index, b->name, a->scale, b->scale, (int)a->zero_point,
+             (int)b->zero_point);
+  return true;
+}
+
+static const tw_option_field *find_field(const tw_node *node, const char *name) {
+  const tw_options_layout *layout = node->op->options;
+  for (int i = 0; layout && i < layout->field_count; i++) {
+    if (strcmp(layout->fields[i].name, name) == 0) return &layout->fields[i];
+  }
+  return NULL;
+}
+
+int64_t tw_node_integer(const tw_node *node, const char *name) {
+  const tw_option_field *field = find_field(node, name);
+  if (!field) return 0;
+  const void *value = (const char *)node->options + field->offset;
+  if (field->kind == TW_OPTION_BOOL) return *(const bool *)value;
+  return field->kind == TW_OPTION_INT64 ? *(const int64_t *)value : *(const int32_t *)value;
+}
+
+float tw_node_float(const tw_node *node, const char *name) {
+  const tw_option_field *field = find_field(node, name);
+  return field ? *(const float *)((const char *)node->options + field->offset) : 0;
+}

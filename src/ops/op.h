@@ -1,0 +1,107 @@
+/* What an operator is: its types, options, shape rule and reference kernel.
+ *
+ * A model is untrusted. `types` and `check` vet whatever does not depend on shapes, `prepare` vets
+ * the shapes, and `run` vets indices that arrive as data. Backends rely on all three. */
+#ifndef TW_OPS_OP_H
+#define TW_OPS_OP_H
+
+#include "base/error.h"
+#include "base/numeric.h"
+#include "graph/graph.h"
+
+/* One node, applied to one set of tensors. */
+typedef struct tw_call {
+  const tw_node *node;
+  const void *options;
+  int variant; /* the operator's */
+  /* An absent input is NULL. Use `tw_optional_input` for those that may also be left off the end.
+   */
+  tw_tensor **inputs, **outputs, **intermediates;
+  int input_count, output_count, intermediate_count;
+  void *state;          /* whatever `prepare` leaves for `run` */
+  size_t scratch_bytes; /* asked for by `prepare` */
+  void *scratch;        /* aligned and uninitialised, and valid only during `run` */
+  tw_region *region;    /* for `prepare`; lasts until shapes change */
+  struct tw_host *host; /* the runner's subgraphs and state */
+  twite_error *error;
+  twite_status failure; /* what a rejection means in the current phase */
+} tw_call;
+
+enum {
+  /* Has effects or differs from run to run, so it is never folded, pruned or skipped. */
+  TW_OP_STATEFUL = 1,
+  /* Reads only the shapes of its inputs. */
+  TW_OP_READS_SHAPES = 2,
+  /* Output shapes are not known until it has run: `run` sets them, with `tw_resize_output`. */
+  TW_OP_DATA_SHAPED = 4,
+};
+
+typedef struct tw_op {
+  /* The accepted operands, in the notation of ops/types.h. */
+  const char *types;
+  const tw_options_layout *options;
+  uint32_t flags;
+  /* Bit i says that output shapes depend on the values of input i, which `prepare` may then read.
+   */
+  uint32_t shape_inputs;
+  /* Tells the members of a family apart. */
+  int variant;
+  /* Optional. Called once, at load. Only constants have their data and their true shapes. */
+  bool (*check)(tw_call *call);
+  /* Called whenever shapes change. Sets the shape of every output. Besides `shape_inputs`, only
+   * inputs for which `tw_tensor_is_known` holds have their data. Optional if data-shaped. */
+  bool (*prepare)(tw_call *call);
+  /* Allocates nothing, and reads `data` pointers afresh. Not called if all outputs are empty,
+   * unless the operator is stateful or data-shaped. */
+  bool (*run)(tw_call *call);
+} tw_op;
+
+/* The runtime puts the subgraph and the operator in front of the message. */
+#define tw_reject(call, ...) tw_fail((call)->error, (call)->failure, __VA_ARGS__)
+#define TW_REQUIRE(call, condition, ...) \
+  do { \
+    if (!(condition)) return tw_reject(call, __VA_ARGS__); \
+  } while (0)
+
+/* Names a tensor in a message: tw_reject(call, TW_TENSOR " must be square", TW_OF(input)). */
+#define TW_TENSOR "tensor %d ('%s', %s %s)"
+#define TW_OF(tensor) \
+  (int)(tensor)->index, (tensor)->name, twite_type_name((tensor)->type), \
+      TW_SHAPE_TEXT(&(tensor)->shape)
+
+static inline tw_tensor *tw_optional_input(const tw_call *call, int i) {
+  return i < call->input_count ? call->inputs[i] : NULL;
+}
+
+/* The functions below set the error when they fail. */
+
+/* Zeroed memory from the call's region. */
+void *tw_call_allocate(tw_call *call, size_t count, size_t size);
+#define TW_NEW_STATE(call, type) ((type *)((call)->state = tw_call_allocate(call, 1, sizeof(type))))
+
+/* For `prepare`. The shape need not be valid. */
+bool tw_set_output(tw_call *call, int output, const tw_shape *shape);
+/* For the `run` of a data-shaped operator: also provides the memory, with undefined contents. */
+bool tw_resize_output(tw_call *call, int output, const tw_shape *shape);
+/* A whole `prepare`, for one output with the shape of input 0. */
+bool tw_prepare_same_shape(tw_call *call);
+
+/* Adds a last dimension, if the rank and the extent allow it. */
+bool tw_append_dim(tw_call *call, tw_shape *shape, int64_t extent);
+/* The shape that an integer tensor's values spell. */
+bool tw_shape_from_values(tw_call *call, const tw_tensor *values, tw_shape *shape);
+/* Counts a negative axis from the end, and requires the result to be below `rank`. */
+bool tw_resolve_axis(tw_call *call, int64_t axis, int rank, int *resolved);
+
+bool tw_require_rank(tw_call *call, const tw_tensor *tensor, int lowest, int highest);
+bool tw_require_count(tw_call *call, const tw_tensor *tensor, size_t count);
+bool tw_require_shape(tw_call *call, const tw_tensor *tensor, const tw_shape *shape);
+/* For operators that move values without rescaling them. */
+bool tw_require_same_quantization(tw_call *call, const tw_tensor *a, const tw_tensor *b);
+
+/* A node's option by its name in the schema, for code outside the operator's own file. These give
+ * 0 if the operator has no such option. The first serves bools, enums and integers. */
+int64_t tw_node_integer(const tw_node *node, const char *name);
+float tw_node_float(const tw_node *node, const char *name);
+
+#endif

@@ -1,0 +1,16 @@
+#include "passes/passes.h"
+
+#include "base/numeric.h"
+
+bool tw_optimize(tw_graph *graph, twite_error *error) {
+  static bool (*const passes[])(tw_graph *, tw_subgraph *, twite_error *) = {
+      tw_prune_dead_nodes,
+      tw_fold_constants,
+  };
+  for (size_t p = 0; p < TW_COUNT(passes); p++) {
+    for (int32_t s = 0; s < graph->subgraph_count; s++) {
+      if (!passes[p](graph, &graph->subgraphs[s], error)) return false;
+    }
+  }
+  return true;
+}

@@ -1,0 +1,18 @@
+/* Rewrites of the graph that suit every backend. None depends on the shape of a tensor that is not
+ * constant, changes a tensor's index or removes a readable tensor. Each fails only for lack of
+ * memory, and leaves nodes with obstacles alone. */
+#ifndef TW_PASSES_PASSES_H
+#define TW_PASSES_PASSES_H
+
+#include "graph/graph.h"
+
+/* All of them, in order. */
+bool tw_optimize(tw_graph *graph, twite_error *error);
+
+/* Replaces nodes whose inputs are all constant by their results. */
+bool tw_fold_constants(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
+
+/* Removes nodes whose results nobody reads. */
+bool tw_prune_dead_nodes(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
+
+#endif

@@ -1,0 +1,119 @@
+#include "runtime/frame.h"
+
+#include "runtime/plan.h"
+
+void tw_tensor_clear(tw_tensor *tensor) {
+  bool at_zero_point = tensor->origin == TW_VARIABLE && tensor->type == TWITE_INT8;
+  memset(tensor->data, at_zero_point ? tensor->zero_point : 0, tensor->bytes);
+}
+
+/* An input that has data in the file starts with it. */
+static bool provide_memory(tw_tensor *tensor, twite_error *error) {
+  const void *initial = tensor->data;
+  if (!tw_tensor_resize(tensor, &tensor->shape, error)) return false;
+  if (initial) memcpy(tensor->data, initial, tensor->bytes);
+  if (tensor->origin == TW_VARIABLE) tw_tensor_clear(tensor);
+  return true;
+}
+
+static bool fill(tw_frame *frame, twite_error *error) {
+  size_t count = (size_t)frame->subgraph->tensor_count;
+  frame->usages = TW_NEW(&frame->region, tw_usage, count);
+  frame->stages = TW_NEW(&frame->region, tw_stage, (size_t)frame->schedule->stage_count);
+  if (!frame->usages || !frame->stages) return tw_fail_memory(error);
+  frame->tensors =
+      tw_region_copy(&frame->region, frame->subgraph->tensors, count, sizeof(tw_tensor));
+  if (!frame->tensors) return tw_fail_memory(error);
+  for (tw_tensor *tensor = frame->tensors; tensor < frame->tensors + count; tensor++) {
+    bool owns_memory = tensor->origin == TW_INPUT || tensor->origin == TW_VARIABLE;
+    if (owns_memory && !provide_memory(tensor, error)) return false;
+  }
+  return true;
+}
+
+tw_frame *tw_frame_create(const tw_context *context, int32_t subgraph, twite_error *error) {
+  tw_region region = {0};
+  tw_frame *frame = TW_NEW(&region, tw_frame, 1);
+  if (!frame) {
+    (void)tw_fail_memory(error);
+    return NULL;
+  }
+  *frame = (tw_frame){
+      .context = context,
+      .subgraph = &context->network->graph.subgraphs[subgraph],
+      .schedule = &context->network->schedules[subgraph],
+      .region = region,
+  };
+  if (fill(frame, error)) return frame;
+  tw_frame_destroy(frame);
+  return NULL;
+}
+
+void tw_frame_destroy(tw_frame *frame) {
+  if (!frame) return;
+  for (int32_t s = 0; frame->stages && s < frame->schedule->stage_count; s++) {
+    tw_region_free(&frame->stages[s].region);
+    tw_buffer_free(&frame->stages[s].arena);
+  }
+  for (int32_t i = 0; frame->tensors && i < frame->subgraph->tensor_count; i++) {
+    tw_buffer_free(&frame->tensors[i].storage);
+  }
+  tw_region region = frame->region;
+  tw_region_free(&region);
+}
+
+void tw_frame_unplan(tw_frame *frame, int32_t stage) {
+  while (frame->planned_count > stage) tw_discard_stage(frame, --frame->planned_count);
+}
+
+static bool premises_hold(const tw_stage *stage) {
+  for (const tw_premise *p = stage->premises; p < stage->premises + stage->premise_count; p++) {
+    if (!tw_shape_equal(&p->tensor->shape, &p->shape)) return false;
+    if (p->values && memcmp(p->tensor->data, p->values, p->tensor->bytes) != 0) return false;
+  }
+  return true;
+}
+
+static bool ensure_planned(tw_frame *frame, int32_t stage, twite_error *error) {
+  if (stage < frame->planned_count && premises_hold(&frame->stages[stage])) return true;
+  tw_frame_unplan(frame, stage);
+  if (!tw_plan_stage(frame, stage, error)) return false;
+  frame->planned_count++;
+  return true;
+}
+
+bool tw_frame_prepare(tw_frame *frame, twite_error *error) {
+  for (int32_t s = 0; s < frame->schedule->stage_count && !tw_stage_awaits_values(frame, s); s++) {
+    if (!ensure_planned(frame, s, s == 0 ? error : NULL)) return s > 0;
+  }
+  return true;
+}
+
+static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error) {
+  tw_refresh_views(stage);
+  stage->workspace.error = error;
+  bool profiling = frame->context->profiling;
+  for (tw_step *step = stage->steps; step < stage->steps + stage->step_count; step++) {
+    uint64_t start = profiling ? tw_nanoseconds() : 0;
+    if (!step->run(step->state, &stage->workspace)) {
+      tw_blame_node(error, frame->subgraph, step->node);
+      return false;
+    }
+    if (profiling) step->nanoseconds += tw_nanoseconds() - start;
+  }
+  return true;
+}
+
+bool tw_frame_run(tw_frame *frame, twite_error *error) {
+  for (int32_t s = 0; s < frame->schedule->stage_count; s++) {
+    if (!ensure_planned(frame, s, error) || !run_stage(frame, &frame->stages[s], error))
+      return false;
+  }
+  return true;
+}
+
+void tw_frame_reset(tw_frame *frame) {
+  for (int32_t i = 0; i < frame->subgraph->tensor_count; i++) {
+    if (frame->tensors[i].origin == TW_VARIABLE) tw_tensor_clear(&frame->tensors[i]);
+  }
+}

@@ -1,0 +1,71 @@
+/* One runner's instance of a subgraph: its own tensors, and a plan for each stage. */
+#ifndef TW_RUNTIME_FRAME_H
+#define TW_RUNTIME_FRAME_H
+
+#include "runtime/network.h"
+
+typedef struct tw_view {
+  tw_tensor *tensor;
+  const tw_tensor *parent;
+  size_t offset;
+} tw_view;
+
+/* Something that a plan took for granted about a tensor from outside its stage. */
+typedef struct tw_premise {
+  const tw_tensor *tensor;
+  tw_shape shape;
+  const void *values; /* NULL if only the shape matters */
+} tw_premise;
+
+typedef struct tw_stage {
+  tw_region region;
+  tw_buffer arena; /* kept from plan to plan */
+  tw_workspace workspace;
+  tw_step *steps;
+  size_t step_count;
+  tw_view *views;
+  size_t view_count;
+  tw_premise *premises;
+  size_t premise_count;
+} tw_stage;
+
+/* What all frames of a runner share. */
+typedef struct tw_context {
+  twite_network *network;
+  tw_pool *pool;
+  struct tw_host *host;
+  bool profiling;
+} tw_context;
+
+typedef struct tw_frame {
+  const tw_context *context;
+  const tw_subgraph *subgraph;
+  const tw_schedule *schedule;
+  tw_region region;
+  tw_tensor *tensors;
+  tw_usage *usages; /* all zeros, except while a stage is planned */
+  tw_stage *stages;
+  int32_t planned_count; /* a plan rests on those before it, so the valid ones are a prefix */
+} tw_frame;
+
+/* Inputs and variables get memory, at their stored shapes. NULL on failure. */
+tw_frame *tw_frame_create(const tw_context *context, int32_t subgraph, twite_error *error);
+void tw_frame_destroy(tw_frame *frame);
+
+/* Discards the plans from `stage` on, and the results in their memory. */
+void tw_frame_unplan(tw_frame *frame, int32_t stage);
+
+/* Plans as far as is possible without running. Data-shaped tensors are guessed to keep their
+ * shapes, and a failure that rests on such a guess is left for the run to confirm. */
+bool tw_frame_prepare(tw_frame *frame, twite_error *error);
+
+/* Plans again wherever a premise no longer holds. */
+bool tw_frame_run(tw_frame *frame, twite_error *error);
+
+/* Gives variable tensors their first values. */
+void tw_frame_reset(tw_frame *frame);
+
+/* Fills an input or a variable with its first value. */
+void tw_tensor_clear(tw_tensor *tensor);
+
+#endif

@@ -1,0 +1,114 @@
+#include "runtime/network.h"
+
+#include <stdlib.h>
+
+#include "import/import.h"
+#include "passes/passes.h"
+#include "runtime/assign.h"
+
+bool tw_options_read(const twite_options *given, twite_options *options, twite_error *error) {
+  *options = (twite_options)TWITE_DEFAULT_OPTIONS;
+  if (!given) return true;
+  if (given->size < offsetof(twite_options, keep_count) + sizeof given->keep_count) {
+    return tw_fail(error, TWITE_BAD_ARGUMENT, "options must start from TWITE_DEFAULT_OPTIONS");
+  }
+  for (size_t i = sizeof *options; i < given->size; i++) {
+    if (((const char *)given)[i] == 0) continue;
+    return tw_fail(error, TWITE_BAD_ARGUMENT, "an option is set that twite %s does not have",
+                   twite_version());
+  }
+  memcpy(options, given, TW_MIN(given->size, sizeof *options));
+  return true;
+}
+
+static bool mark_kept(tw_graph *graph, const twite_options *options, twite_error *error) {
+  tw_subgraph *main = &graph->subgraphs[0];
+  for (size_t i = 0; options->keep && i < options->keep_count; i++) {
+    if (options->keep[i] < 0 || options->keep[i] >= main->tensor_count) {
+      return tw_fail(error, TWITE_BAD_ARGUMENT, "cannot keep tensor %d: there are %d tensors",
+                     (int)options->keep[i], (int)main->tensor_count);
+    }
+    main->tensors[options->keep[i]].readable = true;
+  }
+  for (int32_t s = 0; options->keep_all && s < graph->subgraph_count; s++) {
+    tw_subgraph *subgraph = &graph->subgraphs[s];
+    for (int32_t i = 0; i < subgraph->tensor_count; i++) subgraph->tensors[i].readable = true;
+  }
+  return true;
+}
+
+/* An estimate of what will be packed: the constants that have more than one dimension. */
+static size_t weight_bytes(const tw_subgraph *subgraph, const tw_schedule *schedule) {
+  size_t bytes = 0;
+  for (int32_t i = 0; i < subgraph->tensor_count; i++) {
+    const tw_tensor *tensor = &subgraph->tensors[i];
+    bool is_weight = tensor->origin == TW_CONSTANT && tensor->shape.rank > 1;
+    if (is_weight && schedule->reader_counts[i]) bytes = tw_size_add(bytes, tensor->bytes);
+  }
+  return bytes;
+}
+
+static bool build(twite_network *network, const twite_options *given, twite_error *error) {
+  tw_graph *graph = &network->graph;
+  twite_options options;
+  tw_backend_list backends;
+  if (!tw_options_read(given, &options, error) ||
+      !tw_backend_list_parse(options.backends, options.no_fallback, &backends, error) ||
+      !tw_isa_choose(options.isa, &network->isa, error) ||
+      !tw_import(network->model, graph, error) || !mark_kept(graph, &options, error)) {
+    return false;
+  }
+  /* `ref` alone runs the graph as the file has it, so that it can expose a pass's mistakes. */
+  if (backends.items[0] != &tw_backend_ref && !tw_optimize(graph, error)) return false;
+  network->schedules = TW_NEW(&graph->region, tw_schedule, (size_t)graph->subgraph_count);
+  if (!network->schedules) return tw_fail_memory(error);
+  for (int32_t s = 0; s < graph->subgraph_count; s++) {
+    if (!tw_schedule_subgraph(graph, &graph->subgraphs[s], &network->schedules[s], error) ||
+        !tw_assign_backends(graph, &graph->subgraphs[s], &backends, error)) {
+      return false;
+    }
+  }
+  network->cache.expected_bytes = weight_bytes(&graph->subgraphs[0], &network->schedules[0]);
+  return true;
+}
+
+twite_network *tw_network_build(twite_model *model, const twite_options *options,
+                                twite_error *error) {
+  if (!model) {
+    tw_error_set(error, TWITE_BAD_ARGUMENT, "the model is NULL");
+    return NULL;
+  }
+  twite_network *network = calloc(1, sizeof *network);
+  if (!network) {
+    (void)tw_fail_memory(error);
+    return NULL;
+  }
+  atomic_init(&network->references, 1);
+  network->model = tw_model_retain(model);
+  tw_weight_cache_init(&network->cache,
+                       model->source.is_mapped ? model->source.bytes : (tw_bytes){0});
+  if (build(network, options, error)) return network;
+  twite_network_release(network);
+  return NULL;
+}
+
+twite_network *twite_network_create(twite_model *model, const twite_options *options,
+                                    twite_error *error) {
+  twite_network *network = tw_network_build(model, options, error);
+  if (!network || tw_graph_require_runnable(&network->graph, error)) return network;
+  twite_network_release(network);
+  return NULL;
+}
+
+twite_network *tw_network_retain(twite_network *network) {
+  atomic_fetch_add(&network->references, 1);
+  return network;
+}
+
+void twite_network_release(twite_network *network) {
+  if (!network || atomic_fetch_sub(&network->references, 1) > 1) return;
+  tw_weight_cache_destroy(&network->cache);
+  tw_region_free(&network->graph.region);
+  twite_model_release(network->model);
+  free(network);
+}

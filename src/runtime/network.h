@@ -1,0 +1,26 @@
+/* The part of a loaded model that all its runners share. */
+#ifndef TW_RUNTIME_NETWORK_H
+#define TW_RUNTIME_NETWORK_H
+
+#include "backends/backend.h"
+#include "model/model.h"
+#include "runtime/schedule.h"
+
+struct twite_network {
+  atomic_int references;
+  twite_model *model;
+  tw_graph graph;
+  tw_schedule *schedules; /* by subgraph */
+  tw_isa isa;
+  tw_weight_cache cache;
+};
+
+/* As `twite_network_create`, but obstacles stay on their nodes and are no failure. */
+twite_network *tw_network_build(twite_model *model, const twite_options *options,
+                                twite_error *error);
+twite_network *tw_network_retain(twite_network *network);
+
+/* Brings the options of a caller built against any release to this one's layout. */
+bool tw_options_read(const twite_options *given, twite_options *options, twite_error *error);
+
+#endif

@@ -1,0 +1,122 @@
+#include "runtime/placement.h"
+
+#include "runtime/arena.h"
+
+/* A result that lives in the arena. */
+typedef struct tenant {
+  tw_tensor *tensor;
+  size_t block;
+  bool has_parts; /* some view covers less than all of it */
+} tenant;
+
+typedef struct placement {
+  tw_frame *frame;
+  tw_stage *stage;
+  int32_t end_node; /* the position after the stage's last node */
+  tenant *tenants;
+  size_t tenant_count;
+  tenant **tenant_of; /* by tensor index */
+  tw_block *blocks;
+  size_t block_count;
+} placement;
+
+static bool outlives_stage(const placement *p, const tw_tensor *tensor) {
+  return tensor->readable || p->frame->schedule->last_readers[tensor->index] >= p->end_node;
+}
+
+static bool add_view(placement *p, tw_tensor *tensor, twite_error *error) {
+  tw_stage *stage = p->stage;
+  const tw_usage *usage = &p->frame->usages[tensor->index];
+  tw_view *views = tw_region_extend(&stage->region, stage->views, stage->view_count, sizeof *views);
+  if (!views) return tw_fail_memory(error);
+  stage->views = views;
+  views[stage->view_count++] = (tw_view){tensor, usage->parent, usage->offset};
+  if (outlives_stage(p, tensor)) {
+    p->frame->usages[usage->parent->index].last_step = (int32_t)stage->step_count + 1;
+  }
+  tenant *owner = p->tenant_of[usage->parent->index];
+  if (owner) owner->has_parts |= tensor->bytes != usage->parent->bytes;
+  return true;
+}
+
+/* Sorts a result into those with memory of their own, views, tenants, and those fused away. */
+static bool classify(placement *p, tw_tensor *tensor, twite_error *error) {
+  tw_usage *usage = &p->frame->usages[tensor->index];
+  if (tensor->binding.data) return tw_tensor_resize(tensor, &tensor->shape, error);
+  if (usage->parent) return add_view(p, tensor, error);
+  if (outlives_stage(p, tensor)) usage->last_step = (int32_t)p->stage->step_count + 1;
+  if (!usage->first_step && tensor->bytes > 0) return true;
+  p->tenant_of[tensor->index] = &p->tenants[p->tenant_count];
+  p->tenants[p->tenant_count++].tensor = tensor;
+  return true;
+}
+
+/* A tenant takes over its donor's block if that falls free at the step that writes it. Donors come
+ * first in node order, so they have their blocks by then. */
+static void assign_block(placement *p, tenant *next) {
+  const tw_usage *usage = &p->frame->usages[next->tensor->index];
+  const tenant *donor = usage->donor ? p->tenant_of[usage->donor->index] : NULL;
+  if (donor && donor < next && !donor->has_parts &&
+      p->frame->usages[usage->donor->index].last_step == usage->first_step &&
+      p->blocks[donor->block].last_step == usage->first_step) {
+    next->block = donor->block;
+    p->blocks[next->block].last_step = usage->last_step;
+    return;
+  }
+  next->block = p->block_count++;
+  p->blocks[next->block] = (tw_block){next->tensor->bytes, usage->first_step, usage->last_step, 0};
+}
+
+static size_t padded(size_t size) { return tw_size_add(size, -size % TW_ALIGNMENT); }
+
+/* Scratch follows the tensors. It is in one place for all steps, so that it stays in cache. */
+static bool allocate_arena(tw_stage *stage, tw_pool *pool, size_t extent, twite_error *error) {
+  size_t shared = 0, per_thread = 0;
+  for (size_t i = 0; i < stage->step_count; i++) {
+    shared = TW_MAX(shared, padded(stage->steps[i].shared_scratch_bytes));
+    per_thread = TW_MAX(per_thread, padded(stage->steps[i].thread_scratch_bytes));
+  }
+  size_t scratch = tw_size_add(shared, tw_size_multiply(per_thread, (size_t)tw_pool_size(pool)));
+  size_t total = tw_size_add(extent, scratch);
+  if (!tw_buffer_reserve(&stage->arena, total)) {
+    return tw_fail(error, TWITE_OUT_OF_MEMORY, "out of memory: these shapes need %zu MiB or more",
+                   total >> 20);
+  }
+  char *start = (char *)stage->arena.data + extent;
+  stage->workspace = (tw_workspace){pool, start, start + shared, per_thread, NULL};
+  return true;
+}
+
+static bool place(placement *p, const tw_node *first, tw_region *region, twite_error *error) {
+  tw_frame *frame = p->frame;
+  const tw_node *end = frame->subgraph->nodes + p->end_node;
+  size_t results = 0, extent;
+  for (const tw_node *node = first; node < end; node++) results += (size_t)node->outputs.count;
+  p->tenants = TW_NEW(region, tenant, results);
+  p->blocks = TW_NEW(region, tw_block, results);
+  p->tenant_of = TW_NEW(region, tenant *, (size_t)frame->subgraph->tensor_count);
+  if (!p->tenants || !p->blocks || !p->tenant_of) return tw_fail_memory(error);
+
+  for (const tw_node *node = first; node < end; node++) {
+    if (!node->backend || node->op->flags & TW_OP_DATA_SHAPED) continue;
+    for (int i = 0; i < node->outputs.count; i++) {
+      if (!classify(p, &frame->tensors[node->outputs.items[i]], error)) return false;
+    }
+  }
+  for (size_t i = 0; i < p->tenant_count; i++) assign_block(p, &p->tenants[i]);
+  if (!tw_arena_place(p->blocks, p->block_count, &extent)) return tw_fail_memory(error);
+  if (!allocate_arena(p->stage, frame->context->pool, extent, error)) return false;
+  for (const tenant *each = p->tenants; each < p->tenants + p->tenant_count; each++) {
+    each->tensor->data = (char *)p->stage->arena.data + p->blocks[each->block].offset;
+  }
+  return true;
+}
+
+bool tw_place_stage(tw_frame *frame, int32_t stage, twite_error *error) {
+  const int32_t *starts = frame->schedule->stage_starts;
+  placement p = {.frame = frame, .stage = &frame->stages[stage], .end_node = starts[stage + 1]};
+  tw_region region = {0};
+  bool placed = place(&p, frame->subgraph->nodes + starts[stage], &region, error);
+  tw_region_free(&region);
+  return placed;
+}

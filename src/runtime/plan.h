@@ -1,0 +1,21 @@
+/* Makes the plan of one stage: shapes, then steps, then memory. */
+#ifndef TW_RUNTIME_PLAN_H
+#define TW_RUNTIME_PLAN_H
+
+#include "runtime/frame.h"
+
+/* All stages before it are planned. A failure leaves the stage without a plan. */
+bool tw_plan_stage(tw_frame *frame, int32_t stage, twite_error *error);
+void tw_discard_stage(tw_frame *frame, int32_t stage);
+
+/* Whether its shapes depend on values that exist only once the run has reached it. */
+bool tw_stage_awaits_values(const tw_frame *frame, int32_t stage);
+
+/* Parents from outside the stage can move between runs. */
+static inline void tw_refresh_views(const tw_stage *stage) {
+  for (const tw_view *view = stage->views; view < stage->views + stage->view_count; view++) {
+    view->tensor->data = view->parent->data ? (char *)view->parent->data + view->offset : NULL;
+  }
+}
+
+#endif

@@ -1,0 +1,205 @@
+/* The public functions of runners. */
+#include "runtime/runner.h"
+
+#include <stdlib.h>
+
+/* Functions that return a status need an error to read it from, even if the caller gave none. */
+#define ENSURE_ERROR(error) \
+  twite_error spare; \
+  if (!(error)) (error) = &spare
+
+static twite_status status_of(bool succeeded, const twite_error *error) {
+  return succeeded ? TWITE_OK : error->status;
+}
+
+static bool require_runner(const twite_runner *runner, twite_error *error) {
+  return runner || tw_fail(error, TWITE_BAD_ARGUMENT, "the runner is NULL");
+}
+
+static bool select_subgraph(twite_runner *runner, int subgraph, twite_error *error) {
+  int count = runner->context.network->model->subgraph_count;
+  if (subgraph < 0 || subgraph >= count) {
+    return tw_fail(error, TWITE_BAD_ARGUMENT, "there is no subgraph %d: the model has %d", subgraph,
+                   count);
+  }
+  tw_frame **frame = &runner->frames[subgraph];
+  if (!*frame) *frame = tw_frame_create(&runner->context, subgraph, error);
+  if (*frame) runner->selected = *frame;
+  return *frame != NULL;
+}
+
+static bool start(twite_runner *runner, const twite_options *given, twite_error *error) {
+  twite_options options;
+  if (!tw_options_read(given, &options, error)) return false;
+  if (options.threads < 0 || options.threads > TW_MAX_THREADS) {
+    return tw_fail(error, TWITE_BAD_ARGUMENT, "the thread count is %d, but must be 1 to %d",
+                   (int)options.threads, TW_MAX_THREADS);
+  }
+  if (options.threads > 1) {
+    runner->context.pool = tw_pool_create(options.threads, error);
+    if (!runner->context.pool) return false;
+  }
+  return select_subgraph(runner, 0, error);
+}
+
+twite_runner *twite_runner_create(twite_network *network, const twite_options *options,
+                                  twite_error *error) {
+  if (!network) {
+    tw_error_set(error, TWITE_BAD_ARGUMENT, "the network is NULL");
+    return NULL;
+  }
+  size_t frame_count = (size_t)network->graph.subgraph_count;
+  twite_runner *runner = calloc(1, sizeof *runner + frame_count * sizeof(tw_frame *));
+  if (!runner) {
+    (void)tw_fail_memory(error);
+    return NULL;
+  }
+  runner->context.network = tw_network_retain(network);
+  if (start(runner, options, error)) return runner;
+  twite_runner_release(runner);
+  return NULL;
+}
+
+twite_runner *twite_open(const char *path, const twite_options *options, twite_error *error) {
+  twite_model *model = twite_model_from_file(path, error);
+  twite_network *network = model ? twite_network_create(model, options, error) : NULL;
+  twite_runner *runner = network ? twite_runner_create(network, options, error) : NULL;
+  twite_network_release(network);
+  twite_model_release(model);
+  return runner;
+}
+
+void twite_runner_release(twite_runner *runner) {
+  if (!runner) return;
+  twite_network *network = runner->context.network;
+  tw_pool_destroy(runner->context.pool);
+  for (int32_t s = 0; s < network->graph.subgraph_count; s++) tw_frame_destroy(runner->frames[s]);
+  twite_network_release(network);
+  free(runner);
+}
+
+const twite_model *twite_runner_model(const twite_runner *runner) {
+  return runner ? runner->context.network->model : NULL;
+}
+
+twite_status twite_runner_select(twite_runner *runner, int subgraph, twite_error *error) {
+  ENSURE_ERROR(error);
+  return status_of(require_runner(runner, error) && select_subgraph(runner, subgraph, error),
+                   error);
+}
+
+twite_tensor *twite_runner_tensor(twite_runner *runner, int index) {
+  if (!runner) return NULL;
+  /* Tensors that passes add come after the file's own, and are not the caller's business. */
+  int count =
+      twite_model_tensor_count(twite_runner_model(runner), runner->selected->subgraph->index);
+  return index >= 0 && index < count ? &runner->selected->tensors[index] : NULL;
+}
+
+static twite_tensor *tensor_at(twite_runner *runner, tw_indices list, int position) {
+  bool listed = position >= 0 && position < list.count;
+  return listed ? &runner->selected->tensors[list.items[position]] : NULL;
+}
+
+twite_tensor *twite_runner_input(twite_runner *runner, int position) {
+  return runner ? tensor_at(runner, runner->selected->subgraph->inputs, position) : NULL;
+}
+
+twite_tensor *twite_runner_output(twite_runner *runner, int position) {
+  return runner ? tensor_at(runner, runner->selected->subgraph->outputs, position) : NULL;
+}
+
+static bool require_own_tensor(twite_runner *runner, const tw_tensor *tensor, twite_error *error) {
+  if (!require_runner(runner, error)) return false;
+  if (tensor && twite_runner_tensor(runner, tensor->index) == tensor) return true;
+  return tw_fail(error, TWITE_BAD_ARGUMENT, "the tensor is not one of the selected subgraph's");
+}
+
+/* Moves a tensor that owns its memory to a new shape or binding. A failure changes nothing. */
+static bool rehouse(tw_tensor *tensor, const tw_shape *shape, tw_buffer binding,
+                    twite_error *error) {
+  tw_buffer previous = tensor->binding;
+  tensor->binding = binding;
+  if (tw_tensor_resize(tensor, shape, error)) return true;
+  tensor->binding = previous;
+  return false;
+}
+
+static bool resize(twite_runner *runner, tw_tensor *input, int rank, const int32_t *dims,
+                   twite_error *error) {
+  if (!require_own_tensor(runner, input, error)) return false;
+  if (input->origin != TW_INPUT && input->origin != TW_VARIABLE) {
+    return tw_fail(error, TWITE_BAD_ARGUMENT, TW_TENSOR " is not an input", TW_OF(input));
+  }
+  if (rank < 0 || rank > TWITE_MAX_RANK || (rank > 0 && !dims)) {
+    return tw_fail(error, TWITE_BAD_ARGUMENT, "a shape needs 0 to %d extents; got %d",
+                   TWITE_MAX_RANK, dims ? rank : -1);
+  }
+  tw_shape shape = {.rank = rank};
+  if (rank > 0) memcpy(shape.dims, dims, (size_t)rank * sizeof *dims);
+  if (!tw_shape_is_valid(&shape)) {
+    return tw_fail(error, TWITE_BAD_ARGUMENT, "shape %s is negative or too large",
+                   TW_SHAPE_TEXT(&shape));
+  }
+  if (tw_shape_equal(&shape, &input->shape)) return true;
+  if (!rehouse(input, &shape, (tw_buffer){0}, error)) return false;
+  tw_tensor_clear(input);
+  tw_frame_unplan(runner->selected, 0);
+  return true;
+}
+
+twite_status twite_runner_resize(twite_runner *runner, twite_tensor *input, int rank,
+                                 const int32_t *shape, twite_error *error) {
+  ENSURE_ERROR(error);
+  return status_of(resize(runner, input, rank, shape, error), error);
+}
+
+static bool bind(twite_runner *runner, tw_tensor *tensor, tw_buffer binding, twite_error *error) {
+  if (!require_own_tensor(runner, tensor, error)) return false;
+  if (tensor->origin != TW_INPUT && (tensor->origin != TW_COMPUTED || !tensor->readable)) {
+    return tw_fail(error, TWITE_BAD_ARGUMENT,
+                   TW_TENSOR " is neither an input nor an output that runs compute", TW_OF(tensor));
+  }
+  size_t alignment = tw_type_alignment(tensor->type);
+  if ((uintptr_t)binding.data % alignment != 0) {
+    return tw_fail(error, TWITE_BAD_ARGUMENT,
+                   "a buffer for " TW_TENSOR " must be aligned to %zu bytes", TW_OF(tensor),
+                   alignment);
+  }
+  if (tensor->origin == TW_INPUT) return rehouse(tensor, &tensor->shape, binding, error);
+  /* Swapping one buffer for another keeps the plan, which is what makes double buffering cheap. */
+  if (tensor->binding.data && binding.data && tensor->data && tensor->bytes <= binding.capacity) {
+    tensor->data = binding.data;
+  } else {
+    tw_frame_unplan(runner->selected, 0);
+  }
+  tensor->binding = binding;
+  return true;
+}
+
+twite_status twite_runner_bind(twite_runner *runner, twite_tensor *tensor, void *buffer,
+                               size_t size, twite_error *error) {
+  ENSURE_ERROR(error);
+  return status_of(bind(runner, tensor, (tw_buffer){buffer, size}, error), error);
+}
+
+twite_status twite_runner_prepare(twite_runner *runner, twite_error *error) {
+  ENSURE_ERROR(error);
+  return status_of(require_runner(runner, error) && tw_frame_prepare(runner->selected, error),
+                   error);
+}
+
+twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
+  ENSURE_ERROR(error);
+  if (!require_runner(runner, error)) return error->status;
+  uint64_t mode = tw_flush_denormals();
+  bool succeeded = tw_frame_run(runner->selected, error);
+  tw_restore_float_mode(mode);
+  return status_of(succeeded, error);
+}
+
+void twite_runner_reset(twite_runner *runner) {
+  for (int32_t s = 0; runner && s < runner->context.network->graph.subgraph_count; s++) {
+    if (runner->frames[s]) tw_frame_reset(runner->frames[s]);
+  }
+}

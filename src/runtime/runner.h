@@ -1,0 +1,12 @@
+#ifndef TW_RUNTIME_RUNNER_H
+#define TW_RUNTIME_RUNNER_H
+
+#include "runtime/frame.h"
+
+struct twite_runner {
+  tw_context context;
+  tw_frame *selected;
+  tw_frame *frames[]; /* by subgraph, each made when it is first needed */
+};
+
+#endif

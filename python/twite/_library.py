@@ -1,0 +1,125 @@
+"""The C interface of libtwite, declared for ctypes."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from ctypes import POINTER, c_bool, c_char_p, c_float, c_int, c_int32, c_size_t, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+BORROW = 1
+_OUT_OF_MEMORY = 7
+
+
+class Error(ctypes.Structure):
+    _fields_ = [("status", c_int), ("message", ctypes.c_char * 4092)]
+
+    def as_exception(self, kind: type[Exception]) -> Exception:
+        return (MemoryError if self.status == _OUT_OF_MEMORY else kind)(text(self.message))
+
+
+class String(ctypes.Structure):
+    _fields_ = [("bytes", c_void_p), ("size", c_size_t)]
+
+
+class Quantization(ctypes.Structure):
+    _fields_ = [
+        ("count", c_int32),
+        ("axis", c_int32),
+        ("scales", POINTER(c_float)),
+        ("zero_points", POINTER(c_int32)),
+    ]
+
+
+class Port(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("tensor", c_int32)]
+
+
+class Signature(ctypes.Structure):
+    _fields_ = [
+        ("key", c_char_p),
+        ("subgraph", c_int32),
+        ("input_count", c_int32),
+        ("output_count", c_int32),
+        ("inputs", POINTER(Port)),
+        ("outputs", POINTER(Port)),
+    ]
+
+
+class Options(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("threads", c_int32),
+        ("no_fallback", c_bool),
+        ("keep_all", c_bool),
+        ("backends", c_char_p),
+        ("isa", c_char_p),
+        ("keep", POINTER(c_int32)),
+        ("keep_count", c_size_t),
+    ]
+
+
+class StepReport(ctypes.Structure):
+    _fields_ = [
+        ("operator_index", c_int32),
+        ("name", c_char_p),
+        ("kernel", c_char_p),
+        ("multiply_adds", c_uint64),
+        ("nanoseconds", c_uint64),
+    ]
+
+
+_handle = c_void_p
+_error = POINTER(Error)
+_options = POINTER(Options)
+
+# Each function's result, and then its arguments.
+_FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    "version": (c_char_p,),
+    "type_name": (c_char_p, c_int),
+    "tensor_name": (c_char_p, _handle),
+    "tensor_index": (c_int, _handle),
+    "tensor_type": (c_int, _handle),
+    "tensor_rank": (c_int, _handle),
+    "tensor_shape": (POINTER(c_int32), _handle),
+    "tensor_shape_signature": (POINTER(c_int32), _handle, POINTER(c_int)),
+    "tensor_quantization": (POINTER(Quantization), _handle),
+    "tensor_bytes": (c_size_t, _handle),
+    "tensor_data": (c_void_p, _handle, _error),
+    "tensor_mutable_data": (c_void_p, _handle, _error),
+    "model_from_file": (_handle, c_char_p, _error),
+    "model_from_memory": (_handle, c_char_p, c_size_t, c_int, _error),
+    "model_release": (None, _handle),
+    "model_tensor_count": (c_int, _handle, c_int),
+    "model_input_count": (c_int, _handle, c_int),
+    "model_output_count": (c_int, _handle, c_int),
+    "model_input": (_handle, _handle, c_int, c_int),
+    "model_output": (_handle, _handle, c_int, c_int),
+    "model_signature_count": (c_int, _handle),
+    "model_signature": (POINTER(Signature), _handle, c_int),
+    "network_create": (_handle, _handle, _options, _error),
+    "network_release": (None, _handle),
+    "runner_create": (_handle, _handle, _options, _error),
+    "runner_release": (None, _handle),
+    "runner_select": (c_int, _handle, c_int, _error),
+    "runner_tensor": (_handle, _handle, c_int),
+    "runner_resize": (c_int, _handle, _handle, c_int, POINTER(c_int32), _error),
+    "runner_prepare": (c_int, _handle, _error),
+    "runner_run": (c_int, _handle, _error),
+    "runner_reset": (None, _handle),
+    "inspect_isa": (c_char_p, c_int),
+    "inspect_operator": (c_bool, c_int, POINTER(c_char_p), POINTER(c_char_p)),
+    "inspect_profile": (None, _handle, c_bool),
+    "inspect_step": (c_bool, _handle, c_int, POINTER(StepReport)),
+}
+
+lib = ctypes.CDLL(os.environ.get("TWITE_LIBRARY") or str(Path(__file__).with_name("libtwite.so")))
+for _name, (_result, *_arguments) in _FUNCTIONS.items():
+    _function = getattr(lib, f"twite_{_name}")
+    _function.restype, _function.argtypes = _result, _arguments
+
+
+def text(raw: bytes) -> str:
+    """Names in a model are arbitrary bytes."""
+    return raw.decode(errors="replace")

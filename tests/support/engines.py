@@ -1,0 +1,47 @@
+"""Runs a built model on LiteRT and on twite, through their common interface."""
+
+from itertools import count, takewhile
+from pathlib import Path
+
+from ai_edge_litert import interpreter as litert
+
+import twite
+from twite._library import lib
+
+from .builder import RUNS
+
+ROOT = Path(__file__).parents[2]
+SHARED = ROOT.parent / "shared"  # real models and inputs; tests that need them skip without it
+ISAS = [name.decode() for name in takewhile(bool, map(lib.twite_inspect_isa, count()))]
+RESOLVERS = {
+    "ref": litert.OpResolverType.BUILTIN_REF,
+    "plain": litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    "xnnpack": litert.OpResolverType.AUTO,
+}
+
+
+def on_litert(content, kernels="ref"):
+    return litert.Interpreter(
+        model_content=content, experimental_op_resolver_type=RESOLVERS[kernels]
+    )
+
+
+def on_twite(content, backends="cpu", threads=1, **extra):
+    return twite.Interpreter(model_content=content, backends=backends, num_threads=threads, **extra)
+
+
+def results(interpreter, feeds):
+    """The outputs of every run, in one flat list."""
+    interpreter.allocate_tensors()
+    outputs = []
+    for run in range(RUNS):
+        for index, arrays in feeds.items():
+            interpreter.set_tensor(index, arrays[run])
+        interpreter.invoke()
+        outputs += [interpreter.get_tensor(d["index"]) for d in interpreter.get_output_details()]
+    return outputs
+
+
+def kernels(interpreter):
+    """The kernel of each step that a twite interpreter has planned."""
+    return [step.kernel for step in interpreter._runner.steps()]

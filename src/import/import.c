@@ -40,6 +40,7 @@ static bool check_node(tw_graph *graph, tw_subgraph *subgraph, const tw_model_op
   }
   tw_call call;
   if (!tw_call_init(&call, node, subgraph->tensors, &graph->region, cause)) return false;
+  call.graph = graph;
   return node->op ? tw_call_check(&call) : explain_missing_kernel(&call, stored);
 }
 
@@ -122,7 +123,11 @@ static bool import_subgraph(tw_graph *graph, const tw_model_subgraph *stored, tw
     copied = import_node(graph, &stored->operators[i], &subgraph->nodes[i]);
   }
   if (!copied) return tw_fail_memory(error);
-  if (!trace_dataflow(graph, subgraph, error)) return false;
+  return trace_dataflow(graph, subgraph, error);
+}
+
+static bool check_nodes(tw_graph *graph, const tw_model_subgraph *stored, tw_subgraph *subgraph,
+                        twite_error *error) {
   for (int32_t i = 0; i < subgraph->node_count; i++) {
     twite_error cause;
     if (check_node(graph, subgraph, &stored->operators[i], &subgraph->nodes[i], &cause)) continue;
@@ -138,6 +143,10 @@ bool tw_import(const twite_model *model, tw_graph *graph, twite_error *error) {
   for (int32_t i = 0; i < model->subgraph_count; i++) {
     graph->subgraphs[i].index = i;
     if (!import_subgraph(graph, &model->subgraphs[i], &graph->subgraphs[i], error)) return false;
+  }
+  /* A check may look at the tensors and nodes of any subgraph. */
+  for (int32_t i = 0; i < model->subgraph_count; i++) {
+    if (!check_nodes(graph, &model->subgraphs[i], &graph->subgraphs[i], error)) return false;
   }
   return true;
 }

@@ -11,6 +11,7 @@
 
 /* One node, applied to one set of tensors. */
 typedef struct tw_call {
+  const tw_graph *graph; /* for operators whose options name other subgraphs */
   const tw_node *node;
   const void *options;
   int variant; /* the operator's */

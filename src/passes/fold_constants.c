@@ -13,8 +13,9 @@ static bool is_foldable(const tw_subgraph *subgraph, const tw_node *node) {
 static bool fold(tw_graph *graph, tw_subgraph *subgraph, const tw_node *node, twite_error *cause) {
   tw_region state = {0};
   tw_call call;
-  bool folded = tw_call_init(&call, node, subgraph->tensors, &state, cause) &&
-                tw_call_prepare(&call) && tw_call_evaluate(&call, &graph->region);
+  bool folded = tw_call_init(&call, node, subgraph->tensors, &state, cause);
+  call.graph = graph;
+  folded = folded && tw_call_prepare(&call) && tw_call_evaluate(&call, &graph->region);
   tw_region_free(&state);
   for (int i = 0; i < node->outputs.count; i++) {
     tw_tensor *output = tw_node_output(subgraph, node, i);

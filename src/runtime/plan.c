@@ -60,6 +60,7 @@ static bool prepare_calls(tw_frame *frame, node_range nodes, tw_lowering *loweri
   for (const tw_node *node = nodes.first; node < nodes.end; node++) {
     tw_call *call = &calls[*count];
     if (!tw_call_init(call, node, frame->tensors, lowering->region, lowering->error)) return false;
+    call->graph = &frame->context->network->graph;
     call->host = frame->context->host;
     if (!tw_call_prepare(call) || (!node->backend && !tw_call_evaluate(call, lowering->region))) {
       tw_blame_node(lowering->error, frame->subgraph, node);

@@ -1,0 +1,40 @@
+/* Running totals of any element type, in the widest form, so that one loop serves all types. */
+#ifndef TW_OPS_ACCUMULATE_H
+#define TW_OPS_ACCUMULATE_H
+
+#include "ops/op.h"
+
+/* `real` for float32 and float16, and `integer` for bool, uint32, uint8 and the signed integers. */
+typedef union tw_number {
+  double real;
+  int64_t integer;
+} tw_number;
+
+/* How many numbers to hold on the stack at a time. */
+#define TW_NUMBER_BATCH ((size_t)128)
+
+static inline bool tw_holds_reals(const tw_tensor *tensor) {
+  return tensor->type == TWITE_FLOAT32 || tensor->type == TWITE_FLOAT16;
+}
+
+void tw_numbers_read(const tw_tensor *tensor, size_t first, size_t count, tw_number *numbers);
+/* Integers that are too large for the type wrap around. */
+void tw_numbers_write(tw_tensor *tensor, size_t first, size_t count, const tw_number *numbers);
+
+typedef enum tw_reducer {
+  TW_REDUCE_SUM,
+  TW_REDUCE_MEAN, /* accumulates as a sum */
+  TW_REDUCE_PRODUCT,
+  TW_REDUCE_MAX,
+  TW_REDUCE_MIN,
+} tw_reducer;
+
+/* Sets totals to the result for no elements of the tensor's type. That of a maximum or a minimum is
+ * the opposite end of the type's finite range. */
+void tw_totals_start(tw_reducer reducer, const tw_tensor *tensor, tw_number *totals, size_t count);
+
+/* Takes element `first + i` into `totals[i * step]`. Integers wrap around, and NaN sticks. */
+void tw_totals_add(tw_reducer reducer, const tw_tensor *tensor, size_t first, size_t count,
+                   tw_number *totals, size_t step);
+
+#endif

@@ -2,6 +2,8 @@
 
 #include "base/numeric.h"
 
+enum { ROOT_HALF = 1518500250 }; /* in Q0 */
+
 /* The integer bits of a product are those of its factors together. */
 static int32_t times(int32_t a, int32_t b) { return tw_multiply_high(a, b); }
 
@@ -37,7 +39,7 @@ int32_t tw_fixed_reciprocal(int32_t x) {
 }
 
 int32_t tw_fixed_log(int64_t x) {
-  enum { LOG_2 = 1488522236, ROOT_HALF = 1518500250, FOURTH_ROOT_HALF = 1805811301 };
+  enum { LOG_2 = 1488522236, FOURTH_ROOT_HALF = 1805811301 };
   int integer_bits = 12;
   for (; x > INT32_MAX; x /= 2) integer_bits++;
   /* Takes out a power of the square root of 2, to leave a mantissa near the fourth root of 1/2. Of
@@ -54,4 +56,19 @@ int32_t tw_fixed_log(int64_t x) {
   int32_t below = times(mean, 1057819769 + q + times(q2, 127690142)) + times(q, 638450708);
   int32_t fraction = times(tw_shift_rounding(above, 6), tw_fixed_reciprocal(below));
   return shift_left(times(quarters << 23, LOG_2) + fraction, 1);
+}
+
+/* Newton's method in Q3, from the guess 1, after powers of 4 have brought x into [2^27, 2^29). */
+tw_multiplier tw_fixed_inverse_sqrt(int32_t x) {
+  if (x < 2) return (tw_multiplier){INT32_MAX, 0};
+  int shift = -11;
+  for (; x >= 1 << 29; x /= 4) shift--;
+  for (; x < 1 << 27; x *= 4) shift++;
+  int32_t half = tw_shift_rounding(x / 2, 1), estimate = 1 << 28;
+  for (int i = 0; i < 5; i++) {
+    int32_t cube = shift_left(times(times(estimate, estimate), estimate), 6);
+    estimate = shift_left(times(3 << 27, estimate) - times(half, cube), 3);
+  }
+  return (tw_multiplier){shift_left(times(estimate, ROOT_HALF), TW_MAX(shift, 0)),
+                         TW_MIN(shift, 0)};
 }

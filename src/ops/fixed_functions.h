@@ -14,4 +14,8 @@ int32_t tw_fixed_reciprocal(int32_t x);
 /* The natural logarithm, from a number of at least 1 with 19 fractional bits, to Q5. */
 int32_t tw_fixed_log(int64_t x);
 
+/* 1 / sqrt(x) of a whole number, with a shift that is not positive. The mantissa may be less than
+ * 2^30. Anything below 2 gives 1. */
+tw_multiplier tw_fixed_inverse_sqrt(int32_t x);
+
 #endif

@@ -1,0 +1,159 @@
+/* LSH_PROJECTION: each seed gives one bit, the sign of a weighted sum of the rows' hashes. */
+#include "ops/op.h"
+
+/* FarmHash's Fingerprint64. Models are trained against its exact values. */
+#define PRIME_0 UINT64_C(0xc3a5c85c97cb3127)
+#define PRIME_1 UINT64_C(0xb492b66fbe98f273)
+#define PRIME_2 UINT64_C(0x9ae16a3b2f90404f)
+
+static inline uint64_t load(const uint8_t *bytes, size_t size) {
+  uint64_t value = 0;
+  memcpy(&value, bytes, size);
+  return value;
+}
+
+static uint64_t word(const uint8_t *bytes) { return load(bytes, 8); }
+static uint64_t rotate_right(uint64_t x, int bits) { return x >> bits | x << (64 - bits); }
+static uint64_t fold(uint64_t x) { return x ^ x >> 47; }
+
+static uint64_t mix(uint64_t a, uint64_t b, uint64_t factor) {
+  return fold((b ^ fold((a ^ b) * factor)) * factor) * factor;
+}
+
+static uint64_t stir(uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
+  return rotate_right(a + b, 43) + rotate_right(c, 30) + d;
+}
+
+/* For 4 to 64 bytes. */
+static uint64_t fingerprint_short(const uint8_t *key, size_t size) {
+  const uint8_t *end = key + size;
+  uint64_t factor = PRIME_2 + 2 * size;
+  if (size < 8) return mix(size + (load(key, 4) << 3), load(end - 4, 4), factor);
+  if (size <= 16) {
+    uint64_t a = word(key) + PRIME_2, b = word(end - 8);
+    return mix(rotate_right(b, 37) * factor + a, (rotate_right(a, 25) + b) * factor, factor);
+  }
+  uint64_t a = word(key) * (size <= 32 ? PRIME_1 : PRIME_2), b = word(key + 8);
+  uint64_t c = word(end - 8) * factor, outer = stir(a, b, c, word(end - 16) * PRIME_2);
+  uint64_t hash = mix(outer, a + rotate_right(b + PRIME_2, 18) + c, factor);
+  if (size <= 32) return hash;
+  uint64_t e = word(key + 16) * factor, f = word(key + 24), g = (outer + word(end - 32)) * factor;
+  uint64_t inner = stir(e, f, g, (hash + word(end - 24)) * factor);
+  return mix(inner, e + rotate_right(f + a, 18) + g, factor);
+}
+
+typedef struct hash_state {
+  uint64_t x, y, z, v[2], w[2];
+} hash_state;
+
+static void absorb_32(const uint8_t *bytes, uint64_t a, uint64_t b, uint64_t pair[2]) {
+  uint64_t first = a + word(bytes), three = first + word(bytes + 8) + word(bytes + 16);
+  pair[0] = three + word(bytes + 24);
+  pair[1] = rotate_right(b + first + word(bytes + 24), 21) + rotate_right(three, 44) + first;
+}
+
+static void absorb_64(hash_state *s, const uint8_t *bytes, uint64_t factor, uint64_t gain) {
+  uint64_t x =
+      (rotate_right(s->x + s->y + s->v[0] + word(bytes + 8), 37) * factor) ^ s->w[1] * gain;
+  s->y = rotate_right(s->y + s->v[1] + word(bytes + 48), 42) * factor;
+  s->y += s->v[0] * gain + word(bytes + 40);
+  s->x = rotate_right(s->z + s->w[0], 33) * factor;
+  s->z = x;
+  absorb_32(bytes, s->v[1] * factor, s->z + s->w[0], s->v);
+  absorb_32(bytes + 32, s->x + s->w[1], s->y + word(bytes + 16), s->w);
+}
+
+/* For 4 bytes or more. */
+static uint64_t fingerprint(const uint8_t *key, size_t size) {
+  if (size <= 64) return fingerprint_short(key, size);
+  hash_state s = {.x = 81 * PRIME_2 + word(key), .y = 81 * PRIME_1 + 113};
+  s.z = fold(s.y * PRIME_2 + 113) * PRIME_2;
+  for (size_t at = 0; at + 64 < size; at += 64) absorb_64(&s, key + at, PRIME_1, 1);
+  uint64_t factor = PRIME_1 + 2 * (s.z & 0xff);
+  s.w[0] += (size - 1) % 64;
+  s.v[0] += s.w[0];
+  s.w[0] += s.v[0];
+  absorb_64(&s, key + size - 64, factor, 9);
+  return mix(mix(s.v[0], s.w[0], factor) + fold(s.y) * PRIME_0 + s.z,
+             mix(s.v[1], s.w[1], factor) + s.x, factor);
+}
+
+enum { SEEDS, ROWS, WEIGHTS };
+enum { PROJECTION_SPARSE = 1, PROJECTION_DENSE };
+
+typedef struct lsh_options {
+  int32_t type;
+} lsh_options;
+
+static const tw_options_layout layout =
+    TW_LAYOUT(lsh_options, TW_FROM_TABLE, 4, TW_FIELD(lsh_options, type, ENUM, 0, 0));
+
+static bool check(tw_call *call) {
+  int type = ((const lsh_options *)call->options)->type;
+  TW_REQUIRE(call, type == PROJECTION_SPARSE || type == PROJECTION_DENSE,
+             "projection type %d is neither sparse nor dense", type);
+  TW_REQUIRE(call, call->inputs[ROWS]->type != TWITE_STRING, TW_TENSOR " must hold numbers",
+             TW_OF(call->inputs[ROWS]));
+  return true;
+}
+
+static size_t row_bytes(const tw_tensor *rows) {
+  return tw_shape_span(&rows->shape, 1, rows->shape.rank) * tw_type_size(rows->type);
+}
+
+static bool is_dense(const tw_call *call) {
+  return ((const lsh_options *)call->options)->type == PROJECTION_DENSE;
+}
+
+static bool prepare(tw_call *call) {
+  const tw_tensor *seeds = call->inputs[SEEDS], *rows = call->inputs[ROWS];
+  const tw_tensor *weights = tw_optional_input(call, WEIGHTS);
+  if (!tw_require_rank(call, seeds, 2, 2) || !tw_require_rank(call, rows, 1, TWITE_MAX_RANK) ||
+      (weights && !tw_require_count(call, weights, (size_t)rows->shape.dims[0]))) {
+    return false;
+  }
+  TW_REQUIRE(call, seeds->shape.dims[1] <= 32, TW_TENSOR " must have at most 32 seeds in a row",
+             TW_OF(seeds));
+  call->scratch_bytes = sizeof(float) + row_bytes(rows);
+  tw_shape shape = {0};
+  int64_t count = (int64_t)seeds->shape.dims[0] * (is_dense(call) ? seeds->shape.dims[1] : 1);
+  return tw_append_dim(call, &shape, count) && tw_set_output(call, 0, &shape);
+}
+
+/* A key is the bytes of the seed, followed by those of a row. */
+static bool projects_positive(const tw_call *call, const float *seed) {
+  const tw_tensor *rows = call->inputs[ROWS], *weights = tw_optional_input(call, WEIGHTS);
+  uint8_t *key = memcpy(call->scratch, seed, sizeof *seed);
+  size_t bytes = row_bytes(rows);
+  double sum = 0;
+  for (size_t i = 0; i < (size_t)rows->shape.dims[0]; i++) {
+    memcpy(key + sizeof *seed, (const char *)rows->data + i * bytes, bytes);
+    double hash = (double)(int64_t)fingerprint(key, sizeof *seed + bytes);
+    sum += weights ? ((const float *)weights->data)[i] * hash : hash;
+  }
+  return sum > 0;
+}
+
+/* The sparse form reads a row's bits as a number, below the number of that row. */
+static bool run(tw_call *call) {
+  const tw_tensor *seeds = call->inputs[SEEDS];
+  const float *seed = seeds->data;
+  uint32_t *output = call->outputs[0]->data;
+  for (int32_t i = 0; i < seeds->shape.dims[0]; i++) {
+    uint32_t bits = (uint32_t)i;
+    for (int32_t k = 0; k < seeds->shape.dims[1]; k++) {
+      bits = bits << 1 | projects_positive(call, seed++);
+      if (is_dense(call)) *output++ = bits & 1;
+    }
+    if (!is_dense(call)) *output++ = bits;
+  }
+  return true;
+}
+
+const tw_op tw_op_LSH_PROJECTION = {
+    .types = "float32 any float32? > int32",
+    .options = &layout,
+    .check = check,
+    .prepare = prepare,
+    .run = run,
+};

@@ -11,6 +11,17 @@ TWITE_API const char *twite_inspect_isa(int index);
 /* The operators that have a kernel. False beyond the last. */
 TWITE_API bool twite_inspect_operator(int index, const char **name, const char **types);
 
+/* What a model's TFLITE_METADATA says on an input or output of the main subgraph. */
+typedef struct twite_port_metadata {
+  const char *label_file;      /* the packed file that names the classes along an axis, or NULL */
+  bool normalized;             /* whether real = (pixel - mean) / deviation is given */
+  float mean[4], deviation[4]; /* by channel; a single value is repeated */
+} twite_port_metadata;
+
+/* All zeros where nothing is said. False if the metadata is damaged. */
+TWITE_API bool twite_inspect_metadata(const twite_model *model, bool is_input, int position,
+                                      twite_port_metadata *metadata);
+
 /* As `twite_network_create`, but it succeeds for a model that cannot run. The network serves only
  * for the function below. */
 TWITE_API twite_network *twite_inspect_network(twite_model *model, const twite_options *options,

@@ -1,0 +1,111 @@
+#include "files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zip.h>
+
+#include "support.h"
+
+#define MAX_PACKED_FILE (64 << 20) /* so that a tiny archive cannot unpack into all of memory */
+
+static bool read_stream(FILE *file, bytes *content) {
+  FILE *sink = open_memstream(&content->data, &content->size);
+  if (!sink) return false;
+  char block[1 << 16];
+  size_t size;
+  do {
+    size = fread(block, 1, sizeof block, file);
+  } while (fwrite(block, 1, size, sink) == sizeof block);
+  bool complete = feof(file) && !ferror(sink);
+  return fclose(sink) == 0 && complete;
+}
+
+bool read_file(const char *path, bytes *content) {
+  *content = (bytes){0};
+  FILE *file = fopen(path, "rb");
+  bool read = file && read_stream(file, content);
+  if (!read) {
+    notice("%s: cannot read the file: %s", path, strerror(errno));
+    free(content->data);
+    *content = (bytes){0};
+  }
+  if (file) fclose(file);
+  return read;
+}
+
+/* Returns what went wrong, or NULL. */
+static const char *unpack(zip_t *archive, const char *name, bytes *content) {
+  zip_stat_t status;
+  if (!archive || zip_stat(archive, name, 0, &status) != 0) return "is not packed in the model";
+  if (status.size > MAX_PACKED_FILE) return "is too large";
+  zip_file_t *file = zip_fopen(archive, name, 0);
+  if (!file) return "cannot be unpacked";
+  char *data = allocate((size_t)status.size + 1, 1);
+  /* Reading on to the end makes libzip verify the checksum. */
+  bool intact = zip_fread(file, data, status.size) == (zip_int64_t)status.size &&
+                zip_fread(file, data + status.size, 1) == 0;
+  zip_fclose(file);
+  if (intact) {
+    *content = (bytes){data, (size_t)status.size};
+    return NULL;
+  }
+  free(data);
+  return "is damaged";
+}
+
+bool read_packed_file(const char *model_path, const char *name, bytes *content) {
+  *content = (bytes){0};
+  zip_t *archive = zip_open(model_path, ZIP_RDONLY, NULL);
+  const char *problem = unpack(archive, name, content);
+  if (archive) zip_discard(archive);
+  return !problem || fail("%s: '%s', which its metadata names, %s", model_path, name, problem);
+}
+
+bool make_directory(const char *path) {
+  char *prefix = format_text("%s", path);
+  for (char *slash = strchr(prefix, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    mkdir(prefix, 0777); /* A failure that matters shows again below. */
+    *slash = '/';
+  }
+  free(prefix);
+  if (mkdir(path, 0777) == 0) return true;
+  int cause = errno;
+  struct stat status;
+  if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) return true;
+  return fail("%s: cannot create the directory: %s", path, strerror(cause));
+}
+
+static bool write_all(int file, bytes piece) {
+  for (size_t done = 0; done < piece.size;) {
+    ssize_t size = write(file, piece.data + done, piece.size - done);
+    if (size < 0) return false;
+    done += (size_t)size;
+  }
+  return true;
+}
+
+/* Closes the file, and returns an errno value or 0. */
+static int fill(int file, const bytes *pieces, size_t count) {
+  mode_t mask = umask(0);
+  umask(mask);
+  fchmod(file, 0666 & ~mask); /* mkstemp made it private; a disk without modes may refuse */
+  bool written = true;
+  for (size_t i = 0; written && i < count; i++) written = write_all(file, pieces[i]);
+  int cause = written && fsync(file) == 0 ? 0 : errno;
+  return close(file) == 0 || cause ? cause : errno;
+}
+
+bool write_file(const char *path, const bytes *pieces, size_t count) {
+  char *draft = format_text("%s.XXXXXX", path);
+  int file = mkstemp(draft);
+  int cause = file < 0 ? errno : fill(file, pieces, count);
+  if (!cause && rename(draft, path) != 0) cause = errno;
+  if (cause && file >= 0) unlink(draft);
+  free(draft);
+  return !cause || fail("%s: cannot write the file: %s", path, strerror(cause));
+}

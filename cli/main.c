@@ -1,0 +1,80 @@
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+#include "twite_inspect.h"
+
+static const command *const commands[] = {&info_command, &run_command};
+
+static void print_help(void) {
+  print_line("Usage: twite COMMAND MODEL [options]");
+  print_line("Inspect and run TensorFlow Lite models.");
+  print_line("%s", "");
+  print_line("Commands:");
+  for (size_t i = 0; i < COUNT(commands); i++) {
+    print_line("  %-8s %s", commands[i]->name, commands[i]->summary);
+  }
+  print_line("%s", "");
+  print_line("'twite COMMAND --help' lists its options, and 'twite --version' shows the version.");
+  print_line("Exit status: 0 for success, 1 for a failed check, 2 for bad usage or input.");
+  print_line("%s", "");
+  print_line("Example:");
+  print_line("  twite %s %s", run_command.name, run_command.example);
+}
+
+static void print_version(void) {
+  const char *cap = getenv("TWITE_ISA");
+  int level = 0;
+  while (twite_inspect_isa(level + 1) && !(cap && strcmp(cap, twite_inspect_isa(level)) == 0)) {
+    level++;
+  }
+  print_line("twite %s (%s)", twite_version(), twite_inspect_isa(level));
+}
+
+static exit_status execute(const command *chosen, int argc, char **argv) {
+  arguments given;
+  exit_status status = parse_arguments(chosen, argc, argv, &given) ? EXIT_OK : EXIT_BAD_INPUT;
+  if (status == EXIT_OK && given.help) {
+    print_command_help(chosen);
+  } else if (status == EXIT_OK) {
+    status = chosen->run(&given);
+  }
+  free(given.inputs);
+  return status;
+}
+
+static exit_status dispatch(int argc, char **argv) {
+  const char *name = argc > 1 ? argv[1] : "";
+  if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
+    print_help();
+    return EXIT_OK;
+  }
+  if (strcmp(name, "--version") == 0) {
+    print_version();
+    return EXIT_OK;
+  }
+  phrase names = {0};
+  for (size_t i = 0; i < COUNT(commands); i++) {
+    if (strcmp(name, commands[i]->name) == 0) return execute(commands[i], argc - 1, argv + 1);
+    phrase_add(&names, i ? ", %s" : "%s", commands[i]->name);
+  }
+  if (*name) {
+    notice("unknown command '%s'; choose from %s, or see 'twite --help'", name, names.text);
+  } else {
+    notice("choose a command from %s, or see 'twite --help'", names.text);
+  }
+  return EXIT_BAD_INPUT;
+}
+
+int main(int argc, char **argv) {
+  setlocale(LC_CTYPE, "C.UTF-8"); /* Names in models are UTF-8 wherever they are shown. */
+  signal(SIGXFSZ, SIG_IGN);       /* A file size limit is then an error like a full disk. */
+  exit_status status = dispatch(argc, argv);
+  if (fflush(stdout) == 0 && !ferror(stdout)) return (int)status;
+  notice("cannot write to standard output: %s", strerror(errno));
+  return EXIT_BAD_INPUT;
+}

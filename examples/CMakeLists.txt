@@ -1,0 +1,3 @@
+add_executable(twite_classify classify.c)
+set_target_properties(twite_classify PROPERTIES OUTPUT_NAME classify)
+target_link_libraries(twite_classify PRIVATE twite)

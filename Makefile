@@ -1,0 +1,98 @@
+# Each target installs what it lacks: Debian packages through apt, Python tools in build/venv.
+#
+#   make          a release build in build/, with the command at build/twite
+#   make demo     classify a picture
+#   make test     every test; test-c, test-python, test-sanitize and test-wheel are its parts
+#   make lint     formatting, clang-tidy, ruff and mypy
+#   make format   rewrite the sources in the project's style
+#   make clean    remove build/
+
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+# A default, unlike -G, leaves a build folder that was set up another way usable.
+export CMAKE_GENERATOR ?= Ninja
+
+INSTALL := scripts/install_packages.sh
+VENV := build/venv
+TOOLS := $(VENV)/bin
+PRODUCT := -DTWITE_CLI=ON -DTWITE_EXAMPLES=ON
+EVERYTHING := $(PRODUCT) -DTWITE_TESTS=ON -DTWITE_WERROR=ON \
+  -DPython3_EXECUTABLE="$(CURDIR)/$(TOOLS)/python"
+CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
+PYTEST := PYTHONPATH=python TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python -m pytest -q
+
+FOLDERS := $(wildcard bench cli compat examples include python scripts src tests)
+C_FILES = $(shell find $(FOLDERS) -name '*.[ch]')
+TYPED_FILES = $(shell find $(filter-out tests,$(FOLDERS)) -name '*.py')
+
+.PHONY: all demo test test-c test-python test-sanitize test-wheel lint format clean \
+  build-tools style-tools configure-everything build-everything
+# The steps share apt's lock and the build folder, and each is parallel inside.
+.NOTPARALLEL:
+
+all: build-tools
+	cmake -S . -B build -DCMAKE_BUILD_TYPE=Release $(PRODUCT)
+	cmake --build build --parallel $(JOBS)
+
+demo: all
+	build/twite run examples/fashion_mnist_int8.tflite -i examples/t_shirt.png
+
+test: test-c test-python test-sanitize test-wheel
+
+test-c: build-everything
+	$(CTEST) build
+
+test-python: build-everything
+	@$(INSTALL) dataset-fashion-mnist
+	$(PYTEST) tests
+
+test-sanitize: build-everything
+	@$(INSTALL) clang libclang-rt-dev
+	CC=clang cmake -S . -B build/sanitize -DCMAKE_BUILD_TYPE=RelWithDebInfo $(EVERYTHING) \
+	  -DTWITE_SANITIZE=address,undefined
+	cmake --build build/sanitize --parallel $(JOBS)
+	$(CTEST) build/sanitize
+	TWITE_COMMAND=build/sanitize/twite $(PYTEST) tests/test_cli*.py
+
+test-wheel: build-tools
+	@$(INSTALL) python3-venv
+	$(PYTHON) -m venv --clear build/wheel-venv
+	build/wheel-venv/bin/python -I -m pip install --quiet --disable-pip-version-check .
+	env -u TWITE_LIBRARY build/wheel-venv/bin/python -I scripts/check_install.py
+
+lint: style-tools configure-everything
+	@$(INSTALL) clang-tidy
+	@echo clang-format --dry-run; clang-format --dry-run --Werror $(C_FILES)
+	$(TOOLS)/ruff format --check $(FOLDERS)
+	$(TOOLS)/ruff check $(FOLDERS)
+	@echo mypy; $(TOOLS)/mypy $(TYPED_FILES)
+	run-clang-tidy -p build -quiet -j $(JOBS) >build/clang-tidy.log 2>&1 || \
+	  { grep -Ev 'clang-tidy.* -quiet |warnings? generated' build/clang-tidy.log; exit 1; }
+
+format: style-tools
+	@echo clang-format -i; clang-format -i $(C_FILES)
+	$(TOOLS)/ruff check --select I --fix $(FOLDERS)
+	$(TOOLS)/ruff format $(FOLDERS)
+
+clean:
+	rm -rf build dist .mypy_cache .pytest_cache .ruff_cache
+
+build-tools:
+	@$(INSTALL) gcc libc6-dev cmake ninja-build pkg-config libstb-dev libexif-dev libzip-dev
+
+style-tools: $(VENV)/installed
+	@$(INSTALL) clang-format
+
+configure-everything: build-tools $(VENV)/installed
+	@$(INSTALL) libcmocka-dev
+	cmake -S . -B build -DCMAKE_BUILD_TYPE=Release $(EVERYTHING)
+
+build-everything: configure-everything
+	cmake --build build --parallel $(JOBS)
+
+$(VENV)/installed: scripts/requirements.txt
+	@$(INSTALL) python3-venv
+	$(PYTHON) -m venv $(VENV)
+	$(TOOLS)/python -I -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@

@@ -1,9 +1,10 @@
 /* Operators that give the same elements another shape: RESHAPE, SQUEEZE and EXPAND_DIMS. */
-#include "ops/op.h"
+#include "ops/rearrange.h"
 
-static bool run_copy(tw_call *call) {
-  memcpy(call->outputs[0]->data, call->inputs[0]->data, call->outputs[0]->bytes);
-  return true;
+static bool copy_as(tw_call *call, const tw_shape *shape) {
+  tw_walk walk = {0};
+  tw_walk_add(&walk, tw_tensor_count(call->inputs[0]), TW_STRIDES(1, 1));
+  return tw_begin_rearrangement(call, shape) && tw_add_copy(call, 0, 0, &walk);
 }
 
 typedef struct reshape_options {
@@ -13,11 +14,12 @@ typedef struct reshape_options {
 static const tw_options_layout reshape_layout = TW_LAYOUT(
     reshape_options, TW_FROM_TABLE, 17, TW_FIELD(reshape_options, new_shape, INT32S, 0, 0));
 
-/* The second input counts if it is a vector; old files give the shape as an option instead. */
+/* The second input counts if it is an integer vector; old files give an option instead. */
 static bool prepare_reshape(tw_call *call) {
   const tw_tensor *input = call->inputs[0], *values = tw_optional_input(call, 1);
   tw_integers option = ((const reshape_options *)call->options)->new_shape;
-  if (values && values->shape.rank != 1) values = NULL;
+  bool is_integer = values && (values->type == TWITE_INT32 || values->type == TWITE_INT64);
+  if (!is_integer || values->shape.rank != 1) values = NULL;
   size_t rank = values ? tw_tensor_count(values) : option.count;
   if (!values && rank == 1 && option.items[0] == 0) rank = 0; /* how old files spell a scalar */
 
@@ -43,15 +45,15 @@ static bool prepare_reshape(tw_call *call) {
   }
   TW_REQUIRE(call, tw_shape_count(&shape) == tw_tensor_count(input),
              TW_TENSOR " cannot be reshaped to %s", TW_OF(input), TW_SHAPE_TEXT(&shape));
-  return true;
+  return copy_as(call, &shape);
 }
 
 const tw_op tw_op_RESHAPE = {
-    .types = "T int32|int64? > T",
+    .types = TW_EVERY_TYPE("T any? > T"),
     .options = &reshape_layout,
     .shape_inputs = 1 << 1,
     .prepare = prepare_reshape,
-    .run = run_copy,
+    .run = tw_run_rearrangement,
 };
 
 typedef struct squeeze_options {
@@ -77,14 +79,14 @@ static bool prepare_squeeze(tw_call *call) {
     bool dropped = axes.count ? named[d] : input->shape.dims[d] == 1;
     if (!dropped) shape.dims[shape.rank++] = input->shape.dims[d];
   }
-  return tw_set_output(call, 0, &shape);
+  return copy_as(call, &shape);
 }
 
 const tw_op tw_op_SQUEEZE = {
-    .types = "T > T",
+    .types = TW_EVERY_TYPE("T > T"),
     .options = &squeeze_layout,
     .prepare = prepare_squeeze,
-    .run = run_copy,
+    .run = tw_run_rearrangement,
 };
 
 static bool prepare_expand_dims(tw_call *call) {
@@ -94,16 +96,13 @@ static bool prepare_expand_dims(tw_call *call) {
       !tw_resolve_axis(call, tw_tensor_integer(call->inputs[1], 0), from->rank + 1, &axis)) {
     return false;
   }
-  tw_shape shape = {0};
-  for (int d = 0; d <= from->rank; d++) {
-    if (!tw_append_dim(call, &shape, d == axis ? 1 : from->dims[d - (d > axis)])) return false;
-  }
-  return tw_set_output(call, 0, &shape);
+  tw_shape shape;
+  return tw_insert_dim(call, from, axis, 1, &shape) && copy_as(call, &shape);
 }
 
 const tw_op tw_op_EXPAND_DIMS = {
-    .types = "T int32|int64 > T",
+    .types = TW_EVERY_TYPE("T int32|int64 > T"),
     .shape_inputs = 1 << 1,
     .prepare = prepare_expand_dims,
-    .run = run_copy,
+    .run = tw_run_rearrangement,
 };

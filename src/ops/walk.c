@@ -60,10 +60,11 @@ tw_cursor tw_walk_rows(const tw_walk *walk) {
 
 /* With a constant size, each copy is one move. */
 static inline void copy_row(const tw_cursor *row, size_t size, char *to, const char *from) {
-  for (size_t i = 0; i < row->length; i++) {
-    memcpy(to + tw_at(row, 0, i) * (ptrdiff_t)size, from + tw_at(row, 1, i) * (ptrdiff_t)size,
-           size);
-  }
+  ptrdiff_t bytes = (ptrdiff_t)size, length = (ptrdiff_t)row->length;
+  ptrdiff_t to_step = row->steps[0] * bytes, from_step = row->steps[1] * bytes;
+  to += row->starts[0] * bytes;
+  from += row->starts[1] * bytes;
+  for (ptrdiff_t i = 0; i < length; i++) memcpy(to + i * to_step, from + i * from_step, size);
 }
 
 void tw_walk_copy(const tw_walk *walk, size_t element_size, void *to, const void *from) {
@@ -74,6 +75,8 @@ void tw_walk_copy(const tw_walk *walk, size_t element_size, void *to, const void
              row.length * element_size);
     } else if (size == 1) {
       copy_row(&row, 1, to, from);
+    } else if (size == 2) {
+      copy_row(&row, 2, to, from);
     } else if (size == 4) {
       copy_row(&row, 4, to, from);
     } else {

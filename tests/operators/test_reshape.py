@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 
 from support.builder import Model, options
-from support.cases import assert_refused, generates, verify
+from support.cases import Check, assert_refused, generates, verify
 
 TYPES = ["float32", "float16", "qint8", "quint8", "qint16", "int32", "int64", "bool", "string"]
 
@@ -31,6 +32,27 @@ def test_expand_dims(m, op, type):
     x = m.input(type, m.shape(int(type == "string"), 5))  # LiteRT misreads a scalar string
     axis = m.integer(-len(x.shape) - 1, len(x.shape))
     m.op(op, [x, m.parameter(m.choice("int32", "int64"), axis)], m.tensor(type, quant=x.quant))
+
+
+@generates("RESHAPE", "SQUEEZE", "EXPAND_DIMS", variants=["int4", "uint4", "int2"])
+def test_packed_types(m, op, type):
+    a, b = m.shape(2, 2, 9)
+    x = m.input(type, [a + 1, 1, b + 1])
+    shape = {"RESHAPE": [-1], "SQUEEZE": [a + 1, b + 1], "EXPAND_DIMS": [1, *x.shape]}[op]
+    extra = {"RESHAPE": [shape], "SQUEEZE": [], "EXPAND_DIMS": [0]}[op]
+    m.op(op, [x, *(m.constant("int32", values) for values in extra)], m.tensor(type))
+    return Check(expected=lambda values: [values.reshape(shape)])
+
+
+@pytest.mark.parametrize("shape", [[1, 6], [-1, 6]])
+@pytest.mark.parametrize("form", ["tensor", "option", "both"])
+def test_reshape_at_the_end_of_an_old_classifier(form, shape):
+    m = Model()
+    x = m.input("quint8", [1, 1, 1, 6])
+    inputs = [x] if form == "option" else [x, m.constant("int32", shape)]
+    option = None if form == "tensor" else options("ReshapeOptions", newShape=shape)
+    m.op("RESHAPE", inputs, m.tensor("quint8", quant=x.quant), option)
+    verify(m, Check(expected=lambda values: [values.reshape(1, 6)]))
 
 
 def test_reshape_of_an_empty_tensor():

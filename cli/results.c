@@ -10,8 +10,8 @@
 
 #define TOP_CLASSES 5
 #define SHOWN_ROWS 16
-#define SHOWN_VALUES 8
-#define SHOWN_STRING_BYTES 48
+#define SHOWN_VALUES 10
+#define SHOWN_STRING_BYTES 40
 
 /* The length of a list of scores such as [N], [batch,N] or [batch,1,1,N]; 0 for other tensors. */
 static size_t class_count(const twite_tensor *output) {

@@ -170,7 +170,7 @@ def test_summaries_give_real_values(tmp_path):
     model = Model()
     model.output(
         model.constant("qint8", [[3, 3], [5, 5]], Quant([0.5, 2], [1, 0], 0)),
-        model.constant("float16", [np.nan, -2.5, *[0] * 6, 6.5]),
+        model.constant("float16", [np.nan, -2.5, *[0] * 8, 7.5]),
         model.constant("int32", [123456789]),
         model.constant("complex64", [3 + 4j]),
     )
@@ -178,9 +178,9 @@ def test_summaries_give_real_values(tmp_path):
     assert lines[0] == "output 0 't0': int8 [2,2]"
     assert [line.strip() for line in lines if line.startswith(" ")] == [
         "values 1 1 10 10",
-        "values nan -2.5 0 0 0 0 0 0 ...",
-        "min -2.5 at 1, max 6.5 at 8, mean 0.5",
-        "1 of 9 are NaN",
+        "values nan -2.5 0 0 0 0 0 0 0 0 ...",
+        "min -2.5 at 1, max 7.5 at 10, mean 0.5",
+        "1 of 11 are NaN",
         "values 123456789",
         "magnitudes 5",
     ]

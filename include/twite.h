@@ -185,6 +185,42 @@ TWITE_API const twite_signature *twite_model_signature(const twite_model *model,
 TWITE_API const void *twite_model_metadata(const twite_model *model, const char *name,
                                            size_t *size);
 
+/* ---- Custom operators ---- */
+
+/* One node of a custom operator. It and its tensors are valid only during the function that gets
+ * them. Runners that share a network call the functions concurrently, each with its own state. */
+typedef struct twite_call {
+  void *context;       /* the operator's */
+  void *state;         /* NULL at first; what is stored here stays with this node of this runner */
+  const void *options; /* as the file has them, and not aligned */
+  size_t options_size;
+  int input_count;
+  int output_count;
+  const twite_tensor *const *inputs; /* NULL for one that is absent */
+  twite_tensor *const *outputs;
+  twite_error *error; /* a function that fails may write a message here */
+} twite_call;
+
+/* Set `size` to sizeof(twite_operator) and leave the rest zero, so that releases can add fields. */
+typedef struct twite_operator {
+  size_t size;
+  const char *name;
+  void *context; /* must outlive the network and its runners */
+  /* Called before the first run and whenever shapes change, to vet the operands and to set the
+   * outputs' shapes, which start as the file's. Only inputs that follow from constants and shapes
+   * have data. Leave it NULL to set shapes in `run` instead, where they can depend on data. */
+  twite_status (*prepare)(twite_call *call);
+  /* Reads with `twite_tensor_data`, and writes with `twite_tensor_mutable_data`. */
+  twite_status (*run)(twite_call *call);
+  /* Optional. Called for each state that is not NULL, when its runner is reset or released. */
+  void (*reset)(void *state);
+  void (*release)(void *state);
+} twite_operator;
+
+/* On failure it writes the call's error. Within `run`, it moves the output's data. */
+TWITE_API twite_status twite_call_set_shape(twite_call *call, int output, int rank,
+                                            const int32_t *shape);
+
 /* ---- Networks and runners ---- */
 
 /* Start from TWITE_DEFAULT_OPTIONS, so that later releases can add fields. Nothing that the options
@@ -205,12 +241,16 @@ typedef struct twite_options {
   /* Further tensors of the main subgraph that stay readable after a run. */
   const int32_t *keep;
   size_t keep_count;
+  /* Custom operators, which override any built in under the same name. */
+  const twite_operator *const *operators;
+  size_t operator_count;
 } twite_options;
 
 #define TWITE_DEFAULT_OPTIONS \
   { .size = sizeof(twite_options) }
 
-/* Takes all options but `threads`. For a model that cannot run, the error lists every obstacle. */
+/* Takes all options but `threads`. For a model that cannot run, the error lists every obstacle.
+ * One in a subgraph that the main one never calls counts only when that subgraph is selected. */
 TWITE_API twite_network *twite_network_create(twite_model *model, const twite_options *options,
                                               twite_error *error);
 TWITE_API void twite_network_release(twite_network *network);
@@ -250,7 +290,8 @@ TWITE_API twite_status twite_runner_bind(twite_runner *runner, twite_tensor *ten
 TWITE_API twite_status twite_runner_prepare(twite_runner *runner, twite_error *error);
 TWITE_API twite_status twite_runner_run(twite_runner *runner, twite_error *error);
 
-/* Restores all state that carries over between runs, in every subgraph. */
+/* Restores all state that carries over between runs, in every subgraph: variables, tables, random
+ * streams, and what is called only once. String outputs become empty. State survives a resize. */
 TWITE_API void twite_runner_reset(twite_runner *runner);
 
 #ifdef __cplusplus

@@ -26,7 +26,7 @@ static bool is_full(const twite_error *error) {
 }
 
 /* Operators that fail alike share a line, so that the list of a large model still fits. */
-static void list_obstacles(const tw_subgraph *subgraph, twite_error *error) {
+void tw_list_obstacles(const tw_subgraph *subgraph, twite_error *error) {
   const tw_node *nodes = subgraph->nodes, *end = nodes + subgraph->node_count;
   for (const tw_node *node = nodes; node < end && !is_full(error); node++) {
     if (!node->obstacle) continue;
@@ -39,18 +39,4 @@ static void list_obstacles(const tw_subgraph *subgraph, twite_error *error) {
     }
     tw_error_append(error, " (%s): %s", node->name, node->obstacle);
   }
-}
-
-bool tw_graph_require_runnable(const tw_graph *graph, twite_error *error) {
-  int count = 0;
-  for (int32_t s = 0; s < graph->subgraph_count; s++) {
-    const tw_subgraph *subgraph = &graph->subgraphs[s];
-    for (int32_t n = 0; n < subgraph->node_count; n++) count += subgraph->nodes[n].obstacle != NULL;
-  }
-  if (count == 0) return true;
-  tw_error_set(error, TWITE_UNSUPPORTED, "%d of the model's operators cannot run:", count);
-  for (int32_t s = 0; error && s < graph->subgraph_count; s++) {
-    list_obstacles(&graph->subgraphs[s], error);
-  }
-  return false;
 }

@@ -51,7 +51,7 @@ void tw_blame_node(twite_error *error, const tw_subgraph *subgraph, const tw_nod
 /* Makes the text of `cause` the node's obstacle. Fails only for lack of memory. */
 bool tw_obstruct_node(tw_graph *graph, tw_node *node, const twite_error *cause, twite_error *error);
 
-/* Fails, listing every obstacle, if there is any. */
-bool tw_graph_require_runnable(const tw_graph *graph, twite_error *error);
+/* Appends a line to the message for each kind of obstacle in the subgraph. */
+void tw_list_obstacles(const tw_subgraph *subgraph, twite_error *error);
 
 #endif

@@ -4,9 +4,10 @@
 
 #include "graph/graph.h"
 #include "model/model.h"
+#include "ops/registered.h"
 
 /* An operator that cannot run is no failure: its node gets an obstacle. */
-bool tw_import(const twite_model *model, tw_graph *graph, twite_error *error);
+bool tw_import(const twite_model *model, tw_registry registry, tw_graph *graph, twite_error *error);
 
 /* What the operator is called, whether or not there is a kernel for it. */
 const char *tw_operator_name(const tw_model_operator *stored);

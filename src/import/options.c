@@ -140,3 +140,13 @@ const void *tw_import_options(tw_graph *graph, const tw_model_operator *stored,
   }
   return read ? options : NULL;
 }
+
+bool tw_require_known_options(const tw_model_operator *stored, twite_error *error) {
+  enum { FULLY_CONNECTED_TAG = 8, QUANT_SPEC_SLOT = 5 };
+  if (stored->options_tag != FULLY_CONNECTED_TAG) return true;
+  tw_flatbuffer file = *stored->options.buffer;
+  tw_fb_table table = stored->options;
+  table.buffer = &file;
+  if (tw_fb_items(table, QUANT_SPEC_SLOT, 1).count == 0 && !file.damage) return true;
+  return tw_fail(error, TWITE_UNSUPPORTED, "its option quant_spec is not supported");
+}

@@ -9,4 +9,7 @@
 const void *tw_import_options(tw_graph *graph, const tw_model_operator *stored,
                               const tw_options_layout *layout, twite_error *error);
 
+/* Fails if an option is set that changes the result, and that no layout describes. */
+bool tw_require_known_options(const tw_model_operator *stored, twite_error *error);
+
 #endif

@@ -267,6 +267,7 @@ twite_model *tw_model_retain(twite_model *model) {
 void twite_model_release(twite_model *model) {
   if (!model || atomic_fetch_sub(&model->references, 1) > 1) return;
   tw_region_free(&model->region);
+  tw_region_free(&model->expanded);
   tw_source_close(&model->source);
   free(model);
 }

@@ -24,6 +24,8 @@ typedef struct tw_model_operator {
 typedef struct tw_model_subgraph {
   const char *name;
   tw_tensor *tensors;
+  /* By tensor index: why no operator can use it, or NULL. Such a constant may lack its data. */
+  const char **obstacles;
   int32_t tensor_count;
   tw_model_operator *operators;
   int32_t operator_count;
@@ -39,6 +41,7 @@ struct twite_model {
   atomic_int references;
   tw_source source;
   tw_region region;
+  tw_region expanded; /* sparse constants, made dense */
   tw_flatbuffer flatbuffer;
   const char *description;
   tw_model_subgraph *subgraphs;

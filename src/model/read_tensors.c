@@ -4,10 +4,20 @@
 #include "base/numeric.h"
 #include "model/reader.h"
 
-enum { SHAPE, TYPE, BUFFER, NAME, QUANTIZATION, IS_VARIABLE, SPARSITY, SHAPE_SIGNATURE };
+enum {
+  SHAPE,
+  TYPE,
+  BUFFER,
+  NAME,
+  QUANTIZATION,
+  IS_VARIABLE,
+  SPARSITY,
+  SHAPE_SIGNATURE,
+  EXTERNAL_BUFFER = 10
+};
 enum { SCALES = 2, ZERO_POINTS, DETAILS_TAG, DETAILS, QUANTIZED_DIMENSION };
-enum { BLOCK_SCALES, BLOCK_ZERO_POINTS, BLOCK_SIZE };
-#define BLOCKWISE_TAG 2
+enum { BLOCK_SCALES, BLOCK_ZERO_POINTS, BLOCK_SIZE, BLOCK_SHAPE };
+enum { DETAILS_NONE, DETAILS_CUSTOM, DETAILS_BLOCKWISE, DETAILS_MULTI_AXIS };
 
 static bool read_dims(tw_reader *reader, tw_fb_vector dims, tw_shape *shape) {
   if (dims.count > TWITE_MAX_RANK) {
@@ -82,6 +92,17 @@ static bool read_affine(tw_reader *reader, tw_fb_table table, tw_tensor *tensor)
   return read_quantized_axis(reader, table, tensor);
 }
 
+/* A block shape replaces the block size. Gives -1 unless it is a run of the last dimension. */
+static int64_t size_of_block(tw_fb_vector stored, const tw_tensor *tensor) {
+  if (stored.count != (size_t)tensor->shape.rank) return -1;
+  int32_t extent = 1;
+  for (size_t i = 0; i < stored.count; i++) {
+    if (extent != 1) return -1;
+    memcpy(&extent, stored.items + 4 * i, sizeof extent);
+  }
+  return extent > 0 ? extent : -1;
+}
+
 /* The tensors that it names may come later, so their sizes are checked by the operators. */
 static bool read_blockwise(tw_reader *reader, tw_fb_table table, const tw_model_subgraph *subgraph,
                            tw_tensor *tensor) {
@@ -92,6 +113,12 @@ static bool read_blockwise(tw_reader *reader, tw_fb_table table, const tw_model_
       zero_points >= subgraph->tensor_count || size < 0) {
     return tw_malformed(reader, "its blockwise quantization has tensors %d and %d and size %d",
                         (int)scales, (int)zero_points, (int)size);
+  }
+  tw_fb_vector block_shape = tw_fb_items(table, BLOCK_SHAPE, sizeof(int32_t));
+  if (block_shape.count) size = size_of_block(block_shape, tensor);
+  if (size < 0) {
+    subgraph->obstacles[tensor->index] = "is quantized in blocks that span several dimensions";
+    return true;
   }
   tw_blocks *blocks = tw_reader_allocate(reader, 1, sizeof *blocks);
   if (!blocks) return false;
@@ -133,9 +160,12 @@ static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
   }
   if (tw_fb_unsigned(table, IS_VARIABLE, 1)) tensor->origin = TW_VARIABLE;
   tw_bytes stored = buffer ? reader->buffers[buffer] : (tw_bytes){0};
-  if (stored.size == 0 || tensor->origin == TW_VARIABLE) return true;
+  tw_fb_table sparsity = tw_fb_child(table, SPARSITY);
+  bool is_sparse = sparsity.at != 0;
+  if ((stored.size == 0 && !is_sparse) || tensor->origin == TW_VARIABLE) return true;
   tensor->origin = TW_CONSTANT;
   tensor->readable = true;
+  if (is_sparse) return tw_read_sparse(reader, sparsity, stored, tensor);
   if (tensor->type == TWITE_STRING) return read_strings(reader, stored, tensor);
   if (stored.size < tensor->bytes) {
     return tw_malformed(reader, "%s %s needs %zu bytes, but its buffer has %zu",
@@ -147,22 +177,47 @@ static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
   return tensor->data != NULL;
 }
 
+static bool read_quantization(tw_reader *reader, tw_fb_table table,
+                              const tw_model_subgraph *subgraph, tw_tensor *tensor) {
+  const char **obstacle = &subgraph->obstacles[tensor->index];
+  switch (tw_fb_unsigned(table, DETAILS_TAG, 1)) {
+    case DETAILS_NONE: return read_affine(reader, table, tensor);
+    case DETAILS_BLOCKWISE:
+      return read_blockwise(reader, tw_fb_child(table, DETAILS), subgraph, tensor);
+    case DETAILS_CUSTOM: *obstacle = "has a custom quantization"; return true;
+    case DETAILS_MULTI_AXIS: *obstacle = "has a multi-axis quantization"; return true;
+    default: *obstacle = "has an unknown kind of quantization"; return true;
+  }
+}
+
 static bool read_tensor(tw_reader *reader, tw_fb_table table, const tw_model_subgraph *subgraph,
                         tw_tensor *tensor) {
   uint64_t type = tw_fb_unsigned(table, TYPE, 1);
   if (type >= TW_TYPE_COUNT) return tw_malformed(reader, "its type %d is unknown", (int)type);
   tensor->type = (twite_type)type;
-  if (!read_shape(reader, table, tensor) || !read_data(reader, table, tensor)) return false;
-  tw_fb_table quantization = tw_fb_child(table, QUANTIZATION);
-  if (tw_fb_unsigned(quantization, DETAILS_TAG, 1) == BLOCKWISE_TAG) {
-    return read_blockwise(reader, tw_fb_child(quantization, DETAILS), subgraph, tensor);
+  if (!read_shape(reader, table, tensor) ||
+      !read_quantization(reader, tw_fb_child(table, QUANTIZATION), subgraph, tensor)) {
+    return false;
   }
-  return read_affine(reader, quantization, tensor);
+  if (!tw_fb_unsigned(table, EXTERNAL_BUFFER, 4)) return read_data(reader, table, tensor);
+  tensor->origin = TW_CONSTANT;
+  subgraph->obstacles[tensor->index] = "has its data in an external file";
+  return true;
+}
+
+static void require_block_constants(tw_model_subgraph *subgraph) {
+  for (int32_t i = 0; i < subgraph->tensor_count; i++) {
+    const tw_blocks *blocks = subgraph->tensors[i].blocks;
+    if (blocks && (!blocks->scales->data || (blocks->zero_points && !blocks->zero_points->data))) {
+      subgraph->obstacles[i] = "has block scales or zero points that are not constants";
+    }
+  }
 }
 
 bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *subgraph) {
   subgraph->tensors = tw_reader_allocate(reader, tables.count, sizeof(tw_tensor));
-  if (!subgraph->tensors) return false;
+  subgraph->obstacles = tw_reader_allocate(reader, tables.count, sizeof(const char *));
+  if (!subgraph->tensors || !subgraph->obstacles) return false;
   subgraph->tensor_count = (int32_t)tables.count;
   for (int32_t i = 0; i < subgraph->tensor_count; i++) {
     tw_fb_table table = tw_fb_table_at(tables, (size_t)i);
@@ -174,5 +229,6 @@ bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *
     tw_error_prepend(reader->error, "tensor %d ('%s'): ", (int)i, tensor->name);
     return false;
   }
+  require_block_constants(subgraph);
   return true;
 }

@@ -22,5 +22,7 @@ const void *tw_reader_align(tw_reader *reader, const void *items, size_t bytes, 
 
 /* Fills `subgraph->tensors`. */
 bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *subgraph);
+/* Gives the tensor the dense form of the `stored` values, which a sparsity table arranges. */
+bool tw_read_sparse(tw_reader *reader, tw_fb_table table, tw_bytes stored, tw_tensor *tensor);
 
 #endif

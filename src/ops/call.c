@@ -33,7 +33,7 @@ bool tw_call_init(tw_call *call, const tw_node *node, tw_tensor *tensors, tw_reg
 bool tw_call_check(tw_call *call) {
   const tw_op *op = call->node->op;
   call->failure = TWITE_UNSUPPORTED;
-  if (tw_types_match(op->types, call)) return !op->check || op->check(call);
+  if (!op->types || tw_types_match(op->types, call)) return !op->check || op->check(call);
   tw_error_set(call->error, call->failure, "it has the types ");
   tw_types_describe(call, call->error);
   tw_error_append(call->error, ", but takes %s", op->types);

@@ -28,6 +28,41 @@ bool tw_prepare_same_shape(tw_call *call) {
   return tw_set_output(call, 0, &call->inputs[0]->shape);
 }
 
+/* The text goes behind the records in the tensor's storage. */
+static bool copy_strings(tw_tensor *to, const tw_tensor *from, twite_error *error) {
+  const twite_string *source = from->data;
+  size_t count = tw_tensor_count(from), size = from->bytes;
+  for (size_t i = 0; i < count; i++) size = tw_size_add(size, source[i].size);
+  if (!tw_buffer_reserve(&to->storage, size)) return tw_fail_memory(error);
+  to->data = NULL; /* the storage may have moved */
+  if (!tw_tensor_resize(to, &from->shape, error)) return false;
+  char *text = (char *)to->storage.data + from->bytes;
+  for (size_t i = 0; i < count; text += source[i++].size) {
+    if (source[i].size) memcpy(text, source[i].bytes, source[i].size);
+    ((twite_string *)to->data)[i] = (twite_string){text, source[i].size};
+  }
+  return true;
+}
+
+bool tw_copy_tensor(tw_tensor *to, const tw_tensor *from, twite_error *error) {
+  if (from->type == TWITE_STRING) return copy_strings(to, from, error);
+  if (!tw_tensor_resize(to, &from->shape, error)) return false;
+  if (from->bytes) memcpy(to->data, from->data, from->bytes);
+  return true;
+}
+
+bool tw_shape_from_caller(int rank, const int32_t *dims, tw_shape *shape, twite_error *error) {
+  if (rank < 0 || rank > TWITE_MAX_RANK || (rank > 0 && !dims)) {
+    return tw_fail(error, TWITE_BAD_ARGUMENT, "a shape needs 0 to %d extents; got %d",
+                   TWITE_MAX_RANK, dims ? rank : -1);
+  }
+  *shape = (tw_shape){.rank = rank};
+  if (rank > 0) memcpy(shape->dims, dims, (size_t)rank * sizeof *dims);
+  return tw_shape_is_valid(shape) ||
+         tw_fail(error, TWITE_BAD_ARGUMENT, "shape %s is negative or too large",
+                 TW_SHAPE_TEXT(shape));
+}
+
 bool tw_append_dim(tw_call *call, tw_shape *shape, int64_t extent) {
   TW_REQUIRE(call, shape->rank < TWITE_MAX_RANK, "the result's rank would exceed the limit of %d",
              TWITE_MAX_RANK);

@@ -35,10 +35,14 @@ enum {
   TW_OP_READS_SHAPES = 2,
   /* Output shapes are not known until it has run: `run` sets them, with `tw_resize_output`. */
   TW_OP_DATA_SHAPED = 4,
+  /* Runs the subgraphs that its options name. */
+  TW_OP_CALLS = 8,
+  /* Is work of the runtime or of its user rather than of a backend, so it needs no fallback. */
+  TW_OP_HOSTED = 16,
 };
 
 typedef struct tw_op {
-  /* The accepted operands, in the notation of ops/types.h. */
+  /* The accepted operands, in the notation of ops/types.h. NULL accepts all. */
   const char *types;
   const tw_options_layout *options;
   uint32_t flags;
@@ -49,8 +53,12 @@ typedef struct tw_op {
   int variant;
   /* Optional. Called once, at load. Only constants have their data and their true shapes. */
   bool (*check)(tw_call *call);
+  /* Optional. Called after `check`, on nodes in the file's order. May replace the node's `op` and
+   * `options`; here the call's region lasts as long as the graph. */
+  bool (*adapt)(tw_call *call, tw_node *node);
   /* Called whenever shapes change. Sets the shape of every output. Besides `shape_inputs`, only
-   * inputs for which `tw_tensor_is_known` holds have their data. Optional if data-shaped. */
+   * inputs for which `tw_tensor_is_known` holds have their data. Optional if data-shaped, or
+   * if there is no output. */
   bool (*prepare)(tw_call *call);
   /* Allocates nothing, and reads `data` pointers afresh. Not called if all outputs are empty,
    * unless the operator is stateful or data-shaped. */
@@ -86,6 +94,12 @@ bool tw_set_output(tw_call *call, int output, const tw_shape *shape);
 bool tw_resize_output(tw_call *call, int output, const tw_shape *shape);
 /* A whole `prepare`, for one output with the shape of input 0. */
 bool tw_prepare_same_shape(tw_call *call);
+
+/* Gives `to` the shape and the elements of a tensor of its type, in memory of its own as
+ * `tw_tensor_resize` does. The bytes of strings are copied too. */
+bool tw_copy_tensor(tw_tensor *to, const tw_tensor *from, twite_error *error);
+/* Vets a shape that came through the public API. */
+bool tw_shape_from_caller(int rank, const int32_t *dims, tw_shape *shape, twite_error *error);
 
 /* Adds a last dimension, if the rank and the extent allow it. */
 bool tw_append_dim(tw_call *call, tw_shape *shape, int64_t extent);

@@ -9,6 +9,16 @@
 /* All of them, in order. */
 bool tw_optimize(tw_graph *graph, twite_error *error);
 
+/* Replaces composites by their decompositions, whose tensors are appended to the subgraph's. */
+bool tw_inline_composites(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
+
+/* Lets the result of DENSIFY share the memory of its constant, which is dense already. */
+bool tw_drop_densify(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
+
+/* Lets convolutions and FULLY_CONNECTED read a constant float16 filter directly, instead of through
+ * DEQUANTIZE, so that no float32 copy is kept beside the packed one. */
+bool tw_read_half_filters(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
+
 /* Replaces nodes whose inputs are all constant by their results. */
 bool tw_fold_constants(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
 

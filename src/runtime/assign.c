@@ -44,6 +44,7 @@ bool tw_assign_backends(tw_graph *graph, tw_subgraph *subgraph, const tw_backend
                         twite_error *error) {
   for (tw_node *node = subgraph->nodes; node < subgraph->nodes + subgraph->node_count; node++) {
     if (node->obstacle || tw_node_is_settled(subgraph, node)) continue;
+    if (node->op->flags & TW_OP_HOSTED) node->backend = &tw_backend_ref;
     for (int i = 0; i < list->count && !node->backend; i++) {
       const char *reason = list->items[i]->decline(subgraph, node);
       if (!reason) node->backend = list->items[i];

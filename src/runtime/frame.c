@@ -1,5 +1,6 @@
 #include "runtime/frame.h"
 
+#include "runtime/host.h"
 #include "runtime/plan.h"
 
 void tw_tensor_clear(tw_tensor *tensor) {
@@ -31,7 +32,7 @@ static bool fill(tw_frame *frame, twite_error *error) {
   return true;
 }
 
-tw_frame *tw_frame_create(const tw_context *context, int32_t subgraph, twite_error *error) {
+tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, twite_error *error) {
   tw_region region = {0};
   tw_frame *frame = TW_NEW(&region, tw_frame, 1);
   if (!frame) {
@@ -39,6 +40,7 @@ tw_frame *tw_frame_create(const tw_context *context, int32_t subgraph, twite_err
     return NULL;
   }
   *frame = (tw_frame){
+      .host = tw_frame_host,
       .context = context,
       .subgraph = &context->network->graph.subgraphs[subgraph],
       .schedule = &context->network->schedules[subgraph],
@@ -84,7 +86,8 @@ static bool ensure_planned(tw_frame *frame, int32_t stage, twite_error *error) {
 
 bool tw_frame_prepare(tw_frame *frame, twite_error *error) {
   for (int32_t s = 0; s < frame->schedule->stage_count && !tw_stage_awaits_values(frame, s); s++) {
-    if (!ensure_planned(frame, s, s == 0 ? error : NULL)) return s > 0;
+    twite_error unconfirmed;
+    if (!ensure_planned(frame, s, s == 0 ? error : &unconfirmed)) return s > 0;
   }
   return true;
 }
@@ -106,8 +109,9 @@ static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error
 
 bool tw_frame_run(tw_frame *frame, twite_error *error) {
   for (int32_t s = 0; s < frame->schedule->stage_count; s++) {
-    if (!ensure_planned(frame, s, error) || !run_stage(frame, &frame->stages[s], error))
-      return false;
+    if (ensure_planned(frame, s, error) && run_stage(frame, &frame->stages[s], error)) continue;
+    tw_frame_unplan(frame, s + 1); /* later stages may have views of results that have moved */
+    return false;
   }
   return true;
 }
@@ -115,5 +119,13 @@ bool tw_frame_run(tw_frame *frame, twite_error *error) {
 void tw_frame_reset(tw_frame *frame) {
   for (int32_t i = 0; i < frame->subgraph->tensor_count; i++) {
     if (frame->tensors[i].origin == TW_VARIABLE) tw_tensor_clear(&frame->tensors[i]);
+  }
+}
+
+void tw_frame_forget_strings(tw_frame *frame) {
+  for (int32_t i = 0; i < frame->subgraph->tensor_count; i++) {
+    tw_tensor *tensor = &frame->tensors[i];
+    bool is_result = tensor->origin == TW_COMPUTED && tensor->readable && tensor->data;
+    if (is_result && tensor->type == TWITE_STRING) tw_tensor_clear(tensor);
   }
 }

@@ -3,6 +3,7 @@
 #define TW_RUNTIME_FRAME_H
 
 #include "runtime/network.h"
+#include "runtime/state.h"
 
 typedef struct tw_view {
   tw_tensor *tensor;
@@ -29,16 +30,24 @@ typedef struct tw_stage {
   size_t premise_count;
 } tw_stage;
 
+/* Each is made when it is first needed. They are apart so that a call never disturbs the shapes,
+ * inputs and bindings that the runner's user has set. */
+typedef struct tw_frame_pair {
+  struct tw_frame *selected, *called;
+} tw_frame_pair;
+
 /* What all frames of a runner share. */
 typedef struct tw_context {
   twite_network *network;
   tw_pool *pool;
-  struct tw_host *host;
+  tw_frame_pair *frames; /* by subgraph */
+  tw_state_store state;
   bool profiling;
 } tw_context;
 
 typedef struct tw_frame {
-  const tw_context *context;
+  tw_host host; /* first, so that it leads back to the frame */
+  tw_context *context;
   const tw_subgraph *subgraph;
   const tw_schedule *schedule;
   tw_region region;
@@ -49,7 +58,7 @@ typedef struct tw_frame {
 } tw_frame;
 
 /* Inputs and variables get memory, at their stored shapes. NULL on failure. */
-tw_frame *tw_frame_create(const tw_context *context, int32_t subgraph, twite_error *error);
+tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, twite_error *error);
 void tw_frame_destroy(tw_frame *frame);
 
 /* Discards the plans from `stage` on, and the results in their memory. */
@@ -64,6 +73,9 @@ bool tw_frame_run(tw_frame *frame, twite_error *error);
 
 /* Gives variable tensors their first values. */
 void tw_frame_reset(tw_frame *frame);
+
+/* Empties the strings among the results, whose bytes may be about to go or never have come. */
+void tw_frame_forget_strings(tw_frame *frame);
 
 /* Fills an input or a variable with its first value. */
 void tw_tensor_clear(tw_tensor *tensor);

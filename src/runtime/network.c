@@ -3,8 +3,21 @@
 #include <stdlib.h>
 
 #include "import/import.h"
+#include "ops/callees.h"
 #include "passes/passes.h"
 #include "runtime/assign.h"
+
+/* Copies a struct that starts with its size, from a caller built against any release. */
+static bool read_sized(const void *given, void *known, size_t known_size, twite_error *error) {
+  size_t size = *(const size_t *)given;
+  for (size_t i = known_size; i < size; i++) {
+    if (((const char *)given)[i] == 0) continue;
+    return tw_fail(error, TWITE_BAD_ARGUMENT, "an option is set that twite %s does not have",
+                   twite_version());
+  }
+  memcpy(known, given, TW_MIN(size, known_size));
+  return true;
+}
 
 bool tw_options_read(const twite_options *given, twite_options *options, twite_error *error) {
   *options = (twite_options)TWITE_DEFAULT_OPTIONS;
@@ -12,13 +25,31 @@ bool tw_options_read(const twite_options *given, twite_options *options, twite_e
   if (given->size < offsetof(twite_options, keep_count) + sizeof given->keep_count) {
     return tw_fail(error, TWITE_BAD_ARGUMENT, "options must start from TWITE_DEFAULT_OPTIONS");
   }
-  for (size_t i = sizeof *options; i < given->size; i++) {
-    if (((const char *)given)[i] == 0) continue;
-    return tw_fail(error, TWITE_BAD_ARGUMENT, "an option is set that twite %s does not have",
-                   twite_version());
+  return read_sized(given, options, sizeof *options, error);
+}
+
+static bool read_registry(tw_region *region, const twite_options *options, tw_registry *registry,
+                          twite_error *error) {
+  size_t count = options->operators ? options->operator_count : 0;
+  twite_operator *items = TW_NEW(region, twite_operator, count);
+  if (!items) return tw_fail_memory(error);
+  for (size_t i = 0; i < count; i++) {
+    const twite_operator *given = options->operators[i];
+    if (given && !read_sized(given, &items[i], sizeof *items, error)) return false;
+    if (items[i].name && items[i].run) continue;
+    return tw_fail(error, TWITE_BAD_ARGUMENT,
+                   "custom operator %zu needs its size, a name and a run function", i);
   }
-  memcpy(options, given, TW_MIN(given->size, sizeof *options));
+  *registry = (tw_registry){items, count};
   return true;
+}
+
+/* A folded value must be the one that a run would compute. */
+static bool optimize(tw_graph *graph, twite_error *error) {
+  uint64_t mode = tw_flush_denormals();
+  bool optimized = tw_optimize(graph, error);
+  tw_restore_float_mode(mode);
+  return optimized;
 }
 
 static bool mark_kept(tw_graph *graph, const twite_options *options, twite_error *error) {
@@ -52,14 +83,16 @@ static bool build(twite_network *network, const twite_options *given, twite_erro
   tw_graph *graph = &network->graph;
   twite_options options;
   tw_backend_list backends;
+  tw_registry registry;
   if (!tw_options_read(given, &options, error) ||
       !tw_backend_list_parse(options.backends, options.no_fallback, &backends, error) ||
       !tw_isa_choose(options.isa, &network->isa, error) ||
-      !tw_import(network->model, graph, error) || !mark_kept(graph, &options, error)) {
+      !read_registry(&graph->region, &options, &registry, error) ||
+      !tw_import(network->model, registry, graph, error) || !mark_kept(graph, &options, error)) {
     return false;
   }
   /* `ref` alone runs the graph as the file has it, so that it can expose a pass's mistakes. */
-  if (backends.items[0] != &tw_backend_ref && !tw_optimize(graph, error)) return false;
+  if (backends.items[0] != &tw_backend_ref && !optimize(graph, error)) return false;
   network->schedules = TW_NEW(&graph->region, tw_schedule, (size_t)graph->subgraph_count);
   if (!network->schedules) return tw_fail_memory(error);
   for (int32_t s = 0; s < graph->subgraph_count; s++) {
@@ -95,7 +128,7 @@ twite_network *tw_network_build(twite_model *model, const twite_options *options
 twite_network *twite_network_create(twite_model *model, const twite_options *options,
                                     twite_error *error) {
   twite_network *network = tw_network_build(model, options, error);
-  if (!network || tw_graph_require_runnable(&network->graph, error)) return network;
+  if (!network || tw_require_runnable(&network->graph, 0, error)) return network;
   twite_network_release(network);
   return NULL;
 }

@@ -108,6 +108,8 @@ static bool place(placement *p, const tw_node *first, tw_region *region, twite_e
   if (!allocate_arena(p->stage, frame->context->pool, extent, error)) return false;
   for (const tenant *each = p->tenants; each < p->tenants + p->tenant_count; each++) {
     each->tensor->data = (char *)p->stage->arena.data + p->blocks[each->block].offset;
+    /* Stale bytes would be wild pointers to a caller who reads a result before the first run. */
+    if (each->tensor->type == TWITE_STRING) tw_tensor_clear(each->tensor);
   }
   return true;
 }

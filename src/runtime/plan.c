@@ -61,7 +61,7 @@ static bool prepare_calls(tw_frame *frame, node_range nodes, tw_lowering *loweri
     tw_call *call = &calls[*count];
     if (!tw_call_init(call, node, frame->tensors, lowering->region, lowering->error)) return false;
     call->graph = &frame->context->network->graph;
-    call->host = frame->context->host;
+    call->host = &frame->host;
     if (!tw_call_prepare(call) || (!node->backend && !tw_call_evaluate(call, lowering->region))) {
       tw_blame_node(lowering->error, frame->subgraph, node);
       return false;

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "ops/callees.h"
+
 /* Functions that return a status need an error to read it from, even if the caller gave none. */
 #define ENSURE_ERROR(error) \
   twite_error spare; \
@@ -22,7 +24,10 @@ static bool select_subgraph(twite_runner *runner, int subgraph, twite_error *err
     return tw_fail(error, TWITE_BAD_ARGUMENT, "there is no subgraph %d: the model has %d", subgraph,
                    count);
   }
-  tw_frame **frame = &runner->frames[subgraph];
+  tw_frame **frame = &runner->frames[subgraph].selected;
+  if (!*frame && !tw_require_runnable(&runner->context.network->graph, subgraph, error)) {
+    return false;
+  }
   if (!*frame) *frame = tw_frame_create(&runner->context, subgraph, error);
   if (*frame) runner->selected = *frame;
   return *frame != NULL;
@@ -49,12 +54,13 @@ twite_runner *twite_runner_create(twite_network *network, const twite_options *o
     return NULL;
   }
   size_t frame_count = (size_t)network->graph.subgraph_count;
-  twite_runner *runner = calloc(1, sizeof *runner + frame_count * sizeof(tw_frame *));
+  twite_runner *runner = calloc(1, sizeof *runner + frame_count * sizeof(tw_frame_pair));
   if (!runner) {
     (void)tw_fail_memory(error);
     return NULL;
   }
   runner->context.network = tw_network_retain(network);
+  runner->context.frames = runner->frames;
   if (start(runner, options, error)) return runner;
   twite_runner_release(runner);
   return NULL;
@@ -73,7 +79,11 @@ void twite_runner_release(twite_runner *runner) {
   if (!runner) return;
   twite_network *network = runner->context.network;
   tw_pool_destroy(runner->context.pool);
-  for (int32_t s = 0; s < network->graph.subgraph_count; s++) tw_frame_destroy(runner->frames[s]);
+  tw_state_release(&runner->context.state);
+  for (int32_t s = 0; s < network->graph.subgraph_count; s++) {
+    tw_frame_destroy(runner->frames[s].selected);
+    tw_frame_destroy(runner->frames[s].called);
+  }
   twite_network_release(network);
   free(runner);
 }
@@ -131,16 +141,8 @@ static bool resize(twite_runner *runner, tw_tensor *input, int rank, const int32
   if (input->origin != TW_INPUT && input->origin != TW_VARIABLE) {
     return tw_fail(error, TWITE_BAD_ARGUMENT, TW_TENSOR " is not an input", TW_OF(input));
   }
-  if (rank < 0 || rank > TWITE_MAX_RANK || (rank > 0 && !dims)) {
-    return tw_fail(error, TWITE_BAD_ARGUMENT, "a shape needs 0 to %d extents; got %d",
-                   TWITE_MAX_RANK, dims ? rank : -1);
-  }
-  tw_shape shape = {.rank = rank};
-  if (rank > 0) memcpy(shape.dims, dims, (size_t)rank * sizeof *dims);
-  if (!tw_shape_is_valid(&shape)) {
-    return tw_fail(error, TWITE_BAD_ARGUMENT, "shape %s is negative or too large",
-                   TW_SHAPE_TEXT(&shape));
-  }
+  tw_shape shape;
+  if (!tw_shape_from_caller(rank, dims, &shape, error)) return false;
   if (tw_shape_equal(&shape, &input->shape)) return true;
   if (!rehouse(input, &shape, (tw_buffer){0}, error)) return false;
   tw_tensor_clear(input);
@@ -195,11 +197,18 @@ twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
   uint64_t mode = tw_flush_denormals();
   bool succeeded = tw_frame_run(runner->selected, error);
   tw_restore_float_mode(mode);
+  if (!succeeded) tw_frame_forget_strings(runner->selected);
   return status_of(succeeded, error);
 }
 
 void twite_runner_reset(twite_runner *runner) {
-  for (int32_t s = 0; runner && s < runner->context.network->graph.subgraph_count; s++) {
-    if (runner->frames[s]) tw_frame_reset(runner->frames[s]);
+  if (!runner) return;
+  tw_state_reset(&runner->context.state);
+  for (int32_t s = 0; s < runner->context.network->graph.subgraph_count; s++) {
+    const tw_frame_pair *pair = &runner->frames[s];
+    if (pair->called) tw_frame_reset(pair->called);
+    if (!pair->selected) continue;
+    tw_frame_reset(pair->selected);
+    tw_frame_forget_strings(pair->selected); /* they may point into a table */
   }
 }

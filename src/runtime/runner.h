@@ -6,7 +6,7 @@
 struct twite_runner {
   tw_context context;
   tw_frame *selected;
-  tw_frame *frames[]; /* by subgraph, each made when it is first needed */
+  tw_frame_pair frames[];
 };
 
 #endif

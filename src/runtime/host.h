@@ -1,0 +1,10 @@
+/* Serves the operators of a frame: see ops/host.h. */
+#ifndef TW_RUNTIME_HOST_H
+#define TW_RUNTIME_HOST_H
+
+#include "ops/host.h"
+
+/* To be copied to the start of a frame. */
+extern const tw_host tw_frame_host;
+
+#endif

@@ -1,0 +1,21 @@
+/* What a runner's operators keep between runs: variables, tables, random streams and the like. */
+#ifndef TW_RUNTIME_STATE_H
+#define TW_RUNTIME_STATE_H
+
+#include "ops/host.h"
+
+#define TW_STATE_BUCKET_BITS 7
+
+/* An empty store is all zeros. */
+typedef struct tw_state_store {
+  tw_region region;
+  struct tw_state_entry *buckets[1 << TW_STATE_BUCKET_BITS];
+} tw_state_store;
+
+/* Makes the record if it is new. NULL for lack of memory. */
+void *tw_state_find(tw_state_store *store, const tw_state_kind *kind, const void *owner,
+                    uint64_t key);
+void tw_state_reset(tw_state_store *store);
+void tw_state_release(tw_state_store *store);
+
+#endif

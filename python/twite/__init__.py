@@ -2,6 +2,7 @@
 
 from ._library import lib as _lib
 from .interpreter import Interpreter, OpResolverType
+from .signature_runner import SignatureRunner
 
 __version__: str = _lib.twite_version().decode()
-__all__ = ["Interpreter", "OpResolverType", "__version__"]
+__all__ = ["Interpreter", "OpResolverType", "SignatureRunner", "__version__"]

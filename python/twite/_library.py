@@ -91,6 +91,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "model_from_file": (_handle, c_char_p, _error),
     "model_from_memory": (_handle, c_char_p, c_size_t, c_int, _error),
     "model_release": (None, _handle),
+    "model_subgraph_count": (c_int, _handle),
     "model_tensor_count": (c_int, _handle, c_int),
     "model_input_count": (c_int, _handle, c_int),
     "model_output_count": (c_int, _handle, c_int),
@@ -106,7 +107,6 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "runner_tensor": (_handle, _handle, c_int),
     "runner_resize": (c_int, _handle, _handle, c_int, POINTER(c_int32), _error),
     "runner_prepare": (c_int, _handle, _error),
-    "runner_run": (c_int, _handle, _error),
     "runner_reset": (None, _handle),
     "inspect_isa": (c_char_p, c_int),
     "inspect_operator": (c_bool, c_int, POINTER(c_char_p), POINTER(c_char_p)),
@@ -118,6 +118,10 @@ lib = ctypes.CDLL(os.environ.get("TWITE_LIBRARY") or str(Path(__file__).with_nam
 for _name, (_result, *_arguments) in _FUNCTIONS.items():
     _function = getattr(lib, f"twite_{_name}")
     _function.restype, _function.argtypes = _result, _arguments
+
+# Left without `argtypes`, whose conversions take longer than a small model does. Its arguments must
+# be ctypes objects.
+run = lib.twite_runner_run
 
 
 def text(raw: bytes) -> str:

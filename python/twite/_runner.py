@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import os
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ._library import BORROW, Error, Options, StepReport, lib, text
+from numpy.typing import ArrayLike
+
+from ._library import BORROW, Error, Options, StepReport, lib, run, text
 from ._tensor import Tensor
 
 
@@ -41,7 +44,10 @@ class Runner:
             raise self._error.as_exception(ValueError)
         self._own(lib.twite_model_release, self._model)
         self._handle: int | None = None
-        self._selected = 0
+        self._selected = -1
+        self._run: Callable[[], int]
+        # Strings that inputs held during the last run, which outputs may still point into.
+        self._retired: dict[int, dict[int, list[bytes]]] = {}
         self._tensors: dict[tuple[int, int], Tensor] = {}
 
     def _own(self, release: object, handle: int) -> None:
@@ -58,6 +64,7 @@ class Runner:
         if not handle:
             raise self._error.as_exception(RuntimeError if not network else ValueError)
         self._own(lib.twite_runner_release, handle)
+        self._run = functools.partial(run, ctypes.c_void_p(handle), ctypes.byref(self._error))
         return handle
 
     def select(self, subgraph: int) -> int:
@@ -66,18 +73,32 @@ class Runner:
             self._handle = self._start()
         if subgraph != self._selected:
             if lib.twite_runner_select(self._handle, subgraph, self._error):
-                raise self._error.as_exception(ValueError)
+                raise self._error.as_exception(RuntimeError)
             self._selected = subgraph
         return self._handle
+
+    def subgraph_count(self) -> int:
+        return int(lib.twite_model_subgraph_count(self._model))
+
+    def tensor_count(self, subgraph: int) -> int:
+        if not 0 <= subgraph < self.subgraph_count():
+            raise ValueError(f"Invalid subgraph index {subgraph}")
+        return int(lib.twite_model_tensor_count(self._model, subgraph))
 
     def tensor(self, subgraph: int, index: int) -> Tensor:
         key = (subgraph, index)
         if key not in self._tensors:
-            count = lib.twite_model_tensor_count(self._model, subgraph)
+            count = self.tensor_count(subgraph)
             if not 0 <= index < count:
                 raise ValueError(f"Invalid tensor index {index}: there are {count} tensors")
             self._tensors[key] = Tensor(lib.twite_runner_tensor(self.select(subgraph), int(index)))
         return self._tensors[key]
+
+    def write(self, subgraph: int, index: int, value: ArrayLike) -> None:
+        tensor = self.tensor(subgraph, index)
+        if tensor.strings:
+            self._retired.setdefault(subgraph, {}).setdefault(index, tensor.strings)
+        tensor.write(value)
 
     def inputs(self) -> list[int]:
         count = lib.twite_model_input_count(self._model, 0)
@@ -115,8 +136,12 @@ class Runner:
             raise self._error.as_exception(RuntimeError)
 
     def run(self, subgraph: int) -> None:
-        if lib.twite_runner_run(self.select(subgraph), self._error):
+        if subgraph != self._selected:
+            self.select(subgraph)
+        if self._run():
             raise self._error.as_exception(RuntimeError)
+        if self._retired:
+            self._retired.pop(subgraph, None)
 
     def reset(self) -> None:
         lib.twite_runner_reset(self._handle)

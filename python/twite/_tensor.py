@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class Tensor:
         self.name = text(lib.twite_tensor_name(handle))
         self.type_name = text(lib.twite_type_name(lib.twite_tensor_type(handle)))
         self.dtype = np.dtype(_STAND_INS.get(self.type_name, self.type_name))
-        self._strings: list[bytes] = []  # the runner points into these
+        self.strings: list[bytes] = []  # the runner points into these
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -67,15 +68,16 @@ class Tensor:
         }
 
     def _address(self, accessor: Any) -> int:
-        error = Error()
-        address: int | None = accessor(self.handle, error)
+        address: int | None = accessor(self.handle, None)
         if not address:
+            error = Error()
+            accessor(self.handle, error)
             raise error.as_exception(ValueError)
         return address
 
     def read(self) -> NDArray[Any]:
         address, shape = self._address(lib.twite_tensor_data), self.shape
-        count = int(np.prod(shape))
+        count = math.prod(shape)
         if self.type_name == "string":
             strings = (String * count).from_address(address)
             items = [ctypes.string_at(each.bytes, each.size) for each in strings]
@@ -122,4 +124,4 @@ class Tensor:
         for record, item in zip((String * len(items)).from_address(address), items):
             record.bytes = ctypes.cast(ctypes.c_char_p(item), ctypes.c_void_p)
             record.size = len(item)
-        self._strings = items
+        self.strings = items

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._library import Options
 from ._runner import Runner
+from .signature_runner import SignatureRunner
 
 
 class OpResolverType(enum.Enum):
@@ -83,11 +84,29 @@ class Interpreter:
     def get_output_details(self) -> list[dict[str, Any]]:
         return [self._runner.tensor(0, index).details() for index in self._runner.outputs()]
 
+    def get_tensor_details(self, subgraph_index: int = 0) -> list[dict[str, Any]]:
+        indices = range(self._runner.tensor_count(subgraph_index))
+        return [self._runner.tensor(subgraph_index, index).details() for index in indices]
+
+    def num_subgraphs(self) -> int:
+        return self._runner.subgraph_count()
+
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
         return {
             key: {"inputs": list(signature.inputs), "outputs": list(signature.outputs)}
             for key, signature in sorted(self._runner.signatures().items())
         }
+
+    def get_signature_runner(self, signature_key: str | None = None) -> SignatureRunner:
+        """The key may be left out if the model has exactly one signature."""
+        signatures = self._runner.signatures()
+        if signature_key is None and len(signatures) == 1:
+            (signature_key,) = signatures
+        if signature_key not in signatures:
+            raise ValueError(
+                f"Invalid signature_key {signature_key!r}: the model has {sorted(signatures)}"
+            )
+        return SignatureRunner(self._runner, signatures[signature_key])
 
     def resize_tensor_input(
         self, input_index: int, tensor_size: ArrayLike, strict: bool = False
@@ -104,7 +123,7 @@ class Interpreter:
         self._runner.resize(0, input_index, shape)
 
     def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
-        self._runner.tensor(0, tensor_index).write(value)
+        self._runner.write(0, tensor_index, value)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> NDArray[Any]:
         """A copy of an input, output, constant or preserved tensor."""

@@ -29,7 +29,8 @@ static size_t group_inputs(const tw_convolution *c) { return c->input_channels /
 /* Early dynamic-range models and shuffled filters call their signed bytes uint8. */
 static bool has_mislabelled_filter(const tw_product *p) {
   const tw_convolution *c = &p->convolution;
-  return c->filter->type == TWITE_UINT8 && (is_float(c->input) || p->filter_is_shuffled);
+  bool is_early = is_float(c->input) && !c->filter->blocks;
+  return c->filter->type == TWITE_UINT8 && (is_early || p->filter_is_shuffled);
 }
 
 static bool reads_input_in_place(const tw_product *p) {

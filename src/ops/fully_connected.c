@@ -76,7 +76,7 @@ static bool prepare_fully_connected(tw_call *call) {
 
 const tw_op tw_op_FULLY_CONNECTED = {
     .types = TW_PRODUCT_TYPES(TW_INPUT_FIRST) ";qint16 int16 int32|int64? > qint16;"
-                                              "quint8 uint8 int32? > qint16 uint8?",
+                                              "quint8 uint8 int32|int64? > qint16 uint8?",
     .options = &fully_connected_layout,
     .check = check_fully_connected,
     .prepare = prepare_fully_connected,

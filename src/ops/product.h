@@ -8,9 +8,9 @@
 /* In the notation of ops/types.h: input, filter, bias and output, arranged by `FORM`. */
 #define TW_PRODUCT_TYPES(FORM) \
   FORM("float32", "float32|float16|int8|uint8|int4|int2", "float32?", "float32") \
-  ";" FORM("qint8", "int8|int4|int2", "int32?", "qint8") ";" FORM( \
-      "quint8", "uint8", "int32?", "quint8") ";" FORM("qint16", "int8|int4|int2", "int32|int64?", \
-                                                      "qint16")
+  ";" FORM("qint8", "int8|int4|int2", "int32|int64?", "qint8") ";" FORM( \
+      "quint8", "uint8", "int32|int64?", "quint8") ";" FORM("qint16", "int8|int4|int2", \
+                                                            "int32|int64?", "qint16")
 #define TW_INPUT_FIRST(input, filter, bias, output) input " " filter " " bias " > " output
 
 /* What happens to a float input before it meets an integer filter. */

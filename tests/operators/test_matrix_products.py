@@ -56,12 +56,16 @@ def test_fully_connected(m, op, variant):
     return p.check()
 
 
-@generates("FULLY_CONNECTED", variants=["float32-float16"])
-def test_fully_connected_with_half_precision_weights(m, op, variant):
+@generates("FULLY_CONNECTED", variants=["float32-float16", "qint8-channels", "quint8"])
+def test_fully_connected_against_numpy(m, op, variant):
+    # LiteRT has no float16 weights, and misreads an int64 bias beside 8-bit activations.
     p, depth, units = Operands(m, variant), channel_count(m), channel_count(m)
     x, w = p.input([m.integer(1, 20), depth]), p.filter([units, depth], 0, depth, constant=True)
-    y = m.op(op, [x, w, p.bias(units, constant=True)], m.tensor(p.type))
-    return p.check(expected=lambda x: [p.finish(x @ p.real_weights().T, y)])
+    y = m.op(op, [x, w, p.bias(units, p.quant and "int64", constant=True)], m.tensor(p.type))
+    weights = p.real_weights().T
+    return p.check(
+        expected=lambda x: [p.finish(p.real_input(x) @ weights, y)], ref_steps=int(bool(p.quant))
+    )
 
 
 def widening_model(m, rows, depth, units, shuffled):

@@ -223,8 +223,9 @@ static bool run_argmax(tw_call *call) {
     for (size_t c = 0; c < pool->channels; c++) {
       float best = -INFINITY;
       int64_t index = -1;
-      for (size_t y = w.from[TW_HEIGHT]; y < w.to[TW_HEIGHT]; y++) {
-        for (size_t x = w.from[TW_WIDTH]; x < w.to[TW_WIDTH]; x++) {
+      /* Column by column, so that a tie goes the way it does in XNNPACK. */
+      for (size_t x = w.from[TW_WIDTH]; x < w.to[TW_WIDTH]; x++) {
+        for (size_t y = w.from[TW_HEIGHT]; y < w.to[TW_HEIGHT]; y++) {
           float value = input[input_offset(pool, w.batch, 0, y, x) + c];
           if (index < 0 || value > best) {
             best = value > best ? value : best;

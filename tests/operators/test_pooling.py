@@ -120,7 +120,8 @@ def test_max_unpool(m, op, type):
 def test_pool_and_unpool_agree_with_xnnpack():
     m, words = Model(), mediapipe_options([2, 2], [2, 2], VALID)
     pooled = [m.tensor("float32", [1, 3, 4, 5]) for _ in range(2)]
-    m.op("MaxPoolingWithArgmax2D", [m.input("float32", [1, 6, 8, 5])], pooled, custom=words)
+    x = m.input("float32", [1, 6, 8, 5], values=lambda: m.rng.integers(1, 4, 240))  # with ties
+    m.op("MaxPoolingWithArgmax2D", [x], pooled, custom=words)
     m.op("MaxUnpooling2D", pooled, m.tensor("float32", [1, 6, 8, 5]), custom=words)
     wanted = results(on_litert(m.build(), "xnnpack"), m.feeds)
     assert_close(results(on_twite(m.build(), "ref"), m.feeds), wanted)

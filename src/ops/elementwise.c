@@ -10,8 +10,8 @@ static bool is_real_type(twite_type type) {
          type == TWITE_FLOAT64 || type == TWITE_COMPLEX64 || type == TWITE_COMPLEX128;
 }
 
-#define EACH(statement) \
-  for (size_t i = 0, at = first; i < count; i++, at++) statement; \
+#define EACH(expression) \
+  for (size_t i = 0, at = first; i < count; i++, at++) (expression); \
   break
 
 void tw_elements_read(const tw_tensor *tensor, size_t first, size_t count, tw_number *numbers) {

@@ -5,6 +5,7 @@ import pytest
 
 from support.builder import Model, Quant, dtype_of, integer_range, options
 from support.cases import Check, assert_refused, generates, verify
+from support.engines import on_twite, results
 
 CLAMPS = {"RELU": (0, None), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
 FORMULAS = {
@@ -188,3 +189,23 @@ def test_quantized_negatives_count_as_zero(op, wanted):
     x = m.input("qint8", [3], Quant(0.1), values=[-128, -1, 0])
     m.op(op, [x], m.tensor("qint8", quant=Quant(0.1)))
     verify(m, Check(expected=lambda _: [np.full(3, wanted, np.int8)]))
+
+
+@pytest.mark.parametrize("type", ["qint8", "qint16"])
+def test_extreme_quantizations_run(type):
+    """There is nothing to compare with, so this is for the sanitizers."""
+    m, (low, high) = Model(), integer_range(type)
+    quants = [Quant(1e-44, low), Quant(2**-15), Quant(1e5, high), Quant(3e38, low)]
+    for source in quants:
+        x = m.input(type, [4], source, values=[low, -1, 1, high])
+        divisor = m.constant(type, [-1, 1, low + 1, high - 1], m.choice(*quants))
+        for target in quants:
+            for op in QUANTIZABLE:
+                m.output(y := m.tensor(type, quant=target))
+                add_operator(m, op, x, y)
+            for op in ("ADD", "SUB", "MUL", "DIV"):
+                m.output(m.op(op, [x, divisor], m.tensor(type, quant=target)))
+            m.output(m.op("QUANTIZE", [x], m.tensor(type, quant=target)))
+        m.output(m.op("EQUAL", [x, divisor], m.tensor("bool")))
+    for backend in ("ref", "cpu"):
+        results(on_twite(m.build(), backend), m.feeds)

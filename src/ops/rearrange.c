@@ -3,11 +3,12 @@
 #include "ops/types.h"
 
 bool tw_check_one_scale(tw_call *call) {
+  twite_type type = call->outputs[0]->type;
   const tw_tensor *first = NULL;
   for (int i = 0; i < call->input_count + call->output_count; i++) {
     const tw_tensor *tensor =
         i < call->input_count ? call->inputs[i] : call->outputs[i - call->input_count];
-    if (!tensor || !tw_is_quantized(tensor) || tensor->type != call->outputs[0]->type) continue;
+    if (!tensor || !tw_is_quantized(tensor) || tensor->type != type) continue;
     if (!first) first = tensor;
     if (!tw_require_same_quantization(call, first, tensor)) return false;
   }

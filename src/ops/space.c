@@ -124,7 +124,8 @@ static bool prepare_batch(tw_call *call) {
   int last = sizes->shape.dims[0];
   TW_REQUIRE(call, last < input->shape.rank, TW_TENSOR " has too many entries for " TW_TENSOR,
              TW_OF(sizes), TW_OF(input));
-  blocking blocks[TWITE_MAX_RANK] = {{0}};
+  blocking blocks[TWITE_MAX_RANK];
+  for (int d = 0; d < TWITE_MAX_RANK; d++) blocks[d] = (blocking){1, 0};
   tw_shape shape = input->shape;
   if (!read_blocks(call, last, blocks, &shape) || !tw_begin_rearrangement(call, &shape) ||
       (!to_space && !tw_fill_with_zero_point(call))) {
@@ -138,9 +139,8 @@ static bool prepare_batch(tw_call *call) {
   if (!pieces) return false;
   ptrdiff_t phase_stride = space->dims[0] * tw_shape_stride(batched, 0);
   for (int d = shape.rank - 1; d >= 0; d--) {
-    blocking own = d >= 1 && d <= last ? blocks[d] : (blocking){1, 0};
-    cut_into_blocks(call, space, batched, d, own, phase_stride, &pieces[d]);
-    phase_stride *= own.size;
+    cut_into_blocks(call, space, batched, d, blocks[d], phase_stride, &pieces[d]);
+    phase_stride *= blocks[d].size;
   }
   return tw_add_nested_copies(call, pieces, shape.rank);
 }

@@ -34,8 +34,6 @@ static bool add_view(placement *p, tw_tensor *tensor, twite_error *error) {
   if (outlives_stage(p, tensor)) {
     p->frame->usages[usage->parent->index].last_step = (int32_t)stage->step_count + 1;
   }
-  tenant *owner = p->tenant_of[usage->parent->index];
-  if (owner) owner->has_parts |= tensor->bytes != usage->parent->bytes;
   return true;
 }
 
@@ -102,6 +100,12 @@ static bool place(placement *p, const tw_node *first, tw_region *region, twite_e
     for (int i = 0; i < node->outputs.count; i++) {
       if (!classify(p, &frame->tensors[node->outputs.items[i]], error)) return false;
     }
+  }
+  /* Only now, since a view can come before its parent, as the parts of a concatenation do. */
+  for (size_t i = 0; i < p->stage->view_count; i++) {
+    const tw_view *view = &p->stage->views[i];
+    tenant *owner = p->tenant_of[view->parent->index];
+    if (owner) owner->has_parts |= view->tensor->bytes != view->parent->bytes;
   }
   for (size_t i = 0; i < p->tenant_count; i++) assign_block(p, &p->tenants[i]);
   if (!tw_arena_place(p->blocks, p->block_count, &extent)) return tw_fail_memory(error);

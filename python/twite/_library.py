@@ -60,6 +60,16 @@ class Options(ctypes.Structure):
     ]
 
 
+class NodeReport(ctypes.Structure):
+    _fields_ = [
+        ("operator_index", c_int32),
+        ("name", c_char_p),
+        ("obstacle", c_char_p),
+        ("backend", c_char_p),
+        ("declined", c_char_p),
+    ]
+
+
 class StepReport(ctypes.Structure):
     _fields_ = [
         ("operator_index", c_int32),
@@ -93,6 +103,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "model_release": (None, _handle),
     "model_subgraph_count": (c_int, _handle),
     "model_tensor_count": (c_int, _handle, c_int),
+    "model_tensor": (_handle, _handle, c_int, c_int),
     "model_input_count": (c_int, _handle, c_int),
     "model_output_count": (c_int, _handle, c_int),
     "model_input": (_handle, _handle, c_int, c_int),
@@ -110,6 +121,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "runner_reset": (None, _handle),
     "inspect_isa": (c_char_p, c_int),
     "inspect_operator": (c_bool, c_int, POINTER(c_char_p), POINTER(c_char_p)),
+    "inspect_node": (c_bool, _handle, c_int, c_int, POINTER(NodeReport)),
     "inspect_profile": (None, _handle, c_bool),
     "inspect_step": (c_bool, _handle, c_int, POINTER(StepReport)),
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 from ai_edge_litert import interpreter as litert
 
 import twite
-from twite._library import lib
+from twite._library import NodeReport, lib
 
 from .builder import RUNS
 
@@ -45,3 +45,15 @@ def results(interpreter, feeds):
 def kernels(interpreter):
     """The kernel of each step that a twite interpreter has planned."""
     return [step.kernel for step in interpreter._runner.steps()]
+
+
+def node_names(model, backends="cpu"):
+    """The operator of each node of a `Model`'s main subgraph that twite's passes leave."""
+    runner = on_twite(model.build(), backends)._runner
+    network = lib.twite_network_create(runner._model, runner._options, None)
+    assert network
+    names, report = [], NodeReport()
+    while lib.twite_inspect_node(network, 0, len(names), report):
+        names.append(report.name.decode())
+    lib.twite_network_release(network)
+    return names

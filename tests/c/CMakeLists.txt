@@ -1,0 +1,28 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_LIBRARY)
+  message(FATAL_ERROR "The C tests need cmocka (Debian: libcmocka-dev)")
+endif()
+
+# The interpreter needs NumPy and ai-edge-litert; choose another with -DPython3_EXECUTABLE.
+set(models ${CMAKE_CURRENT_BINARY_DIR}/models)
+add_custom_command(
+  OUTPUT ${models}/written
+  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tests
+          ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/write_models.py ${models}
+  COMMAND ${CMAKE_COMMAND} -E touch ${models}/written
+  DEPENDS write_models.py ../support/builder.py ../support/graphs.py)
+add_custom_target(test_models ALL DEPENDS ${models}/written)
+
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source ${tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${name} PRIVATE MODELS="${models}/")
+  # The operator table's references are weak, and those pull nothing out of an archive.
+  target_link_libraries(${name} PRIVATE -Wl,--whole-archive twite_static -Wl,--no-whole-archive)
+  target_link_libraries(${name} PRIVATE ${CMOCKA_LIBRARY} Threads::Threads m)
+  add_dependencies(${name} test_models)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

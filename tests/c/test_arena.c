@@ -1,0 +1,56 @@
+/* Placing blocks with lifetimes in one arena. */
+#include "runtime/arena.h"
+#include "support.h"
+
+static size_t next_below(uint32_t *seed, size_t limit) {
+  *seed = *seed * 1664525 + 1013904223;
+  return (*seed >> 8) % limit;
+}
+
+static bool collide(const tw_block *a, const tw_block *b) {
+  return a->first_step <= b->last_step && b->first_step <= a->last_step && a->size && b->size &&
+         a->offset < b->offset + b->size && b->offset < a->offset + a->size;
+}
+
+TEST(blocks_that_live_together_never_overlap) {
+  tw_block blocks[150];
+  for (uint32_t round = 0, seed = 1; round < 150; round++) {
+    size_t count = round, extent;
+    for (size_t i = 0; i < count; i++) {
+      int32_t first = (int32_t)next_below(&seed, 200);
+      int32_t last = first + (int32_t)next_below(&seed, i % 4 ? 4 : 120);
+      blocks[i] = (tw_block){next_below(&seed, i % 3 ? 5000 : 3), first, last, 0};
+    }
+    assert_true(tw_arena_place(blocks, count, &extent));
+    for (size_t i = 0; i < count; i++) {
+      assert_int_equal(blocks[i].offset % TW_ALIGNMENT, 0);
+      assert_true(blocks[i].offset + blocks[i].size <= extent);
+      for (size_t k = 0; k < i; k++) assert_false(collide(&blocks[i], &blocks[k]));
+    }
+  }
+}
+
+TEST(a_chain_needs_room_for_two) {
+  tw_block blocks[100];
+  for (int32_t i = 0; i < 100; i++) blocks[i] = (tw_block){1024, i, i + 1, 0};
+  size_t extent;
+  assert_true(tw_arena_place(blocks, 100, &extent));
+  assert_int_equal(extent, 2048);
+}
+
+TEST(an_overflow_sticks) {
+  tw_block blocks[3];
+  for (int i = 0; i < 3; i++) blocks[i] = (tw_block){SIZE_MAX / 2 - 1, 0, 0, 0};
+  size_t extent;
+  assert_true(tw_arena_place(blocks, 3, &extent));
+  assert_true(extent == SIZE_MAX);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(blocks_that_live_together_never_overlap),
+      cmocka_unit_test(a_chain_needs_room_for_two),
+      cmocka_unit_test(an_overflow_sticks),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

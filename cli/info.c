@@ -134,7 +134,7 @@ static void print_subgraph(const twite_model *model, const twite_network *networ
              twite_model_tensor_count(model, subgraph));
   print_tensors(model, subgraph, true);
   print_tensors(model, subgraph, false);
-  print_operators(model, network, subgraph, backends);
+  if (network) print_operators(model, network, subgraph, backends);
 }
 
 static phrase types_text(const twite_model *model, int subgraph, int index, bool is_input) {
@@ -150,16 +150,18 @@ static phrase types_text(const twite_model *model, int subgraph, int index, bool
   return text;
 }
 
+static void print_obstacles_heading(void) {
+  print_line("%s", "");
+  print_line("This model cannot run:");
+}
+
 static void print_obstacles(const twite_model *model, const twite_network *network) {
   bool listed_any = false;
   for (int s = 0; s < twite_model_subgraph_count(model); s++) {
     twite_node_report node;
     for (int i = 0; twite_inspect_node(network, s, i, &node); i++) {
       if (!node.obstacle) continue;
-      if (!listed_any) {
-        print_line("%s", "");
-        print_line("This model cannot run:");
-      }
+      if (!listed_any) print_obstacles_heading();
       listed_any = true;
       print_line("  subgraph %d, operator %d, %s (%s) -> (%s): %s", s, (int)node.operator_index,
                  node.name, types_text(model, s, node.operator_index, true).text,
@@ -172,7 +174,8 @@ static exit_status info(const arguments *given) {
   twite_error error;
   twite_model *model = twite_model_from_file(given->model, &error);
   twite_network *network = model ? twite_inspect_network(model, &given->engine, &error) : NULL;
-  if (!network) {
+  /* A readable file with a broken graph is still worth describing. */
+  if (!model || (!network && error.status != TWITE_BAD_MODEL)) {
     notice("%s", error.message);
     twite_model_release(model);
     return EXIT_BAD_INPUT;
@@ -183,7 +186,12 @@ static exit_status info(const arguments *given) {
   for (int s = 0; s < twite_model_subgraph_count(model); s++) {
     print_subgraph(model, network, s, given->engine.backends);
   }
-  print_obstacles(model, network);
+  if (network) {
+    print_obstacles(model, network);
+  } else {
+    print_obstacles_heading();
+    print_line("  %s", error.message);
+  }
   twite_network_release(network);
   twite_model_release(model);
   return EXIT_OK;

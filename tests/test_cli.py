@@ -95,6 +95,13 @@ def test_info_lists_every_obstacle(tmp_path):
     assert "cannot run:\n  subgraph 0, operator 0 (FlexThing0)" in refusal("run", path)
 
 
+def test_info_describes_a_broken_graph(tmp_path):
+    model = Model()
+    model.op("ABS", [model.tensor("float32", [2])], model.tensor("float32", [2], name="y"))
+    text = command("info", save(tmp_path / "m", model)).stdout
+    assert "output 0 'y'" in text and "cannot run:\n  subgraph 0, operator 0 (ABS)" in text
+
+
 def test_text_from_files_is_harmless(tmp_path):
     name = "\x1b[2J\r\n\x07\u009b\u202e %n café".encode() + b"\xff"
     shown = r"\x1b[2J\x0d\x0a\x07\xc2\x9b\xe2\x80\xae %n café\xff"

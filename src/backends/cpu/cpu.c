@@ -1,18 +1,69 @@
-/* The `cpu` backend. */
-#include "backends/backend.h"
-#include "ops/table.h"
+/* The `cpu` backend: which operators it takes, and the pass that lowers them. */
+#include "backends/cpu/convolution.h"
+#include "backends/cpu/operators.h"
+
+static const tw_cpu_op *op_for(const tw_node *node) {
+  switch (node->code) {
+    case TW_CONV_2D:
+    case TW_CONV_3D:
+    case TW_CONV_3D_TRANSPOSE:
+    case TW_DEPTHWISE_CONV_2D:
+    case TW_FULLY_CONNECTED:
+    case TW_TRANSPOSE_CONV:
+    case TW_TRANSPOSE_CONV_BIAS: return &tw_cpu_convolution;
+    case TW_BATCH_MATMUL: return &tw_cpu_matmul;
+    case TW_EXPAND_DIMS:
+    case TW_RESHAPE:
+    case TW_SQUEEZE: return &tw_cpu_reshape;
+    case TW_ABS:
+    case TW_ADD:
+    case TW_DEQUANTIZE:
+    case TW_DIV:
+    case TW_ELU:
+    case TW_EXP:
+    case TW_GELU:
+    case TW_HARD_SWISH:
+    case TW_LEAKY_RELU:
+    case TW_LOG:
+    case TW_LOGISTIC:
+    case TW_MAXIMUM:
+    case TW_MINIMUM:
+    case TW_MUL:
+    case TW_NEG:
+    case TW_PRELU:
+    case TW_QUANTIZE:
+    case TW_RELU:
+    case TW_RELU6:
+    case TW_RELU_0_TO_1:
+    case TW_RELU_N1_TO_1:
+    case TW_RSQRT:
+    case TW_SQRT:
+    case TW_SQUARE:
+    case TW_SQUARED_DIFFERENCE:
+    case TW_SUB:
+    case TW_TANH: return &tw_cpu_elementwise;
+    default: return NULL;
+  }
+}
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
-  (void)subgraph;
-  bool is_view =
-      node->code == TW_RESHAPE || node->code == TW_SQUEEZE || node->code == TW_EXPAND_DIMS;
-  return is_view ? NULL : "it has no kernel for this operator";
+  const tw_cpu_op *op = op_for(node);
+  if (!op) return "it has no kernel for this operator";
+  return op->decline ? op->decline(subgraph, node) : NULL;
 }
 
 static bool lower(tw_lowering *lowering, tw_call *calls, size_t count) {
-  for (tw_call *call = calls; call < calls + count; call++) {
-    if (tw_make_view(lowering, call->outputs[0], call->inputs[0], 0)) continue;
-    if (!tw_backend_ref.lower(lowering, call, 1)) return false;
+  tw_partition partition = {.lowering = lowering, .calls = calls, .end = calls + count};
+  tw_kernels *levels = TW_PLAN_NEW(&partition, tw_kernels, (size_t)lowering->isa + 1);
+  partition.taken = TW_PLAN_NEW(&partition, bool, count);
+  if (!levels || !partition.taken) return false;
+  for (tw_isa isa = TW_ISA_C; isa <= lowering->isa; isa++) tw_kernels_init(&levels[isa], isa);
+  partition.levels = levels;
+  partition.kernels = &levels[lowering->isa];
+  for (size_t i = 0; i < count; i++) {
+    partition.current = &calls[i];
+    if (partition.taken[i] || tw_fold_padding(&partition, &calls[i])) continue;
+    if (!op_for(calls[i].node)->lower(&partition, &calls[i])) return false;
   }
   return true;
 }

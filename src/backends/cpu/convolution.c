@@ -1,0 +1,102 @@
+/* Claims convolutions and fully connected layers, and chooses their algorithm. */
+#include "backends/cpu/convolution.h"
+
+#include "backends/cpu/operators.h"
+#include "backends/cpu/weights.h"
+
+/* Below this many weights for each output, quantizing the activations costs more than it saves. */
+#define SHORTEST_DYNAMIC_SUM 32
+
+static bool is_convolution(const tw_call *call) {
+  int32_t code = call->node->code;
+  return code == TW_CONV_2D || code == TW_DEPTHWISE_CONV_2D || code == TW_CONV_3D;
+}
+
+bool tw_fold_padding(tw_partition *partition, const tw_call *call) {
+  if (call->node->code != TW_PAD || call->input_count != 2) return false;
+  const tw_tensor *input = call->inputs[0], *amounts = call->inputs[1], *padded = call->outputs[0];
+  tw_call *reader = tw_sole_reader(partition, padded);
+  if (!reader || !is_convolution(reader) || input->origin == TW_VARIABLE) return false;
+  tw_convolution shape = *(const tw_convolution *)reader->state;
+  if (shape.input != padded || input->scale != padded->scale ||
+      input->zero_point != padded->zero_point) {
+    return false;
+  }
+  int rank = input->shape.rank;
+  for (int d = 0; d < rank; d++) {
+    int32_t added = padded->shape.dims[d] - input->shape.dims[d];
+    if (added == 0) continue;
+    if (d == 0 || d == rank - 1) return false;
+    tw_axis *axis = &shape.axes[TW_WINDOW_AXES - (rank - 1 - d)];
+    int64_t padding = axis->padding + tw_tensor_integer(amounts, 2 * (size_t)d);
+    if (padding > INT32_MAX) return false;
+    axis->input -= added;
+    axis->padding = (int32_t)padding;
+  }
+  shape.input = input;
+  if (!tw_dense_suits(&shape)) return false;
+  *(tw_convolution *)reader->state = shape;
+  return true;
+}
+
+tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const char *kernel,
+                       tw_step_run *run, void *state) {
+  const tw_convolution *shape = &layer->shape;
+  tw_step *step = tw_emit(partition->lowering, layer->node, kernel, run, state);
+  if (!step) return NULL;
+  const tw_tensor *swept = shape->transposed ? shape->input : layer->result;
+  size_t others =
+      (shape->transposed ? shape->output_channels : shape->input_channels) / shape->groups;
+  step->multiply_adds = (uint64_t)tw_tensor_count(swept) * tw_layer_taps(layer) * others;
+  tw_use(partition->lowering, shape->input);
+  tw_use_epilogue(partition, &layer->epilogue);
+  return step;
+}
+
+static tw_arithmetic arithmetic_of(const tw_layer *layer) {
+  const tw_convolution *shape = &layer->shape;
+  if (shape->input->type != TWITE_FLOAT32) return TW_IN_BYTES;
+  bool is_long = tw_layer_taps(layer) * shape->input_channels >= SHORTEST_DYNAMIC_SUM;
+  bool pays = is_long && shape->groups == 1 && tw_weights_are_symmetric(shape->filter);
+  return pays ? TW_DYNAMIC_RANGE : TW_IN_FLOATS;
+}
+
+bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convolution *shape) {
+  bool is_depthwise = tw_depthwise_suits(partition, shape);
+  if (!is_depthwise && !tw_dense_suits(shape)) return tw_lower_on_reference(partition, call);
+  tw_layer layer = {.node = call->node, .shape = *shape, .result = call->outputs[0]};
+  layer.arithmetic = arithmetic_of(&layer);
+  layer.clamp = tw_activation_range(shape->activation);
+  if (layer.arithmetic == TW_IN_BYTES)
+    layer.range = tw_byte_range_of(layer.result, shape->activation);
+  tw_take_epilogue(partition, call->outputs[0], &layer.epilogue);
+  tw_epilogue_yield_clamp(&layer.epilogue, &layer.clamp);
+  if (is_depthwise) return tw_lower_depthwise(partition, &layer);
+  int tile = tw_winograd_choice(partition, &layer);
+  return tile >= 0 ? tw_lower_winograd(partition, &layer, tile) : tw_lower_dense(partition, &layer);
+}
+
+static bool lower(tw_partition *partition, tw_call *call) {
+  return tw_lower_convolution(partition, call, call->state);
+}
+
+static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
+  bool has_shape_input = node->code == TW_TRANSPOSE_CONV || node->code == TW_CONV_3D_TRANSPOSE;
+  const tw_tensor *input = tw_node_input(subgraph, node, has_shape_input ? 2 : 0);
+  const tw_tensor *filter = tw_node_input(subgraph, node, 1);
+  const tw_tensor *bias = tw_node_input(subgraph, node, has_shape_input ? 3 : 2);
+  const tw_tensor *output = tw_node_output(subgraph, node, 0);
+  if (filter->origin != TW_CONSTANT || (bias && !tw_tensor_is_known(bias))) {
+    return "its weights or bias are not constant";
+  }
+  if (tw_node_integer(node, "weights_format")) return "its weights are shuffled";
+  if (input->type == TWITE_FLOAT32) {
+    return output->type == TWITE_FLOAT32 && (!bias || bias->type == TWITE_FLOAT32)
+               ? NULL
+               : TW_DECLINE_TYPES;
+  }
+  bool in_bytes = tw_is_byte(input) && tw_is_byte(output) && !filter->blocks;
+  return in_bytes && (!bias || bias->type == TWITE_INT32) ? NULL : TW_DECLINE_TYPES;
+}
+
+const tw_cpu_op tw_cpu_convolution = {decline, lower};

@@ -1,0 +1,51 @@
+/* What the algorithms for convolutions and fully connected layers share. */
+#ifndef TW_BACKENDS_CPU_CONVOLUTION_H
+#define TW_BACKENDS_CPU_CONVOLUTION_H
+
+#include "backends/cpu/epilogue.h"
+#include "ops/convolution.h"
+
+typedef enum tw_arithmetic {
+  TW_IN_FLOATS, /* whatever type the weights are stored in */
+  TW_IN_BYTES,
+  TW_DYNAMIC_RANGE, /* floats in and out, quantized on the way in */
+} tw_arithmetic;
+
+/* A convolution and the nodes that it has taken. */
+typedef struct tw_layer {
+  const tw_node *node;
+  tw_convolution shape;
+  tw_arithmetic arithmetic;
+  const tw_tensor *result; /* the node's own, for its quantization */
+  tw_float_range clamp;    /* for floats */
+  tw_byte_range range;     /* for bytes */
+  tw_epilogue epilogue;
+} tw_layer;
+
+static inline size_t tw_layer_taps(const tw_layer *layer) {
+  const tw_axis *axes = layer->shape.axes;
+  return (size_t)axes[TW_DEPTH].filter * axes[TW_HEIGHT].filter * axes[TW_WIDTH].filter;
+}
+
+/* If `call` is a PAD that its one reader, a convolution, can do instead, arranges that. */
+bool tw_fold_padding(tw_partition *partition, const tw_call *call);
+
+/* Takes the epilogue, and lowers with the best algorithm. */
+bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convolution *shape);
+
+/* Appends a layer's step, and declares its input and its epilogue as used. */
+tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const char *kernel,
+                       tw_step_run *run, void *state);
+
+bool tw_lower_dense(tw_partition *partition, const tw_layer *layer);
+/* Whether the windows of one output are small enough for it to gather. */
+bool tw_dense_suits(const tw_convolution *shape);
+
+bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer);
+bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape);
+
+bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size);
+/* The tile size that is expected to beat the dense algorithm by most, or -1. */
+int tw_winograd_choice(const tw_partition *partition, const tw_layer *layer);
+
+#endif

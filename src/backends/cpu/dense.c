@@ -1,0 +1,190 @@
+#include "backends/cpu/dense.h"
+
+/* Of results, to compute before the epilogue passes over them. */
+#define EPILOGUE_BYTES 16384
+
+/* The number of the output pixel at a position, counted over all images. */
+static size_t pixel_at(const tw_convolution *shape, size_t batch, size_t z, size_t y, size_t x) {
+  const tw_axis *axes = shape->axes;
+  return ((batch * axes[TW_DEPTH].output + z) * axes[TW_HEIGHT].output + y) *
+             axes[TW_WIDTH].output +
+         x;
+}
+
+static size_t first_pixel(const tw_dense *dense, const tw_dense_block *block) {
+  const tw_convolution *shape = &dense->layer.shape;
+  size_t at[TW_WINDOW_AXES];
+  for (int a = 0; a < TW_WINDOW_AXES; a++) {
+    at[a] = block->windows.first[a] * (shape->transposed ? (size_t)shape->axes[a].stride : 1);
+  }
+  return pixel_at(shape, block->batch, at[TW_DEPTH], at[TW_HEIGHT], at[TW_WIDTH]);
+}
+
+static void quantize_rows(const tw_dense *dense, const tw_dense_block *block, char *staged,
+                          tw_row_quantization *rows) {
+  size_t channels = dense->layer.shape.input_channels;
+  const float *from = (const float *)block->image + block->windows.first[TW_WIDTH] * channels;
+  for (size_t r = 0; r < block->windows.count[TW_WIDTH]; r++) {
+    rows[r] = tw_fit_quantization(dense->kernels, from + r * channels, channels);
+  }
+  for (size_t r = 0; r < block->windows.count[TW_WIDTH]; r++, from += channels) {
+    tw_conversion conversion = tw_conversion_to(dense->kernels, rows[r], dense->kind);
+    tw_map map = {1, channels, staged + r * dense->sweeps[TW_WIDTH].stride, .a = from};
+    conversion.kernel(&map, &conversion.constants);
+  }
+}
+
+/* Fills in where the product's rows come from. */
+static void gather(const tw_dense *dense, const tw_dense_block *block, char *scratch,
+                   tw_product *rows) {
+  const tw_convolution *shape = &dense->layer.shape;
+  rows->input = scratch;
+  if (!dense->is_staged) {
+    rows->input = block->image;
+    for (int a = 0; a < TW_WINDOW_AXES; a++) {
+      const tw_sweep *sweep = &dense->sweeps[a];
+      rows->input =
+          (const char *)rows->input + block->windows.first[a] * sweep->advance * sweep->stride;
+    }
+  } else if (dense->quantizes_rows) {
+    tw_row_quantization *each = (tw_row_quantization *)(scratch + dense->staged_bytes);
+    quantize_rows(dense, block, scratch, each);
+    rows->row_quantization = each;
+  } else {
+    tw_conversion conversion = dense->conversion;
+    rows->row_quantization = block->image_quantization;
+    if (rows->row_quantization)
+      conversion = tw_conversion_to(dense->kernels, *rows->row_quantization, dense->kind);
+    tw_stage(dense->sweeps, &block->windows, &conversion, block->image, shape->input_channels,
+             shape->input_channels * tw_type_size(shape->input->type), scratch);
+  }
+}
+
+static tw_product product_of(const tw_dense_part *part, const tw_product *rows) {
+  tw_product product = part->product;
+  product.input = rows->input;
+  product.row_quantization = rows->row_quantization;
+  return product;
+}
+
+/* A block's outputs are consecutive, as it is part of one line or else whole lines. */
+static void multiply_forward(const tw_dense *dense, const tw_dense_block *block,
+                             const tw_product *rows) {
+  const tw_epilogue *epilogue = &dense->layer.epilogue;
+  size_t count = block->windows.count[TW_HEIGHT] * block->windows.count[TW_WIDTH];
+  size_t pixel = first_pixel(dense, block), size = epilogue->element_size;
+  size_t width = block->end_column - block->first_column;
+  if (epilogue->length > 0)
+    width = tw_round_up(EPILOGUE_BYTES / (count * size) + 1, dense->kernels->panel_width);
+  for (const tw_dense_part *part = dense->parts; part < dense->parts + dense->part_count; part++) {
+    tw_product product = product_of(part, rows);
+    product.rows = count;
+    product.output = block->output + part->first_channel * size;
+    if (dense->residual) {
+      product.residual =
+          (const float *)dense->residual->data + pixel * epilogue->channels + part->first_channel;
+    }
+    for (size_t column = block->first_column; column < block->end_column; column += width) {
+      size_t end = TW_MIN(column + width, block->end_column);
+      tw_multiply_columns(dense->kernels, dense->kind, &product, column, end, block->prefetch);
+      tw_epilogue_apply(epilogue, block->output, pixel, count, part->first_channel + column,
+                        end - column);
+    }
+  }
+}
+
+/* Each phase writes every stride-th pixel of a line, so the products go line by line. */
+static void multiply_transposed(const tw_dense *dense, const tw_dense_block *block,
+                                const tw_product *rows) {
+  const tw_convolution *shape = &dense->layer.shape;
+  const tw_epilogue *epilogue = &dense->layer.epilogue;
+  const tw_windows *windows = &block->windows;
+  size_t stride = (size_t)shape->axes[TW_WIDTH].stride,
+         pixel_bytes = epilogue->channels * epilogue->element_size;
+  size_t x = windows->first[TW_WIDTH] * stride, origin = first_pixel(dense, block);
+  size_t pixels =
+      TW_MIN(windows->count[TW_WIDTH] * stride, (size_t)shape->axes[TW_WIDTH].output - x);
+  for (size_t line = 0; line < windows->count[TW_HEIGHT]; line++) {
+    for (const tw_dense_part *part = dense->parts; part < dense->parts + dense->part_count;
+         part++) {
+      size_t z = windows->first[TW_DEPTH] * shape->axes[TW_DEPTH].stride + part->phases[TW_DEPTH];
+      size_t y = (windows->first[TW_HEIGHT] + line) * shape->axes[TW_HEIGHT].stride +
+                 part->phases[TW_HEIGHT];
+      if (z >= (size_t)shape->axes[TW_DEPTH].output || y >= (size_t)shape->axes[TW_HEIGHT].output)
+        continue;
+      size_t pixel = pixel_at(shape, block->batch, z, y, x), phase = part->phases[TW_WIDTH];
+      if (phase >= pixels) continue;
+      char *output = block->output + (pixel - origin) * pixel_bytes;
+      tw_product product = product_of(part, rows);
+      product.input = (const char *)product.input + line * dense->sweeps[TW_HEIGHT].stride;
+      product.rows = tw_divide_up(pixels - phase, stride);
+      product.output = output + phase * pixel_bytes;
+      tw_multiply_columns(dense->kernels, dense->kind, &product, block->first_column,
+                          block->end_column, false);
+      if (phase + 1 < TW_MIN(stride, pixels)) continue; /* the line has more phases to come */
+      tw_epilogue_apply(epilogue, output, pixel, pixels, block->first_column,
+                        block->end_column - block->first_column);
+    }
+  }
+}
+
+void tw_dense_compute(const tw_dense *dense, const tw_dense_block *block, char *scratch) {
+  tw_product rows;
+  rows.row_quantization = NULL;
+  gather(dense, block, scratch, &rows);
+  if (dense->layer.shape.transposed) {
+    multiply_transposed(dense, block, &rows);
+  } else {
+    multiply_forward(dense, block, &rows);
+  }
+}
+
+static size_t image_elements(const tw_convolution *shape) {
+  const tw_axis *axes = shape->axes;
+  return shape->input_channels * axes[TW_DEPTH].input * axes[TW_HEIGHT].input *
+         axes[TW_WIDTH].input;
+}
+
+static bool quantizes_images(const tw_dense *dense) {
+  return dense->layer.arithmetic == TW_DYNAMIC_RANGE && !dense->quantizes_rows;
+}
+
+static void run_task(const void *context, size_t task, int thread) {
+  const tw_job *job = context;
+  const tw_dense *dense = job->state;
+  const tw_convolution *shape = &dense->layer.shape;
+  const tw_epilogue *epilogue = &dense->layer.epilogue;
+  size_t chunk = task / dense->block_count, rest = task % dense->block_count;
+  tw_dense_block block = {.prefetch = dense->streams_weights || rest == 0};
+  for (int a = TW_WIDTH; a >= 0; rest /= dense->blocks[a--]) {
+    const tw_sweep *sweep = &dense->sweeps[a];
+    block.windows.first[a] = rest % dense->blocks[a] * sweep->block;
+    block.windows.count[a] = TW_MIN(sweep->block, sweep->windows - block.windows.first[a]);
+  }
+  block.batch = rest;
+  block.image = (const char *)shape->input->data +
+                block.batch * image_elements(shape) * tw_type_size(shape->input->type);
+  block.output = (char *)epilogue->output->data +
+                 first_pixel(dense, &block) * epilogue->channels * epilogue->element_size;
+  if (quantizes_images(dense)) {
+    block.image_quantization =
+        (const tw_row_quantization *)job->workspace->shared_scratch + block.batch;
+  }
+  size_t columns = dense->parts->product.columns, width = dense->kernels->panel_width;
+  size_t panels = tw_divide_up(columns, width);
+  block.first_column = tw_share_start(panels, dense->chunk_count, chunk) * width;
+  block.end_column = TW_MIN(tw_share_start(panels, dense->chunk_count, chunk + 1) * width, columns);
+  tw_dense_compute(dense, &block, tw_thread_scratch(job->workspace, thread));
+}
+
+bool tw_dense_run(void *state, const tw_workspace *workspace) {
+  const tw_dense *dense = state;
+  const tw_convolution *shape = &dense->layer.shape;
+  for (size_t batch = 0; quantizes_images(dense) && batch < shape->batches; batch++) {
+    const float *image = (const float *)shape->input->data + batch * image_elements(shape);
+    ((tw_row_quantization *)workspace->shared_scratch)[batch] =
+        tw_fit_quantization(dense->kernels, image, image_elements(shape));
+  }
+  return tw_run_tasks(dense, workspace, dense->parallel, dense->block_count * dense->chunk_count,
+                      run_task);
+}

@@ -1,0 +1,312 @@
+#include "backends/cpu/dense.h"
+#include "backends/cpu/weights.h"
+
+/* Weights up to this size stay in the second cache, so blocks can be small enough for the first.
+ * Larger ones are streamed once for each block, which should then be large. */
+#define RESIDENT_WEIGHT_BYTES ((size_t)192 << 10)
+#define SMALL_BLOCK_BYTES ((size_t)40 << 10)
+#define LARGE_BLOCK_BYTES ((size_t)256 << 10)
+#define FEWEST_BLOCK_ROWS ((size_t)8 * TW_TILE_ROWS)
+#define MOST_BLOCK_ROWS ((size_t)192 * TW_TILE_ROWS)
+
+/* Offsets within a staged block have 32 bits. */
+#define MOST_WINDOW_BYTES ((size_t)64 << 20)
+#define MOST_STAGED_BYTES ((size_t)256 << 20)
+#define MOST_PHASES 4096
+
+/* With more rows than this to a weight, widening it beforehand repays the extra traffic. */
+#define MOST_ROWS_FOR_NARROW_WEIGHTS 200
+
+bool tw_dense_suits(const tw_convolution *shape) {
+  size_t window = tw_size_multiply(shape->input_channels, sizeof(float)), phases = 1;
+  for (int a = 0; a < TW_WINDOW_AXES; a++) {
+    window = tw_size_multiply(window, tw_sweep_of(&shape->axes[a], shape->transposed).reach);
+    if (shape->transposed) phases = tw_size_multiply(phases, (size_t)shape->axes[a].stride);
+  }
+  return window <= MOST_WINDOW_BYTES && phases <= MOST_PHASES;
+}
+
+/* If every output pixel reads just its own input pixel, the pixels might as well be one line.
+ * Images stay apart if each is quantized on its own. */
+static void flatten(tw_convolution *shape, bool across_images) {
+  size_t pixels = across_images ? shape->batches : 1;
+  for (int a = 0; a < TW_WINDOW_AXES; a++) {
+    const tw_axis *axis = &shape->axes[a];
+    if (axis->filter != 1 || axis->stride != 1 || axis->padding || axis->input != axis->output)
+      return;
+    pixels *= (size_t)axis->output;
+  }
+  if (pixels > INT32_MAX) return;
+  shape->axes[TW_DEPTH] = shape->axes[TW_HEIGHT] = shape->axes[TW_WIDTH] = TW_UNIT_AXIS;
+  shape->axes[TW_WIDTH].input = shape->axes[TW_WIDTH].output = (int32_t)pixels;
+  shape->transposed = false;
+  if (across_images) shape->batches = 1;
+}
+
+static size_t row_count(const tw_dense *dense) {
+  const tw_sweep *sweeps = dense->sweeps;
+  return dense->layer.shape.batches * sweeps[TW_DEPTH].windows * sweeps[TW_HEIGHT].windows *
+         sweeps[TW_WIDTH].windows;
+}
+
+static void choose_kernel(const tw_partition *partition, tw_dense *dense) {
+  const tw_convolution *shape = &dense->layer.shape;
+  const tw_kernels *kernels = partition->kernels;
+  bool is_symmetric = tw_weights_are_symmetric(shape->filter);
+  if (dense->layer.arithmetic == TW_IN_FLOATS) {
+    dense->kind = TW_FLOATS;
+  } else if (is_symmetric && kernels->products[TW_QUADS]) {
+    dense->kind = TW_QUADS;
+  } else {
+    bool is_small = shape->filter->bytes <= SMALL_BLOCK_BYTES / 4;
+    bool narrow = is_symmetric && !is_small && row_count(dense) <= MOST_ROWS_FOR_NARROW_WEIGHTS;
+    dense->kind = narrow ? TW_NARROW_PAIRS : TW_PAIRS;
+  }
+  dense->kernels = kernels;
+  size_t columns = shape->output_channels / shape->groups;
+  for (const tw_kernels *level = kernels; level > partition->levels; level--) {
+    if (level->lanes >= columns && level->products[dense->kind]) dense->kernels = level;
+  }
+}
+
+/* Sets the strides of the sweeps for their current blocks, and returns the size of a block. */
+static size_t lay_out_staging(tw_dense *dense) {
+  size_t stride = dense->layer.shape.input_channels * tw_activation_size(dense->kind);
+  for (int a = TW_WIDTH; a >= 0; a--) {
+    tw_sweep *sweep = &dense->sweeps[a];
+    sweep->stride = dense->is_staged ? stride : stride * sweep->skip;
+    stride = tw_size_multiply(
+        stride, dense->is_staged ? tw_sweep_extent(sweep, sweep->block) : sweep->input);
+  }
+  return stride;
+}
+
+/* Blocks of about `rows` windows, in a number that is a multiple of `multiple` where that is easy.
+ */
+static void cut_blocks(tw_dense *dense, size_t rows, size_t multiple) {
+  tw_sweep *height = &dense->sweeps[TW_HEIGHT], *width = &dense->sweeps[TW_WIDTH];
+  bool whole_lines = height->windows > 1 && width->windows <= 2 * rows;
+  tw_sweep *cut = whole_lines ? height : width;
+  size_t count = tw_divide_up(cut->windows * (whole_lines ? width->windows : 1), rows);
+  if (row_count(dense) == cut->windows * (whole_lines ? width->windows : 1))
+    count = tw_round_up(count, multiple);
+  height->block = 1;
+  width->block = width->windows;
+  cut->block = tw_divide_up(cut->windows, count);
+  if (!whole_lines) cut->block = TW_MIN(tw_round_up(cut->block, TW_TILE_ROWS), cut->windows);
+  dense->block_count = dense->layer.shape.batches;
+  for (int a = 0; a < TW_WINDOW_AXES; a++) {
+    dense->blocks[a] = tw_divide_up(dense->sweeps[a].windows, dense->sweeps[a].block);
+    dense->block_count *= dense->blocks[a];
+  }
+}
+
+/* Threads that share out the rows each read all the weights, and the other way about. */
+static size_t choose_chunks(const tw_dense *dense, size_t threads, size_t weight_bytes,
+                            size_t input_bytes) {
+  const tw_convolution *shape = &dense->layer.shape;
+  size_t panels = tw_divide_up(shape->output_channels / shape->groups, dense->kernels->panel_width);
+  size_t rows = row_count(dense);
+  bool has_few_rows = rows < threads * 2 * TW_TILE_ROWS;
+  if (!has_few_rows && (weight_bytes < 2 * input_bytes || !dense->streams_weights)) return 1;
+  if (has_few_rows || panels >= 8 * threads) return TW_MIN(panels, threads);
+  while (panels % threads != 0) threads--;
+  return threads;
+}
+
+static void plan_tasks(const tw_partition *partition, tw_dense *dense) {
+  const tw_convolution *shape = &dense->layer.shape;
+  size_t rows = row_count(dense), size = tw_activation_size(dense->kind);
+  size_t weight_bytes =
+      tw_tensor_count(shape->filter) * (dense->kind == TW_NARROW_PAIRS ? 1 : size);
+  size_t input_bytes = shape->input_channels * size * dense->sweeps[TW_HEIGHT].advance *
+                       dense->sweeps[TW_WIDTH].advance;
+  size_t output_bytes = shape->output_channels * dense->layer.epilogue.element_size;
+  dense->streams_weights = weight_bytes > RESIDENT_WEIGHT_BYTES;
+  size_t block = dense->streams_weights ? LARGE_BLOCK_BYTES / TW_MAX(input_bytes, 1)
+                                        : SMALL_BLOCK_BYTES / TW_MAX(input_bytes + output_bytes, 1);
+  block = TW_CLAMP(block, dense->streams_weights ? 2 * FEWEST_BLOCK_ROWS : FEWEST_BLOCK_ROWS,
+                   MOST_BLOCK_ROWS);
+
+  double vectors = (double)(weight_bytes + 4 * output_bytes) / (double)(4 * dense->kernels->lanes);
+  size_t threads = (size_t)tw_pool_size(partition->lowering->pool);
+  dense->parallel = tw_task_count(partition, vectors * (double)(rows + 3)) > 1;
+  dense->chunk_count =
+      dense->parallel ? choose_chunks(dense, threads, weight_bytes, rows * input_bytes) : 1;
+  size_t multiple = dense->parallel ? tw_divide_up(threads, dense->chunk_count) : 1;
+  cut_blocks(dense, block, multiple);
+  while (lay_out_staging(dense) > MOST_STAGED_BYTES) {
+    dense->is_staged = true;
+    tw_sweep *cut = &dense->sweeps[dense->sweeps[TW_HEIGHT].block > 1 ? TW_HEIGHT : TW_WIDTH];
+    dense->block_count /= dense->blocks[cut - dense->sweeps];
+    cut->block = tw_divide_up(cut->block, 2);
+    dense->block_count *= dense->blocks[cut - dense->sweeps] =
+        tw_divide_up(cut->windows, cut->block);
+  }
+  /* The last unit of a run may reach past the staged pixels, where it meets zero weights. */
+  if (dense->is_staged) dense->staged_bytes = tw_round_up(lay_out_staging(dense) + 4, TW_ALIGNMENT);
+}
+
+/* The taps that one part has along one axis: their place in the filter and in a staged window. */
+typedef struct taps {
+  size_t count;
+  ptrdiff_t first, step;
+  size_t first_offset, offset_step;
+} taps;
+
+/* Output o of a transposed convolution takes the taps t for which o + padding - t * dilation is a
+ * multiple of the stride. They are listed from the last, so that their inputs ascend. */
+static taps taps_of(const tw_axis *axis, const tw_sweep *sweep, bool transposed, size_t phase) {
+  if (!transposed) return (taps){(size_t)axis->filter, 0, 1, 0, (size_t)axis->dilation};
+  taps found = {.step = -1, .offset_step = 1};
+  for (int64_t t = axis->filter - 1; t >= 0; t--) {
+    int64_t distance = (int64_t)phase + axis->padding - t * axis->dilation;
+    if (distance % axis->stride != 0) continue;
+    size_t offset = (size_t)(distance / axis->stride - sweep->origin);
+    if (found.count == 0) found.first = (ptrdiff_t)t, found.first_offset = offset;
+    if (found.count == 1)
+      found.step = (ptrdiff_t)t - found.first, found.offset_step = offset - found.first_offset;
+    found.count++;
+  }
+  return found;
+}
+
+static tw_matrix matrix_of(const tw_convolution *shape, const taps along[TW_WINDOW_AXES],
+                           size_t group) {
+  size_t columns = shape->output_channels / shape->groups;
+  bool joins = shape->groups == 1 && along[TW_WIDTH].offset_step == 1 && along[TW_WIDTH].count > 0;
+  tw_matrix matrix = {
+      .origin = (ptrdiff_t)(group * columns * shape->output_stride),
+      .first_column = group * columns,
+      .columns = columns,
+      .column_stride = (ptrdiff_t)shape->output_stride,
+      .channels = shape->input_channels / shape->groups,
+      .channel_stride = (ptrdiff_t)shape->input_stride,
+      .joined_taps = joins ? along[TW_WIDTH].count : 1,
+  };
+  ptrdiff_t stride = (ptrdiff_t)shape->tap_stride;
+  for (int a = TW_WIDTH; a >= 0; stride *= shape->axes[a--].filter) {
+    matrix.origin += along[a].first * stride;
+    matrix.taps[a] = along[a].count;
+    matrix.tap_strides[a] = along[a].step * stride;
+  }
+  return matrix;
+}
+
+static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *dense,
+                                      const taps along[TW_WINDOW_AXES], const tw_matrix *matrix,
+                                      size_t group) {
+  size_t runs = tw_matrix_runs(matrix);
+  uint32_t *offsets = TW_PLAN_NEW(partition, uint32_t, runs);
+  for (size_t run = 0; offsets && run < runs; run++) {
+    size_t offset = group * matrix->channels * tw_activation_size(dense->kind),
+           rest = run * matrix->joined_taps;
+    for (int a = TW_WIDTH; a >= 0; rest /= along[a--].count) {
+      offset += (along[a].first_offset + rest % along[a].count * along[a].offset_step) *
+                dense->sweeps[a].stride;
+    }
+    offsets[run] = (uint32_t)offset;
+  }
+  return offsets;
+}
+
+/* `part->product` starts with what all parts have in common. */
+static bool plan_part(tw_partition *partition, const tw_dense *dense, size_t index,
+                      tw_dense_part *part) {
+  const tw_convolution *shape = &dense->layer.shape;
+  taps along[TW_WINDOW_AXES];
+  size_t group = index;
+  for (int a = TW_WIDTH; a >= 0; a--) {
+    size_t phases = shape->transposed ? (size_t)shape->axes[a].stride : 1;
+    part->phases[a] = group % phases;
+    group /= phases;
+    along[a] = taps_of(&shape->axes[a], &dense->sweeps[a], shape->transposed, part->phases[a]);
+  }
+  tw_matrix matrix = matrix_of(shape, along, group);
+  tw_panels panels;
+  tw_columns columns;
+  tw_product *product = &part->product;
+  product->tap_offsets = tap_offsets_of(partition, dense, along, &matrix, group);
+  if (!product->tap_offsets ||
+      !tw_pack_constant(partition, dense->kernels, shape->filter, &matrix, dense->kind, &panels) ||
+      !tw_columns_of(partition, &dense->layer, matrix.first_column, matrix.columns, panels.sums,
+                     dense->conversion.padding, &columns)) {
+    return false;
+  }
+  part->first_channel = matrix.first_column;
+  product->columns = matrix.columns;
+  product->taps = tw_matrix_runs(&matrix);
+  product->depth = tw_matrix_depth(&matrix, dense->kind);
+  product->weights = panels.weights;
+  product->weight_sums = panels.sums;
+  product->bias = columns.bias;
+  product->scales = columns.scales;
+  return true;
+}
+
+static bool plan_parts(tw_partition *partition, tw_dense *dense) {
+  const tw_layer *layer = &dense->layer;
+  const tw_convolution *shape = &layer->shape;
+  const tw_sweep *height = &dense->sweeps[TW_HEIGHT], *width = &dense->sweeps[TW_WIDTH];
+  tw_product common = {
+      .input_stride = width->advance * width->stride,
+      .output_stride = shape->output_channels * layer->epilogue.element_size,
+      .row_quantization_step = dense->quantizes_rows,
+      .low = layer->clamp.low,
+      .high = layer->clamp.high,
+      .range = layer->range,
+  };
+  dense->part_count = shape->groups;
+  if (shape->transposed) {
+    common.output_stride *= (size_t)shape->axes[TW_WIDTH].stride;
+    for (int a = 0; a < TW_WINDOW_AXES; a++) dense->part_count *= (size_t)shape->axes[a].stride;
+  } else if (height->block > 1) {
+    uint32_t *offsets = TW_PLAN_NEW(partition, uint32_t, height->block * width->block);
+    if (!offsets) return false;
+    common.row_offsets = offsets;
+    for (size_t y = 0; y < height->block; y++) {
+      for (size_t x = 0; x < width->block; x++) {
+        *offsets++ = (uint32_t)(y * height->advance * height->stride + x * common.input_stride);
+      }
+    }
+  }
+  dense->parts = TW_PLAN_NEW(partition, tw_dense_part, dense->part_count);
+  for (size_t i = 0; dense->parts && i < dense->part_count; i++) {
+    dense->parts[i].product = common;
+    if (!plan_part(partition, dense, i, &dense->parts[i])) return false;
+  }
+  return dense->parts != NULL;
+}
+
+bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
+  static const char *const names[TW_OPERAND_KINDS] = {"dense floats", "dense pairs",
+                                                      "dense narrow pairs", "dense quads"};
+  tw_dense *dense = TW_PLAN_NEW(partition, tw_dense, 1);
+  if (!dense) return false;
+  dense->layer = *layer;
+  tw_convolution *shape = &dense->layer.shape;
+  bool is_dynamic = layer->arithmetic == TW_DYNAMIC_RANGE;
+  dense->quantizes_rows = is_dynamic && (layer->node->code == TW_FULLY_CONNECTED ||
+                                         layer->node->code == TW_BATCH_MATMUL);
+  flatten(shape, !is_dynamic || dense->quantizes_rows);
+  if (!shape->transposed)
+    dense->residual = tw_epilogue_yield_residual(&dense->layer.epilogue, &dense->layer.clamp);
+  for (int a = 0; a < TW_WINDOW_AXES; a++) {
+    dense->sweeps[a] = tw_sweep_of(&shape->axes[a], shape->transposed);
+    dense->is_staged |= tw_sweep_is_padded(&dense->sweeps[a]);
+  }
+  choose_kernel(partition, dense);
+  dense->is_staged |= dense->kind != TW_FLOATS;
+  if (!is_dynamic)
+    dense->conversion = tw_conversion_of(partition->kernels, shape->input, dense->kind);
+  plan_tasks(partition, dense);
+  if (!plan_parts(partition, dense)) return false;
+
+  tw_step *step = tw_emit_layer(partition, layer, names[dense->kind], tw_dense_run, dense);
+  if (!step) return false;
+  step->thread_scratch_bytes = dense->staged_bytes;
+  if (dense->quantizes_rows)
+    step->thread_scratch_bytes += dense->sweeps[TW_WIDTH].block * sizeof(tw_row_quantization);
+  if (is_dynamic) step->shared_scratch_bytes = shape->batches * sizeof(tw_row_quantization);
+  return true;
+}

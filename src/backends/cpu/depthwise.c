@@ -1,0 +1,216 @@
+#include "backends/cpu/depthwise.h"
+
+#include "backends/cpu/columns.h"
+#include "backends/cpu/weights.h"
+
+bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape) {
+  const tw_axis *depth = &shape->axes[TW_DEPTH];
+  bool is_flat = depth->input == 1 && depth->output == 1 && depth->filter == 1;
+  return shape->groups == shape->input_channels && shape->groups > 1 && !shape->transposed &&
+         is_flat && shape->output_channels >= partition->levels[TW_ISA_C].lanes;
+}
+
+void tw_depthwise_compute(const tw_depthwise_layer *depthwise, const void *const *lines,
+                          size_t number, char *output) {
+  tw_depthwise line = depthwise->line;
+  size_t width = line.output_width, phases = line.dilation;
+  line.lines = lines;
+  line.output = output;
+  if (line.stride > 1 || phases == 1) {
+    depthwise->kernel(&line);
+  } else { /* Outputs that are a dilation apart are an undilated convolution of every such input. */
+    const void **shifted = (const void **)lines + depthwise->line_count;
+    line.lines = shifted;
+    line.dilation = 1, line.input_step *= phases, line.output_step *= phases;
+    for (size_t phase = 0; phase < TW_MIN(phases, width); phase++) {
+      ptrdiff_t first = depthwise->line.first_pixel + (ptrdiff_t)phase, period = (ptrdiff_t)phases;
+      size_t pixel = (size_t)((first % period + period) % period),
+             inputs = depthwise->line.input_width;
+      for (size_t i = 0; i < depthwise->line_count; i++) {
+        shifted[i] = (const char *)lines[i] + TW_MIN(pixel, inputs) * depthwise->line.input_step;
+      }
+      line.first_pixel = (first - (ptrdiff_t)pixel) / period;
+      line.input_width = pixel < inputs ? tw_divide_up(inputs - pixel, phases) : 0;
+      line.output = output + phase * depthwise->line.output_step;
+      line.output_width = tw_divide_up(width - phase, phases);
+      depthwise->kernel(&line);
+    }
+  }
+  tw_epilogue_apply(&depthwise->layer.epilogue, output, number * width, width, 0, line.channels);
+}
+
+static size_t multiplier_of(const tw_convolution *shape) {
+  return shape->output_channels / shape->input_channels;
+}
+
+static void run_task(const void *context, size_t task, int thread) {
+  const tw_job *job = context;
+  const tw_depthwise_layer *depthwise = job->state;
+  const tw_convolution *shape = &depthwise->layer.shape;
+  const tw_axis *height = &shape->axes[TW_HEIGHT];
+  const char *input =
+      multiplier_of(shape) > 1 ? job->workspace->shared_scratch : shape->input->data;
+  const void **lines = tw_thread_scratch(job->workspace, thread);
+  size_t total = shape->batches * (size_t)height->output,
+         end = tw_share_start(total, depthwise->tasks, task + 1);
+  for (size_t number = tw_share_start(total, depthwise->tasks, task); number < end; number++) {
+    size_t first_line = number / (size_t)height->output * (size_t)height->input;
+    for (size_t i = 0; i < depthwise->line_count; i++) {
+      int64_t y = tw_axis_position(height, (int64_t)(number % (size_t)height->output),
+                                   (int64_t)TW_MIN(i, (size_t)height->filter - 1));
+      bool exists = y >= 0 && y < height->input;
+      lines[i] = exists ? input + (first_line + (size_t)y) * depthwise->input_line_bytes
+                        : depthwise->padding_line;
+    }
+    char *output =
+        (char *)depthwise->layer.epilogue.output->data + number * depthwise->output_line_bytes;
+    tw_depthwise_compute(depthwise, lines, number, output);
+  }
+}
+
+/* With a multiplier, each input channel is first repeated, once for each of its outputs. */
+static void repeat_channels(const tw_tensor *input, size_t multiplier, void *repeated) {
+  for (size_t i = 0, count = tw_tensor_count(input); i < count; i++) {
+    if (tw_is_byte(input)) {
+      memset((char *)repeated + i * multiplier, ((const uint8_t *)input->data)[i], multiplier);
+      continue;
+    }
+    float value = ((const float *)input->data)[i], *to = (float *)repeated + i * multiplier;
+    for (size_t m = 0; m < multiplier; m++) to[m] = value;
+  }
+}
+
+static bool run(void *state, const tw_workspace *workspace) {
+  const tw_depthwise_layer *depthwise = state;
+  const tw_convolution *shape = &depthwise->layer.shape;
+  if (multiplier_of(shape) > 1)
+    repeat_channels(shape->input, multiplier_of(shape), workspace->shared_scratch);
+  return tw_run_tasks(depthwise, workspace, true, depthwise->tasks, run_task);
+}
+
+typedef struct packing {
+  const tw_convolution *shape;
+  tw_operands kind;
+  size_t lanes, unit_count; /* of one channel */
+} packing;
+
+static size_t packed_units(const packing *p) {
+  return tw_round_up(p->shape->output_channels, p->lanes) * p->unit_count;
+}
+
+static void pack_channel(const packing *p, size_t channel, char *to, int32_t *sum) {
+  const tw_convolution *shape = p->shape;
+  size_t width = (size_t)shape->axes[TW_WIDTH].filter, unit_rows = tw_depthwise_unit_rows(p->kind);
+  ptrdiff_t at = (ptrdiff_t)(channel * shape->output_stride);
+  *sum = 0;
+  for (size_t y = 0; y < (size_t)shape->axes[TW_HEIGHT].filter; y++) {
+    for (size_t x = 0; x < width; x++, at += (ptrdiff_t)shape->tap_stride) {
+      void *unit = to + (y / unit_rows * width + x) * 4 * p->lanes;
+      if (p->kind == TW_FLOATS) {
+        tw_weights_real(shape->filter, channel, at, 0, 1, unit);
+        continue;
+      }
+      int16_t weight;
+      tw_weights_centred(shape->filter, channel, at, 0, 1, &weight);
+      if (p->kind == TW_QUADS) ((int8_t *)unit)[y % unit_rows] = (int8_t)weight;
+      if (p->kind == TW_PAIRS) ((int16_t *)unit)[y % unit_rows] = weight;
+      *sum = (int32_t)((uint32_t)*sum + (uint32_t)weight);
+    }
+  }
+}
+
+/* The weights are followed by the sum of each channel's. */
+static void pack(const void *context, void *packed) {
+  const packing *p = context;
+  size_t channels = p->shape->output_channels;
+  int32_t *sums = (int32_t *)packed + packed_units(p);
+  for (size_t first = 0; first < channels; first += p->lanes) {
+    for (size_t lane = 0; lane < p->lanes; lane++) {
+      size_t channel = TW_MIN(first, channels - p->lanes) + lane;
+      pack_channel(p, channel, (char *)packed + 4 * (first * p->unit_count + lane), &sums[channel]);
+    }
+  }
+}
+
+static const tw_kernels *choose_kernel(const tw_partition *partition,
+                                       tw_depthwise_layer *depthwise) {
+  const tw_convolution *shape = &depthwise->layer.shape;
+  const tw_kernels *kernels = partition->kernels;
+  while (kernels->lanes > shape->output_channels) kernels--;
+  bool has_quads = kernels->depthwise[TW_QUADS] && tw_weights_are_symmetric(shape->filter);
+  depthwise->kind = depthwise->layer.arithmetic == TW_IN_FLOATS ? TW_FLOATS
+                    : has_quads                                 ? TW_QUADS
+                                                                : TW_PAIRS;
+  depthwise->kernel = kernels->depthwise[depthwise->kind];
+  return kernels;
+}
+
+bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
+                       tw_depthwise_layer *depthwise) {
+  depthwise->layer = *layer;
+  const tw_kernels *kernels = choose_kernel(partition, depthwise);
+  const tw_convolution *shape = &layer->shape;
+  const tw_axis *height = &shape->axes[TW_HEIGHT], *width = &shape->axes[TW_WIDTH];
+  size_t channels = shape->output_channels, pixel_bytes = channels * layer->epilogue.element_size;
+  size_t unit_rows = tw_depthwise_unit_rows(depthwise->kind),
+         units = tw_divide_up((size_t)height->filter, unit_rows);
+  uint8_t flip = shape->input->type == TWITE_INT8 ? 0x80 : 0;
+  uint8_t zero = depthwise->kind == TW_FLOATS ? 0 : (uint8_t)shape->input->zero_point;
+  depthwise->line_count = units * unit_rows;
+  depthwise->input_line_bytes = (size_t)width->input * pixel_bytes;
+  depthwise->output_line_bytes = (size_t)width->output * pixel_bytes;
+
+  packing p = {shape, depthwise->kind, kernels->lanes, units * (size_t)width->filter};
+  tw_matrix key = {.columns = channels,
+                   .column_stride = (ptrdiff_t)shape->output_stride,
+                   .taps = {1, (size_t)height->filter, (size_t)width->filter}};
+  const int32_t *packed =
+      tw_cached(partition, kernels, shape->filter, &key, TW_LAYOUT_DEPTHWISE + (size_t)p.kind,
+                4 * (packed_units(&p) + channels), pack, &p);
+  char *padding_line = TW_PLAN_NEW(partition, char, depthwise->input_line_bytes);
+  tw_columns columns;
+  if (!packed || !padding_line ||
+      !tw_columns_of(partition, layer, 0, channels, packed + packed_units(&p), zero ^ flip,
+                     &columns)) {
+    return false;
+  }
+  if (zero) memset(padding_line, zero, depthwise->input_line_bytes);
+  depthwise->padding_line = padding_line;
+  depthwise->line = (tw_depthwise){
+      .channels = channels,
+      .units = units,
+      .filter_width = (size_t)width->filter,
+      .stride = (size_t)width->stride,
+      .dilation = width->filter > 1 ? (size_t)width->dilation : 1,
+      .first_pixel = -width->padding,
+      .input_width = (size_t)width->input,
+      .input_step = pixel_bytes,
+      .weights = packed,
+      .output_width = (size_t)width->output,
+      .output_step = pixel_bytes,
+      .bias = columns.bias,
+      .scales = columns.scales,
+      .low = layer->clamp.low,
+      .high = layer->clamp.high,
+      .range = layer->range,
+      .flip = flip,
+      .padding = zero ^ flip,
+  };
+  double vectors = (double)tw_tensor_count(layer->result) / (double)kernels->lanes;
+  depthwise->tasks = tw_task_count(partition, vectors * (double)(p.unit_count + 6));
+  return true;
+}
+
+bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer) {
+  static const char *const names[TW_OPERAND_KINDS] = {"depthwise floats", "depthwise pairs", NULL,
+                                                      "depthwise quads"};
+  tw_depthwise_layer *depthwise = TW_PLAN_NEW(partition, tw_depthwise_layer, 1);
+  if (!depthwise || !tw_plan_depthwise(partition, layer, depthwise)) return false;
+  tw_step *step = tw_emit_layer(partition, layer, names[depthwise->kind], run, depthwise);
+  if (!step) return false;
+  size_t multiplier = multiplier_of(&layer->shape);
+  step->thread_scratch_bytes = 2 * depthwise->line_count * sizeof(void *);
+  if (multiplier > 1)
+    step->shared_scratch_bytes = tw_size_multiply(layer->shape.input->bytes, multiplier);
+  return true;
+}

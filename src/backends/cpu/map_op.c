@@ -1,0 +1,147 @@
+#include "backends/cpu/map_op.h"
+
+#include <math.h>
+
+#include "ops/activation.h"
+#include "ops/types.h"
+
+#define NONE TW_MAP_KINDS
+
+/* The float kernel, and the one for swapped inputs. */
+static const struct function {
+  int16_t code;
+  uint8_t kind, swapped;
+  tw_float_range clamp;
+} functions[] = {
+    {TW_RELU, TW_MAP_CLAMP, NONE, {0, INFINITY}},
+    {TW_RELU6, TW_MAP_CLAMP, NONE, {0, 6}},
+    {TW_RELU_N1_TO_1, TW_MAP_CLAMP, NONE, {-1, 1}},
+    {TW_RELU_0_TO_1, TW_MAP_CLAMP, NONE, {0, 1}},
+    {.code = TW_LEAKY_RELU, TW_MAP_LEAKY_RELU, NONE},
+    {.code = TW_HARD_SWISH, TW_MAP_HARD_SWISH, NONE},
+    {.code = TW_LOGISTIC, TW_MAP_LOGISTIC, NONE},
+    {.code = TW_TANH, TW_MAP_TANH, NONE},
+    {.code = TW_GELU, TW_MAP_GELU, NONE},
+    {.code = TW_ELU, TW_MAP_ELU, NONE},
+    {.code = TW_EXP, TW_MAP_EXP, NONE},
+    {.code = TW_LOG, TW_MAP_LOG, NONE},
+    {.code = TW_SQRT, TW_MAP_SQRT, NONE},
+    {.code = TW_RSQRT, TW_MAP_RSQRT, NONE},
+    {.code = TW_ABS, TW_MAP_ABS, NONE},
+    {.code = TW_NEG, TW_MAP_NEGATE, NONE},
+    {.code = TW_SQUARE, TW_MAP_SQUARE, NONE},
+    {.code = TW_ADD, TW_MAP_ADD, TW_MAP_ADD},
+    {.code = TW_SUB, TW_MAP_SUBTRACT, TW_MAP_SUBTRACT_FROM},
+    {.code = TW_MUL, TW_MAP_MULTIPLY, TW_MAP_MULTIPLY},
+    {.code = TW_DIV, TW_MAP_DIVIDE, TW_MAP_DIVIDE_INTO},
+    {.code = TW_MAXIMUM, TW_MAP_MAXIMUM, TW_MAP_MAXIMUM},
+    {.code = TW_MINIMUM, TW_MAP_MINIMUM, TW_MAP_MINIMUM},
+    {.code = TW_SQUARED_DIFFERENCE, TW_MAP_SQUARED_DIFFERENCE, TW_MAP_SQUARED_DIFFERENCE},
+    {.code = TW_PRELU, TW_MAP_PRELU, NONE},
+};
+
+static bool is_quantized_byte(const tw_tensor *tensor) {
+  return tw_is_byte(tensor) && tw_is_quantized(tensor);
+}
+
+static bool describe_conversion(const tw_tensor *input, const tw_tensor *output, tw_map_op *op) {
+  tw_map_constants *constants = &op->constants;
+  if (is_quantized_byte(input) && is_quantized_byte(output)) {
+    op->kind = TW_MAP_LOOKUP;
+  } else if (output->type == TWITE_FLOAT32 && tw_is_quantized(input)) {
+    op->kind = input->type == TWITE_INT16 ? TW_MAP_DEQUANTIZE_HALVES : TW_MAP_DEQUANTIZE;
+    constants->a_scale = input->scale;
+    return tw_is_byte(input) || input->type == TWITE_INT16;
+  } else if (input->type == TWITE_FLOAT32 && is_quantized_byte(output)) {
+    op->kind = TW_MAP_QUANTIZE;
+    constants->a_scale = 1 / output->scale;
+    constants->range = tw_byte_range_of(output, TW_ACTIVATION_NONE);
+  } else if (input->type == TWITE_FLOAT32 && output->type == TWITE_INT16) {
+    op->kind = TW_MAP_QUANTIZE_HALVES;
+    *constants = (tw_map_constants){INT16_MIN, INT16_MAX, .a_scale = 1 / output->scale};
+    return tw_is_quantized(output) && output->zero_point == 0;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/* Turns a float kernel's description into that of the kernel for bytes. */
+static bool describe_bytes(const tw_tensor *a, const tw_tensor *output, int32_t activation,
+                           tw_map_op *op) {
+  const tw_tensor *b = op->b;
+  tw_map_constants *constants = &op->constants;
+  if (!is_quantized_byte(a) || !is_quantized_byte(output)) return false;
+  if (!b) return op->kind = TW_MAP_LOOKUP, true;
+  if (b->type != a->type || !tw_is_quantized(b)) return false;
+  float a_ratio = a->scale / output->scale, product = a->scale * b->scale / output->scale;
+  constants->b_zero_point = b->zero_point;
+  constants->range = tw_byte_range_of(output, activation);
+  switch (op->kind) {
+    case TW_MAP_ADD:
+    case TW_MAP_SUBTRACT:
+    case TW_MAP_SUBTRACT_FROM:
+      constants->a_scale = op->kind == TW_MAP_SUBTRACT_FROM ? -a_ratio : a_ratio;
+      constants->b_scale = (op->kind == TW_MAP_SUBTRACT ? -b->scale : b->scale) / output->scale;
+      op->kind = TW_MAP_ADD_BYTES;
+      return true;
+    case TW_MAP_MULTIPLY:
+      constants->a_scale = product;
+      op->kind = TW_MAP_MULTIPLY_BYTES;
+      return true;
+    case TW_MAP_PRELU:
+      constants->a_scale = a_ratio;
+      constants->b_scale = product;
+      op->kind = TW_MAP_PRELU_BYTES;
+      return true;
+    default: return false;
+  }
+}
+
+bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_tensor *second,
+                       const tw_tensor *output, int a, tw_map_op *op) {
+  const tw_tensor *input = a ? second : first;
+  *op = (tw_map_op){.b = a ? first : second};
+  op->constants.a_zero_point = input->zero_point;
+  op->constants.is_unsigned = input->type == TWITE_UINT8;
+  if (node->code == TW_QUANTIZE || node->code == TW_DEQUANTIZE) {
+    return describe_conversion(input, output, op);
+  }
+  const struct function *function = functions;
+  while (function->code != node->code) {
+    if (++function == functions + TW_COUNT(functions)) return false;
+  }
+  op->kind = (tw_map_kind)(a ? function->swapped : function->kind);
+  int32_t activation = (int32_t)tw_node_integer(node, "fused_activation_function");
+  if (op->kind == NONE || activation > TW_ACTIVATION_RELU6) return false;
+  if (input->type != TWITE_FLOAT32) return describe_bytes(input, output, activation, op);
+
+  tw_float_range clamp =
+      op->kind == TW_MAP_CLAMP ? function->clamp : tw_activation_range(activation);
+  op->constants.low = clamp.low;
+  op->constants.high = clamp.high;
+  op->constants.a_scale = tw_node_float(node, "alpha");
+  if (tw_node_integer(node, "approximate")) op->kind = TW_MAP_GELU_TANH;
+  return output->type == TWITE_FLOAT32 && (!op->b || op->b->type == TWITE_FLOAT32);
+}
+
+bool tw_map_op_of_call(const tw_call *call, int a, tw_map_op *op) {
+  if (call->input_count < 1 || call->input_count > 2 || call->output_count != 1) return false;
+  return tw_map_op_of_node(call->node, call->inputs[0], tw_optional_input(call, 1),
+                           call->outputs[0], a, op);
+}
+
+tw_tensor *tw_take_silu(tw_partition *partition, const tw_call *first, const tw_tensor *x,
+                        bool consume, tw_map_op *op) {
+  if (first->node->code != TW_LOGISTIC || x->type != TWITE_FLOAT32) return NULL;
+  const tw_call *product = tw_sole_reader(partition, first->outputs[0]);
+  if (!product || product->node->code != TW_MUL || (consume && !tw_is_private(partition, x, 2)) ||
+      (product->inputs[0] != x && product->inputs[1] != x) ||
+      tw_node_integer(product->node, "fused_activation_function")) {
+    return NULL;
+  }
+  tw_take(partition, first);
+  tw_take(partition, product);
+  *op = (tw_map_op){.kind = TW_MAP_SILU};
+  return product->outputs[0];
+}

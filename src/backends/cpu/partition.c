@@ -1,0 +1,63 @@
+#include "backends/cpu/partition.h"
+
+#include "ops/activation.h"
+
+/* Bounds the search for a reader, which keeps lowering linear in the number of nodes. */
+#define LOOKAHEAD 48
+
+/* A job costs about a microsecond, and results that change cores arrive slowly. */
+#define CYCLES_PER_THREAD 12000.0
+#define CYCLES_PER_TASK 60000.0
+#define TASKS_PER_THREAD 8.0
+
+tw_byte_range tw_byte_range_of(const tw_tensor *tensor, int32_t activation) {
+  tw_integer_range range = tw_quantized_range(tw_activation_range(activation), tensor);
+  int32_t shift = tensor->type == TWITE_UINT8 ? 128 : 0;
+  return (tw_byte_range){(int8_t)(tensor->zero_point - shift), (int8_t)(range.low - shift),
+                         (int8_t)(range.high - shift), (uint8_t)shift};
+}
+
+bool tw_lower_on_reference(tw_partition *partition, tw_call *call) {
+  return tw_backend_ref.lower(partition->lowering, call, 1);
+}
+
+static bool is_taken(const tw_partition *partition, const tw_call *call) {
+  return partition->taken[call - partition->calls];
+}
+
+tw_call *tw_next_reader(const tw_partition *partition, const tw_call *after,
+                        const tw_tensor *tensor) {
+  tw_call *call = partition->calls + (after - partition->calls) + 1;
+  for (; call < partition->end && call - after <= LOOKAHEAD; call++) {
+    for (int i = 0; i < call->input_count && !is_taken(partition, call); i++) {
+      if (call->inputs[i] == tensor) return call;
+    }
+  }
+  return NULL;
+}
+
+bool tw_is_private(const tw_partition *partition, const tw_tensor *tensor, int reads) {
+  return !tensor->readable && partition->lowering->reader_counts[tensor->index] == reads;
+}
+
+tw_call *tw_sole_reader(const tw_partition *partition, const tw_tensor *tensor) {
+  if (!tw_is_private(partition, tensor, 1)) return NULL;
+  return tw_next_reader(partition, partition->current, tensor);
+}
+
+bool tw_is_ready(const tw_partition *partition, const tw_call *reader, const tw_tensor *input) {
+  if (input->origin == TW_VARIABLE) return false; /* a call in between may update it */
+  for (const tw_call *call = partition->current; call < reader; call++) {
+    for (int i = 0; i < call->output_count; i++) {
+      if (call->outputs[i] == input) return call > partition->current && is_taken(partition, call);
+    }
+  }
+  return true;
+}
+
+size_t tw_task_count(const tw_partition *partition, double cycles) {
+  size_t threads = (size_t)tw_pool_size(partition->lowering->pool);
+  if (threads == 1 || cycles < 2 * CYCLES_PER_THREAD) return 1;
+  double rounds = cycles / (CYCLES_PER_TASK * (double)threads);
+  return threads * (size_t)TW_CLAMP(rounds, 1, TASKS_PER_THREAD);
+}

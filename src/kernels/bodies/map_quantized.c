@@ -1,0 +1,181 @@
+/* Element-wise kernels with bytes or 16-bit integers on either side. */
+#include "kernels/vector.h"
+
+typedef struct constants {
+  vf a_scale, b_scale, a_zero_point, b_zero_point, offset;
+  vector_range range;
+} constants;
+
+/* One row of a block. */
+typedef struct row {
+  char *to;
+  const char *a, *b;
+  vf scalar;
+  bool is_signed, b_is_scalar;
+} row;
+
+INLINE row row_of(const tw_map *map, size_t r) {
+  return (row){.to = (char *)map->output + r * map->output_stride,
+               .a = (const char *)map->a + r * map->a_stride};
+}
+
+/* The real result, in the output's steps, for `count` elements from element `at`. */
+INLINE vf evaluate(tw_map_kind kind, const constants *c, const row *r, size_t at, size_t count) {
+  if (kind == TW_MAP_QUANTIZE) return vf_load_part(r->a + 4 * at, count) * c->a_scale;
+  vf a = vf_from_int(vi_load_bytes(r->a + at, count, r->is_signed));
+  vf b = r->b_is_scalar ? r->scalar : vf_from_int(vi_load_bytes(r->b + at, count, r->is_signed));
+  if (kind == TW_MAP_ADD_BYTES) return a * c->a_scale + b * c->b_scale + c->offset;
+  a -= c->a_zero_point, b -= c->b_zero_point;
+  if (kind == TW_MAP_MULTIPLY_BYTES) return a * b * c->a_scale;
+  return vf_select(a < 0, a * b * c->b_scale, a * c->a_scale);
+}
+
+INLINE void rows_to_bytes(tw_map_kind kind, tw_map map, const constants *c, bool is_signed,
+                          bool b_is_scalar) {
+  for (size_t y = 0; y < map.rows; y++) {
+    row r = row_of(&map, y);
+    r.is_signed = is_signed, r.b_is_scalar = b_is_scalar;
+    if (kind != TW_MAP_QUANTIZE) r.b = (const char *)map.b + y * map.b_stride;
+    if (b_is_scalar) r.scalar = vf_splat(is_signed ? (int8_t)*r.b : (uint8_t)*r.b);
+    vf values[4];
+    size_t at = 0;
+    for (; at + VECTOR_BYTES <= map.count; at += VECTOR_BYTES) {
+      UNROLLED for (size_t i = 0; i < 4; i++) values[i] =
+          evaluate(kind, c, &r, at + i * LANES, LANES);
+      vb_store(r.to + at, vb_quantize(values, &c->range), 0, 4, VECTOR_BYTES);
+    }
+    ROLLED for (; at < map.count; at += LANES) {
+      size_t count = TW_MIN(map.count - at, LANES);
+      values[0] = values[1] = values[2] = values[3] = evaluate(kind, c, &r, at, count);
+      vb_store(r.to + at, vb_quantize(values, &c->range), 0, 1, count);
+    }
+  }
+}
+
+INLINE void map_to_bytes(tw_map_kind kind, const tw_map *map, const tw_map_constants *given) {
+  float a_zero = (float)given->a_zero_point, b_zero = (float)given->b_zero_point;
+  constants c = {vf_splat(given->a_scale),
+                 vf_splat(given->b_scale),
+                 vf_splat(a_zero),
+                 vf_splat(b_zero),
+                 vf_splat(-(a_zero * given->a_scale + b_zero * given->b_scale)),
+                 vector_range_of(given->range)};
+  if (kind != TW_MAP_QUANTIZE && map->b_is_scalar) {
+    rows_to_bytes(kind, *map, &c, !given->is_unsigned, true);
+  } else if (kind != TW_MAP_QUANTIZE && given->is_unsigned) {
+    rows_to_bytes(kind, *map, &c, false, false);
+  } else {
+    rows_to_bytes(kind, *map, &c, true, false);
+  }
+}
+
+INLINE void convert_vector(tw_map_kind kind, const tw_map_constants *c, const row *r, size_t at,
+                           size_t count) {
+  if (kind == TW_MAP_QUANTIZE_HALVES) {
+    vf x = vf_load_part(r->a + 4 * at, count) * c->a_scale;
+    x = vf_max(vf_min(x, vf_splat(c->high)), vf_splat(c->low));
+    vi_store_halves(r->to + 2 * at, vi_round(x), count);
+    return;
+  }
+  vi a = kind == TW_MAP_DEQUANTIZE_HALVES ? vi_load_halves(r->a + 2 * at, count)
+                                          : vi_load_bytes(r->a + at, count, !c->is_unsigned);
+  if (kind == TW_MAP_WIDEN) {
+    vi_store_halves(r->to + 2 * at, a - c->a_zero_point, count);
+  } else {
+    vf_store_part(r->to + 4 * at, vf_from_int(a - c->a_zero_point) * c->a_scale, count);
+  }
+}
+
+/* Twice as many elements at a time as the general form takes. */
+INLINE size_t widen_most(const tw_map_constants *c, const row *r, size_t count) {
+  typedef int16_t halves __attribute__((vector_size(4 * LANES)));
+  int16_t mask = c->is_unsigned ? 0xff : -1, zero_point = (int16_t)c->a_zero_point;
+  size_t at = 0;
+  for (; at + (size_t)2 * LANES <= count; at += (size_t)2 * LANES) {
+    vi_store(r->to + 2 * at, (vi)(((halves)vi_load_narrow_pairs(r->a + at) & mask) - zero_point));
+  }
+  return at;
+}
+
+INLINE void convert(tw_map_kind kind, const tw_map *block, const tw_map_constants *given) {
+  const tw_map map = *block;
+  const tw_map_constants c = *given;
+  for (size_t y = 0; y < map.rows; y++) {
+    row r = row_of(&map, y);
+    size_t at = kind == TW_MAP_WIDEN ? widen_most(&c, &r, map.count) : 0;
+    for (; at + LANES <= map.count; at += LANES) convert_vector(kind, &c, &r, at, LANES);
+    if (at < map.count) convert_vector(kind, &c, &r, at, map.count - at);
+  }
+}
+
+#define DEFINE(kind, body) \
+  static void map_##kind(const tw_map *map, const tw_map_constants *given) { \
+    body(TW_MAP_##kind, map, given); \
+  }
+DEFINE(ADD_BYTES, map_to_bytes)
+DEFINE(MULTIPLY_BYTES, map_to_bytes)
+DEFINE(PRELU_BYTES, map_to_bytes)
+DEFINE(QUANTIZE, map_to_bytes)
+DEFINE(WIDEN, convert)
+DEFINE(DEQUANTIZE, convert)
+DEFINE(DEQUANTIZE_HALVES, convert)
+DEFINE(QUANTIZE_HALVES, convert)
+
+/* Applies `function` to whole vectors of bytes. */
+INLINE void map_bytes(tw_map map, vb (*function)(vb, const vb *), const vb *context) {
+  for (size_t y = 0; y < map.rows; y++) {
+    row r = row_of(&map, y);
+    size_t at = 0;
+    for (; at + VECTOR_BYTES <= map.count; at += VECTOR_BYTES) {
+      vb_store(r.to + at, function(vb_load_part(r.a + at, VECTOR_BYTES), context), 0, 4,
+               VECTOR_BYTES);
+    }
+    size_t rest = map.count - at;
+    if (rest) vb_store(r.to + at, function(vb_load_part(r.a + at, rest), context), 0, 4, rest);
+  }
+}
+
+INLINE vb flip(vb x, const vb *bits) { return x ^ *bits; }
+
+static void map_FLIP(const tw_map *map, const tw_map_constants *given) {
+  vb bits = (vb){0} + given->range.flip;
+  map_bytes(*map, flip, &bits);
+}
+
+#if HAS_SHUFFLE
+/* In each half of the table, group g holds its difference from group g - 1, and an index takes part
+ * in every group up to its own: after that it has gone negative. */
+INLINE vb look_up(vb x, const vb *differences) {
+  vb result = {0}, indices[2] = {x, x ^ 0x80};
+  UNROLLED for (int g = 0; g < 16; g++) {
+    result ^= vb_shuffle(differences[g], indices[g / 8]);
+    indices[g / 8] = vb_subtract_saturating(indices[g / 8], 16);
+  }
+  return result;
+}
+
+static void map_LOOKUP(const tw_map *map, const tw_map_constants *given) {
+  vb differences[16];
+  for (size_t g = 0; g < 16; g++) {
+    differences[g] = vb_broadcast_group(given->table + 16 * g);
+    if (g % 8) differences[g] ^= vb_broadcast_group(given->table + 16 * (g - 1));
+  }
+  map_bytes(*map, look_up, differences);
+}
+#else
+static void map_LOOKUP(const tw_map *block, const tw_map_constants *given) {
+  const tw_map map = *block;
+  const uint8_t *table = given->table;
+  for (size_t y = 0; y < map.rows; y++) {
+    row r = row_of(&map, y);
+    for (size_t i = 0; i < map.count; i++) r.to[i] = (char)table[(uint8_t)r.a[i]];
+  }
+}
+#endif
+
+INSTALL(map_quantized) {
+#define ENTER(kind) table->maps[TW_MAP_##kind] = map_##kind
+  ENTER(ADD_BYTES), ENTER(MULTIPLY_BYTES), ENTER(PRELU_BYTES), ENTER(LOOKUP), ENTER(FLIP);
+  ENTER(WIDEN), ENTER(DEQUANTIZE), ENTER(QUANTIZE), ENTER(DEQUANTIZE_HALVES),
+      ENTER(QUANTIZE_HALVES);
+}

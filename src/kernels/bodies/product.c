@@ -1,0 +1,173 @@
+#include "kernels/vector.h"
+
+/* The sums of a tile, each in a register. Floats are kept by their bits. */
+typedef vi tile_sums[TW_TILE_ROWS][TILE_VECTORS];
+
+typedef struct prefetcher {
+  uintptr_t at;
+  size_t step;
+} prefetcher;
+
+INLINE void accumulate(const tw_product *p, size_t row, tw_operands kind, int height, int width,
+                       prefetcher *ahead, tile_sums sums) {
+  const char *rows[TW_TILE_ROWS], *weights = p->weights;
+  if (p->row_offsets) {
+    UNROLLED for (int r = 0; r < height; r++) rows[r] =
+        (const char *)p->input + p->row_offsets[row + r];
+  } else {
+    UNROLLED for (int r = 0; r < height; r++) rows[r] =
+        (const char *)p->input + (row + r) * p->input_stride;
+  }
+  size_t vector_bytes = kind == TW_NARROW_PAIRS ? VECTOR_BYTES / 2 : VECTOR_BYTES;
+  for (const uint32_t *tap = p->tap_offsets, *last = tap + p->taps; tap != last; tap++) {
+    size_t at = *tap, end = at + 4 * p->depth;
+    ROLLED do {
+      vi columns[TILE_VECTORS];
+      UNROLLED for (int v = 0; v < width; v++, weights += vector_bytes) {
+        columns[v] = kind == TW_NARROW_PAIRS ? vi_load_narrow_pairs(weights) : vi_load(weights);
+      }
+      if (ahead) {
+        __builtin_prefetch((const void *)ahead->at, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+        ahead->at += ahead->step;
+      }
+      UNROLLED for (int r = 0; r < height; r++) {
+        vi unit = vi_broadcast(rows[r] + at);
+        UNROLLED for (int v = 0; v < width; v++) {
+          sums[r][v] = multiply_add(kind, sums[r][v], unit, columns[v]);
+        }
+      }
+    }
+    while ((at += 4) != end)
+      ;
+  }
+}
+
+INLINE void store_floats(const tw_product *p, size_t row, int height, int width, tile_sums sums) {
+  size_t stride = p->output_stride, last = p->columns - (size_t)(width - 1) * LANES;
+  if (p->residual) {
+    const char *from = (const char *)p->residual + row * stride;
+    UNROLLED for (int r = 0; r < height; r++, from += stride) {
+      UNROLLED for (int v = 0; v < width; v++) {
+        vf residual = vf_load_part(from + v * VECTOR_BYTES, v < width - 1 ? LANES : last);
+        sums[r][v] = (vi)((vf)sums[r][v] + residual);
+      }
+    }
+  }
+  vf low = vf_splat(p->low), high = vf_splat(p->high);
+  char *to = (char *)p->output + row * stride;
+  UNROLLED for (int r = 0; r < height; r++, to += stride) {
+    UNROLLED for (int v = 0; v < width; v++) {
+      vf result = vf_clamp((vf)sums[r][v], low, high);
+      vf_store_part(to + v * VECTOR_BYTES, result, v < width - 1 ? LANES : last);
+    }
+  }
+}
+
+INLINE void dequantize(const tw_product *p, size_t row, tw_operands kind, int height, int width,
+                       tile_sums sums) {
+  UNROLLED for (int r = 0; r < height; r++) {
+    tw_row_quantization own = p->row_quantization[(row + r) * p->row_quantization_step];
+    UNROLLED for (int v = 0; v < width; v++) {
+      vu offset = {0};
+      if (kind == TW_QUADS)
+        offset = (vu)vi_load(p->weight_sums + (size_t)v * LANES) * (uint32_t)own.zero_point;
+      vf scale = vf_load(p->scales + (size_t)v * LANES) * own.scale;
+      vf bias = vf_load((const char *)p->bias + v * VECTOR_BYTES);
+      sums[r][v] = (vi)(vf_from_int((vi)((vu)sums[r][v] - offset)) * scale + bias);
+    }
+  }
+}
+
+/* Four vectors become bytes at a time, so narrow tiles take several rows at once. */
+INLINE void store_bytes(const tw_product *p, size_t row, int height, int width, tile_sums sums) {
+  const int quarters = width == 3 ? 4 : width, together = 4 / quarters;
+  vector_range range = vector_range_of(p->range);
+  vf scales[TILE_VECTORS];
+  UNROLLED for (int v = 0; v < width; v++) scales[v] = vf_load(p->scales + (size_t)v * LANES);
+  size_t stride = p->output_stride, columns = p->columns;
+  char *to = (char *)p->output + row * stride;
+  UNROLLED for (int first = 0; first < height; first += together) {
+    vf values[4];
+    UNROLLED for (int i = 0; i < 4; i++) {
+      int r = TW_MIN(first + i / quarters, height - 1), v = TW_MIN(i % quarters, width - 1);
+      values[i] = vf_from_int(sums[r][v]) * scales[v];
+    }
+    vb bytes = vb_quantize(values, &range);
+    UNROLLED for (int i = 0; i < together; i++) {
+      if (first + i < height)
+        vb_store(to + (size_t)(first + i) * stride, bytes, i * quarters, quarters, columns);
+    }
+  }
+}
+
+INLINE void tile(const tw_product *p, size_t row, tw_operands kind, int height, int width,
+                 prefetcher *ahead) {
+  bool dynamic = kind != TW_FLOATS && p->row_quantization;
+  tile_sums sums;
+  UNROLLED for (int v = 0; v < width; v++) {
+    vi start = dynamic ? vi_splat(0) : vi_load((const char *)p->bias + v * VECTOR_BYTES);
+    UNROLLED for (int r = 0; r < height; r++) sums[r][v] = start;
+  }
+  accumulate(p, row, kind, height, width, ahead, sums);
+  if (dynamic) dequantize(p, row, kind, height, width, sums);
+  if (dynamic || kind == TW_FLOATS) {
+    store_floats(p, row, height, width, sums);
+  } else {
+    store_bytes(p, row, height, width, sums);
+  }
+}
+
+INLINE void panel(const tw_product *p, tw_operands kind, int width) {
+  size_t row = 0, rows = p->rows, steps = rows / TW_TILE_ROWS * p->taps * p->depth;
+  prefetcher ahead = {(uintptr_t)p->weights, 0};
+  if (p->upcoming_bytes && steps) {
+    ahead =
+        (prefetcher){(uintptr_t)p->upcoming, TW_MIN(tw_divide_up(p->upcoming_bytes, steps), 64)};
+  }
+  for (; rows - row >= TW_TILE_ROWS; row += TW_TILE_ROWS) {
+    tile(p, row, kind, TW_TILE_ROWS, width, width == TILE_VECTORS ? &ahead : NULL);
+  }
+  UNROLLED for (int height = 4; height > 0; height /= 2) {
+    if (rows - row < (size_t)height) continue;
+    tile(p, row, kind, height, width, NULL);
+    row += (size_t)height;
+  }
+}
+
+INLINE void product(const tw_product *p, tw_operands kind) {
+  UNROLLED for (int width = TILE_VECTORS; width > 0; width--) {
+    if (tw_divide_up(p->columns, LANES) == (size_t)width) panel(p, kind, width);
+  }
+}
+
+static void product_floats(const tw_product *p) { product(p, TW_FLOATS); }
+static void product_pairs(const tw_product *p) { product(p, TW_PAIRS); }
+static void product_bytes(const tw_product *p) {
+  product(p, HAS_QUADS ? TW_QUADS : TW_NARROW_PAIRS);
+}
+
+#if HAS_QUADS
+static void sum_quads(const void *panel, size_t units, size_t columns, int32_t *sums) {
+  size_t stride = tw_divide_up(columns, LANES) * VECTOR_BYTES;
+  for (size_t at = 0; at < stride; at += VECTOR_BYTES) {
+    vi sum = vi_splat(0);
+    for (size_t unit = 0; unit < units; unit++) {
+      sum = vi_dot_quads(sum, vi_splat(0x01010101),
+                         vi_load((const char *)panel + unit * stride + at));
+    }
+    vi_store((char *)sums + at, sum);
+  }
+}
+#endif
+
+INSTALL(product) {
+  table->lanes = LANES;
+  table->panel_width = (size_t)TILE_VECTORS * LANES;
+  table->products[TW_FLOATS] = product_floats;
+  table->products[TW_PAIRS] = product_pairs;
+  table->products[TW_NARROW_PAIRS] = HAS_QUADS ? NULL : product_bytes;
+#if HAS_QUADS
+  table->products[TW_QUADS] = product_bytes;
+  table->sum_quads = sum_quads;
+#endif
+}

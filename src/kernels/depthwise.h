@@ -1,0 +1,42 @@
+/* One output line of a depthwise convolution with as many outputs as inputs. */
+#ifndef TW_KERNELS_DEPTHWISE_H
+#define TW_KERNELS_DEPTHWISE_H
+
+#include "kernels/operands.h"
+
+/* A unit spans this many consecutive filter rows. For integers, inputs are plain bytes. */
+static inline size_t tw_depthwise_unit_rows(tw_operands kind) {
+  return kind == TW_FLOATS ? 1 : kind == TW_QUADS ? 3 : 2;
+}
+
+typedef struct tw_depthwise {
+  /* At least a vector's worth. They are computed a vector at a time, and if they do not divide
+   * evenly, the last vector starts early. */
+  size_t channels;
+
+  /* One input line for each filter row, padded with any line to `units` whole units. Tap t of
+   * output x reads pixel first_pixel + x * stride + t * dilation, or padding if that is not in the
+   * line. */
+  const void *const *lines;
+  size_t units, filter_width, stride, dilation;
+  ptrdiff_t first_pixel;
+  size_t input_width, input_step;
+
+  /* For each vector of channels, unit of rows and filter column, a vector of units. */
+  const void *weights;
+
+  void *output;
+  size_t output_width, output_step;
+
+  /* By channel, and used as in a product. */
+  const void *bias;
+  const float *scales;
+  float low, high;
+  tw_byte_range range;
+  /* Integer inputs have their bits flipped by `flip` and are then unsigned. `padding` is one. */
+  uint8_t flip, padding;
+} tw_depthwise;
+
+typedef void tw_depthwise_kernel(const tw_depthwise *line);
+
+#endif

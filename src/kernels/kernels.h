@@ -1,0 +1,46 @@
+/* The table of inner loops for one instruction-set level.
+ *
+ * Kernels take plain pointers, need no alignment, allocate nothing and touch no byte outside their
+ * operands. Strides count bytes. Sizes are at least 1 unless a comment allows 0. Kernels with
+ * integer inputs and outputs give the same bytes at every level. */
+#ifndef TW_KERNELS_KERNELS_H
+#define TW_KERNELS_KERNELS_H
+
+#include "base/cpu.h"
+#include "kernels/depthwise.h"
+#include "kernels/map.h"
+#include "kernels/product.h"
+#include "kernels/winograd.h"
+
+/* Writes element (r, c) of `from` as element (c, r) of `to`. */
+typedef void tw_transpose_kernel(size_t rows, size_t columns, const void *from, size_t from_stride,
+                                 void *to, size_t to_stride);
+
+typedef struct tw_kernels {
+  size_t lanes;       /* 32-bit elements in a vector */
+  size_t panel_width; /* the most columns that one call of a product computes */
+  /* NULL for a kind of operands that the level has no use for. */
+  tw_product_kernel *products[TW_OPERAND_KINDS];
+  tw_depthwise_kernel *depthwise[TW_OPERAND_KINDS];
+  /* Where there are quads: the sum of each column of a panel, in whole vectors. */
+  void (*sum_quads)(const void *panel, size_t units, size_t columns, int32_t *sums);
+  tw_winograd_kernels winograd[TW_WINOGRAD_SIZES];
+  tw_map_kernel *maps[TW_MAP_KINDS];
+  /* Widens [*low, *high] to take in all values but NaNs. */
+  void (*range)(const float *values, size_t count, float *low, float *high);
+  tw_transpose_kernel *transpose_words;
+} tw_kernels;
+
+/* Starts from the portable level, and overrides entries level by level. */
+void tw_kernels_init(tw_kernels *table, tw_isa isa);
+
+/* Each family is a file in bodies/. */
+#define TW_KERNEL_FAMILIES(X, level) \
+  X(depthwise, level) \
+  X(map_float, level) \
+  X(map_quantized, level) \
+  X(product, level) \
+  X(transpose, level) \
+  X(winograd, level)
+
+#endif

@@ -1,0 +1,75 @@
+/* Element-wise kernels, all with one signature, so that they can be chained over a block. */
+#ifndef TW_KERNELS_MAP_H
+#define TW_KERNELS_MAP_H
+
+#include "kernels/operands.h"
+
+typedef enum tw_map_kind {
+  /* Floats, of `a` alone. */
+  TW_MAP_CLAMP,
+  TW_MAP_LEAKY_RELU, /* the slope is `a_scale` */
+  TW_MAP_HARD_SWISH,
+  TW_MAP_LOGISTIC,
+  TW_MAP_SILU,
+  TW_MAP_TANH,
+  TW_MAP_GELU,
+  TW_MAP_GELU_TANH,
+  TW_MAP_ELU,
+  TW_MAP_EXP,
+  TW_MAP_LOG,
+  TW_MAP_SQRT,
+  TW_MAP_RSQRT,
+  TW_MAP_ABS,
+  TW_MAP_NEGATE,
+  TW_MAP_SQUARE,
+  /* Floats, of `a` and `b`, and then clamped. */
+  TW_MAP_ADD,
+  TW_MAP_SUBTRACT,
+  TW_MAP_SUBTRACT_FROM, /* b - a */
+  TW_MAP_MULTIPLY,
+  TW_MAP_DIVIDE,
+  TW_MAP_DIVIDE_INTO, /* b / a */
+  TW_MAP_MAXIMUM,
+  TW_MAP_MINIMUM,
+  TW_MAP_SQUARED_DIFFERENCE,
+  TW_MAP_PRELU,
+  /* Bytes to bytes in `range`. Below, A and B are the inputs less their zero points. */
+  TW_MAP_ADD_BYTES,      /* A * a_scale + B * b_scale */
+  TW_MAP_MULTIPLY_BYTES, /* A * B * a_scale */
+  TW_MAP_PRELU_BYTES,    /* A * a_scale, or where that is negative, A * B * b_scale */
+  TW_MAP_LOOKUP,         /* table[a] */
+  TW_MAP_FLIP,           /* a ^ range.flip */
+  /* Conversions. */
+  TW_MAP_WIDEN,             /* bytes to 16 bits: A */
+  TW_MAP_DEQUANTIZE,        /* bytes to floats: A * a_scale */
+  TW_MAP_QUANTIZE,          /* floats to bytes in `range`: a * a_scale */
+  TW_MAP_DEQUANTIZE_HALVES, /* 16 bits to floats: A * a_scale */
+  TW_MAP_QUANTIZE_HALVES,   /* floats to 16 bits: clamp(a * a_scale), rounded to even */
+  TW_MAP_KINDS
+} tw_map_kind;
+
+typedef struct tw_map_constants {
+  float low, high;
+  float a_scale, b_scale;
+  int32_t a_zero_point, b_zero_point;
+  bool is_unsigned; /* of input bytes */
+  tw_byte_range range;
+  const uint8_t *table;
+} tw_map_constants;
+
+/* A block of `rows` by `count` elements. A stride of 0 repeats a row. The output may be exactly an
+ * input of the same size. */
+typedef struct tw_map {
+  size_t rows, count;
+  void *output;
+  size_t output_stride;
+  const void *a;
+  size_t a_stride;
+  const void *b;
+  size_t b_stride;
+  bool b_is_scalar; /* one element for each row */
+} tw_map;
+
+typedef void tw_map_kernel(const tw_map *map, const tw_map_constants *constants);
+
+#endif

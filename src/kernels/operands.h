@@ -1,0 +1,25 @@
+/* The number formats that kernels share. */
+#ifndef TW_KERNELS_OPERANDS_H
+#define TW_KERNELS_OPERANDS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What a 32-bit unit holds. A product multiplies a unit of activations by a unit of weights. */
+typedef enum tw_operands {
+  TW_FLOATS,
+  TW_PAIRS,        /* two 16-bit integers on each side */
+  TW_NARROW_PAIRS, /* the same, with the weights stored as bytes, which halves their traffic */
+  TW_QUADS,        /* four unsigned bytes times four signed bytes */
+  TW_OPERAND_KINDS
+} tw_operands;
+
+/* How a scaled value becomes a byte: it is rounded to even, offset by the zero point and clamped,
+ * all as int8, and then its bits are flipped. A flip of 0x80 makes it uint8. */
+typedef struct tw_byte_range {
+  int8_t zero_point, low, high;
+  uint8_t flip;
+} tw_byte_range;
+
+#endif

@@ -1,0 +1,53 @@
+/* The matrix product behind every dense layer: rows of activations times one panel of weights. */
+#ifndef TW_KERNELS_PRODUCT_H
+#define TW_KERNELS_PRODUCT_H
+
+#include "kernels/operands.h"
+
+/* Row counts that are multiples of this run fastest. */
+#define TW_TILE_ROWS 6
+
+/* real = scale * (stored - zero point), for activations that are quantized as they arrive. */
+typedef struct tw_row_quantization {
+  float scale;
+  int32_t zero_point;
+} tw_row_quantization;
+
+typedef struct tw_product {
+  size_t rows, columns;
+
+  /* Row r starts at `row_offsets[r]` or, if that is NULL, at r * input_stride. It consists of
+   * `taps` runs, which may be 0, of `depth` units each, at `tap_offsets` from its start. */
+  const void *input;
+  size_t input_stride;
+  const uint32_t *row_offsets;
+  size_t taps, depth;
+  const uint32_t *tap_offsets;
+
+  /* For each unit of a row in turn, a unit for each column. Here and in the arrays by column
+   * below, the columns are padded to a whole number of vectors. */
+  const void *weights;
+  /* What the next call will read, to be fetched meanwhile; may be empty. */
+  const void *upcoming;
+  size_t upcoming_bytes;
+
+  void *output;
+  size_t output_stride;
+
+  /* Floats give clamp(bias + sum + residual). Integers give bytes, (bias + sum) * scale with an
+   * int32 bias. With `row_quantization` they give floats instead:
+   * clamp((sum - zero point * weight sum) * row's scale * scale + bias + residual), where the zero
+   * point and the weight sums count only for quads. */
+  const void *bias;
+  const float *scales;
+  const int32_t *weight_sums;
+  const tw_row_quantization *row_quantization;
+  size_t row_quantization_step; /* 1, or 0 if all rows share one */
+  const void *residual;         /* laid out as the output, or NULL */
+  float low, high;
+  tw_byte_range range;
+} tw_product;
+
+typedef void tw_product_kernel(const tw_product *product);
+
+#endif

@@ -1,0 +1,54 @@
+/* The vector layer. Each file in bodies/ is compiled once for each level, with TW_LEVEL and
+ * TW_LEVEL_HEADER naming it. A level's header defines LANES, TILE_VECTORS and the primitives that
+ * c/vector.h documents; arithmetic and comparisons are the compiler's own vector operators.
+ *
+ * Nothing here reads or writes a byte beyond those that it is asked for. */
+#ifndef TW_KERNELS_VECTOR_H
+#define TW_KERNELS_VECTOR_H
+
+#include <math.h>
+
+#include "base/numeric.h"
+#include "kernels/kernels.h"
+
+/* Bodies take their tile sizes as arguments, which inlining and unrolling turn into constants. */
+#define INLINE static inline __attribute__((always_inline))
+#if defined(__clang__)
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#define ROLLED _Pragma("clang loop unroll(disable)")
+#else
+#define UNROLLED _Pragma("GCC unroll 32")
+#define ROLLED _Pragma("GCC unroll 1")
+#endif
+
+#define JOIN_TOKENS(a, b) a##_##b
+#define JOIN(a, b) JOIN_TOKENS(a, b)
+/* Opens the function that enters a body's kernels into the table. */
+#define INSTALL(family) void JOIN(tw_install_##family, TW_LEVEL)(tw_kernels * table)
+
+#include TW_LEVEL_HEADER
+
+#define VECTOR_BYTES ((size_t)4 * LANES)
+
+INLINE vi vi_load(const void *from) { return (vi)vf_load(from); }
+INLINE void vi_store(void *to, vi value) { vf_store(to, (vf)value); }
+INLINE vf vf_from_int(vi value) { return __builtin_convertvector(value, vf); }
+INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
+
+/* NaN passes through. */
+INLINE vf vf_clamp(vf x, vf low, vf high) { return vf_min(high, vf_max(low, x)); }
+
+/* For the sums that may wrap on their way to a result that fits. */
+typedef uint32_t vu __attribute__((vector_size(4 * LANES)));
+INLINE vi vi_add(vi a, vi b) { return (vi)((vu)a + (vu)b); }
+
+/* One step of a product: each 32-bit lane of `sum` gains the dot product of the operands' lanes. */
+INLINE vi multiply_add(tw_operands kind, vi sum, vi activations, vi weights) {
+  if (kind == TW_FLOATS) return (vi)vf_fma((vf)activations, (vf)weights, (vf)sum);
+#if HAS_QUADS
+  if (kind == TW_QUADS) return vi_dot_quads(sum, activations, weights);
+#endif
+  return vi_dot_pairs(sum, activations, weights);
+}
+
+#endif

@@ -1,0 +1,197 @@
+/* AVX2 with FMA. c/vector.h has the contracts. */
+#ifndef TW_KERNELS_X86_AVX2_H
+#define TW_KERNELS_X86_AVX2_H
+
+#include <immintrin.h>
+
+#define LANES 8
+#define TILE_VECTORS 2
+#define HAS_QUADS 0
+#define HAS_SHUFFLE 1
+
+typedef float vf __attribute__((vector_size(32)));
+typedef int32_t vi __attribute__((vector_size(32)));
+typedef uint8_t vb __attribute__((vector_size(32)));
+
+INLINE vf vf_splat(float x) { return _mm256_set1_ps(x); }
+INLINE vi vi_splat(int32_t x) { return (vi)_mm256_set1_epi32(x); }
+INLINE vf vf_load(const void *from) { return _mm256_loadu_ps(from); }
+INLINE void vf_store(void *to, vf value) { _mm256_storeu_ps(to, value); }
+
+/* Up to 16 bytes, in pieces: masked stores are slow on AMD, and there are none for bytes. */
+INLINE void store_few(void *to, __m128i value, size_t size) {
+  char *at = to;
+  if (size == 16) {
+    _mm_storeu_si128(to, value);
+    return;
+  }
+  if (size & 8) {
+    _mm_storel_epi64(to, value);
+    value = _mm_unpackhi_epi64(value, value);
+    at += 8;
+  }
+  uint64_t rest = (uint64_t)_mm_cvtsi128_si64(value);
+  UNROLLED for (size_t piece = 4; piece > 0; piece /= 2) {
+    if (!(size & piece)) continue;
+    memcpy(at, &rest, piece);
+    rest >>= 8 * piece;
+    at += piece;
+  }
+}
+
+INLINE void store_some(void *to, __m256i value, size_t size) {
+  if (size == 32) {
+    _mm256_storeu_si256(to, value);
+  } else if (size > 16) {
+    _mm_storeu_si128(to, _mm256_castsi256_si128(value));
+    store_few((char *)to + 16, _mm256_extracti128_si256(value, 1), size - 16);
+  } else {
+    store_few(to, _mm256_castsi256_si128(value), size);
+  }
+}
+
+/* Up to 8 bytes. */
+INLINE uint64_t load_few(const void *from, size_t size) {
+  uint64_t value = 0;
+  if (size == 8) return memcpy(&value, from, 8), value;
+  UNROLLED for (size_t piece = 1; piece < 8; piece *= 2) {
+    if (!(size & piece)) continue;
+    uint64_t part = 0;
+    size -= piece;
+    memcpy(&part, (const char *)from + size, piece);
+    value = value << 8 * piece | part;
+  }
+  return value;
+}
+
+INLINE vf vf_load_part(const void *from, size_t count) {
+  if (count == LANES) return vf_load(from);
+  return _mm256_maskload_ps(from, (__m256i)((vi){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count));
+}
+
+INLINE void vf_store_part(void *to, vf value, size_t count) {
+  store_some(to, (__m256i)value, 4 * count);
+}
+
+INLINE vi vi_broadcast(const void *from) {
+  float value;
+  memcpy(&value, from, sizeof value);
+  return (vi)_mm256_set1_ps(value);
+}
+
+INLINE vf vf_fma(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
+INLINE vf vf_select(vi mask, vf a, vf b) { return _mm256_blendv_ps(b, a, (vf)mask); }
+INLINE vf vf_min(vf a, vf b) { return _mm256_min_ps(a, b); }
+INLINE vf vf_max(vf a, vf b) { return _mm256_max_ps(a, b); }
+INLINE vf vf_sqrt(vf x) { return _mm256_sqrt_ps(x); }
+INLINE vf vf_round(vf x) {
+  return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+INLINE vi vi_round(vf x) { return (vi)_mm256_cvtps_epi32(x); }
+
+INLINE vf vf_scale(vf x, vf n) {
+  return x * (vf)_mm256_slli_epi32((__m256i)(vi_round(n) + 127), 23);
+}
+
+INLINE float vf_sum(vf x) {
+  __m128 half = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
+  half += _mm_movehl_ps(half, half);
+  return half[0] + half[1];
+}
+
+INLINE float vf_largest(vf x) {
+  __m128 half = _mm_max_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
+  half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+  return TW_MAX(half[0], half[1]);
+}
+
+/* In assembly, since gcc otherwise hoists the multiplies and spills the sums. */
+INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+  vi product;
+  __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(product) : "x"(a), "x"(b));
+  return sum;
+}
+
+INLINE vi vi_load_narrow_pairs(const void *from) {
+  return (vi)_mm256_cvtepi8_epi16(_mm_loadu_si128(from));
+}
+
+INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
+  __m128i bytes = _mm_cvtsi64_si128((long long)load_few(from, count));
+  return (vi)(is_signed ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
+}
+
+INLINE vi vi_load_halves(const void *from, size_t count) {
+  if (count == LANES) return (vi)_mm256_cvtepi16_epi32(_mm_loadu_si128(from));
+  uint64_t high = count > 4 ? load_few((const char *)from + 8, 2 * count - 8) : 0;
+  uint64_t low = load_few(from, TW_MIN(2 * count, 8));
+  return (vi)_mm256_cvtepi16_epi32(_mm_set_epi64x((long long)high, (long long)low));
+}
+
+INLINE void vi_store_halves(void *to, vi value, size_t count) {
+  __m128i high = _mm256_extracti128_si256((__m256i)value, 1);
+  store_few(to, _mm_packs_epi32(_mm256_castsi256_si128((__m256i)value), high), 2 * count);
+}
+
+INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
+  __m256i both = _mm256_blend_epi32(_mm256_set1_epi64x((long long)load_few(a, 8)),
+                                    _mm256_set1_epi64x((long long)load_few(b, 8)), 0xcc);
+  vi order = (vi){0, 1, 2, 3, 4, 5, 6, 7} * 0x10001 + (int32_t)0x80088000;
+  return (vi)_mm256_shuffle_epi8(both, (__m256i)order);
+}
+
+INLINE vb vb_load_part(const void *from, size_t count) {
+  if (count == sizeof(vb)) return (vb)vf_load(from);
+  vb value = {0};
+  memcpy(&value, from, count);
+  return value;
+}
+
+INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) {
+  if (quarters > 2) {
+    store_some(to, (__m256i)value, count);
+    return;
+  }
+  __m128i half = first < 2 ? _mm256_castsi256_si128((__m256i)value)
+                           : _mm256_extracti128_si256((__m256i)value, 1);
+  store_few(to, first % 2 ? _mm_unpackhi_epi64(half, half) : half, count);
+}
+
+typedef struct vector_range {
+  vf high;
+  __m256i zero_point, low, flip;
+} vector_range;
+
+INLINE vector_range vector_range_of(tw_byte_range range) {
+  return (vector_range){vf_splat((float)(range.high - range.zero_point)),
+                        _mm256_set1_epi16(range.zero_point), _mm256_set1_epi8(range.low),
+                        _mm256_set1_epi8((char)range.flip)};
+}
+
+INLINE vb vb_quantize(const vf values[4], const vector_range *range) {
+  __m256i whole[4], halves[2];
+  UNROLLED for (int i = 0; i < 4; i++) whole[i] = (__m256i)vi_round(vf_min(values[i], range->high));
+  UNROLLED for (size_t i = 0; i < 2; i++) {
+    halves[i] =
+        _mm256_adds_epi16(_mm256_packs_epi32(whole[2 * i], whole[2 * i + 1]), range->zero_point);
+  }
+  __m256i bytes =
+      _mm256_max_epi8(_mm256_packs_epi16(halves[0], halves[1]), range->low) ^ range->flip;
+  return (vb)_mm256_permutevar8x32_epi32(bytes, (__m256i)(vi){0, 4, 1, 5, 2, 6, 3, 7});
+}
+
+/* Only with HAS_SHUFFLE: 16 bytes in every group of 16; a look-up within each group, which gives 0
+ * for a negative index; and a signed subtraction that saturates. */
+INLINE vb vb_broadcast_group(const void *from) {
+  return (vb)_mm256_broadcastsi128_si256(_mm_loadu_si128(from));
+}
+
+INLINE vb vb_shuffle(vb table, vb indices) {
+  return (vb)_mm256_shuffle_epi8((__m256i)table, (__m256i)indices);
+}
+
+INLINE vb vb_subtract_saturating(vb x, char amount) {
+  return (vb)_mm256_subs_epi8((__m256i)x, _mm256_set1_epi8(amount));
+}
+
+#endif

@@ -1,0 +1,176 @@
+/* AVX-512 F, BW, DQ, VL and VNNI. c/vector.h and x86/avx2.h have the contracts. */
+#ifndef TW_KERNELS_X86_AVX512_H
+#define TW_KERNELS_X86_AVX512_H
+
+#include <immintrin.h>
+
+#define LANES 16
+#define TILE_VECTORS 4
+#define HAS_QUADS 1
+#define HAS_SHUFFLE 1
+
+typedef float vf __attribute__((vector_size(64)));
+typedef int32_t vi __attribute__((vector_size(64)));
+typedef uint8_t vb __attribute__((vector_size(64)));
+
+/* For a count of 1 to 64. */
+INLINE uint64_t first_lanes(size_t count) { return UINT64_MAX >> (64 - count); }
+
+INLINE vf vf_splat(float x) { return _mm512_set1_ps(x); }
+INLINE vi vi_splat(int32_t x) { return (vi)_mm512_set1_epi32(x); }
+INLINE vf vf_load(const void *from) { return _mm512_loadu_ps(from); }
+INLINE void vf_store(void *to, vf value) { _mm512_storeu_ps(to, value); }
+
+#define IS_CONSTANT(count, value) (__builtin_constant_p(count) && (count) == (value))
+
+INLINE vf vf_load_part(const void *from, size_t count) {
+  if (IS_CONSTANT(count, LANES)) return vf_load(from);
+  return _mm512_maskz_loadu_ps((__mmask16)first_lanes(count), from);
+}
+
+INLINE void vf_store_part(void *to, vf value, size_t count) {
+  if (IS_CONSTANT(count, LANES)) {
+    vf_store(to, value);
+  } else {
+    _mm512_mask_storeu_ps(to, (__mmask16)first_lanes(count), value);
+  }
+}
+
+INLINE vi vi_broadcast(const void *from) {
+  float value;
+  memcpy(&value, from, sizeof value);
+  return (vi)_mm512_set1_ps(value);
+}
+
+INLINE vf vf_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
+
+INLINE vf vf_select(vi mask, vf a, vf b) {
+  return (vf)_mm512_ternarylogic_epi32((__m512i)mask, (__m512i)a, (__m512i)b, 0xca);
+}
+
+INLINE vf vf_min(vf a, vf b) { return _mm512_min_ps(a, b); }
+INLINE vf vf_max(vf a, vf b) { return _mm512_max_ps(a, b); }
+INLINE vf vf_sqrt(vf x) { return _mm512_sqrt_ps(x); }
+INLINE vf vf_round(vf x) {
+  return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+INLINE vi vi_round(vf x) { return (vi)_mm512_cvtps_epi32(x); }
+INLINE vf vf_scale(vf x, vf n) { return _mm512_scalef_ps(x, n); }
+INLINE float vf_sum(vf x) { return _mm512_reduce_add_ps(x); }
+INLINE float vf_largest(vf x) { return _mm512_reduce_max_ps(x); }
+
+/* In assembly, since gcc otherwise copies each sum to another register and back. */
+INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+  __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+}
+
+INLINE vi vi_dot_quads(vi sum, vi unsigned_bytes, vi signed_bytes) {
+  __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
+  return sum;
+}
+
+INLINE vi vi_load_narrow_pairs(const void *from) {
+  return (vi)_mm512_cvtepi8_epi16(_mm256_loadu_si256(from));
+}
+
+INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
+  __m128i bytes = IS_CONSTANT(count, LANES)
+                      ? _mm_loadu_si128(from)
+                      : _mm_maskz_loadu_epi8((__mmask16)first_lanes(count), from);
+  return (vi)(is_signed ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes));
+}
+
+INLINE vi vi_load_halves(const void *from, size_t count) {
+  return (vi)_mm512_cvtepi16_epi32(_mm256_maskz_loadu_epi16((__mmask16)first_lanes(count), from));
+}
+
+INLINE void vi_store_halves(void *to, vi value, size_t count) {
+  _mm256_mask_storeu_epi16(to, (__mmask16)first_lanes(count),
+                           _mm512_cvtepi32_epi16((__m512i)value));
+}
+
+INLINE vb vb_broadcast_group(const void *from) {
+  return (vb)_mm512_broadcast_i32x4(_mm_loadu_si128(from));
+}
+
+INLINE vb vb_shuffle(vb table, vb indices) {
+  return (vb)_mm512_shuffle_epi8((__m512i)table, (__m512i)indices);
+}
+
+INLINE vb vb_subtract_saturating(vb x, char amount) {
+  return (vb)_mm512_subs_epi8((__m512i)x, _mm512_set1_epi8(amount));
+}
+
+/* Puts byte i of `row` into byte `place` of lane i, or with no `into`, into the lane's first. */
+INLINE __m512i merge_row(const __m512i *into, const uint8_t *row, int place) {
+  vi order = (vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101;
+  __m512i bytes = (__m512i)vb_broadcast_group(row);
+  __mmask64 places = 0x1111111111111111ull << place;
+  return into ? _mm512_mask_shuffle_epi8(*into, places, bytes, (__m512i)order)
+              : _mm512_maskz_shuffle_epi8(places, bytes, (__m512i)order);
+}
+
+INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
+  __m512i lanes = merge_row(NULL, a, 0);
+  return (vi)merge_row(&lanes, b, 2);
+}
+
+INLINE vi vi_interleave_triples(const uint8_t *a, const uint8_t *b, const uint8_t *c) {
+  __m512i lanes = merge_row(NULL, a, 0);
+  lanes = merge_row(&lanes, b, 1);
+  return (vi)merge_row(&lanes, c, 2);
+}
+
+INLINE vb vb_load_part(const void *from, size_t count) {
+  if (IS_CONSTANT(count, sizeof(vb))) return (vb)vf_load(from);
+  return (vb)_mm512_maskz_loadu_epi8(first_lanes(count), from);
+}
+
+INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) {
+  __m512i bytes = (__m512i)value;
+  if (IS_CONSTANT(count, sizeof(vb))) {
+    vf_store(to, (vf)value);
+  } else if (quarters > 2) {
+    _mm512_mask_storeu_epi8(to, first_lanes(count), bytes);
+  } else if (quarters == 2) {
+    __m256i half = first ? _mm512_extracti64x4_epi64(bytes, 1) : _mm512_castsi512_si256(bytes);
+    _mm256_mask_storeu_epi8(to, (__mmask32)first_lanes(count), half);
+  } else {
+    __m128i quarter = first == 0   ? _mm512_castsi512_si128(bytes)
+                      : first == 1 ? _mm512_extracti32x4_epi32(bytes, 1)
+                      : first == 2 ? _mm512_extracti32x4_epi32(bytes, 2)
+                                   : _mm512_extracti32x4_epi32(bytes, 3);
+    if (IS_CONSTANT(count, LANES)) {
+      _mm_storeu_si128(to, quarter);
+    } else {
+      _mm_mask_storeu_epi8(to, (__mmask16)first_lanes(count), quarter);
+    }
+  }
+}
+
+typedef struct vector_range {
+  vf high;
+  __m512i zero_point, low, flip;
+} vector_range;
+
+INLINE vector_range vector_range_of(tw_byte_range range) {
+  return (vector_range){vf_splat((float)(range.high - range.zero_point)),
+                        _mm512_set1_epi16(range.zero_point), _mm512_set1_epi8(range.low),
+                        _mm512_set1_epi8((char)range.flip)};
+}
+
+INLINE vb vb_quantize(const vf values[4], const vector_range *range) {
+  __m512i whole[4], halves[2];
+  UNROLLED for (int i = 0; i < 4; i++) whole[i] = (__m512i)vi_round(vf_min(values[i], range->high));
+  UNROLLED for (size_t i = 0; i < 2; i++) {
+    halves[i] =
+        _mm512_adds_epi16(_mm512_packs_epi32(whole[2 * i], whole[2 * i + 1]), range->zero_point);
+  }
+  __m512i bytes =
+      _mm512_max_epi8(_mm512_packs_epi16(halves[0], halves[1]), range->low) ^ range->flip;
+  vi order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  return (vb)_mm512_permutexvar_epi32((__m512i)order, bytes);
+}
+
+#endif

@@ -171,11 +171,11 @@ static taps taps_of(const tw_axis *axis, const tw_sweep *sweep, bool transposed,
   return found;
 }
 
-static tw_matrix matrix_of(const tw_convolution *shape, const taps along[TW_WINDOW_AXES],
+static tw_weight_matrix matrix_of(const tw_convolution *shape, const taps along[TW_WINDOW_AXES],
                            size_t group) {
   size_t columns = shape->output_channels / shape->groups;
   bool joins = shape->groups == 1 && along[TW_WIDTH].offset_step == 1 && along[TW_WIDTH].count > 0;
-  tw_matrix matrix = {
+  tw_weight_matrix matrix = {
       .origin = (ptrdiff_t)(group * columns * shape->output_stride),
       .first_column = group * columns,
       .columns = columns,
@@ -194,7 +194,7 @@ static tw_matrix matrix_of(const tw_convolution *shape, const taps along[TW_WIND
 }
 
 static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *dense,
-                                      const taps along[TW_WINDOW_AXES], const tw_matrix *matrix,
+                                      const taps along[TW_WINDOW_AXES], const tw_weight_matrix *matrix,
                                       size_t group) {
   size_t runs = tw_matrix_runs(matrix);
   uint32_t *offsets = TW_PLAN_NEW(partition, uint32_t, runs);
@@ -222,7 +222,7 @@ static bool plan_part(tw_partition *partition, const tw_dense *dense, size_t ind
     group /= phases;
     along[a] = taps_of(&shape->axes[a], &dense->sweeps[a], shape->transposed, part->phases[a]);
   }
-  tw_matrix matrix = matrix_of(shape, along, group);
+  tw_weight_matrix matrix = matrix_of(shape, along, group);
   tw_panels panels;
   tw_columns columns;
   tw_product *product = &part->product;

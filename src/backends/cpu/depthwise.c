@@ -161,7 +161,7 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
   depthwise->output_line_bytes = (size_t)width->output * pixel_bytes;
 
   packing p = {shape, depthwise->kind, kernels->lanes, units * (size_t)width->filter};
-  tw_matrix key = {.columns = channels,
+  tw_weight_matrix key = {.columns = channels,
                    .column_stride = (ptrdiff_t)shape->output_stride,
                    .taps = {1, (size_t)height->filter, (size_t)width->filter}};
   const int32_t *packed =

@@ -17,7 +17,7 @@ typedef struct matmul {
   tw_conversion conversion;
   bool left_is_transposed;
   tw_walk batches; /* each row is one pair of matrices */
-  tw_matrix right;
+  tw_weight_matrix right;
   tw_product product;
   size_t row_blocks, chunk_count, task_count;
   size_t panel_bytes;
@@ -63,7 +63,7 @@ static void run_task(const void *context, size_t task, int thread) {
   size_t start = tw_share_start(panels, m->chunk_count, chunk) * width;
   size_t end = TW_MIN(tw_share_start(panels, m->chunk_count, chunk + 1) * width, columns);
   for (size_t column = start; column < end; column += width) {
-    tw_matrix part = m->right;
+    tw_weight_matrix part = m->right;
     part.origin = pair.starts[RIGHT] * (ptrdiff_t)(columns * part.channels) +
                   (ptrdiff_t)column * part.column_stride;
     part.columns = product.columns = TW_MIN(end - column, width);
@@ -104,7 +104,7 @@ static bool lower_pairs(tw_partition *partition, tw_call *call, const tw_convolu
   m->kind = tw_is_byte(shape->input) ? TW_PAIRS : TW_FLOATS;
   m->conversion = tw_conversion_of(kernels, shape->input, m->kind);
   m->left_is_transposed = tw_node_integer(call->node, "adj_x");
-  m->right = (tw_matrix){.columns = shape->output_channels,
+  m->right = (tw_weight_matrix){.columns = shape->output_channels,
                          .column_stride = (ptrdiff_t)shape->output_stride,
                          .taps = {1, 1, 1},
                          .channels = shape->input_channels,

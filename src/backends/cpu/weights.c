@@ -63,7 +63,7 @@ void tw_weights_centred(const tw_tensor *weights, size_t channel, ptrdiff_t firs
 typedef struct strip {
   const tw_kernels *kernels;
   const tw_tensor *weights;
-  const tw_matrix *matrix;
+  const tw_weight_matrix *matrix;
   tw_operands kind;
   ptrdiff_t origin;
   size_t first_column, columns;
@@ -73,7 +73,7 @@ typedef struct strip {
 
 /* Elements [first, end) of a column's run, in the form that the product wants. */
 static void convert(const strip *s, size_t column, size_t first, size_t end, void *to) {
-  const tw_matrix *m = s->matrix;
+  const tw_weight_matrix *m = s->matrix;
   int16_t wide[4 * BLOCK_UNITS];
   for (size_t at = first, count; at < end; at += count) {
     size_t tap = at / m->channels, channel = at % m->channels;
@@ -127,7 +127,7 @@ static void pack_converting(const strip *s, size_t length, size_t per_unit) {
 }
 
 static void pack_strip(const strip *s) {
-  const tw_matrix *m = s->matrix;
+  const tw_weight_matrix *m = s->matrix;
   size_t length = m->joined_taps * m->channels, per_unit = 4 / tw_activation_size(s->kind);
   twite_type as_packed = s->kind == TW_FLOATS  ? TWITE_FLOAT32
                          : s->kind == TW_PAIRS ? TWITE_INT16
@@ -149,7 +149,7 @@ static void pack_strip(const strip *s) {
   }
 }
 
-void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_matrix *m,
+void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_weight_matrix *m,
              tw_operands kind, void *packed) {
   strip s = {kernels, weights, m, kind, .to = packed};
   size_t runs = tw_matrix_runs(m), per_line = m->taps[TW_WIDTH] / m->joined_taps;
@@ -183,12 +183,12 @@ static uint64_t quantization_digest(const tw_tensor *weights, bool with_scales) 
 }
 
 const void *tw_cached(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
-                      const tw_matrix *matrix, size_t layout, size_t size,
+                      const tw_weight_matrix *matrix, size_t layout, size_t size,
                       void (*pack)(const void *context, void *packed), const void *context) {
   struct {
     uint64_t quantization;
     size_t layout, lanes;
-    tw_matrix matrix;
+    tw_weight_matrix matrix;
   } key;
   memset(&key, 0, sizeof key);
   key.quantization =
@@ -202,7 +202,7 @@ const void *tw_cached(tw_partition *partition, const tw_kernels *kernels, const 
 static void pack_with_sums(const void *context, void *packed) {
   const strip *whole = context;
   const tw_kernels *kernels = whole->kernels;
-  tw_matrix panel = *whole->matrix;
+  tw_weight_matrix panel = *whole->matrix;
   size_t column_bytes = tw_packed_column_bytes(&panel, whole->kind);
   int32_t *sums = (int32_t *)((char *)packed + tw_packed_bytes(kernels, &panel, whole->kind));
   for (size_t column = 0; column < whole->matrix->columns; column += panel.columns) {
@@ -217,7 +217,7 @@ static void pack_with_sums(const void *context, void *packed) {
 }
 
 bool tw_pack_constant(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
-                      const tw_matrix *matrix, tw_operands kind, tw_panels *panels) {
+                      const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels) {
   strip whole = {kernels, weights, matrix, kind, .to = NULL};
   size_t bytes = tw_packed_bytes(kernels, matrix, kind);
   size_t sum_bytes = kind == TW_QUADS ? 4 * tw_round_up(matrix->columns, kernels->lanes) : 0;

@@ -23,7 +23,7 @@ void tw_weights_centred(const tw_tensor *weights, size_t channel, ptrdiff_t firs
 /* Part of a tensor, seen as the right operand of a product. A column is an output channel. Down it
  * run the taps, in row-major order, and within each the input channels. Strides count elements.
  * There is no padding in this struct, so it can be compared as bytes. */
-typedef struct tw_matrix {
+typedef struct tw_weight_matrix {
   ptrdiff_t origin;
   size_t first_column; /* in the whole tensor, for scales and zero points */
   size_t columns;
@@ -34,35 +34,35 @@ typedef struct tw_matrix {
   ptrdiff_t channel_stride;
   /* Taps along the width that share one run of the product: 1, or all. Runs are padded to units. */
   size_t joined_taps;
-} tw_matrix;
+} tw_weight_matrix;
 
 /* Of one activation, as the product reads it. */
 static inline size_t tw_activation_size(tw_operands kind) {
   return kind == TW_FLOATS ? 4 : kind == TW_QUADS ? 1 : 2;
 }
 
-static inline size_t tw_matrix_runs(const tw_matrix *m) {
+static inline size_t tw_matrix_runs(const tw_weight_matrix *m) {
   return m->taps[TW_DEPTH] * m->taps[TW_HEIGHT] * m->taps[TW_WIDTH] / m->joined_taps;
 }
 
 /* Units in a run. */
-static inline size_t tw_matrix_depth(const tw_matrix *m, tw_operands kind) {
+static inline size_t tw_matrix_depth(const tw_weight_matrix *m, tw_operands kind) {
   return tw_divide_up(m->joined_taps * m->channels * tw_activation_size(kind), 4);
 }
 
 /* Panels follow one another, so column c's panel starts at c times this, if it is the first in it.
  */
-static inline size_t tw_packed_column_bytes(const tw_matrix *m, tw_operands kind) {
+static inline size_t tw_packed_column_bytes(const tw_weight_matrix *m, tw_operands kind) {
   return tw_matrix_runs(m) * tw_matrix_depth(m, kind) * (kind == TW_NARROW_PAIRS ? 2 : 4);
 }
 
-static inline size_t tw_packed_bytes(const tw_kernels *kernels, const tw_matrix *m,
+static inline size_t tw_packed_bytes(const tw_kernels *kernels, const tw_weight_matrix *m,
                                      tw_operands kind) {
   return tw_size_multiply(tw_packed_column_bytes(m, kind), tw_round_up(m->columns, kernels->lanes));
 }
 
 /* Leaves the columns that pad the last vector as they are. */
-void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_matrix *matrix,
+void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_weight_matrix *matrix,
              tw_operands kind, void *packed);
 
 typedef struct tw_panels {
@@ -72,12 +72,12 @@ typedef struct tw_panels {
 
 /* The same for constant weights, through the network's cache. Sets the error on failure. */
 bool tw_pack_constant(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
-                      const tw_matrix *matrix, tw_operands kind, tw_panels *panels);
+                      const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels);
 
 /* Gets `size` bytes from the cache, or has `pack` make them. Adds what else the result depends on
  * to `layout`: the weights' type and quantization, and the vector width. */
 const void *tw_cached(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
-                      const tw_matrix *matrix, size_t layout, size_t size,
+                      const tw_weight_matrix *matrix, size_t layout, size_t size,
                       void (*pack)(const void *context, void *packed), const void *context);
 
 /* Values of `layout`, each plus a tw_operands or a tile size. */

@@ -208,9 +208,9 @@ static bool run(void *state, const tw_workspace *workspace) {
   return tw_run_tasks(w, workspace, w->parallel, w->block_count * w->chunk_count, run_task);
 }
 
-static tw_matrix plane_of_filter(const tw_convolution *shape) {
+static tw_weight_matrix plane_of_filter(const tw_convolution *shape) {
   ptrdiff_t tap = (ptrdiff_t)shape->tap_stride;
-  return (tw_matrix){.columns = shape->output_channels,
+  return (tw_weight_matrix){.columns = shape->output_channels,
                      .column_stride = (ptrdiff_t)shape->output_stride,
                      .taps = {1, 3, 3},
                      .tap_strides = {0, 3 * tap, tap},
@@ -223,7 +223,7 @@ static tw_matrix plane_of_filter(const tw_convolution *shape) {
 static void pack(const void *context, void *packed) {
   const winograd *w = context;
   const tw_convolution *shape = &w->layer.shape;
-  tw_matrix chunk = plane_of_filter(shape);
+  tw_weight_matrix chunk = plane_of_filter(shape);
   for (size_t column = 0; column < shape->output_channels; column += chunk.columns) {
     float taps[9 * FILTER_CHUNK * WIDEST_PANEL] = {0};
     chunk.first_column = column;
@@ -296,7 +296,7 @@ bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size)
 
   size_t weight_bytes = tw_size_multiply(
       4 * w->points * tw_round_up(shape->output_channels, kernels->lanes), w->depth);
-  tw_matrix key = plane_of_filter(shape);
+  tw_weight_matrix key = plane_of_filter(shape);
   key.taps[TW_DEPTH] = planes;
   w->weights = tw_cached(partition, kernels, shape->filter, &key, TW_LAYOUT_WINOGRAD + (size_t)size,
                          weight_bytes, pack, w);

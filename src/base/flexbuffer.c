@@ -5,6 +5,7 @@
 /* A type byte is one of these, shifted left by 2, plus the log of the width of what it points to.
  */
 enum { NONE, INT, UINT, FLOAT, STRING = 5, FAR_INT, FAR_UINT, FAR_FLOAT, MAP, BOOL = 26 };
+enum { INTS = 11, UINTS };
 
 typedef struct reader {
   tw_bytes buffer;
@@ -31,7 +32,9 @@ static size_t follow(reader *from, size_t at, size_t width) {
 }
 
 static double read_number(reader *from, size_t at, size_t width, unsigned type) {
-  uint64_t bits = read_unsigned(from, at, width), sign = (uint64_t)1 << (8 * width - 1);
+  uint64_t bits = read_unsigned(from, at, width);
+  if (from->damaged) return 0;
+  uint64_t sign = (uint64_t)1 << (8 * width - 1);
   if (type == INT) return (double)(int64_t)((bits ^ sign) - sign);
   if (type != FLOAT) return (double)bits;
   double wide;
@@ -47,15 +50,24 @@ static tw_flex_value read_value(reader *from, size_t at, size_t width, unsigned 
     value.number = read_number(from, at, width, type);
   } else if (type >= FAR_INT && type <= FAR_FLOAT) {
     value.number = read_number(from, follow(from, at, width), far_width, type - FAR_INT + INT);
-  } else if (type == STRING) {
+  } else if (type == STRING || type == INTS || type == UINTS) {
     size_t start = follow(from, at, width);
     uint64_t size = read_unsigned(from, start - far_width, far_width);
-    value.kind = TW_FLEX_STRING;
-    if (holds(from, start, size)) value.text = (tw_bytes){from->buffer.data + start, (size_t)size};
+    value.kind = type == STRING ? TW_FLEX_STRING : TW_FLEX_INTEGERS;
+    value.width = type == STRING ? 1 : far_width;
+    value.is_signed = type == INTS;
+    if (holds(from, start, size) && holds(from, start, size * value.width)) {
+      value.text = (tw_bytes){from->buffer.data + start, (size_t)size * value.width};
+    }
   } else {
     value.kind = type == NONE ? TW_FLEX_ABSENT : TW_FLEX_OTHER;
   }
   return value;
+}
+
+double tw_flex_item(const tw_flex_value *vector, size_t i) {
+  reader from = {vector->text, false};
+  return read_number(&from, i * vector->width, vector->width, vector->is_signed ? INT : UINT);
 }
 
 bool tw_flex_find(tw_bytes buffer, const char *key, tw_flex_value *value) {

@@ -74,12 +74,34 @@ static bool read_from_table(tw_region *region, const tw_model_operator *stored,
   return !file.damage || tw_fail(error, TWITE_BAD_MODEL, "its option %s is damaged", field->name);
 }
 
+static bool read_flex_integers(tw_region *region, const tw_flex_value *value, const char *name,
+                               tw_integers *list, twite_error *error) {
+  if (value->kind == TW_FLEX_ABSENT) return true;
+  if (value->kind != TW_FLEX_INTEGERS) {
+    return tw_fail(error, TWITE_BAD_MODEL, "its option %s is not a vector of integers", name);
+  }
+  size_t count = value->text.size / value->width;
+  int64_t *items = TW_NEW(region, int64_t, count);
+  if (!items) return tw_fail_memory(error);
+  for (size_t i = 0; i < count; i++) {
+    double item = tw_flex_item(value, i);
+    if (item < INT32_MIN || item > INT32_MAX) {
+      return tw_fail(error, TWITE_BAD_MODEL, "its option %s holds %g", name, item);
+    }
+    items[i] = (int64_t)item;
+  }
+  *list = (tw_integers){items, count};
+  return true;
+}
+
 static bool read_from_flexbuffer(tw_region *region, tw_bytes stored, const tw_option_field *field,
                                  void *into, twite_error *error) {
   tw_flex_value value = {.kind = TW_FLEX_ABSENT};
   if (stored.size > 0 && !tw_flex_find(stored, field->name, &value)) {
     return tw_fail(error, TWITE_BAD_MODEL, "its options are not a FlexBuffer map");
   }
+  if (field->kind == TW_OPTION_INT32S)
+    return read_flex_integers(region, &value, field->name, into, error);
   bool wants_text = field->kind == TW_OPTION_STRING, absent = value.kind == TW_FLEX_ABSENT;
   if (!absent && value.kind != (wants_text ? TW_FLEX_STRING : TW_FLEX_NUMBER)) {
     return tw_fail(error, TWITE_BAD_MODEL, "its option %s is not a %s", field->name,

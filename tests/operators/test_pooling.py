@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from flatbuffers import flexbuffers
 
 from support.builder import Model, options
 from support.cases import Check, assert_close, assert_refused, generates, verify
@@ -71,6 +72,49 @@ def test_pool_of_an_empty_batch():
 )
 def test_bad_pools_are_refused(shape, option, type, message):
     assert_refused(pool_model(shape, option, type=type), message)
+
+
+def pool_3d_options(ksize, strides, padding="SAME", data_format="NDHWC"):
+    builder = flexbuffers.Builder()
+    with builder.Map():
+        builder.String("padding", padding)
+        builder.String("data_format", data_format)
+        builder.TypedVectorFromElements("ksize", ksize)
+        builder.TypedVectorFromElements("strides", strides)
+    return builder.Finish()
+
+
+@generates("AveragePool3D", "MaxPool3D", variants=TYPES)
+def test_pool_3d(m, op, type):
+    x, filters, strides, padding = pooled_input(m, type, 3)
+    option = pool_3d_options([1, *filters, 1], [1, *strides, 1], ["SAME", "VALID"][padding])
+    m.op(op, [x], m.tensor(type, quant=x.quant), custom=option)
+
+    def expected(x):
+        view = windows(x, filters, strides, [1, 1, 1], padding, fill=np.nan)
+        y = (np.nanmax if op == "MaxPool3D" else np.nanmean)(view, (5, 6, 7))
+        return [(y if type == "float32" else np.trunc(y + np.copysign(0.5, y))).astype(x.dtype)]
+
+    return Check(expected=expected, cpu_steps=int(op == "AveragePool3D"))
+
+
+@pytest.mark.parametrize(
+    "option, message",
+    [
+        (pool_3d_options([1] * 4, [1] * 5), "five numbers"),
+        (pool_3d_options([1] * 5, [2] * 5), "start and end with 1"),
+        (pool_3d_options([1, -300, 1, 1, 1], [1] * 5), "filter size -300"),
+        (pool_3d_options([1, 2**40, 1, 1, 1], [1] * 5), "option ksize holds"),
+        (pool_3d_options([1.0] * 5, [1] * 5), "not a vector of integers"),
+        (pool_3d_options([1] * 5, [1] * 5, "EXPLICIT"), "neither SAME nor VALID"),
+        (pool_3d_options([1] * 5, [1] * 5, "SAME", "NCDHW"), "is not NDHWC"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_3d_pools_are_refused(option, message):
+    m = Model()
+    m.op("MaxPool3D", [m.input("float32", [1, 2, 2, 2, 1])], m.tensor("float32"), custom=option)
+    assert_refused(m, message)
 
 
 def mediapipe_options(filters, strides, padding=SAME):

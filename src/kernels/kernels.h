@@ -9,7 +9,13 @@
 #include "base/cpu.h"
 #include "kernels/depthwise.h"
 #include "kernels/map.h"
+#include "kernels/movement.h"
+#include "kernels/pooling.h"
 #include "kernels/product.h"
+#include "kernels/recurrent.h"
+#include "kernels/reduce.h"
+#include "kernels/resize.h"
+#include "kernels/softmax.h"
 #include "kernels/winograd.h"
 
 /* Writes element (r, c) of `from` as element (c, r) of `to`. */
@@ -29,6 +35,12 @@ typedef struct tw_kernels {
   /* Widens [*low, *high] to take in all values but NaNs. */
   void (*range)(const float *values, size_t count, float *low, float *high);
   tw_transpose_kernel *transpose_words;
+  tw_movement_loops movement;
+  tw_pooling_loops pooling;
+  tw_recurrent_loops recurrent;
+  tw_reduce_loops reduce;
+  tw_resize_loops resize;
+  tw_softmax_loops softmax;
 } tw_kernels;
 
 /* Starts from the portable level, and overrides entries level by level. */
@@ -40,6 +52,12 @@ void tw_kernels_init(tw_kernels *table, tw_isa isa);
   X(map_float, level) \
   X(map_quantized, level) \
   X(product, level) \
+  X(movement, level) \
+  X(pooling, level) \
+  X(recurrent, level) \
+  X(reduce, level) \
+  X(resize, level) \
+  X(softmax, level) \
   X(transpose, level) \
   X(winograd, level)
 

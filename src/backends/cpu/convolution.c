@@ -91,6 +91,7 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   }
   if (tw_node_integer(node, "weights_format")) return "its weights are shuffled";
   if (input->type == TWITE_FLOAT32) {
+    if (filter->type == TWITE_UINT8) return "its weights are in an early dynamic-range format";
     return output->type == TWITE_FLOAT32 && (!bias || bias->type == TWITE_FLOAT32)
                ? NULL
                : TW_DECLINE_TYPES;

@@ -1,6 +1,7 @@
 /* The `cpu` backend: which operators it takes, and the pass that lowers them. */
 #include "backends/cpu/convolution.h"
 #include "backends/cpu/operators.h"
+#include "ops/rearrange.h"
 
 static const tw_cpu_op *op_for(const tw_node *node) {
   switch (node->code) {
@@ -12,6 +13,29 @@ static const tw_cpu_op *op_for(const tw_node *node) {
     case TW_TRANSPOSE_CONV:
     case TW_TRANSPOSE_CONV_BIAS: return &tw_cpu_convolution;
     case TW_BATCH_MATMUL: return &tw_cpu_matmul;
+    case TW_ARG_MAX:
+    case TW_ARG_MIN: return &tw_cpu_arg_extreme;
+    case TW_CAST: return &tw_cpu_cast;
+    case TW_AVERAGE_POOL_2D:
+    case TW_AVERAGE_POOL_3D:
+    case TW_MAX_POOL_2D:
+    case TW_MAX_POOL_3D: return &tw_cpu_pooling;
+    case TW_MAX_POOL_WITH_ARGMAX:
+    case TW_MAX_UNPOOL: return &tw_cpu_argmax_pooling;
+    case TW_BIDIRECTIONAL_SEQUENCE_LSTM:
+    case TW_BIDIRECTIONAL_SEQUENCE_RNN:
+    case TW_LSTM:
+    case TW_RNN:
+    case TW_SVDF:
+    case TW_UNIDIRECTIONAL_SEQUENCE_LSTM:
+    case TW_UNIDIRECTIONAL_SEQUENCE_RNN: return &tw_cpu_recurrent;
+    case TW_MEAN:
+    case TW_REDUCE_MAX:
+    case TW_REDUCE_MIN:
+    case TW_SUM: return &tw_cpu_reduce;
+    case TW_RESIZE_BILINEAR:
+    case TW_RESIZE_NEAREST_NEIGHBOR: return &tw_cpu_resize;
+    case TW_SOFTMAX: return &tw_cpu_softmax;
     case TW_EXPAND_DIMS:
     case TW_RESHAPE:
     case TW_SQUEEZE: return &tw_cpu_reshape;
@@ -42,7 +66,7 @@ static const tw_cpu_op *op_for(const tw_node *node) {
     case TW_SQUARED_DIFFERENCE:
     case TW_SUB:
     case TW_TANH: return &tw_cpu_elementwise;
-    default: return NULL;
+    default: return tw_node_rearranges(node) ? &tw_cpu_rearrange : NULL;
   }
 }
 

@@ -105,11 +105,11 @@ static bool lower_pairs(tw_partition *partition, tw_call *call, const tw_convolu
   m->conversion = tw_conversion_of(kernels, shape->input, m->kind);
   m->left_is_transposed = tw_node_integer(call->node, "adj_x");
   m->right = (tw_weight_matrix){.columns = shape->output_channels,
-                         .column_stride = (ptrdiff_t)shape->output_stride,
-                         .taps = {1, 1, 1},
-                         .channels = shape->input_channels,
-                         .channel_stride = (ptrdiff_t)shape->input_stride,
-                         .joined_taps = 1};
+                                .column_stride = (ptrdiff_t)shape->output_stride,
+                                .taps = {1, 1, 1},
+                                .channels = shape->input_channels,
+                                .channel_stride = (ptrdiff_t)shape->input_stride,
+                                .joined_taps = 1};
   if (m->kind == TW_PAIRS) {
     layer->range = tw_byte_range_of(layer->result, TW_ACTIVATION_NONE);
     for (size_t c = 0; c < kernels->panel_width; c++)
@@ -184,7 +184,8 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
                   *right = tw_node_input(subgraph, node, 1);
   const tw_tensor *output = tw_node_output(subgraph, node, 0);
   if (right->quantization.count > 1 || right->blocks) return "its right operand has several scales";
-  if (left->type == TWITE_FLOAT32) return output->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;
+  if (left->type == TWITE_FLOAT32 && right->type != TWITE_UINT8)
+    return output->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;
   if (!tw_is_byte(left) || !tw_is_byte(right) || !tw_is_byte(output)) return TW_DECLINE_TYPES;
   return tw_node_integer(node, "adj_x") ? "its quantized left operand is transposed" : NULL;
 }

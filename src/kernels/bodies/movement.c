@@ -1,0 +1,3 @@
+#include "kernels/vector.h"
+
+INSTALL(movement) { (void)table; }

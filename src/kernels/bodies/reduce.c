@@ -1,0 +1,3 @@
+#include "kernels/vector.h"
+
+INSTALL(reduce) { (void)table; }

@@ -1,0 +1,3 @@
+#include "kernels/vector.h"
+
+INSTALL(resize) { (void)table; }

@@ -49,8 +49,8 @@ void tw_totals_start(tw_reducer reducer, const tw_tensor *tensor, tw_number *tot
   }
   tw_number start = {.integer = 0};
   if (reducer == TW_REDUCE_PRODUCT) start = real ? (tw_number){1} : (tw_number){.integer = 1};
-  if (reducer == TW_REDUCE_MAX) start = real ? (tw_number){-FLT_MAX} : (tw_number){.integer = low};
-  if (reducer == TW_REDUCE_MIN) start = real ? (tw_number){FLT_MAX} : (tw_number){.integer = high};
+  if (reducer == TW_REDUCE_TO_MAX) start = real ? (tw_number){-FLT_MAX} : (tw_number){.integer = low};
+  if (reducer == TW_REDUCE_TO_MIN) start = real ? (tw_number){FLT_MAX} : (tw_number){.integer = high};
   for (size_t i = 0; i < count; i++) totals[i] = start;
 }
 
@@ -64,8 +64,8 @@ static void combine_reals(tw_reducer reducer, const tw_number *values, size_t co
                           tw_number *totals, size_t step) {
   switch (reducer) {
     case TW_REDUCE_PRODUCT: COMBINE(double, real, x *total) break;
-    case TW_REDUCE_MAX: COMBINE(double, real, x > total || isnan(x) ? x : total) break;
-    case TW_REDUCE_MIN: COMBINE(double, real, x < total || isnan(x) ? x : total) break;
+    case TW_REDUCE_TO_MAX: COMBINE(double, real, x > total || isnan(x) ? x : total) break;
+    case TW_REDUCE_TO_MIN: COMBINE(double, real, x < total || isnan(x) ? x : total) break;
     default: COMBINE(double, real, x + total)
   }
 }
@@ -74,8 +74,8 @@ static void combine_integers(tw_reducer reducer, const tw_number *values, size_t
                              tw_number *totals, size_t step) {
   switch (reducer) {
     case TW_REDUCE_PRODUCT: COMBINE(uint64_t, integer, (int64_t)(x * total)) break;
-    case TW_REDUCE_MAX: COMBINE(int64_t, integer, TW_MAX(x, total)) break;
-    case TW_REDUCE_MIN: COMBINE(int64_t, integer, TW_MIN(x, total)) break;
+    case TW_REDUCE_TO_MAX: COMBINE(int64_t, integer, TW_MAX(x, total)) break;
+    case TW_REDUCE_TO_MIN: COMBINE(int64_t, integer, TW_MIN(x, total)) break;
     default: COMBINE(uint64_t, integer, (int64_t)(x + total))
   }
 }

@@ -25,8 +25,8 @@ typedef enum tw_reducer {
   TW_REDUCE_SUM,
   TW_REDUCE_MEAN, /* accumulates as a sum */
   TW_REDUCE_PRODUCT,
-  TW_REDUCE_MAX,
-  TW_REDUCE_MIN,
+  TW_REDUCE_TO_MAX,
+  TW_REDUCE_TO_MIN,
 } tw_reducer;
 
 /* Sets totals to the result for no elements of the tensor's type. That of a maximum or a minimum is

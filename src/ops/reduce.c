@@ -14,7 +14,7 @@ static const tw_options_layout reduce_layout =
     TW_LAYOUT(reduce_options, TW_FROM_TABLE, 27, TW_FIELD(reduce_options, keep_dims, BOOL, 0, 0));
 
 static bool selects(tw_reducer reducer) {
-  return reducer == TW_REDUCE_MAX || reducer == TW_REDUCE_MIN;
+  return reducer == TW_REDUCE_TO_MAX || reducer == TW_REDUCE_TO_MIN;
 }
 
 /* A scale on any other type means nothing here. */
@@ -163,7 +163,7 @@ static bool run_reduce(tw_call *call) {
 const tw_op tw_op_SUM = REDUCTION(TW_REDUCE_SUM, NUMBERS);
 const tw_op tw_op_MEAN = REDUCTION(TW_REDUCE_MEAN, NUMBERS);
 const tw_op tw_op_REDUCE_PROD = REDUCTION(TW_REDUCE_PRODUCT, NUMBERS);
-const tw_op tw_op_REDUCE_MAX = REDUCTION(TW_REDUCE_MAX, NUMBERS " bool");
-const tw_op tw_op_REDUCE_MIN = REDUCTION(TW_REDUCE_MIN, NUMBERS " bool");
-const tw_op tw_op_REDUCE_ANY = REDUCTION(TW_REDUCE_MAX, "bool");
-const tw_op tw_op_REDUCE_ALL = REDUCTION(TW_REDUCE_MIN, "bool");
+const tw_op tw_op_REDUCE_MAX = REDUCTION(TW_REDUCE_TO_MAX, NUMBERS " bool");
+const tw_op tw_op_REDUCE_MIN = REDUCTION(TW_REDUCE_TO_MIN, NUMBERS " bool");
+const tw_op tw_op_REDUCE_ANY = REDUCTION(TW_REDUCE_TO_MAX, "bool");
+const tw_op tw_op_REDUCE_ALL = REDUCTION(TW_REDUCE_TO_MIN, "bool");

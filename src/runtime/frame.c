@@ -11,7 +11,10 @@ void tw_tensor_clear(tw_tensor *tensor) {
 /* An input that has data in the file starts with it. */
 static bool provide_memory(tw_tensor *tensor, twite_error *error) {
   const void *initial = tensor->data;
-  if (!tw_tensor_resize(tensor, &tensor->shape, error)) return false;
+  if (!tw_buffer_reserve(&tensor->storage, tensor->bytes)) {
+    return tw_fail(error, TWITE_OUT_OF_MEMORY, "out of memory for " TW_TENSOR, TW_OF(tensor));
+  }
+  tensor->data = tensor->storage.data;
   if (initial) memcpy(tensor->data, initial, tensor->bytes);
   if (tensor->origin == TW_VARIABLE) tw_tensor_clear(tensor);
   return true;

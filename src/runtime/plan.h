@@ -6,7 +6,7 @@
 
 /* All stages before it are planned. A failure leaves the stage without a plan. */
 bool tw_plan_stage(tw_frame *frame, int32_t stage, twite_error *error);
-void tw_discard_stage(tw_frame *frame, int32_t stage);
+void tw_discard_stage(tw_frame *frame, int32_t index);
 
 /* Whether its shapes depend on values that exist only once the run has reached it. */
 bool tw_stage_awaits_values(const tw_frame *frame, int32_t stage);

@@ -44,7 +44,7 @@ INLINE vi vi_add(vi a, vi b) { return (vi)((vu)a + (vu)b); }
 
 /* One step of a product: each 32-bit lane of `sum` gains the dot product of the operands' lanes. */
 INLINE vi multiply_add(tw_operands kind, vi sum, vi activations, vi weights) {
-  if (kind == TW_FLOATS) return (vi)vf_fma((vf)activations, (vf)weights, (vf)sum);
+  if (kind == TW_FLOATS) return vi_dot_floats(sum, activations, weights);
 #if HAS_QUADS
   if (kind == TW_QUADS) return vi_dot_quads(sum, activations, weights);
 #endif

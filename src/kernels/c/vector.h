@@ -71,6 +71,9 @@ INLINE float vf_largest(vf x) {
   return TW_MAX(halves[0], halves[1]);
 }
 
+/* `vf_fma` on floats that are kept by their bits. */
+INLINE vi vi_dot_floats(vi sum, vi a, vi b) { return (vi)vf_fma((vf)a, (vf)b, (vf)sum); }
+
 /* Each lane holds two 16-bit integers. The sum wraps. */
 INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
   typedef uint32_t words __attribute__((vector_size(16)));

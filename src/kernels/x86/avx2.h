@@ -105,7 +105,12 @@ INLINE float vf_largest(vf x) {
   return TW_MAX(half[0], half[1]);
 }
 
-/* In assembly, since gcc otherwise hoists the multiplies and spills the sums. */
+/* These are in assembly, since gcc otherwise copies sums between registers, and spills them. */
+INLINE vi vi_dot_floats(vi sum, vi a, vi b) {
+  __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+  return sum;
+}
+
 INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
   vi product;
   __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(product) : "x"(a), "x"(b));

@@ -59,7 +59,12 @@ INLINE vf vf_scale(vf x, vf n) { return _mm512_scalef_ps(x, n); }
 INLINE float vf_sum(vf x) { return _mm512_reduce_add_ps(x); }
 INLINE float vf_largest(vf x) { return _mm512_reduce_max_ps(x); }
 
-/* In assembly, since gcc otherwise copies each sum to another register and back. */
+/* These are in assembly, since gcc otherwise copies sums between registers, and spills them. */
+INLINE vi vi_dot_floats(vi sum, vi a, vi b) {
+  __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+}
+
 INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
   __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;

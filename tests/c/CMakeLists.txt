@@ -26,3 +26,8 @@ foreach(source ${tests})
   add_dependencies(${name} test_models)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+file(GLOB kernel_checks CONFIGURE_DEPENDS kernels/*.c)
+target_sources(test_kernels PRIVATE ${kernel_checks})
+# The checks view one buffer as several types.
+target_compile_options(test_kernels PRIVATE -fno-strict-aliasing)

@@ -1,0 +1,102 @@
+#include "harness.h"
+
+static int32_t weight_of(tw_operands kind, const void *unit, size_t row) {
+  if (kind == TW_FLOATS) return (int32_t)((const float *)unit)[0];
+  return kind == TW_PAIRS ? ((const int16_t *)unit)[row] : ((const int8_t *)unit)[row];
+}
+
+static int32_t input_of(const tw_depthwise *d, tw_operands kind, size_t row, ptrdiff_t pixel,
+                        size_t channel) {
+  if (pixel < 0 || pixel >= (ptrdiff_t)d->input_width) return kind == TW_FLOATS ? 0 : d->padding;
+  const uint8_t *at = (const uint8_t *)d->lines[row] + (size_t)pixel * d->input_step;
+  return kind == TW_FLOATS ? (int32_t)((const float *)at)[channel] : at[channel] ^ d->flip;
+}
+
+/* `weights` is the channel's lane of its first vector. */
+static void work_out_channel(const tw_depthwise *d, tw_operands kind, size_t lanes, size_t channel,
+                             const int32_t *weights, uint8_t *wanted) {
+  size_t unit_rows = tw_depthwise_unit_rows(kind);
+  for (size_t x = 0; x < d->output_width; x++, wanted += d->output_step) {
+    int32_t sum = 0;
+    for (size_t row = 0; row < d->units * unit_rows; row++) {
+      for (size_t t = 0; t < d->filter_width; t++) {
+        ptrdiff_t pixel = d->first_pixel + (ptrdiff_t)(x * d->stride + t * d->dilation);
+        const int32_t *unit = weights + (row / unit_rows * d->filter_width + t) * lanes;
+        sum += input_of(d, kind, row, pixel, channel) * weight_of(kind, unit, row % unit_rows);
+      }
+    }
+    if (kind == TW_FLOATS) {
+      float value = (float)sum + ((const float *)d->bias)[channel];
+      ((float *)wanted)[channel] = TW_CLAMP(value, d->low, d->high);
+    } else {
+      sum += ((const int32_t *)d->bias)[channel];
+      wanted[channel] = to_byte((float)sum * d->scales[channel], d->range);
+    }
+  }
+}
+
+/* Where the last vector overlaps the one before, both hold the same weights. */
+static const int32_t *make_weights(const tw_depthwise *d, tw_operands kind, size_t lanes) {
+  size_t taps = d->units * d->filter_width, vectors = tw_divide_up(d->channels, lanes);
+  size_t count = vectors * taps * lanes, overlap = vectors * lanes - d->channels;
+  uint8_t *units = kind == TW_FLOATS ? (void *)whole_floats(count, 20) : random_bytes(4 * count);
+  for (size_t i = 0; kind == TW_PAIRS && i < 2 * count; i++) ((int16_t *)units)[i] %= 256;
+  for (size_t i = 0; kind == TW_QUADS && i < count; i++) units[4 * i + 3] = 0;
+  for (size_t tap = 0; overlap && tap < taps; tap++) {
+    uint8_t *last = units + 4 * ((vectors - 1) * taps + tap) * lanes;
+    memcpy(last, last - 4 * (taps * lanes - (lanes - overlap)), 4 * overlap);
+  }
+  return (const int32_t *)units;
+}
+
+static void check_depthwise(const tw_kernels *k, tw_operands kind) {
+  if (!k->depthwise[kind]) return;
+  size_t element = kind == TW_FLOATS ? 4 : 1, lanes = k->lanes;
+  size_t unit_rows = tw_depthwise_unit_rows(kind);
+  tw_depthwise d = {0};
+  d.filter_width = sweep(1, 8, 3);
+  d.stride = sweep(1, 3, 1);
+  d.output_width = sweep(1, 26, 56);
+  d.dilation = one_in(5) ? pick(2, 4, 1) : 1;
+  d.channels = pick(lanes, 2 * lanes + 1, 96);
+  d.units = pick(1, 3, tw_divide_up(3, unit_rows));
+  d.first_pixel = 2 - (ptrdiff_t)pick(0, one_in(8) ? 40 : 6, 3);
+  ptrdiff_t reach =
+      (ptrdiff_t)((d.output_width - 1) * d.stride + (d.filter_width - 1) * d.dilation);
+  ptrdiff_t width = d.first_pixel + reach + 2 - (ptrdiff_t)pick(0, one_in(8) ? 40 : 4, 2);
+  d.input_width = (size_t)TW_MAX(width, 1);
+  d.input_step = element * (d.channels + pick(0, 2, 0));
+  d.output_step = element * (d.channels + pick(0, 2, 0));
+
+  const void **lines = random_bytes(d.units * unit_rows * sizeof *lines);
+  size_t line_size = extent(d.input_width, d.input_step, element * d.channels);
+  for (size_t i = 0; i < d.units * unit_rows; i++) {
+    lines[i] = kind == TW_FLOATS ? whole_floats(line_size / 4, 20) : random_bytes(line_size);
+  }
+  d.lines = lines;
+  const int32_t *weights = d.weights = make_weights(&d, kind, lanes);
+  if (kind == TW_FLOATS) {
+    d.bias = whole_floats(d.channels, 100);
+    random_limits(500, &d.low, &d.high);
+  } else {
+    d.bias = random_ints(d.channels, -10000, 10000);
+    d.scales = random_floats(d.channels, 2e-4f, 4e-3f);
+    d.range = random_byte_range();
+    d.flip = one_in(2) ? 0 : 0x80;
+    d.padding = (uint8_t)random_int(0, 255);
+  }
+  output result = new_output(extent(d.output_width, d.output_step, element * d.channels));
+  d.output = result.got;
+
+  for (size_t c = 0; c < d.channels; c++) {
+    size_t vector = c / lanes, lane = c - TW_MIN(vector * lanes, d.channels - lanes);
+    const int32_t *own = weights + vector * d.units * d.filter_width * lanes + lane;
+    work_out_channel(&d, kind, lanes, c, own, result.wanted);
+  }
+  CALL(k->depthwise[kind](&d));
+  kind == TW_FLOATS ? expect_floats(result, 0, 0) : expect_bytes(result);
+}
+
+CHECK(depthwise_floats, 624) { check_depthwise(k, TW_FLOATS); }
+CHECK(depthwise_pairs, 624) { check_depthwise(k, TW_PAIRS); }
+CHECK(depthwise_quads, 624) { check_depthwise(k, TW_QUADS); }

@@ -1,0 +1,76 @@
+/* Checks and times kernels. Each file in this folder holds the checks of one family; the build
+ * finds the files and the checks register themselves.
+ *
+ * A check is one trial: it picks sizes, makes operands, works out the answer in plain C, calls the
+ * kernel through CALL and compares. It is repeated with other sizes and values for each level, and
+ * each time twice: with every operand ending at a guard page, and with every operand starting at
+ * one. With --bench it runs once a level with its typical sizes, and each CALL is timed. */
+#ifndef TW_TESTS_KERNELS_HARNESS_H
+#define TW_TESTS_KERNELS_HARNESS_H
+
+#include <math.h>
+
+#include "base/numeric.h"
+#include "kernels/kernels.h"
+
+/* Opens a check, in which `k` is the level's table. It just returns if the level lacks its kernel.
+ */
+#define CHECK(name, trials) \
+  static void check_##name(const tw_kernels *k); \
+  __attribute__((constructor)) static void register_##name(void) { \
+    register_check(#name, check_##name, trials); \
+  } \
+  static void check_##name(const tw_kernels *k)
+
+#define CALL(call) \
+  for (start_calls(); call_again();) call
+
+/* Choices. Ranges include both ends, and `typical` is the value to time. Successive trials take the
+ * sweeps of a check through all their combinations, the first one fastest. */
+size_t sweep(size_t low, size_t high, size_t typical);
+size_t pick(size_t low, size_t high, size_t typical);
+/* Now and then true, but never when timing. */
+bool one_in(size_t n);
+bool is_timing(void);
+
+int32_t random_int(int32_t low, int32_t high);
+float random_float(float low, float high);
+tw_byte_range random_byte_range(void);
+/* None at all half of the time, and otherwise within `reach` of zero. */
+void random_limits(float reach, float *low, float *high);
+
+/* Operands last until the end of the trial, and hold at most 4 MB. */
+void *random_bytes(size_t size);
+float *random_floats(size_t count, float low, float high);
+/* Whole numbers within `reach` of zero, whose sums are the same in any order. */
+float *whole_floats(size_t count, int32_t reach);
+int32_t *random_ints(size_t count, int32_t low, int32_t high);
+
+/* Both buffers start out alike, so whatever the check leaves alone the kernel must too. */
+typedef struct output {
+  void *got, *wanted;
+  size_t size;
+} output;
+
+output new_output(size_t size);
+void expect_bytes(output result);
+/* Each float may be off by absolute + relative * |wanted|. NaN equals NaN. */
+void expect_floats(output result, double absolute, double relative);
+
+/* The size of `rows` rows without the gap after the last. */
+static inline size_t extent(size_t rows, size_t stride, size_t row_size) {
+  return (rows - 1) * stride + row_size;
+}
+
+/* As kernels/operands.h defines it. NaN gives the highest. */
+static inline uint8_t to_byte(float value, tw_byte_range range) {
+  double whole = isnan(value) ? INFINITY : nearbyint(value) + range.zero_point;
+  return (uint8_t)(int)TW_CLAMP(whole, range.low, range.high) ^ range.flip;
+}
+
+/* What the macros use. */
+void register_check(const char *name, void (*trial)(const tw_kernels *), size_t trials);
+void start_calls(void);
+bool call_again(void);
+
+#endif

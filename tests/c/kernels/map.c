@@ -1,0 +1,202 @@
+#include <float.h>
+
+#include "harness.h"
+
+/* Of every size, with ties for rounding, and now and then one of the values that break formulas. */
+static float any_float(void) {
+  static const float edges[] = {0,     1,      3,       88,      89,       104,
+                                1e10f, 1e-30f, FLT_MIN, FLT_MAX, INFINITY, NAN};
+  if (is_timing()) return random_float(0.1f, 4);
+  float sign = random_int(0, 1) ? -1 : 1;
+  switch (random_int(0, 7)) {
+    case 0: return sign * edges[random_int(0, TW_COUNT(edges) - 1)];
+    case 1: return sign * ldexpf(random_float(1, 2), random_int(-40, 40));
+    case 2: return random_float(-110, 110);
+    case 3: return (float)random_int(-600, 600) / 4;
+    default: return random_float(-7, 7);
+  }
+}
+
+static double clamp(double x, const tw_map_constants *c) { return TW_CLAMP(x, c->low, c->high); }
+
+static double float_result(tw_map_kind kind, double a, double b, const tw_map_constants *c) {
+  switch (kind) {
+    case TW_MAP_CLAMP: return clamp(a, c);
+    case TW_MAP_LEAKY_RELU: return a < 0 ? a * c->a_scale : a;
+    case TW_MAP_HARD_SWISH: return a * TW_CLAMP(a + 3, 0, 6) / 6;
+    case TW_MAP_LOGISTIC: return 1 / (1 + exp(-a));
+    case TW_MAP_SILU: return a / (1 + exp(-a));
+    case TW_MAP_TANH: return tanh(a);
+    case TW_MAP_GELU: return a == -INFINITY ? 0 : a / 2 * erfc(-a * M_SQRT1_2);
+    case TW_MAP_GELU_TANH: return a / 2 * (1 + tanh(sqrt(M_2_PI) * (a + 0.044715 * a * a * a)));
+    case TW_MAP_ELU: return a < 0 ? expm1(a) : a;
+    case TW_MAP_EXP: return exp(a);
+    case TW_MAP_LOG: return log(a);
+    case TW_MAP_SQRT: return sqrt(a);
+    case TW_MAP_RSQRT: return 1 / sqrt(a);
+    case TW_MAP_ABS: return fabs(a);
+    case TW_MAP_NEGATE: return -a;
+    case TW_MAP_SQUARE: return a * a;
+    case TW_MAP_ADD: return clamp(a + b, c);
+    case TW_MAP_SUBTRACT: return clamp(a - b, c);
+    case TW_MAP_SUBTRACT_FROM: return clamp(b - a, c);
+    case TW_MAP_MULTIPLY: return clamp(a * b, c);
+    case TW_MAP_DIVIDE: return clamp(a / b, c);
+    case TW_MAP_DIVIDE_INTO: return clamp(b / a, c);
+    case TW_MAP_MAXIMUM: return clamp(isnan(a) || a > b ? a : b, c);
+    case TW_MAP_MINIMUM: return clamp(isnan(a) || a < b ? a : b, c);
+    case TW_MAP_SQUARED_DIFFERENCE: return clamp((double)(float)(a - b) * (float)(a - b), c);
+    case TW_MAP_PRELU: return clamp(a < 0 ? a * b : a, c);
+    default: return (float)a * c->a_scale; /* dequantizing */
+  }
+}
+
+/* `a` and `b` have lost their zero points, except as indices and bits. */
+static int32_t integer_result(tw_map_kind kind, float a, float b, const tw_map_constants *c) {
+  switch (kind) {
+    case TW_MAP_ADD_BYTES: return to_byte(a * c->a_scale + b * c->b_scale, c->range);
+    case TW_MAP_MULTIPLY_BYTES: return to_byte(a * b * c->a_scale, c->range);
+    case TW_MAP_PRELU_BYTES: return to_byte(a < 0 ? a * b * c->b_scale : a * c->a_scale, c->range);
+    case TW_MAP_LOOKUP: return c->table[(uint8_t)((int32_t)a + c->a_zero_point)];
+    case TW_MAP_FLIP: return ((int32_t)a + c->a_zero_point) ^ c->range.flip;
+    case TW_MAP_WIDEN: return (int32_t)a;
+    case TW_MAP_QUANTIZE: return to_byte(a * c->a_scale, c->range);
+    default: return (int32_t)(isnan(a) ? c->high : nearbyint(clamp(a * c->a_scale, c)));
+  }
+}
+
+/* Elements of four bytes are floats. */
+static float element_at(const char *at, size_t size, int32_t zero_point, bool is_unsigned) {
+  if (size == 4) return *(const float *)at;
+  int32_t stored = size == 2 ? *(const int16_t *)at : is_unsigned ? (uint8_t)*at : (int8_t)*at;
+  return (float)(stored - zero_point);
+}
+
+static void *make_input(size_t bytes, size_t size) {
+  float *values = random_bytes(bytes);
+  for (size_t i = 0; size == 4 && i < bytes / 4; i++) values[i] = any_float();
+  return values;
+}
+
+static tw_map_constants make_constants(tw_map_kind kind) {
+  tw_map_constants c = {.is_unsigned = one_in(2)};
+  random_limits(10, &c.low, &c.high);
+  if (kind == TW_MAP_QUANTIZE_HALVES) c.low = one_in(2) ? -32768 : -100, c.high = 32767;
+  c.a_zero_point = random_int(-128, 127) + 128 * c.is_unsigned;
+  c.b_zero_point = random_int(-128, 127) + 128 * c.is_unsigned;
+  /* Scales of few bits make ties, and sums that are the same in any order. */
+  bool coarse = kind == TW_MAP_ADD_BYTES || one_in(2);
+  c.a_scale = coarse ? (float)random_int(1, 64) / 32 : random_float(0.01f, 2);
+  c.b_scale = coarse ? (float)random_int(-64, 64) / 32 : random_float(-2, 2);
+  if (kind == TW_MAP_MULTIPLY_BYTES) c.a_scale /= 64;
+  if (kind == TW_MAP_PRELU_BYTES) c.b_scale /= 64;
+  c.range = random_byte_range();
+  c.table = random_bytes(256);
+  return c;
+}
+
+static size_t random_stride(size_t count, size_t size) {
+  return one_in(4) ? 0 : size * (count + pick(0, 3, 0));
+}
+
+/* `from` and `to` are the sizes of elements. */
+static void check_map(const tw_kernels *k, tw_map_kind kind, size_t from, size_t to,
+                      double absolute, double relative) {
+  tw_map map = {0};
+  map.count = sweep(1, (from == 4 && to == 4 ? 3 : 9) * k->lanes, 1024);
+  map.rows = pick(1, 3, 2);
+  tw_map_constants c = make_constants(kind);
+  map.output_stride = to * (map.count + pick(0, 3, 0));
+  output result = new_output(extent(map.rows, map.output_stride, to * map.count));
+  map.output = result.got;
+  bool in_place = from == to && one_in(3);
+  map.a_stride = in_place ? map.output_stride : random_stride(map.count, from);
+  map.a = make_input(extent(map.rows, map.a_stride, from * map.count), from);
+  if (in_place) {
+    memcpy(result.wanted, map.a, result.size);
+    map.a = memcpy(result.got, map.a, result.size);
+  }
+  if (kind >= TW_MAP_ADD && kind <= TW_MAP_PRELU_BYTES) {
+    map.b_is_scalar = one_in(3);
+    size_t count = map.b_is_scalar ? 1 : map.count;
+    map.b_stride = random_stride(count, from);
+    size_t bytes = extent(map.rows, map.b_stride, from * count);
+    map.b = kind == TW_MAP_PRELU ? random_floats(bytes / 4, -2, 2) : make_input(bytes, from);
+  }
+
+  for (size_t r = 0; r < map.rows; r++) {
+    for (size_t i = 0; i < map.count; i++) {
+      const char *at = (const char *)map.a + r * map.a_stride + i * from;
+      float a = element_at(at, from, c.a_zero_point, c.is_unsigned), b = 0;
+      if (map.b) {
+        at = (const char *)map.b + r * map.b_stride + (map.b_is_scalar ? 0 : i * from);
+        b = element_at(at, from, c.b_zero_point, c.is_unsigned);
+      }
+      char *wanted = (char *)result.wanted + r * map.output_stride + i * to;
+      if (to == 4) {
+        *(float *)wanted = (float)float_result(kind, a, b, &c);
+      } else {
+        memcpy(wanted, &(int32_t){integer_result(kind, a, b, &c)}, to);
+      }
+    }
+  }
+  CALL(k->maps[kind](&map, &c));
+  to == 4 ? expect_floats(result, absolute, relative) : expect_bytes(result);
+}
+
+#define EXACT(name, kind, from, to) \
+  CHECK(map_##name, 288) { check_map(k, TW_MAP_##kind, from, to, 0, 0); }
+#define CLOSE(name, kind, absolute, relative) \
+  CHECK(map_##name, 288) { check_map(k, TW_MAP_##kind, 4, 4, absolute, relative); }
+
+EXACT(clamp, CLAMP, 4, 4)
+EXACT(leaky_relu, LEAKY_RELU, 4, 4)
+CLOSE(hard_swish, HARD_SWISH, 3e-7, 3e-7)
+CLOSE(logistic, LOGISTIC, 1e-9, 1e-6)
+CLOSE(silu, SILU, 1e-8, 1e-6)
+CLOSE(tanh, TANH, 1e-37, 1e-6)
+CLOSE(gelu, GELU, 3e-7, 1e-6)
+CLOSE(gelu_tanh, GELU_TANH, 1e-8, 1e-6)
+CLOSE(elu, ELU, 1e-37, 1e-6)
+CLOSE(exp, EXP, 1e-37, 1e-6)
+CLOSE(log, LOG, 0, 1e-6)
+EXACT(sqrt, SQRT, 4, 4)
+CLOSE(rsqrt, RSQRT, 0, 3e-7)
+EXACT(abs, ABS, 4, 4)
+EXACT(negate, NEGATE, 4, 4)
+EXACT(square, SQUARE, 4, 4)
+EXACT(add, ADD, 4, 4)
+EXACT(subtract, SUBTRACT, 4, 4)
+EXACT(subtract_from, SUBTRACT_FROM, 4, 4)
+CLOSE(multiply, MULTIPLY, 2e-38, 0)
+CLOSE(divide, DIVIDE, 2e-38, 0)
+CLOSE(divide_into, DIVIDE_INTO, 2e-38, 0)
+EXACT(maximum, MAXIMUM, 4, 4)
+EXACT(minimum, MINIMUM, 4, 4)
+EXACT(squared_difference, SQUARED_DIFFERENCE, 4, 4)
+EXACT(prelu, PRELU, 4, 4)
+EXACT(add_bytes, ADD_BYTES, 1, 1)
+EXACT(multiply_bytes, MULTIPLY_BYTES, 1, 1)
+EXACT(prelu_bytes, PRELU_BYTES, 1, 1)
+EXACT(lookup, LOOKUP, 1, 1)
+EXACT(flip, FLIP, 1, 1)
+EXACT(widen, WIDEN, 1, 2)
+EXACT(dequantize, DEQUANTIZE, 1, 4)
+EXACT(quantize, QUANTIZE, 4, 1)
+EXACT(dequantize_halves, DEQUANTIZE_HALVES, 2, 4)
+EXACT(quantize_halves, QUANTIZE_HALVES, 4, 2)
+
+CHECK(range, 400) {
+  size_t count = sweep(1, 5 * k->lanes, 2048);
+  float *values = one_in(2) ? make_input(4 * count, 4) : random_floats(count, -9, 9);
+  if (one_in(2)) values[random_int(0, (int32_t)count - 1)] = NAN;
+  output result = new_output(2 * sizeof(float));
+  float *got = result.got, *wanted = result.wanted;
+  got[0] = wanted[0] = one_in(2) ? INFINITY : random_float(-10, 0);
+  got[1] = wanted[1] = one_in(2) ? -INFINITY : random_float(0, 10);
+  for (size_t i = 0; i < count; i++) {
+    wanted[0] = fminf(wanted[0], values[i]), wanted[1] = fmaxf(wanted[1], values[i]);
+  }
+  CALL(k->range(values, count, &got[0], &got[1]));
+  expect_floats(result, 0, 0);
+}

@@ -1,0 +1,155 @@
+#include "harness.h"
+
+static size_t weight_unit_bytes(tw_operands kind) { return kind == TW_NARROW_PAIRS ? 2 : 4; }
+
+static int64_t dot(tw_operands kind, const void *activations, const void *weights) {
+  const int16_t *pair = activations, *wide = weights;
+  const uint8_t *quad = activations;
+  const int8_t *bytes = weights;
+  switch (kind) {
+    case TW_FLOATS: return (int64_t)(*(const float *)activations * *(const float *)weights);
+    case TW_PAIRS: return (int64_t)pair[0] * wide[0] + (int64_t)pair[1] * wide[1];
+    case TW_NARROW_PAIRS: return pair[0] * bytes[0] + pair[1] * bytes[1];
+    default:
+      return quad[0] * bytes[0] + quad[1] * bytes[1] + quad[2] * bytes[2] + quad[3] * bytes[3];
+  }
+}
+
+static int64_t sum_of(const tw_product *p, tw_operands kind, size_t padded, size_t r, size_t c) {
+  const char *row = (const char *)p->input;
+  row += p->row_offsets ? p->row_offsets[r] : r * p->input_stride;
+  int64_t sum = 0;
+  for (size_t unit = 0; unit < p->taps * p->depth; unit++) {
+    sum += dot(kind, row + p->tap_offsets[unit / p->depth] + 4 * (unit % p->depth),
+               (const char *)p->weights + (unit * padded + c) * weight_unit_bytes(kind));
+  }
+  return sum;
+}
+
+/* Sums wrap. */
+static float from_sum(int64_t sum) { return (float)(int32_t)(uint32_t)sum; }
+
+static void work_out(const tw_product *p, tw_operands kind, size_t padded, uint8_t *wanted) {
+  for (size_t r = 0; r < p->rows; r++, wanted += p->output_stride) {
+    for (size_t c = 0; c < p->columns; c++) {
+      int64_t sum = sum_of(p, kind, padded, r, c);
+      if (kind != TW_FLOATS && !p->row_quantization) {
+        float value = from_sum(sum + ((const int32_t *)p->bias)[c]) * p->scales[c];
+        wanted[c] = to_byte(value, p->range);
+        continue;
+      }
+      double value = (double)sum;
+      if (p->row_quantization) {
+        tw_row_quantization own = p->row_quantization[r * p->row_quantization_step];
+        if (kind == TW_QUADS) sum -= (int64_t)own.zero_point * p->weight_sums[c];
+        value = (double)from_sum(sum) * own.scale * p->scales[c];
+      }
+      value += ((const float *)p->bias)[c];
+      if (p->residual) value += ((const float *)p->residual)[r * p->output_stride / 4 + c];
+      ((float *)wanted)[c] = (float)TW_CLAMP(value, p->low, p->high);
+    }
+  }
+}
+
+/* The last offset is the largest, so that it reaches the operand's end, and the first is 0. */
+static const uint32_t *random_offsets(size_t count, size_t largest, size_t step) {
+  int32_t *offsets = random_ints(count, 0, (int32_t)(largest / step));
+  for (size_t i = 0; i < count; i++) offsets[i] *= (int32_t)step;
+  if (count) offsets[0] = 0, offsets[count - 1] = (int32_t)largest;
+  return (const uint32_t *)offsets;
+}
+
+static void *random_units(tw_operands kind, size_t size, bool are_halves, int32_t reach) {
+  if (kind == TW_FLOATS) return whole_floats(size / 4, 20);
+  int16_t *units = random_bytes(size);
+  for (size_t i = 0; are_halves && i < size / 2; i++) units[i] = (int16_t)(units[i] % reach);
+  return units;
+}
+
+/* Returns about how large the sums are. */
+static float make_operands(tw_product *p, tw_operands kind, size_t padded) {
+  size_t step = kind == TW_FLOATS ? 4 : kind == TW_QUADS ? 1 : 2; /* between possible starts */
+  size_t last_tap = p->taps > 1 ? step * pick(0, 40, 0) : 0;
+  p->tap_offsets = random_offsets(p->taps, last_tap, step);
+  p->input_stride = one_in(2) ? step * pick(0, 40, 0) : 4 * p->depth;
+  size_t last_row = (p->rows - 1) * p->input_stride;
+  if (one_in(2)) p->row_offsets = random_offsets(p->rows, last_row, step), p->input_stride = 0;
+
+  int32_t reach = kind != TW_QUADS && one_in(4) ? 32768 : 256;
+  p->input = random_units(kind, last_row + last_tap + 4 * p->depth, kind != TW_QUADS, reach);
+  size_t units = p->taps * p->depth;
+  p->weights =
+      random_units(kind, units * padded * weight_unit_bytes(kind), kind == TW_PAIRS, reach);
+  if (one_in(2)) p->upcoming = random_bytes(p->upcoming_bytes = pick(1, 200, 0));
+  return (float)reach * (float)(kind == TW_PAIRS ? reach : 128) * sqrtf((float)units + 1);
+}
+
+static void check_product(const tw_kernels *k, tw_operands kind, bool dynamic) {
+  if (!k->products[kind]) return;
+  tw_product p = {0};
+  p.columns = sweep(1, k->panel_width, k->panel_width);
+  /* The same work at every level when timing. */
+  p.rows = sweep(1, 2 * TW_TILE_ROWS + 2, (size_t)TW_TILE_ROWS * 256 / k->panel_width);
+  p.taps = pick(0, 3, 1);
+  p.depth = pick(1, 5, 128);
+  size_t padded = tw_round_up(p.columns, k->lanes);
+  float typical = make_operands(&p, kind, padded);
+
+  bool gives_floats = kind == TW_FLOATS || dynamic;
+  size_t element = gives_floats ? 4 : 1;
+  p.output_stride = element * (p.columns + pick(0, 3, 0));
+  output result = new_output(extent(p.rows, p.output_stride, element * p.columns));
+  p.output = result.got;
+  if (kind != TW_FLOATS) p.scales = random_floats(padded, 20 / typical, 200 / typical);
+  if (gives_floats) {
+    p.bias = whole_floats(padded, 100);
+    if (one_in(2)) p.residual = whole_floats(result.size / 4, 100);
+    random_limits(500, &p.low, &p.high);
+  } else {
+    p.bias = random_ints(padded, -10000, 10000);
+    p.range = random_byte_range();
+    /* Ties, and values far beyond 32 bits. */
+    if (one_in(4)) ((float *)p.scales)[random_int(0, (int32_t)p.columns - 1)] = 0x1p-7f;
+    if (one_in(4)) ((float *)p.scales)[random_int(0, (int32_t)p.columns - 1)] = 1e20f;
+  }
+  if (dynamic) {
+    p.row_quantization_step = pick(0, 1, 1);
+    size_t count = p.row_quantization_step ? p.rows : 1;
+    tw_row_quantization *rows = random_bytes(count * sizeof *rows);
+    for (size_t r = 0; r < count; r++) {
+      rows[r].scale = random_float(0.5f, 2), rows[r].zero_point = random_int(0, 255);
+    }
+    p.row_quantization = rows;
+    if (kind == TW_QUADS) p.weight_sums = random_ints(padded, -300, 300);
+  }
+
+  work_out(&p, kind, padded, result.wanted);
+  CALL(k->products[kind](&p));
+  if (dynamic) {
+    expect_floats(result, 1e-4, 1e-6);
+  } else if (gives_floats) {
+    expect_floats(result, 0, 0);
+  } else {
+    expect_bytes(result);
+  }
+}
+
+CHECK(product_floats, 900) { check_product(k, TW_FLOATS, false); }
+CHECK(product_pairs, 900) { check_product(k, TW_PAIRS, false); }
+CHECK(product_narrow_pairs, 900) { check_product(k, TW_NARROW_PAIRS, false); }
+CHECK(product_quads, 900) { check_product(k, TW_QUADS, false); }
+CHECK(product_dynamic_pairs, 900) { check_product(k, TW_PAIRS, true); }
+CHECK(product_dynamic_narrow_pairs, 900) { check_product(k, TW_NARROW_PAIRS, true); }
+CHECK(product_dynamic_quads, 900) { check_product(k, TW_QUADS, true); }
+
+CHECK(sum_quads, 256) {
+  if (!k->sum_quads) return;
+  size_t columns = sweep(1, k->panel_width, k->panel_width), units = pick(1, 20, 128);
+  size_t padded = tw_round_up(columns, k->lanes);
+  const int8_t *panel = random_bytes(units * padded * 4);
+  output result = new_output(padded * 4);
+  int32_t *wanted = memset(result.wanted, 0, result.size);
+  for (size_t i = 0; i < units * padded * 4; i++) wanted[i / 4 % padded] += panel[i];
+  CALL(k->sum_quads(panel, units, columns, result.got));
+  expect_bytes(result);
+}

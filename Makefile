@@ -68,7 +68,7 @@ lint: style-tools configure-everything
 	$(TOOLS)/ruff check $(FOLDERS)
 	@echo mypy; $(TOOLS)/mypy $(TYPED_FILES)
 	run-clang-tidy -p build -quiet -j $(JOBS) >build/clang-tidy.log 2>&1 || \
-	  { grep -Ev 'clang-tidy.* -quiet |warnings? generated' build/clang-tidy.log; exit 1; }
+	  { grep -A2 'error: ' build/clang-tidy.log; echo 'More is in build/clang-tidy.log'; exit 1; }
 
 format: style-tools
 	@echo clang-format -i; clang-format -i $(C_FILES)

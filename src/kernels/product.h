@@ -35,9 +35,9 @@ typedef struct tw_product {
   size_t output_stride;
 
   /* Floats give clamp(bias + sum + residual). Integers give bytes, (bias + sum) * scale with an
-   * int32 bias. With `row_quantization` they give floats instead:
-   * clamp((sum - zero point * weight sum) * row's scale * scale + bias + residual), where the zero
-   * point and the weight sums count only for quads. */
+   * int32 bias; pairs without `scales` give bias + sum itself, wrapped. With `row_quantization`
+   * they give floats instead: clamp((sum - zero point * weight sum) * row's scale * scale + bias +
+   * residual), where the zero point and the weight sums count only for quads. */
   const void *bias;
   const float *scales;
   const int32_t *weight_sums;

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#define TW_BUILTIN(code, name) extern const tw_op tw_op_##name __attribute__((weak));
+#define TW_BUILTIN(code, name) extern const tw_op tw_op_##name;
 #define TW_NAME_ONLY(code, name)
-#define TW_BUILT_IN_CUSTOM(name, text) extern const tw_op tw_op_##name __attribute__((weak));
+#define TW_BUILT_IN_CUSTOM(name, text) extern const tw_op tw_op_##name;
 #include "ops/table.inc"
 
 static const struct {

@@ -63,6 +63,16 @@ INLINE void store_floats(const tw_product *p, size_t row, int height, int width,
   }
 }
 
+INLINE void store_sums(const tw_product *p, size_t row, int height, int width, tile_sums sums) {
+  size_t stride = p->output_stride, last = p->columns - (size_t)(width - 1) * LANES;
+  char *to = (char *)p->output + row * stride;
+  UNROLLED for (int r = 0; r < height; r++, to += stride) {
+    UNROLLED for (int v = 0; v < width; v++) {
+      vf_store_part(to + v * VECTOR_BYTES, (vf)sums[r][v], v < width - 1 ? LANES : last);
+    }
+  }
+}
+
 INLINE void dequantize(const tw_product *p, size_t row, tw_operands kind, int height, int width,
                        tile_sums sums) {
   UNROLLED for (int r = 0; r < height; r++) {
@@ -112,6 +122,8 @@ INLINE void tile(const tw_product *p, size_t row, tw_operands kind, int height, 
   if (dynamic) dequantize(p, row, kind, height, width, sums);
   if (dynamic || kind == TW_FLOATS) {
     store_floats(p, row, height, width, sums);
+  } else if (kind == TW_PAIRS && !p->scales) {
+    store_sums(p, row, height, width, sums);
   } else {
     store_bytes(p, row, height, width, sums);
   }

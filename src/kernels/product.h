@@ -34,10 +34,11 @@ typedef struct tw_product {
   void *output;
   size_t output_stride;
 
-  /* Floats give clamp(bias + sum + residual). Integers give bytes, (bias + sum) * scale with an
-   * int32 bias; pairs without `scales` give bias + sum itself, wrapped. With `row_quantization`
-   * they give floats instead: clamp((sum - zero point * weight sum) * row's scale * scale + bias +
-   * residual), where the zero point and the weight sums count only for quads. */
+  /* Floats give clamp(bias + sum + residual). Integers give bytes, (bias + sum) * scale, below
+   * 2^31, with an int32 bias; pairs without `scales` give bias + sum itself, wrapped. With
+   * `row_quantization` they give floats instead: clamp((sum - zero point * weight sum) * row's
+   * scale * scale + bias + residual), where the zero point and the weight sums count only for
+   * quads. */
   const void *bias;
   const float *scales;
   const int32_t *weight_sums;

@@ -21,6 +21,10 @@
 #define ROLLED _Pragma("GCC unroll 1")
 #endif
 
+/* Hides a register's value. Otherwise the compiler works out, before a loop, every offset and
+ * condition that its unrolled body needs, and keeps them all on the stack. */
+#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
+
 #define JOIN_TOKENS(a, b) a##_##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 /* Opens the function that enters a body's kernels into the table. */
@@ -37,6 +41,13 @@ INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
 
 /* NaN passes through. */
 INLINE vf vf_clamp(vf x, vf low, vf high) { return vf_min(high, vf_max(low, x)); }
+
+/* `vb_requantize` for any values. */
+INLINE vb vb_quantize(const vf values[4], const vector_range *range) {
+  vf bounded[4];
+  UNROLLED for (int i = 0; i < 4; i++) bounded[i] = vf_min(vf_splat(256), values[i]);
+  return vb_requantize(bounded, range);
+}
 
 /* For the sums that may wrap on their way to a result that fits. */
 typedef uint32_t vu __attribute__((vector_size(4 * LANES)));

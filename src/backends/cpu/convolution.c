@@ -1,6 +1,8 @@
 /* Claims convolutions and fully connected layers, and chooses their algorithm. */
 #include "backends/cpu/convolution.h"
 
+#include <math.h>
+
 #include "backends/cpu/operators.h"
 #include "backends/cpu/weights.h"
 
@@ -34,7 +36,7 @@ bool tw_fold_padding(tw_partition *partition, const tw_call *call) {
     axis->padding = (int32_t)padding;
   }
   shape.input = input;
-  if (!tw_dense_suits(&shape)) return false;
+  if (!tw_dense_suits(&shape) || !tw_scaled_sums_fit(&shape, reader->outputs[0])) return false;
   *(tw_convolution *)reader->state = shape;
   return true;
 }
@@ -61,9 +63,22 @@ static tw_arithmetic arithmetic_of(const tw_layer *layer) {
   return pays ? TW_DYNAMIC_RANGE : TW_IN_FLOATS;
 }
 
+bool tw_scaled_sums_fit(const tw_convolution *shape, const tw_tensor *result) {
+  if (!tw_is_byte(shape->input)) return true;
+  size_t terms = tw_tensor_count(shape->filter) / shape->output_channels;
+  for (size_t c = 0; c < shape->output_channels; c++) {
+    float scale = shape->input->scale * tw_weight_scale(shape->filter, c) / result->scale;
+    if (scale < 0.99f) continue;
+    double bias = shape->bias ? fabs((double)tw_tensor_integer(shape->bias, c)) : 0;
+    if (!(scale * (bias + 255.0 * 255 * (double)terms) < 2e9)) return false;
+  }
+  return true;
+}
+
 bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convolution *shape) {
   bool is_depthwise = tw_depthwise_suits(partition, shape);
-  if (!is_depthwise && !tw_dense_suits(shape)) return tw_lower_on_reference(partition, call);
+  if (!(is_depthwise || tw_dense_suits(shape)) || !tw_scaled_sums_fit(shape, call->outputs[0]))
+    return tw_lower_on_reference(partition, call);
   tw_layer layer = {.node = call->node, .shape = *shape, .result = call->outputs[0]};
   layer.arithmetic = arithmetic_of(&layer);
   layer.clamp = tw_activation_range(shape->activation);

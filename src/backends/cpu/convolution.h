@@ -30,6 +30,10 @@ static inline size_t tw_layer_taps(const tw_layer *layer) {
 /* If `call` is a PAD that its one reader, a convolution, can do instead, arranges that. */
 bool tw_fold_padding(tw_partition *partition, const tw_call *call);
 
+/* Whether the kernels may take for granted that a scaled sum is below 2^31. It is for any sensible
+ * scales. */
+bool tw_scaled_sums_fit(const tw_convolution *shape, const tw_tensor *result);
+
 /* Takes the epilogue, and lowers with the best algorithm. */
 bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convolution *shape);
 

@@ -11,15 +11,16 @@ typedef struct site {
   ptrdiff_t first_pixel;
   uint32_t present; /* bit i: whether pixel first_pixel + i is in the line */
   vi flip, padding;
+  interleaver with;
 } site;
 
-INLINE vi load_unit(tw_operands kind, const uint8_t *const lines[3], size_t at, vi flip) {
+INLINE vi load_unit(tw_operands kind, const uint8_t *const lines[3], size_t at, const site *s) {
   if (kind == TW_FLOATS) return vi_load(lines[0] + at);
 #if HAS_QUADS
   if (kind == TW_QUADS)
-    return vi_interleave_triples(lines[0] + at, lines[1] + at, lines[2] + at) ^ flip;
+    return vi_interleave_triples(&s->with, lines[0] + at, lines[1] + at, lines[2] + at) ^ s->flip;
 #endif
-  return vi_interleave_pairs(lines[0] + at, lines[1] + at) ^ flip;
+  return vi_interleave_pairs(&s->with, lines[0] + at, lines[1] + at) ^ s->flip;
 }
 
 INLINE void unit_lines(const tw_depthwise *d, tw_operands kind, size_t unit,
@@ -41,16 +42,18 @@ INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int ta
     vi filter[WIDEST];
     UNROLLED for (int t = 0; t < taps; t++, weights += VECTOR_BYTES) filter[t] = vi_load(weights);
     size_t at = start;
+    uint32_t pixels = s->present;
+    OPAQUE(pixels);
     UNROLLED for (int pixel = 0; pixel < (SPAN - 1) * stride + taps; pixel++) {
-      bool present = !at_edge || s->present >> pixel & 1;
-      vi value = __builtin_expect(present, 1) ? load_unit(kind, lines, at, s->flip) : s->padding;
+      bool present = !at_edge || pixels & 1u << pixel;
+      vi value = __builtin_expect(present, 1) ? load_unit(kind, lines, at, s) : s->padding;
       UNROLLED for (int t = 0; t < taps; t++) {
         int x = (pixel - t) / stride;
         if (pixel < t || (pixel - t) % stride || x >= SPAN) continue;
         sums[x] = multiply_add(kind, sums[x], value, filter[t]);
       }
       at += step;
-      __asm__("" : "+r"(at)); /* or the compiler keeps a table of offsets on the stack */
+      OPAQUE(at);
     }
   }
 }
@@ -66,20 +69,25 @@ INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, vi su
       size_t pixel = (size_t)s->first_pixel + t * d->dilation;
       UNROLLED for (int x = 0; x < SPAN; x++, pixel += d->stride) {
         size_t at = pixel * d->input_step + s->channel * (kind == TW_FLOATS ? 4 : 1);
-        vi value = pixel < d->input_width ? load_unit(kind, lines, at, s->flip) : s->padding;
+        vi value = pixel < d->input_width ? load_unit(kind, lines, at, s) : s->padding;
         sums[x] = multiply_add(kind, sums[x], value, filter);
       }
     }
   }
 }
 
-INLINE void finish(const tw_depthwise *d, tw_operands kind, size_t channel, char *to, size_t count,
-                   const vector_range *range, vi sums[SPAN]) {
+INLINE void finish(const tw_depthwise *d, tw_operands kind, size_t channel, char *to, bool at_edge,
+                   size_t count, const vector_range *range, vi sums[SPAN]) {
   size_t step = d->output_step;
+  to += channel * (kind == TW_FLOATS ? 4 : 1);
+  OPAQUE(count);
   if (kind == TW_FLOATS) {
     vf low = vf_splat(d->low), high = vf_splat(d->high);
     UNROLLED for (size_t x = 0; x < SPAN; x++) {
-      if (x < count) vf_store(to + x * step + 4 * channel, vf_clamp((vf)sums[x], low, high));
+      if (at_edge && x >= count) break;
+      vf_store(to, vf_clamp((vf)sums[x], low, high));
+      to += step;
+      OPAQUE(to);
     }
     return;
   }
@@ -87,9 +95,12 @@ INLINE void finish(const tw_depthwise *d, tw_operands kind, size_t channel, char
   UNROLLED for (size_t first = 0; first < SPAN; first += 4) {
     vf values[4];
     UNROLLED for (int i = 0; i < 4; i++) values[i] = vf_from_int(sums[first + i]) * scale;
-    vb bytes = vb_quantize(values, range);
+    vb bytes = vb_requantize(values, range);
     UNROLLED for (int i = 0; i < 4; i++) {
-      if (first + i < count) vb_store(to + (first + i) * step + channel, bytes, i, 1, LANES);
+      if (at_edge && first + i >= count) return;
+      vb_store(to, bytes, i, 1, LANES);
+      to += step;
+      OPAQUE(to);
     }
   }
 }
@@ -110,14 +121,17 @@ INLINE void span(const tw_depthwise *d, site *s, size_t x, tw_operands kind, int
     } else {
       gather(d, s, kind, sums);
     }
-    finish(d, kind, s->channel, (char *)d->output + x * d->output_step, count, &range, sums);
+    finish(d, kind, s->channel, (char *)d->output + x * d->output_step, at_edge, count, &range,
+           sums);
   }
 }
 
 INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stride) {
   const tw_depthwise copy = *given, *d = &copy; /* which no store can alias */
   int32_t places = kind == TW_QUADS ? 0x010101 : kind == TW_FLOATS ? 0 : 0x010001;
-  site s = {.flip = vi_splat(d->flip * places), .padding = vi_splat(d->padding * places)};
+  site s = {.flip = vi_splat(d->flip * places),
+            .padding = vi_splat(d->padding * places),
+            .with = new_interleaver()};
   const ptrdiff_t reach = (SPAN - 1) * stride + taps;
   for (size_t x = 0; x < d->output_width; x += SPAN) {
     s.first_pixel = d->first_pixel + (ptrdiff_t)(x * d->stride);

@@ -73,7 +73,7 @@ INLINE void convert_vector(tw_map_kind kind, const tw_map_constants *c, const ro
                            size_t count) {
   if (kind == TW_MAP_QUANTIZE_HALVES) {
     vf x = vf_load_part(r->a + 4 * at, count) * c->a_scale;
-    x = vf_max(vf_min(x, vf_splat(c->high)), vf_splat(c->low));
+    x = vf_min(vf_max(x, vf_splat(c->low)), vf_splat(c->high));
     vi_store_halves(r->to + 2 * at, vi_round(x), count);
     return;
   }

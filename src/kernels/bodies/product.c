@@ -102,7 +102,7 @@ INLINE void store_bytes(const tw_product *p, size_t row, int height, int width, 
       int r = TW_MIN(first + i / quarters, height - 1), v = TW_MIN(i % quarters, width - 1);
       values[i] = vf_from_int(sums[r][v]) * scales[v];
     }
-    vb bytes = vb_quantize(values, &range);
+    vb bytes = vb_requantize(values, &range);
     UNROLLED for (int i = 0; i < together; i++) {
       if (first + i < height)
         vb_store(to + (size_t)(first + i) * stride, bytes, i * quarters, quarters, columns);

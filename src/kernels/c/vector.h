@@ -110,10 +110,14 @@ INLINE void vi_store_halves(void *to, vi value, size_t count) {
   memcpy(to, h, count == LANES ? sizeof h : 2 * count);
 }
 
+/* The constants that interleaving needs, to be made outside a loop. */
+typedef int interleaver;
+INLINE interleaver new_interleaver(void) { return 16; }
+
 /* Lane i gets the unsigned bytes a[i] and b[i] as a pair; a level with quads has the same for three
  * rows, with anything in the fourth byte. */
-INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
-  return vi_load_bytes(a, LANES, false) | vi_load_bytes(b, LANES, false) << 16;
+INLINE vi vi_interleave_pairs(const interleaver *with, const uint8_t *a, const uint8_t *b) {
+  return vi_load_bytes(a, LANES, false) | vi_load_bytes(b, LANES, false) << *with;
 }
 
 /* `count` bytes, 1 to 4 * LANES; the rest are zeros. */
@@ -134,7 +138,7 @@ INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) 
   }
 }
 
-/* A `tw_byte_range`, as `vb_quantize` wants it. */
+/* A `tw_byte_range`, as `vb_requantize` wants it. */
 typedef struct vector_range {
   vf low, high;
   vi zero_point, flip;
@@ -146,15 +150,16 @@ INLINE vector_range vector_range_of(tw_byte_range range) {
                         vi_splat(range.zero_point), vi_splat(range.flip)};
 }
 
-/* Rounds four vectors to even, and makes them bytes in order. NaN gives the highest. */
-INLINE vb vb_quantize(const vf values[4], const vector_range *range) {
+/* Rounds four vectors to even, and makes them bytes in order. They must be below 2^31.
+ * NaN gives the lowest. */
+INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
   typedef int32_t wide __attribute__((vector_size(64)));
   union {
     vi parts[4];
     wide all;
   } result;
   UNROLLED for (int i = 0; i < 4; i++) {
-    vf clamped = vf_max(vf_min(values[i], range->high), range->low);
+    vf clamped = vf_min(vf_max(values[i], range->low), range->high);
     result.parts[i] = (vi_round(clamped) + range->zero_point) ^ range->flip;
   }
   return __builtin_convertvector(result.all, vb);

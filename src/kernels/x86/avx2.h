@@ -138,11 +138,16 @@ INLINE void vi_store_halves(void *to, vi value, size_t count) {
   store_few(to, _mm_packs_epi32(_mm256_castsi256_si128((__m256i)value), high), 2 * count);
 }
 
-INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
+typedef vi interleaver;
+
+INLINE interleaver new_interleaver(void) {
+  return (vi){0, 1, 2, 3, 4, 5, 6, 7} * 0x10001 + (int32_t)0x80088000;
+}
+
+INLINE vi vi_interleave_pairs(const interleaver *with, const uint8_t *a, const uint8_t *b) {
   __m256i both = _mm256_blend_epi32(_mm256_set1_epi64x((long long)load_few(a, 8)),
                                     _mm256_set1_epi64x((long long)load_few(b, 8)), 0xcc);
-  vi order = (vi){0, 1, 2, 3, 4, 5, 6, 7} * 0x10001 + (int32_t)0x80088000;
-  return (vi)_mm256_shuffle_epi8(both, (__m256i)order);
+  return (vi)_mm256_shuffle_epi8(both, (__m256i)*with);
 }
 
 INLINE vb vb_load_part(const void *from, size_t count) {
@@ -163,25 +168,23 @@ INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) 
 }
 
 typedef struct vector_range {
-  vf high;
-  __m256i zero_point, low, flip;
+  __m256i zero_point, low, high, flip;
 } vector_range;
 
 INLINE vector_range vector_range_of(tw_byte_range range) {
-  return (vector_range){vf_splat((float)(range.high - range.zero_point)),
-                        _mm256_set1_epi16(range.zero_point), _mm256_set1_epi8(range.low),
-                        _mm256_set1_epi8((char)range.flip)};
+  return (vector_range){_mm256_set1_epi16(range.zero_point), _mm256_set1_epi8(range.low),
+                        _mm256_set1_epi8(range.high), _mm256_set1_epi8((char)range.flip)};
 }
 
-INLINE vb vb_quantize(const vf values[4], const vector_range *range) {
+INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
   __m256i whole[4], halves[2];
-  UNROLLED for (int i = 0; i < 4; i++) whole[i] = (__m256i)vi_round(vf_min(values[i], range->high));
+  UNROLLED for (int i = 0; i < 4; i++) whole[i] = (__m256i)vi_round(values[i]);
   UNROLLED for (size_t i = 0; i < 2; i++) {
     halves[i] =
         _mm256_adds_epi16(_mm256_packs_epi32(whole[2 * i], whole[2 * i + 1]), range->zero_point);
   }
-  __m256i bytes =
-      _mm256_max_epi8(_mm256_packs_epi16(halves[0], halves[1]), range->low) ^ range->flip;
+  __m256i bytes = _mm256_max_epi8(_mm256_packs_epi16(halves[0], halves[1]), range->low);
+  bytes = _mm256_min_epi8(bytes, range->high) ^ range->flip;
   return (vb)_mm256_permutevar8x32_epi32(bytes, (__m256i)(vi){0, 4, 1, 5, 2, 6, 3, 7});
 }
 

@@ -107,24 +107,35 @@ INLINE vb vb_subtract_saturating(vb x, char amount) {
   return (vb)_mm512_subs_epi8((__m512i)x, _mm512_set1_epi8(amount));
 }
 
-/* Puts byte i of `row` into byte `place` of lane i, or with no `into`, into the lane's first. */
-INLINE __m512i merge_row(const __m512i *into, const uint8_t *row, int place) {
+typedef struct interleaver {
+  __m512i order;
+  __mmask64 places[3];
+} interleaver;
+
+/* Hidden from the compiler, which would otherwise make each mask anew at every use. */
+INLINE interleaver new_interleaver(void) {
   vi order = (vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101;
-  __m512i bytes = (__m512i)vb_broadcast_group(row);
-  __mmask64 places = 0x1111111111111111ull << place;
-  return into ? _mm512_mask_shuffle_epi8(*into, places, bytes, (__m512i)order)
-              : _mm512_maskz_shuffle_epi8(places, bytes, (__m512i)order);
+  interleaver with = {(__m512i)order, {0x1111111111111111, 0x2222222222222222, 0x4444444444444444}};
+  __asm__ volatile(""
+                   : "+v"(with.order), "+Yk"(with.places[0]), "+Yk"(with.places[1]),
+                     "+Yk"(with.places[2]));
+  return with;
 }
 
-INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
-  __m512i lanes = merge_row(NULL, a, 0);
-  return (vi)merge_row(&lanes, b, 2);
+/* Puts byte i of `row` into byte `place` of lane i. */
+INLINE __m512i merge_row(const interleaver *with, __m512i lanes, const uint8_t *row, int place) {
+  return _mm512_mask_shuffle_epi8(lanes, with->places[place], (__m512i)vb_broadcast_group(row),
+                                  with->order);
 }
 
-INLINE vi vi_interleave_triples(const uint8_t *a, const uint8_t *b, const uint8_t *c) {
-  __m512i lanes = merge_row(NULL, a, 0);
-  lanes = merge_row(&lanes, b, 1);
-  return (vi)merge_row(&lanes, c, 2);
+INLINE vi vi_interleave_pairs(const interleaver *with, const uint8_t *a, const uint8_t *b) {
+  return (vi)merge_row(with, merge_row(with, _mm512_setzero_si512(), a, 0), b, 2);
+}
+
+INLINE vi vi_interleave_triples(const interleaver *with, const uint8_t *a, const uint8_t *b,
+                                const uint8_t *c) {
+  __m512i lanes = _mm512_shuffle_epi8((__m512i)vb_broadcast_group(a), with->order);
+  return (vi)merge_row(with, merge_row(with, lanes, b, 1), c, 2);
 }
 
 INLINE vb vb_load_part(const void *from, size_t count) {
@@ -155,25 +166,23 @@ INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) 
 }
 
 typedef struct vector_range {
-  vf high;
-  __m512i zero_point, low, flip;
+  __m512i zero_point, low, high, flip;
 } vector_range;
 
 INLINE vector_range vector_range_of(tw_byte_range range) {
-  return (vector_range){vf_splat((float)(range.high - range.zero_point)),
-                        _mm512_set1_epi16(range.zero_point), _mm512_set1_epi8(range.low),
-                        _mm512_set1_epi8((char)range.flip)};
+  return (vector_range){_mm512_set1_epi16(range.zero_point), _mm512_set1_epi8(range.low),
+                        _mm512_set1_epi8(range.high), _mm512_set1_epi8((char)range.flip)};
 }
 
-INLINE vb vb_quantize(const vf values[4], const vector_range *range) {
+INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
   __m512i whole[4], halves[2];
-  UNROLLED for (int i = 0; i < 4; i++) whole[i] = (__m512i)vi_round(vf_min(values[i], range->high));
+  UNROLLED for (int i = 0; i < 4; i++) whole[i] = (__m512i)vi_round(values[i]);
   UNROLLED for (size_t i = 0; i < 2; i++) {
     halves[i] =
         _mm512_adds_epi16(_mm512_packs_epi32(whole[2 * i], whole[2 * i + 1]), range->zero_point);
   }
-  __m512i bytes =
-      _mm512_max_epi8(_mm512_packs_epi16(halves[0], halves[1]), range->low) ^ range->flip;
+  __m512i bytes = _mm512_max_epi8(_mm512_packs_epi16(halves[0], halves[1]), range->low);
+  bytes = _mm512_min_epi8(bytes, range->high) ^ range->flip;
   vi order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
   return (vb)_mm512_permutexvar_epi32((__m512i)order, bytes);
 }

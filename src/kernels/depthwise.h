@@ -4,9 +4,10 @@
 
 #include "kernels/operands.h"
 
-/* A unit spans this many consecutive filter rows. For integers, inputs are plain bytes. */
+/* A unit spans this many consecutive filter rows. Inputs and outputs are floats, 16-bit
+ * integers for singles, and otherwise bytes. */
 static inline size_t tw_depthwise_unit_rows(tw_operands kind) {
-  return kind == TW_FLOATS ? 1 : kind == TW_QUADS ? 3 : 2;
+  return kind == TW_QUADS ? 3 : kind == TW_PAIRS ? 2 : 1;
 }
 
 typedef struct tw_depthwise {
@@ -28,7 +29,8 @@ typedef struct tw_depthwise {
   void *output;
   size_t output_width, output_step;
 
-  /* By channel, and used as in a product. */
+  /* By channel, and used as in a product. Singles give clamp(sum * scale + bias), rounded to even,
+   * with a float bias. */
   const void *bias;
   const float *scales;
   float low, high;

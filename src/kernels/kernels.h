@@ -27,6 +27,8 @@ typedef struct tw_kernels {
   size_t panel_width; /* the most columns that one call of a product computes */
   /* NULL for a kind of operands that the level has no use for. */
   tw_product_kernel *products[TW_OPERAND_KINDS];
+  /* Products of a single column, whose weights are not padded: the vectors run along the sum. */
+  tw_product_kernel *dots[TW_OPERAND_KINDS];
   tw_depthwise_kernel *depthwise[TW_OPERAND_KINDS];
   /* Where there are quads: the sum of each column of a panel, in whole vectors. */
   void (*sum_quads)(const void *panel, size_t units, size_t columns, int32_t *sums);

@@ -12,6 +12,7 @@ typedef enum tw_operands {
   TW_PAIRS,        /* two 16-bit integers on each side */
   TW_NARROW_PAIRS, /* the same, with the weights stored as bytes, which halves their traffic */
   TW_QUADS,        /* four unsigned bytes times four signed bytes */
+  TW_SINGLES,      /* one 16-bit integer on each side, the weight followed by a zero */
   TW_OPERAND_KINDS
 } tw_operands;
 

@@ -47,6 +47,7 @@ typedef struct tw_product {
   const void *residual;         /* laid out as the output, or NULL */
   float low, high;
   tw_byte_range range;
+  bool gives_halves; /* for pairs: those floats are rounded to even, and stored in 16 bits */
 } tw_product;
 
 typedef void tw_product_kernel(const tw_product *product);

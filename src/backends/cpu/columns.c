@@ -12,12 +12,17 @@ bool tw_columns_of(tw_partition *partition, const tw_layer *layer, size_t first,
   uint32_t *bias = TW_PLAN_NEW(partition, uint32_t, padded);
   float *scales = layer->arithmetic == TW_IN_FLOATS ? NULL : TW_PLAN_NEW(partition, float, padded);
   if (!bias || (!scales && layer->arithmetic != TW_IN_FLOATS)) return false;
-  if (shape->bias) memcpy(bias, (const uint32_t *)shape->bias->data + first, count * sizeof *bias);
+  bool in_halves = layer->arithmetic == TW_IN_HALVES;
+  if (shape->bias && !in_halves)
+    memcpy(bias, (const uint32_t *)shape->bias->data + first, count * sizeof *bias);
   for (size_t c = 0; scales && c < count; c++) {
     scales[c] = tw_weight_scale(shape->filter, first + c);
-    if (layer->arithmetic != TW_IN_BYTES) continue;
+    if (layer->arithmetic == TW_DYNAMIC_RANGE) continue;
     scales[c] = shape->input->scale * scales[c] / layer->result->scale;
-    if (weight_sums) bias[c] -= (uint32_t)offset * (uint32_t)weight_sums[c];
+    if (in_halves && shape->bias) {
+      ((float *)(void *)bias)[c] = (float)tw_tensor_integer(shape->bias, first + c) * scales[c];
+    }
+    if (weight_sums && !in_halves) bias[c] -= (uint32_t)offset * (uint32_t)weight_sums[c];
   }
   *columns = (tw_columns){bias, scales};
   return true;
@@ -27,6 +32,7 @@ void tw_multiply_columns(const tw_kernels *kernels, tw_operands kind, const tw_p
                          size_t first, size_t end, bool prefetch) {
   size_t column_bytes = whole->taps * whole->depth * (kind == TW_NARROW_PAIRS ? 2 : 4);
   size_t output_size = kind == TW_FLOATS || whole->row_quantization ? sizeof(float) : 1;
+  if (whole->gives_halves) output_size = sizeof(int16_t);
   tw_product panel = *whole;
   for (size_t column = first; column < end; column += panel.columns) {
     panel.columns = TW_MIN(end - column, kernels->panel_width);

@@ -36,59 +36,99 @@ bool tw_fold_padding(tw_partition *partition, const tw_call *call) {
     axis->padding = (int32_t)padding;
   }
   shape.input = input;
-  if (!tw_dense_suits(&shape) || !tw_scaled_sums_fit(&shape, reader->outputs[0])) return false;
+  if (!tw_dense_suits(&shape) || !tw_sums_fit(&shape, reader->outputs[0])) return false;
   *(tw_convolution *)reader->state = shape;
   return true;
 }
 
-tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const char *kernel,
-                       tw_step_run *run, void *state) {
+uint64_t tw_layer_multiply_adds(const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
-  tw_step *step = tw_emit(partition->lowering, layer->node, kernel, run, state);
-  if (!step) return NULL;
   const tw_tensor *swept = shape->transposed ? shape->input : layer->result;
   size_t others =
       (shape->transposed ? shape->output_channels : shape->input_channels) / shape->groups;
-  step->multiply_adds = (uint64_t)tw_tensor_count(swept) * tw_layer_taps(layer) * others;
-  tw_use(partition->lowering, shape->input);
+  return (uint64_t)tw_tensor_count(swept) * tw_layer_taps(layer) * others;
+}
+
+tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const char *kernel,
+                       tw_step_run *run, void *state) {
+  tw_step *step = tw_emit(partition->lowering, layer->node, kernel, run, state);
+  if (!step) return NULL;
+  step->multiply_adds = tw_layer_multiply_adds(layer);
+  tw_use(partition->lowering, layer->shape.input);
   tw_use_epilogue(partition, &layer->epilogue);
   return step;
 }
 
 static tw_arithmetic arithmetic_of(const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
-  if (shape->input->type != TWITE_FLOAT32) return TW_IN_BYTES;
+  if (shape->input->type != TWITE_FLOAT32)
+    return tw_is_byte(shape->input) ? TW_IN_BYTES : TW_IN_HALVES;
   bool is_long = tw_layer_taps(layer) * shape->input_channels >= SHORTEST_DYNAMIC_SUM;
   bool pays = is_long && shape->groups == 1 && tw_weights_are_symmetric(shape->filter);
   return pays ? TW_DYNAMIC_RANGE : TW_IN_FLOATS;
 }
 
-bool tw_scaled_sums_fit(const tw_convolution *shape, const tw_tensor *result) {
-  if (!tw_is_byte(shape->input)) return true;
+/* The most that the products for one output can add up to, for inputs of magnitude 1. */
+static double weight_magnitude(const tw_convolution *shape, size_t channel, size_t terms) {
+  size_t inputs = shape->input_channels / shape->groups;
+  double sum = 0;
+  for (size_t tap = 0; tap < terms / inputs; tap++) {
+    size_t first = channel * shape->output_stride + tap * shape->tap_stride;
+    for (size_t i = 0; i < inputs; i++)
+      sum += fabs((double)tw_tensor_integer(shape->filter, first + i * shape->input_stride));
+  }
+  return sum;
+}
+
+bool tw_sums_fit(const tw_convolution *shape, const tw_tensor *result) {
+  if (shape->input->type == TWITE_FLOAT32) return true;
   size_t terms = tw_tensor_count(shape->filter) / shape->output_channels;
+  bool in_halves = shape->input->type == TWITE_INT16;
   for (size_t c = 0; c < shape->output_channels; c++) {
     float scale = shape->input->scale * tw_weight_scale(shape->filter, c) / result->scale;
-    if (scale < 0.99f) continue;
+    if (!in_halves && scale < 0.99f) continue;
     double bias = shape->bias ? fabs((double)tw_tensor_integer(shape->bias, c)) : 0;
-    if (!(scale * (bias + 255.0 * 255 * (double)terms) < 2e9)) return false;
+    if (!in_halves && !(scale * (bias + 255.0 * 255 * (double)terms) < 2e9)) return false;
+    /* A float bias stays exact to a fraction of a step. */
+    if (in_halves && !(scale * (bias + 1) < 0x1p20)) return false;
+    if (in_halves && terms >= 512 && weight_magnitude(shape, c, terms) >= 65536) return false;
   }
   return true;
 }
 
+bool tw_layer_is_possible(const tw_partition *partition, const tw_call *call,
+                          const tw_convolution *shape) {
+  return (tw_depthwise_suits(partition, shape) || tw_dense_suits(shape)) &&
+         tw_sums_fit(shape, call->outputs[0]);
+}
+
+void tw_take_layer(tw_partition *partition, const tw_call *call, const tw_convolution *shape,
+                   tw_layer *layer) {
+  *layer = (tw_layer){.node = call->node, .shape = *shape, .result = call->outputs[0]};
+  layer->arithmetic = arithmetic_of(layer);
+  layer->clamp = tw_activation_range(shape->activation);
+  if (layer->arithmetic == TW_IN_BYTES)
+    layer->range = tw_byte_range_of(layer->result, shape->activation);
+  if (layer->arithmetic == TW_IN_HALVES) {
+    tw_integer_range steps = tw_quantized_range(layer->clamp, layer->result);
+    layer->clamp = (tw_float_range){(float)steps.low, (float)steps.high};
+  }
+  tw_take_epilogue(partition, call->outputs[0], &layer->epilogue);
+  tw_epilogue_yield_clamp(&layer->epilogue, &layer->clamp);
+}
+
 bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convolution *shape) {
+  if (!tw_layer_is_possible(partition, call, shape)) return tw_lower_on_reference(partition, call);
+  tw_layer layer;
+  tw_take_layer(partition, call, shape, &layer);
   bool is_depthwise = tw_depthwise_suits(partition, shape);
-  if (!(is_depthwise || tw_dense_suits(shape)) || !tw_scaled_sums_fit(shape, call->outputs[0]))
-    return tw_lower_on_reference(partition, call);
-  tw_layer layer = {.node = call->node, .shape = *shape, .result = call->outputs[0]};
-  layer.arithmetic = arithmetic_of(&layer);
-  layer.clamp = tw_activation_range(shape->activation);
-  if (layer.arithmetic == TW_IN_BYTES)
-    layer.range = tw_byte_range_of(layer.result, shape->activation);
-  tw_take_epilogue(partition, call->outputs[0], &layer.epilogue);
-  tw_epilogue_yield_clamp(&layer.epilogue, &layer.clamp);
-  if (is_depthwise) return tw_lower_depthwise(partition, &layer);
-  int tile = tw_winograd_choice(partition, &layer);
-  return tile >= 0 ? tw_lower_winograd(partition, &layer, tile) : tw_lower_dense(partition, &layer);
+  bool is_general =
+      !is_depthwise && !tw_dots_pay(partition, &layer) && layer.arithmetic != TW_IN_HALVES;
+  int tile = is_general ? tw_winograd_choice(partition, &layer) : -1;
+  if (tile >= 0) return tw_lower_winograd(partition, &layer, tile);
+  const tw_call *successor = tw_band_successor(partition, &layer);
+  if (successor) return tw_lower_bands(partition, &layer, successor);
+  return is_depthwise ? tw_lower_depthwise(partition, &layer) : tw_lower_dense(partition, &layer);
 }
 
 static bool lower(tw_partition *partition, tw_call *call) {
@@ -110,6 +150,11 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
     return output->type == TWITE_FLOAT32 && (!bias || bias->type == TWITE_FLOAT32)
                ? NULL
                : TW_DECLINE_TYPES;
+  }
+  if (input->type == TWITE_INT16) {
+    bool is_symmetric =
+        !input->zero_point && !output->zero_point && tw_weights_are_symmetric(filter);
+    return output->type == TWITE_INT16 && is_symmetric ? NULL : TW_DECLINE_TYPES;
   }
   bool in_bytes = tw_is_byte(input) && tw_is_byte(output) && !filter->blocks;
   return in_bytes && (!bias || bias->type == TWITE_INT32) ? NULL : TW_DECLINE_TYPES;

@@ -8,6 +8,7 @@
 typedef enum tw_arithmetic {
   TW_IN_FLOATS, /* whatever type the weights are stored in */
   TW_IN_BYTES,
+  TW_IN_HALVES,     /* 16-bit activations */
   TW_DYNAMIC_RANGE, /* floats in and out, quantized on the way in */
 } tw_arithmetic;
 
@@ -17,7 +18,7 @@ typedef struct tw_layer {
   tw_convolution shape;
   tw_arithmetic arithmetic;
   const tw_tensor *result; /* the node's own, for its quantization */
-  tw_float_range clamp;    /* for floats */
+  tw_float_range clamp;    /* for floats and halves */
   tw_byte_range range;     /* for bytes */
   tw_epilogue epilogue;
 } tw_layer;
@@ -27,14 +28,23 @@ static inline size_t tw_layer_taps(const tw_layer *layer) {
   return (size_t)axes[TW_DEPTH].filter * axes[TW_HEIGHT].filter * axes[TW_WIDTH].filter;
 }
 
+uint64_t tw_layer_multiply_adds(const tw_layer *layer);
+
 /* If `call` is a PAD that its one reader, a convolution, can do instead, arranges that. */
 bool tw_fold_padding(tw_partition *partition, const tw_call *call);
 
-/* Whether the kernels may take for granted that a scaled sum is below 2^31. It is for any sensible
- * scales. */
-bool tw_scaled_sums_fit(const tw_convolution *shape, const tw_tensor *result);
+/* Whether the kernels' integers suffice for every sum and scaled sum, as they do for any sensible
+ * weights and scales. */
+bool tw_sums_fit(const tw_convolution *shape, const tw_tensor *result);
 
-/* Takes the epilogue, and lowers with the best algorithm. */
+/* Whether some algorithm suits the call, which `shape` describes. */
+bool tw_layer_is_possible(const tw_partition *partition, const tw_call *call,
+                          const tw_convolution *shape);
+/* Takes the epilogue of a possible layer. */
+void tw_take_layer(tw_partition *partition, const tw_call *call, const tw_convolution *shape,
+                   tw_layer *layer);
+
+/* Lowers with the best algorithm. */
 bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convolution *shape);
 
 /* Appends a layer's step, and declares its input and its epilogue as used. */
@@ -44,9 +54,17 @@ tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const cha
 bool tw_lower_dense(tw_partition *partition, const tw_layer *layer);
 /* Whether the windows of one output are small enough for it to gather. */
 bool tw_dense_suits(const tw_convolution *shape);
+/* Whether it has so few output channels that it computes them one by one. */
+bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer);
 
 bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer);
 bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape);
+
+/* The depthwise or pointwise layer that alone reads what `layer` writes, if running the two in
+ * bands would pay; otherwise NULL. */
+tw_call *tw_band_successor(tw_partition *partition, const tw_layer *layer);
+/* For a layer that has one. */
+bool tw_lower_bands(tw_partition *partition, const tw_layer *layer, const tw_call *successor);
 
 bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size);
 /* The tile size that is expected to beat the dense algorithm by most, or -1. */

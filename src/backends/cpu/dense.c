@@ -3,6 +3,18 @@
 /* Of results, to compute before the epilogue passes over them. */
 #define EPILOGUE_BYTES 16384
 
+/* One block of windows of one image. */
+typedef struct block_of_work {
+  size_t batch;
+  tw_windows windows;
+  const char *image;
+  size_t pixel; /* the number of the first output pixel */
+  char *output; /* where that goes */
+  const tw_row_quantization *image_quantization;
+  size_t first_column, end_column;
+  bool prefetch;
+} block_of_work;
+
 /* The number of the output pixel at a position, counted over all images. */
 static size_t pixel_at(const tw_convolution *shape, size_t batch, size_t z, size_t y, size_t x) {
   const tw_axis *axes = shape->axes;
@@ -11,7 +23,7 @@ static size_t pixel_at(const tw_convolution *shape, size_t batch, size_t z, size
          x;
 }
 
-static size_t first_pixel(const tw_dense *dense, const tw_dense_block *block) {
+static size_t first_pixel(const tw_dense *dense, const block_of_work *block) {
   const tw_convolution *shape = &dense->layer.shape;
   size_t at[TW_WINDOW_AXES];
   for (int a = 0; a < TW_WINDOW_AXES; a++) {
@@ -20,7 +32,7 @@ static size_t first_pixel(const tw_dense *dense, const tw_dense_block *block) {
   return pixel_at(shape, block->batch, at[TW_DEPTH], at[TW_HEIGHT], at[TW_WIDTH]);
 }
 
-static void quantize_rows(const tw_dense *dense, const tw_dense_block *block, char *staged,
+static void quantize_rows(const tw_dense *dense, const block_of_work *block, char *staged,
                           tw_row_quantization *rows) {
   size_t channels = dense->layer.shape.input_channels;
   const float *from = (const float *)block->image + block->windows.first[TW_WIDTH] * channels;
@@ -35,7 +47,7 @@ static void quantize_rows(const tw_dense *dense, const tw_dense_block *block, ch
 }
 
 /* Fills in where the product's rows come from. */
-static void gather(const tw_dense *dense, const tw_dense_block *block, char *scratch,
+static void gather(const tw_dense *dense, const block_of_work *block, char *scratch,
                    tw_product *rows) {
   const tw_convolution *shape = &dense->layer.shape;
   rows->input = scratch;
@@ -63,16 +75,16 @@ static void gather(const tw_dense *dense, const tw_dense_block *block, char *scr
 static tw_product product_of(const tw_dense_part *part, const tw_product *rows) {
   tw_product product = part->product;
   product.input = rows->input;
-  product.row_quantization = rows->row_quantization;
+  if (rows->row_quantization) product.row_quantization = rows->row_quantization;
   return product;
 }
 
 /* A block's outputs are consecutive, as it is part of one line or else whole lines. */
-static void multiply_forward(const tw_dense *dense, const tw_dense_block *block,
+static void multiply_forward(const tw_dense *dense, const block_of_work *block,
                              const tw_product *rows) {
   const tw_epilogue *epilogue = &dense->layer.epilogue;
   size_t count = block->windows.count[TW_HEIGHT] * block->windows.count[TW_WIDTH];
-  size_t pixel = first_pixel(dense, block), size = epilogue->element_size;
+  size_t pixel = block->pixel, size = epilogue->element_size;
   size_t width = block->end_column - block->first_column;
   if (epilogue->length > 0)
     width = tw_round_up(EPILOGUE_BYTES / (count * size) + 1, dense->kernels->panel_width);
@@ -94,14 +106,14 @@ static void multiply_forward(const tw_dense *dense, const tw_dense_block *block,
 }
 
 /* Each phase writes every stride-th pixel of a line, so the products go line by line. */
-static void multiply_transposed(const tw_dense *dense, const tw_dense_block *block,
+static void multiply_transposed(const tw_dense *dense, const block_of_work *block,
                                 const tw_product *rows) {
   const tw_convolution *shape = &dense->layer.shape;
   const tw_epilogue *epilogue = &dense->layer.epilogue;
   const tw_windows *windows = &block->windows;
   size_t stride = (size_t)shape->axes[TW_WIDTH].stride,
          pixel_bytes = epilogue->channels * epilogue->element_size;
-  size_t x = windows->first[TW_WIDTH] * stride, origin = first_pixel(dense, block);
+  size_t x = windows->first[TW_WIDTH] * stride, origin = block->pixel;
   size_t pixels =
       TW_MIN(windows->count[TW_WIDTH] * stride, (size_t)shape->axes[TW_WIDTH].output - x);
   for (size_t line = 0; line < windows->count[TW_HEIGHT]; line++) {
@@ -128,7 +140,7 @@ static void multiply_transposed(const tw_dense *dense, const tw_dense_block *blo
   }
 }
 
-void tw_dense_compute(const tw_dense *dense, const tw_dense_block *block, char *scratch) {
+static void compute(const tw_dense *dense, const block_of_work *block, char *scratch) {
   tw_product rows;
   rows.row_quantization = NULL;
   gather(dense, block, scratch, &rows);
@@ -145,6 +157,56 @@ static size_t image_elements(const tw_convolution *shape) {
          axes[TW_WIDTH].input;
 }
 
+static const char *image_of(const tw_convolution *shape, size_t batch) {
+  return (const char *)shape->input->data +
+         batch * image_elements(shape) * tw_type_size(shape->input->type);
+}
+
+static size_t pixel_bytes_of(const tw_dense *dense) {
+  return dense->layer.epilogue.channels * dense->layer.epilogue.element_size;
+}
+
+void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const char *input,
+                     char *output, char *scratch) {
+  const tw_convolution *shape = &dense->layer.shape;
+  block_of_work block = {
+      .windows.count = {1, 1}, .image = input, .end_column = dense->parts->product.columns};
+  for (size_t done = 0; done < count; done += block.windows.count[TW_WIDTH]) {
+    block.windows.count[TW_WIDTH] = TW_MIN(count - done, dense->sweeps[TW_WIDTH].block);
+    block.image = input + done * shape->input_channels * tw_type_size(shape->input->type);
+    block.pixel = first + done;
+    block.output = output + done * pixel_bytes_of(dense);
+    compute(dense, &block, scratch);
+  }
+}
+
+void tw_dense_lines(const tw_dense *dense, size_t first, size_t count, size_t width, char *output,
+                    char *scratch) {
+  const tw_convolution *shape = &dense->layer.shape;
+  if (dense->is_pointwise) {
+    size_t skipped = first * width * shape->input_channels * tw_type_size(shape->input->type);
+    tw_dense_pixels(dense, first * width, count * width, image_of(shape, 0) + skipped, output,
+                    scratch);
+    return;
+  }
+  size_t height = dense->sweeps[TW_HEIGHT].windows;
+  block_of_work block = {
+      .batch = first / height, .windows.count = {1}, .end_column = dense->parts->product.columns};
+  tw_windows *windows = &block.windows;
+  block.image = image_of(shape, block.batch);
+  for (size_t y = 0; y < count; y += windows->count[TW_HEIGHT]) {
+    windows->first[TW_HEIGHT] = first % height + y;
+    windows->count[TW_HEIGHT] = TW_MIN(count - y, dense->sweeps[TW_HEIGHT].block);
+    for (size_t x = 0; x < width; x += windows->count[TW_WIDTH]) {
+      windows->first[TW_WIDTH] = x;
+      windows->count[TW_WIDTH] = TW_MIN(width - x, dense->sweeps[TW_WIDTH].block);
+      block.pixel = (first + y) * width + x;
+      block.output = output + (y * width + x) * pixel_bytes_of(dense);
+      compute(dense, &block, scratch);
+    }
+  }
+}
+
 static bool quantizes_images(const tw_dense *dense) {
   return dense->layer.arithmetic == TW_DYNAMIC_RANGE && !dense->quantizes_rows;
 }
@@ -155,17 +217,16 @@ static void run_task(const void *context, size_t task, int thread) {
   const tw_convolution *shape = &dense->layer.shape;
   const tw_epilogue *epilogue = &dense->layer.epilogue;
   size_t chunk = task / dense->block_count, rest = task % dense->block_count;
-  tw_dense_block block = {.prefetch = dense->streams_weights || rest == 0};
+  block_of_work block = {.prefetch = dense->streams_weights || rest == 0};
   for (int a = TW_WIDTH; a >= 0; rest /= dense->blocks[a--]) {
     const tw_sweep *sweep = &dense->sweeps[a];
     block.windows.first[a] = rest % dense->blocks[a] * sweep->block;
     block.windows.count[a] = TW_MIN(sweep->block, sweep->windows - block.windows.first[a]);
   }
   block.batch = rest;
-  block.image = (const char *)shape->input->data +
-                block.batch * image_elements(shape) * tw_type_size(shape->input->type);
-  block.output = (char *)epilogue->output->data +
-                 first_pixel(dense, &block) * epilogue->channels * epilogue->element_size;
+  block.image = image_of(shape, block.batch);
+  block.pixel = first_pixel(dense, &block);
+  block.output = (char *)epilogue->output->data + block.pixel * pixel_bytes_of(dense);
   if (quantizes_images(dense)) {
     block.image_quantization =
         (const tw_row_quantization *)job->workspace->shared_scratch + block.batch;
@@ -174,7 +235,7 @@ static void run_task(const void *context, size_t task, int thread) {
   size_t panels = tw_divide_up(columns, width);
   block.first_column = tw_share_start(panels, dense->chunk_count, chunk) * width;
   block.end_column = TW_MIN(tw_share_start(panels, dense->chunk_count, chunk + 1) * width, columns);
-  tw_dense_compute(dense, &block, tw_thread_scratch(job->workspace, thread));
+  compute(dense, &block, tw_thread_scratch(job->workspace, thread));
 }
 
 bool tw_dense_run(void *state, const tw_workspace *workspace) {

@@ -20,6 +20,7 @@ typedef struct tw_dense {
   tw_operands kind;
   const tw_tensor *residual;
 
+  bool is_pointwise; /* and flattened to one line */
   tw_sweep sweeps[TW_WINDOW_AXES];
   bool is_staged; /* or else the strides of the sweeps are the input's own */
   tw_conversion conversion;
@@ -36,19 +37,18 @@ typedef struct tw_dense {
   bool streams_weights; /* they do not stay in cache from one block to the next */
 } tw_dense;
 
+/* `in_bands` keeps it to one thread. Sets the error on failure. */
+bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands, tw_dense *dense);
+size_t tw_dense_scratch_bytes(const tw_dense *dense);
+
 bool tw_dense_run(void *state, const tw_workspace *workspace);
 
-/* One block of windows of one image. */
-typedef struct tw_dense_block {
-  size_t batch;
-  tw_windows windows;
-  const char *image;
-  char *output; /* where the result of the first window goes */
-  const tw_row_quantization *image_quantization;
-  size_t first_column, end_column;
-  bool prefetch;
-} tw_dense_block;
-
-void tw_dense_compute(const tw_dense *dense, const tw_dense_block *block, char *scratch);
+/* For bands: computes `count` whole lines of a forward 2D layer from line `first`, counted over all
+ * images but all in one, into `output`. */
+void tw_dense_lines(const tw_dense *dense, size_t first, size_t count, size_t width, char *output,
+                    char *scratch);
+/* The same for pixels of a pointwise layer, whose inputs start at `input`. */
+void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const char *input,
+                     char *output, char *scratch);
 
 #endif

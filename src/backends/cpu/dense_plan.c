@@ -28,19 +28,20 @@ bool tw_dense_suits(const tw_convolution *shape) {
 
 /* If every output pixel reads just its own input pixel, the pixels might as well be one line.
  * Images stay apart if each is quantized on its own. */
-static void flatten(tw_convolution *shape, bool across_images) {
+static bool flatten(tw_convolution *shape, bool across_images) {
   size_t pixels = across_images ? shape->batches : 1;
   for (int a = 0; a < TW_WINDOW_AXES; a++) {
     const tw_axis *axis = &shape->axes[a];
     if (axis->filter != 1 || axis->stride != 1 || axis->padding || axis->input != axis->output)
-      return;
+      return false;
     pixels *= (size_t)axis->output;
   }
-  if (pixels > INT32_MAX) return;
+  if (pixels > INT32_MAX) return false;
   shape->axes[TW_DEPTH] = shape->axes[TW_HEIGHT] = shape->axes[TW_WIDTH] = TW_UNIT_AXIS;
   shape->axes[TW_WIDTH].input = shape->axes[TW_WIDTH].output = (int32_t)pixels;
   shape->transposed = false;
   if (across_images) shape->batches = 1;
+  return true;
 }
 
 static size_t row_count(const tw_dense *dense) {
@@ -49,24 +50,57 @@ static size_t row_count(const tw_dense *dense) {
          sweeps[TW_WIDTH].windows;
 }
 
-static void choose_kernel(const tw_partition *partition, tw_dense *dense) {
+bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer) {
+  const tw_convolution *shape = &layer->shape;
+  const tw_axis *width = &shape->axes[TW_WIDTH];
+  size_t lanes = partition->kernels->lanes, columns = shape->output_channels / shape->groups;
+  size_t taps = tw_layer_taps(layer),
+         joined = shape->groups == 1 && width->dilation == 1 ? (size_t)width->filter : 1;
+  if (shape->transposed) {
+    joined = tw_divide_up(joined, (size_t)width->stride);
+    taps = tw_divide_up(taps, (size_t)width->stride * (size_t)shape->axes[TW_HEIGHT].stride);
+  }
+  /* Loads for one row, in each way. Adding up the lanes costs about ten. */
+  size_t per_unit = layer->arithmetic == TW_IN_FLOATS ? 1 : 2, runs = tw_divide_up(taps, joined);
+  size_t depth = tw_divide_up(joined * shape->input_channels / shape->groups, per_unit);
+  size_t across = runs * depth / (per_unit == 2 && partition->kernels->products[TW_QUADS] ? 2 : 1);
+  return 2 * columns <= lanes && 2 * columns * (runs * tw_divide_up(depth, lanes) + 10) < across;
+}
+
+/* To the packer and the driver, the dots are a level that is one lane wide. */
+static bool choose_dots(tw_partition *partition, tw_dense *dense) {
+  tw_kernels *dots = TW_PLAN_NEW(partition, tw_kernels, 1);
+  if (!dots) return false;
+  *dots = *partition->kernels;
+  dots->lanes = dots->panel_width = 1;
+  memcpy(dots->products, dots->dots, sizeof dots->products);
+  dense->kernels = dots;
+  dense->kind = dense->layer.arithmetic == TW_IN_FLOATS ? TW_FLOATS : TW_PAIRS;
+  return true;
+}
+
+static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
+  if (tw_dots_pay(partition, &dense->layer)) return choose_dots(partition, dense);
   const tw_convolution *shape = &dense->layer.shape;
   const tw_kernels *kernels = partition->kernels;
-  bool is_symmetric = tw_weights_are_symmetric(shape->filter);
+  bool in_bytes =
+      dense->layer.arithmetic != TW_IN_HALVES && tw_weights_are_symmetric(shape->filter);
   if (dense->layer.arithmetic == TW_IN_FLOATS) {
     dense->kind = TW_FLOATS;
-  } else if (is_symmetric && kernels->products[TW_QUADS]) {
+  } else if (in_bytes && kernels->products[TW_QUADS]) {
     dense->kind = TW_QUADS;
   } else {
     bool is_small = shape->filter->bytes <= SMALL_BLOCK_BYTES / 4;
-    bool narrow = is_symmetric && !is_small && row_count(dense) <= MOST_ROWS_FOR_NARROW_WEIGHTS;
+    bool narrow = in_bytes && !is_small && row_count(dense) <= MOST_ROWS_FOR_NARROW_WEIGHTS;
     dense->kind = narrow ? TW_NARROW_PAIRS : TW_PAIRS;
   }
+  /* A narrower level's vectors are as fast or faster, if the columns do not fill the wide ones. */
   dense->kernels = kernels;
   size_t columns = shape->output_channels / shape->groups;
   for (const tw_kernels *level = kernels; level > partition->levels; level--) {
     if (level->lanes >= columns && level->products[dense->kind]) dense->kernels = level;
   }
+  return true;
 }
 
 /* Sets the strides of the sweeps for their current blocks, and returns the size of a block. */
@@ -114,7 +148,7 @@ static size_t choose_chunks(const tw_dense *dense, size_t threads, size_t weight
   return threads;
 }
 
-static void plan_tasks(const tw_partition *partition, tw_dense *dense) {
+static void plan_tasks(const tw_partition *partition, bool in_bands, tw_dense *dense) {
   const tw_convolution *shape = &dense->layer.shape;
   size_t rows = row_count(dense), size = tw_activation_size(dense->kind);
   size_t weight_bytes =
@@ -128,9 +162,10 @@ static void plan_tasks(const tw_partition *partition, tw_dense *dense) {
   block = TW_CLAMP(block, dense->streams_weights ? 2 * FEWEST_BLOCK_ROWS : FEWEST_BLOCK_ROWS,
                    MOST_BLOCK_ROWS);
 
-  double vectors = (double)(weight_bytes + 4 * output_bytes) / (double)(4 * dense->kernels->lanes);
+  double vectors =
+      (double)(weight_bytes + 4 * output_bytes) / (double)(4 * partition->kernels->lanes);
   size_t threads = (size_t)tw_pool_size(partition->lowering->pool);
-  dense->parallel = tw_task_count(partition, vectors * (double)(rows + 3)) > 1;
+  dense->parallel = !in_bands && tw_task_count(partition, vectors * (double)(rows + 3)) > 1;
   dense->chunk_count =
       dense->parallel ? choose_chunks(dense, threads, weight_bytes, rows * input_bytes) : 1;
   size_t multiple = dense->parallel ? tw_divide_up(threads, dense->chunk_count) : 1;
@@ -172,7 +207,7 @@ static taps taps_of(const tw_axis *axis, const tw_sweep *sweep, bool transposed,
 }
 
 static tw_weight_matrix matrix_of(const tw_convolution *shape, const taps along[TW_WINDOW_AXES],
-                           size_t group) {
+                                  size_t group) {
   size_t columns = shape->output_channels / shape->groups;
   bool joins = shape->groups == 1 && along[TW_WIDTH].offset_step == 1 && along[TW_WIDTH].count > 0;
   tw_weight_matrix matrix = {
@@ -194,8 +229,8 @@ static tw_weight_matrix matrix_of(const tw_convolution *shape, const taps along[
 }
 
 static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *dense,
-                                      const taps along[TW_WINDOW_AXES], const tw_weight_matrix *matrix,
-                                      size_t group) {
+                                      const taps along[TW_WINDOW_AXES],
+                                      const tw_weight_matrix *matrix, size_t group) {
   size_t runs = tw_matrix_runs(matrix);
   uint32_t *offsets = TW_PLAN_NEW(partition, uint32_t, runs);
   for (size_t run = 0; offsets && run < runs; run++) {
@@ -256,6 +291,11 @@ static bool plan_parts(tw_partition *partition, tw_dense *dense) {
       .high = layer->clamp.high,
       .range = layer->range,
   };
+  if (layer->arithmetic == TW_IN_HALVES) {
+    static const tw_row_quantization as_they_are = {1, 0};
+    common.row_quantization = &as_they_are;
+    common.gives_halves = true;
+  }
   dense->part_count = shape->groups;
   if (shape->transposed) {
     common.output_stride *= (size_t)shape->axes[TW_WIDTH].stride;
@@ -278,35 +318,42 @@ static bool plan_parts(tw_partition *partition, tw_dense *dense) {
   return dense->parts != NULL;
 }
 
-bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
-  static const char *const names[TW_OPERAND_KINDS] = {"dense floats", "dense pairs",
-                                                      "dense narrow pairs", "dense quads"};
-  tw_dense *dense = TW_PLAN_NEW(partition, tw_dense, 1);
-  if (!dense) return false;
+bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands, tw_dense *dense) {
   dense->layer = *layer;
   tw_convolution *shape = &dense->layer.shape;
   bool is_dynamic = layer->arithmetic == TW_DYNAMIC_RANGE;
   dense->quantizes_rows = is_dynamic && (layer->node->code == TW_FULLY_CONNECTED ||
                                          layer->node->code == TW_BATCH_MATMUL);
-  flatten(shape, !is_dynamic || dense->quantizes_rows);
+  dense->is_pointwise = flatten(shape, !is_dynamic || dense->quantizes_rows);
   if (!shape->transposed)
     dense->residual = tw_epilogue_yield_residual(&dense->layer.epilogue, &dense->layer.clamp);
   for (int a = 0; a < TW_WINDOW_AXES; a++) {
     dense->sweeps[a] = tw_sweep_of(&shape->axes[a], shape->transposed);
     dense->is_staged |= tw_sweep_is_padded(&dense->sweeps[a]);
   }
-  choose_kernel(partition, dense);
+  if (!choose_kernel(partition, dense)) return false;
   dense->is_staged |= dense->kind != TW_FLOATS;
   if (!is_dynamic)
     dense->conversion = tw_conversion_of(partition->kernels, shape->input, dense->kind);
-  plan_tasks(partition, dense);
-  if (!plan_parts(partition, dense)) return false;
+  plan_tasks(partition, in_bands, dense);
+  return plan_parts(partition, dense);
+}
 
-  tw_step *step = tw_emit_layer(partition, layer, names[dense->kind], tw_dense_run, dense);
+size_t tw_dense_scratch_bytes(const tw_dense *dense) {
+  size_t rows = dense->quantizes_rows ? dense->sweeps[TW_WIDTH].block : 0;
+  return dense->staged_bytes + rows * sizeof(tw_row_quantization);
+}
+
+bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
+  static const char *const names[TW_OPERAND_KINDS] = {"dense floats", "dense pairs",
+                                                      "dense narrow pairs", "dense quads"};
+  tw_dense *dense = TW_PLAN_NEW(partition, tw_dense, 1);
+  if (!dense || !tw_plan_dense(partition, layer, false, dense)) return false;
+  const char *name = dense->kernels->lanes == 1 ? "dense dots" : names[dense->kind];
+  tw_step *step = tw_emit_layer(partition, layer, name, tw_dense_run, dense);
   if (!step) return false;
-  step->thread_scratch_bytes = dense->staged_bytes;
-  if (dense->quantizes_rows)
-    step->thread_scratch_bytes += dense->sweeps[TW_WIDTH].block * sizeof(tw_row_quantization);
-  if (is_dynamic) step->shared_scratch_bytes = shape->batches * sizeof(tw_row_quantization);
+  step->thread_scratch_bytes = tw_dense_scratch_bytes(dense);
+  if (layer->arithmetic == TW_DYNAMIC_RANGE)
+    step->shared_scratch_bytes = layer->shape.batches * sizeof(tw_row_quantization);
   return true;
 }

@@ -10,8 +10,21 @@ bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *sha
          is_flat && shape->output_channels >= partition->levels[TW_ISA_C].lanes;
 }
 
-void tw_depthwise_compute(const tw_depthwise_layer *depthwise, const void *const *lines,
-                          size_t number, char *output) {
+static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
+                       size_t number, const void **lines) {
+  const tw_axis *height = &depthwise->layer.shape.axes[TW_HEIGHT];
+  int64_t y = tw_axis_position(height, (int64_t)(number % (size_t)height->output), 0);
+  for (size_t i = 0; i < depthwise->line_count; i++, y += height->dilation) {
+    bool exists = i < (size_t)height->filter && y >= 0 && y < height->input;
+    size_t slot = exists && (size_t)y >= ring_size ? (size_t)y % ring_size : (size_t)y;
+    lines[i] = exists ? ring + slot * depthwise->input_line_bytes : depthwise->padding_line;
+  }
+}
+
+void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
+                       size_t number, char *output, void *scratch) {
+  const void **lines = scratch;
+  find_lines(depthwise, ring, ring_size, number, lines);
   tw_depthwise line = depthwise->line;
   size_t width = line.output_width, phases = line.dilation;
   line.lines = lines;
@@ -19,7 +32,7 @@ void tw_depthwise_compute(const tw_depthwise_layer *depthwise, const void *const
   if (line.stride > 1 || phases == 1) {
     depthwise->kernel(&line);
   } else { /* Outputs that are a dilation apart are an undilated convolution of every such input. */
-    const void **shifted = (const void **)lines + depthwise->line_count;
+    const void **shifted = lines + depthwise->line_count;
     line.lines = shifted;
     line.dilation = 1, line.input_step *= phases, line.output_step *= phases;
     for (size_t phase = 0; phase < TW_MIN(phases, width); phase++) {
@@ -50,33 +63,31 @@ static void run_task(const void *context, size_t task, int thread) {
   const tw_axis *height = &shape->axes[TW_HEIGHT];
   const char *input =
       multiplier_of(shape) > 1 ? job->workspace->shared_scratch : shape->input->data;
-  const void **lines = tw_thread_scratch(job->workspace, thread);
   size_t total = shape->batches * (size_t)height->output,
          end = tw_share_start(total, depthwise->tasks, task + 1);
   for (size_t number = tw_share_start(total, depthwise->tasks, task); number < end; number++) {
-    size_t first_line = number / (size_t)height->output * (size_t)height->input;
-    for (size_t i = 0; i < depthwise->line_count; i++) {
-      int64_t y = tw_axis_position(height, (int64_t)(number % (size_t)height->output),
-                                   (int64_t)TW_MIN(i, (size_t)height->filter - 1));
-      bool exists = y >= 0 && y < height->input;
-      lines[i] = exists ? input + (first_line + (size_t)y) * depthwise->input_line_bytes
-                        : depthwise->padding_line;
-    }
+    const char *image = input + number / (size_t)height->output * (size_t)height->input *
+                                    depthwise->input_line_bytes;
     char *output =
         (char *)depthwise->layer.epilogue.output->data + number * depthwise->output_line_bytes;
-    tw_depthwise_compute(depthwise, lines, number, output);
+    tw_depthwise_line(depthwise, image, (size_t)height->input, number, output,
+                      tw_thread_scratch(job->workspace, thread));
   }
 }
 
 /* With a multiplier, each input channel is first repeated, once for each of its outputs. */
-static void repeat_channels(const tw_tensor *input, size_t multiplier, void *repeated) {
-  for (size_t i = 0, count = tw_tensor_count(input); i < count; i++) {
-    if (tw_is_byte(input)) {
-      memset((char *)repeated + i * multiplier, ((const uint8_t *)input->data)[i], multiplier);
-      continue;
-    }
-    float value = ((const float *)input->data)[i], *to = (float *)repeated + i * multiplier;
-    for (size_t m = 0; m < multiplier; m++) to[m] = value;
+static inline void repeat_elements(const tw_tensor *input, size_t size, size_t multiplier,
+                                   char *to) {
+  for (const char *from = input->data, *end = from + input->bytes; from < end; from += size) {
+    for (size_t m = 0; m < multiplier; m++, to += size) memcpy(to, from, size);
+  }
+}
+
+static void repeat_channels(const tw_tensor *input, size_t multiplier, char *repeated) {
+  switch (tw_type_size(input->type)) {
+    case 1: repeat_elements(input, 1, multiplier, repeated); break;
+    case 2: repeat_elements(input, 2, multiplier, repeated); break;
+    default: repeat_elements(input, 4, multiplier, repeated);
   }
 }
 
@@ -113,7 +124,7 @@ static void pack_channel(const packing *p, size_t channel, char *to, int32_t *su
       int16_t weight;
       tw_weights_centred(shape->filter, channel, at, 0, 1, &weight);
       if (p->kind == TW_QUADS) ((int8_t *)unit)[y % unit_rows] = (int8_t)weight;
-      if (p->kind == TW_PAIRS) ((int16_t *)unit)[y % unit_rows] = weight;
+      if (p->kind != TW_QUADS) ((int16_t *)unit)[y % unit_rows] = weight;
       *sum = (int32_t)((uint32_t)*sum + (uint32_t)weight);
     }
   }
@@ -141,6 +152,7 @@ static const tw_kernels *choose_kernel(const tw_partition *partition,
   depthwise->kind = depthwise->layer.arithmetic == TW_IN_FLOATS ? TW_FLOATS
                     : has_quads                                 ? TW_QUADS
                                                                 : TW_PAIRS;
+  if (depthwise->layer.arithmetic == TW_IN_HALVES) depthwise->kind = TW_SINGLES;
   depthwise->kernel = kernels->depthwise[depthwise->kind];
   return kernels;
 }
@@ -162,8 +174,8 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
 
   packing p = {shape, depthwise->kind, kernels->lanes, units * (size_t)width->filter};
   tw_weight_matrix key = {.columns = channels,
-                   .column_stride = (ptrdiff_t)shape->output_stride,
-                   .taps = {1, (size_t)height->filter, (size_t)width->filter}};
+                          .column_stride = (ptrdiff_t)shape->output_stride,
+                          .taps = {1, (size_t)height->filter, (size_t)width->filter}};
   const int32_t *packed =
       tw_cached(partition, kernels, shape->filter, &key, TW_LAYOUT_DEPTHWISE + (size_t)p.kind,
                 4 * (packed_units(&p) + channels), pack, &p);
@@ -203,13 +215,13 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
 
 bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer) {
   static const char *const names[TW_OPERAND_KINDS] = {"depthwise floats", "depthwise pairs", NULL,
-                                                      "depthwise quads"};
+                                                      "depthwise quads", "depthwise singles"};
   tw_depthwise_layer *depthwise = TW_PLAN_NEW(partition, tw_depthwise_layer, 1);
   if (!depthwise || !tw_plan_depthwise(partition, layer, depthwise)) return false;
   tw_step *step = tw_emit_layer(partition, layer, names[depthwise->kind], run, depthwise);
   if (!step) return false;
   size_t multiplier = multiplier_of(&layer->shape);
-  step->thread_scratch_bytes = 2 * depthwise->line_count * sizeof(void *);
+  step->thread_scratch_bytes = tw_depthwise_scratch_bytes(depthwise);
   if (multiplier > 1)
     step->shared_scratch_bytes = tw_size_multiply(layer->shape.input->bytes, multiplier);
   return true;

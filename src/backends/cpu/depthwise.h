@@ -19,9 +19,13 @@ typedef struct tw_depthwise_layer {
 bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
                        tw_depthwise_layer *depthwise);
 
-/* Computes output line `number`, counted over all images, from `line_count` input lines. Their
- * array has room for as many again. */
-void tw_depthwise_compute(const tw_depthwise_layer *depthwise, const void *const *lines,
-                          size_t number, char *output);
+static inline size_t tw_depthwise_scratch_bytes(const tw_depthwise_layer *depthwise) {
+  return tw_round_up(2 * depthwise->line_count * sizeof(void *), TW_ALIGNMENT);
+}
+
+/* Computes output line `number`, counted over all images. Input line y of its image is entry
+ * y % ring_size of `ring`. */
+void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
+                       size_t number, char *output, void *scratch);
 
 #endif

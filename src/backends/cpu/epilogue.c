@@ -82,6 +82,10 @@ const tw_tensor *tw_epilogue_yield_residual(tw_epilogue *epilogue, tw_float_rang
 
 void tw_use_epilogue(tw_partition *partition, const tw_epilogue *epilogue) {
   tw_use(partition->lowering, epilogue->output);
+  tw_use_epilogue_operands(partition, epilogue);
+}
+
+void tw_use_epilogue_operands(tw_partition *partition, const tw_epilogue *epilogue) {
   for (int i = 0; i < epilogue->length; i++) tw_use(partition->lowering, epilogue->links[i].op.b);
 }
 

@@ -35,6 +35,7 @@ const tw_tensor *tw_epilogue_yield_residual(tw_epilogue *epilogue, tw_float_rang
 
 /* Declares the output and the operands as used by the latest step. */
 void tw_use_epilogue(tw_partition *partition, const tw_epilogue *epilogue);
+void tw_use_epilogue_operands(tw_partition *partition, const tw_epilogue *epilogue);
 
 /* Whether it reads a tensor that is written during the run. */
 bool tw_epilogue_reads_results(const tw_epilogue *epilogue);

@@ -5,8 +5,8 @@
 tw_conversion tw_conversion_of(const tw_kernels *kernels, const tw_tensor *input,
                                tw_operands kind) {
   tw_conversion conversion = {kernels->maps[TW_MAP_FLIP], .units_per_element = 1};
-  if (kind == TW_FLOATS) {
-    conversion.units_per_element = sizeof(float);
+  if (!tw_is_byte(input)) {
+    conversion.units_per_element = tw_type_size(input->type);
   } else if (kind == TW_QUADS) {
     conversion.constants.range.flip = input->type == TWITE_INT8 ? 0x80 : 0;
     conversion.padding = (uint8_t)input->zero_point ^ conversion.constants.range.flip;

@@ -14,8 +14,13 @@ typedef struct site {
   interleaver with;
 } site;
 
+INLINE size_t element_size(tw_operands kind) {
+  return kind == TW_FLOATS ? 4 : kind == TW_SINGLES ? 2 : 1;
+}
+
 INLINE vi load_unit(tw_operands kind, const uint8_t *const lines[3], size_t at, const site *s) {
   if (kind == TW_FLOATS) return vi_load(lines[0] + at);
+  if (kind == TW_SINGLES) return vi_load_halves(lines[0] + at, LANES);
 #if HAS_QUADS
   if (kind == TW_QUADS)
     return vi_interleave_triples(&s->with, lines[0] + at, lines[1] + at, lines[2] + at) ^ s->flip;
@@ -34,7 +39,7 @@ INLINE void unit_lines(const tw_depthwise *d, tw_operands kind, size_t unit,
 INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int taps, int stride,
                   bool at_edge, vi sums[SPAN]) {
   size_t step = d->input_step;
-  size_t start = (size_t)s->first_pixel * step + s->channel * (kind == TW_FLOATS ? 4 : 1);
+  size_t start = (size_t)s->first_pixel * step + s->channel * element_size(kind);
   const char *weights = s->weights;
   ROLLED for (size_t unit = 0; unit < d->units; unit++) {
     const uint8_t *lines[3];
@@ -68,7 +73,7 @@ INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, vi su
       vi filter = vi_load(weights);
       size_t pixel = (size_t)s->first_pixel + t * d->dilation;
       UNROLLED for (int x = 0; x < SPAN; x++, pixel += d->stride) {
-        size_t at = pixel * d->input_step + s->channel * (kind == TW_FLOATS ? 4 : 1);
+        size_t at = pixel * d->input_step + s->channel * element_size(kind);
         vi value = pixel < d->input_width ? load_unit(kind, lines, at, s) : s->padding;
         sums[x] = multiply_add(kind, sums[x], value, filter);
       }
@@ -79,7 +84,7 @@ INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, vi su
 INLINE void finish(const tw_depthwise *d, tw_operands kind, size_t channel, char *to, bool at_edge,
                    size_t count, const vector_range *range, vi sums[SPAN]) {
   size_t step = d->output_step;
-  to += channel * (kind == TW_FLOATS ? 4 : 1);
+  to += channel * element_size(kind);
   OPAQUE(count);
   if (kind == TW_FLOATS) {
     vf low = vf_splat(d->low), high = vf_splat(d->high);
@@ -92,6 +97,15 @@ INLINE void finish(const tw_depthwise *d, tw_operands kind, size_t channel, char
     return;
   }
   vf scale = vf_load(d->scales + channel);
+  if (kind == TW_SINGLES) {
+    vf bias = vf_load((const float *)d->bias + channel), low = vf_splat(d->low),
+       high = vf_splat(d->high);
+    UNROLLED for (size_t x = 0; x < SPAN; x++) {
+      vi result = vi_round(vf_clamp(vf_from_int(sums[x]) * scale + bias, low, high));
+      if (x < count) vi_store_halves(to + x * step, result, LANES);
+    }
+    return;
+  }
   UNROLLED for (size_t first = 0; first < SPAN; first += 4) {
     vf values[4];
     UNROLLED for (int i = 0; i < 4; i++) values[i] = vf_from_int(sums[first + i]) * scale;
@@ -115,7 +129,7 @@ INLINE void span(const tw_depthwise *d, site *s, size_t x, tw_operands kind, int
   for (size_t channel = 0; channel < d->channels; channel += LANES, s->weights += weight_bytes) {
     s->channel = TW_MIN(channel, d->channels - LANES);
     vi sums[SPAN], bias = vi_load((const char *)d->bias + 4 * s->channel);
-    UNROLLED for (int i = 0; i < SPAN; i++) sums[i] = bias;
+    UNROLLED for (int i = 0; i < SPAN; i++) sums[i] = kind == TW_SINGLES ? vi_splat(0) : bias;
     if (taps) {
       slide(d, s, kind, taps, stride, at_edge, sums);
     } else {
@@ -128,7 +142,7 @@ INLINE void span(const tw_depthwise *d, site *s, size_t x, tw_operands kind, int
 
 INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stride) {
   const tw_depthwise copy = *given, *d = &copy; /* which no store can alias */
-  int32_t places = kind == TW_QUADS ? 0x010101 : kind == TW_FLOATS ? 0 : 0x010001;
+  int32_t places = kind == TW_QUADS ? 0x010101 : kind == TW_PAIRS ? 0x010001 : 0;
   site s = {.flip = vi_splat(d->flip * places),
             .padding = vi_splat(d->padding * places),
             .with = new_interleaver()};
@@ -138,7 +152,7 @@ INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stri
     ptrdiff_t from = TW_CLAMP(-s.first_pixel, 0, reach);
     ptrdiff_t to = TW_CLAMP((ptrdiff_t)d->input_width - s.first_pixel, from, reach);
     s.present = (1u << to) - (1u << from);
-    if (taps == 3 && to - from == reach && d->output_width - x >= SPAN) {
+    if (taps == 3 && LANES > 4 && to - from == reach && d->output_width - x >= SPAN) {
       span(d, &s, x, kind, taps, stride, false);
     } else {
       span(d, &s, x, kind, taps, stride, true);
@@ -148,6 +162,7 @@ INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stri
 
 INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
   size_t taps = d->dilation == 1 ? d->filter_width : 0;
+  if (kind == TW_SINGLES || (LANES == 4 && taps != 3)) taps = 0; /* not worth the code */
   if (taps == 3 && d->stride == 1) {
     line(d, kind, 3, 1);
   } else if (taps == 3 && d->stride == 2) {
@@ -164,6 +179,7 @@ INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
 }
 
 static void depthwise_floats(const tw_depthwise *d) { depthwise(d, TW_FLOATS); }
+static void depthwise_singles(const tw_depthwise *d) { depthwise(d, TW_SINGLES); }
 static void depthwise_pairs(const tw_depthwise *d) { depthwise(d, TW_PAIRS); }
 #if HAS_QUADS
 static void depthwise_quads(const tw_depthwise *d) { depthwise(d, TW_QUADS); }
@@ -171,6 +187,7 @@ static void depthwise_quads(const tw_depthwise *d) { depthwise(d, TW_QUADS); }
 
 INSTALL(depthwise) {
   table->depthwise[TW_FLOATS] = depthwise_floats;
+  table->depthwise[TW_SINGLES] = depthwise_singles;
   table->depthwise[TW_PAIRS] = depthwise_pairs;
 #if HAS_QUADS
   table->depthwise[TW_QUADS] = depthwise_quads;

@@ -8,16 +8,19 @@ typedef struct prefetcher {
   size_t step;
 } prefetcher;
 
+INLINE void find_rows(const tw_product *p, size_t row, int height, const char *rows[TW_TILE_ROWS]) {
+  const char *input = p->input;
+  if (p->row_offsets) {
+    UNROLLED for (int r = 0; r < height; r++) rows[r] = input + p->row_offsets[row + r];
+  } else {
+    UNROLLED for (int r = 0; r < height; r++) rows[r] = input + (row + r) * p->input_stride;
+  }
+}
+
 INLINE void accumulate(const tw_product *p, size_t row, tw_operands kind, int height, int width,
                        prefetcher *ahead, tile_sums sums) {
   const char *rows[TW_TILE_ROWS], *weights = p->weights;
-  if (p->row_offsets) {
-    UNROLLED for (int r = 0; r < height; r++) rows[r] =
-        (const char *)p->input + p->row_offsets[row + r];
-  } else {
-    UNROLLED for (int r = 0; r < height; r++) rows[r] =
-        (const char *)p->input + (row + r) * p->input_stride;
-  }
+  find_rows(p, row, height, rows);
   size_t vector_bytes = kind == TW_NARROW_PAIRS ? VECTOR_BYTES / 2 : VECTOR_BYTES;
   for (const uint32_t *tap = p->tap_offsets, *last = tap + p->taps; tap != last; tap++) {
     size_t at = *tap, end = at + 4 * p->depth;
@@ -73,6 +76,18 @@ INLINE void store_sums(const tw_product *p, size_t row, int height, int width, t
   }
 }
 
+INLINE void store_halves(const tw_product *p, size_t row, int height, int width, tile_sums sums) {
+  size_t stride = p->output_stride, last = p->columns - (size_t)(width - 1) * LANES;
+  vf low = vf_splat(p->low), high = vf_splat(p->high);
+  char *to = (char *)p->output + row * stride;
+  UNROLLED for (int r = 0; r < height; r++, to += stride) {
+    UNROLLED for (int v = 0; v < width; v++) {
+      vi result = vi_round(vf_clamp((vf)sums[r][v], low, high));
+      vi_store_halves(to + v * VECTOR_BYTES / 2, result, v < width - 1 ? LANES : last);
+    }
+  }
+}
+
 INLINE void dequantize(const tw_product *p, size_t row, tw_operands kind, int height, int width,
                        tile_sums sums) {
   UNROLLED for (int r = 0; r < height; r++) {
@@ -110,23 +125,35 @@ INLINE void store_bytes(const tw_product *p, size_t row, int height, int width, 
   }
 }
 
-INLINE void tile(const tw_product *p, size_t row, tw_operands kind, int height, int width,
-                 prefetcher *ahead) {
+INLINE void start(const tw_product *p, tw_operands kind, int height, int width, tile_sums sums) {
   bool dynamic = kind != TW_FLOATS && p->row_quantization;
-  tile_sums sums;
   UNROLLED for (int v = 0; v < width; v++) {
-    vi start = dynamic ? vi_splat(0) : vi_load((const char *)p->bias + v * VECTOR_BYTES);
-    UNROLLED for (int r = 0; r < height; r++) sums[r][v] = start;
+    vi bias = dynamic ? vi_splat(0) : vi_load((const char *)p->bias + v * VECTOR_BYTES);
+    UNROLLED for (int r = 0; r < height; r++) sums[r][v] = bias;
   }
-  accumulate(p, row, kind, height, width, ahead, sums);
+}
+
+INLINE void finish(const tw_product *p, size_t row, tw_operands kind, int height, int width,
+                   tile_sums sums) {
+  bool dynamic = kind != TW_FLOATS && p->row_quantization;
   if (dynamic) dequantize(p, row, kind, height, width, sums);
-  if (dynamic || kind == TW_FLOATS) {
+  if (kind == TW_PAIRS && dynamic && p->gives_halves) {
+    store_halves(p, row, height, width, sums);
+  } else if (dynamic || kind == TW_FLOATS) {
     store_floats(p, row, height, width, sums);
   } else if (kind == TW_PAIRS && !p->scales) {
     store_sums(p, row, height, width, sums);
   } else {
     store_bytes(p, row, height, width, sums);
   }
+}
+
+INLINE void tile(const tw_product *p, size_t row, tw_operands kind, int height, int width,
+                 prefetcher *ahead) {
+  tile_sums sums;
+  start(p, kind, height, width, sums);
+  accumulate(p, row, kind, height, width, ahead, sums);
+  finish(p, row, kind, height, width, sums);
 }
 
 INLINE void panel(const tw_product *p, tw_operands kind, int width) {
@@ -152,6 +179,46 @@ INLINE void product(const tw_product *p, tw_operands kind) {
   }
 }
 
+INLINE void dot_step(const char *const *rows, size_t at, const char *weights, size_t count,
+                     tw_operands kind, int height, vi *partial) {
+  vi column = (vi)vf_load_part(weights, count);
+  UNROLLED for (int r = 0; r < height; r++) {
+    partial[r] = multiply_add(kind, partial[r], (vi)vf_load_part(rows[r] + at, count), column);
+  }
+}
+
+INLINE void dot_tile(const tw_product *p, size_t row, tw_operands kind, int height) {
+  const char *rows[TW_TILE_ROWS], *weights = p->weights;
+  find_rows(p, row, height, rows);
+  vi partial[TW_TILE_ROWS];
+  UNROLLED for (int r = 0; r < height; r++) partial[r] = vi_splat(0);
+  size_t whole = p->depth / LANES * VECTOR_BYTES, rest = p->depth % LANES;
+  for (size_t tap = 0; tap < p->taps; tap++, weights += 4 * p->depth) {
+    size_t first = p->tap_offsets[tap];
+    ROLLED for (size_t at = 0; at < whole; at += VECTOR_BYTES) {
+      dot_step(rows, first + at, weights + at, LANES, kind, height, partial);
+    }
+    if (rest) dot_step(rows, first + whole, weights + whole, rest, kind, height, partial);
+  }
+  tile_sums sums;
+  start(p, kind, height, 1, sums);
+  UNROLLED for (int r = 0; r < height; r++) {
+    sums[r][0] = kind == TW_FLOATS ? (vi)((vf)sums[r][0] + vf_sum((vf)partial[r]))
+                                   : vi_add(sums[r][0], vi_splat(vi_sum(partial[r])));
+  }
+  finish(p, row, kind, height, 1, sums);
+}
+
+INLINE void dot(const tw_product *given, tw_operands kind) {
+  tw_product p = *given;
+  p.columns = 1;
+  size_t row = 0;
+  for (; p.rows - row >= TW_TILE_ROWS; row += TW_TILE_ROWS) dot_tile(&p, row, kind, TW_TILE_ROWS);
+  for (; row < p.rows; row++) dot_tile(&p, row, kind, 1);
+}
+
+static void dot_floats(const tw_product *p) { dot(p, TW_FLOATS); }
+static void dot_pairs(const tw_product *p) { dot(p, TW_PAIRS); }
 static void product_floats(const tw_product *p) { product(p, TW_FLOATS); }
 static void product_pairs(const tw_product *p) { product(p, TW_PAIRS); }
 static void product_bytes(const tw_product *p) {
@@ -175,6 +242,8 @@ static void sum_quads(const void *panel, size_t units, size_t columns, int32_t *
 INSTALL(product) {
   table->lanes = LANES;
   table->panel_width = (size_t)TILE_VECTORS * LANES;
+  table->dots[TW_FLOATS] = dot_floats;
+  table->dots[TW_PAIRS] = dot_pairs;
   table->products[TW_FLOATS] = product_floats;
   table->products[TW_PAIRS] = product_pairs;
   table->products[TW_NARROW_PAIRS] = HAS_QUADS ? NULL : product_bytes;

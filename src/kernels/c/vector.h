@@ -65,6 +65,11 @@ INLINE vf vf_scale(vf x, vf n) { return x * (vf)(((vi_round(n) + 127) & 255) << 
 
 INLINE float vf_sum(vf x) { return (x[0] + x[1]) + (x[2] + x[3]); }
 
+/* Wraps. */
+INLINE int32_t vi_sum(vi x) {
+  return (int32_t)((uint32_t)x[0] + (uint32_t)x[1] + (uint32_t)x[2] + (uint32_t)x[3]);
+}
+
 /* For lanes that are not NaN. */
 INLINE float vf_largest(vf x) {
   vf halves = vf_max(x, (vf){x[2], x[3], x[2], x[3]});

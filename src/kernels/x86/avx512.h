@@ -57,6 +57,14 @@ INLINE vf vf_round(vf x) {
 INLINE vi vi_round(vf x) { return (vi)_mm512_cvtps_epi32(x); }
 INLINE vf vf_scale(vf x, vf n) { return _mm512_scalef_ps(x, n); }
 INLINE float vf_sum(vf x) { return _mm512_reduce_add_ps(x); }
+INLINE int32_t vi_sum(vi x) {
+  __m256i halves = _mm256_add_epi32(_mm512_castsi512_si256((__m512i)x),
+                                    _mm512_extracti64x4_epi64((__m512i)x, 1));
+  __m128i half = _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+  half = _mm_add_epi32(half, _mm_unpackhi_epi64(half, half));
+  return _mm_cvtsi128_si32(_mm_add_epi32(half, _mm_srli_epi64(half, 32)));
+}
+
 INLINE float vf_largest(vf x) { return _mm512_reduce_max_ps(x); }
 
 /* These are in assembly, since gcc otherwise copies sums between registers, and spills them. */

@@ -1,8 +1,111 @@
-#include "backends/cpu/operators.h"
+/* SOFTMAX. Quantized results are within 1 step of the reference's. */
+#include <float.h>
+#include <math.h>
 
-static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
-  (void)subgraph, (void)node;
-  return TW_DECLINE_TYPES;
+#include "backends/cpu/operators.h"
+#include "backends/cpu/reduce.h"
+
+/* The maximum's weight. With the reference's precision, long rows of tiny weights sum alike. */
+#define FULL_WEIGHT 0x1p19f
+/* From this many rows of two bytes on, a table of all results is worth making. */
+#define ROWS_FOR_TABLE 64
+
+typedef struct softmax {
+  const tw_tensor *input, *output;
+  tw_softmax_kernel *kernel;
+  tw_softmax whole;
+  size_t row_bytes, tasks;
+  /* For rows of two bytes: both results, by the first less the second, plus 255. */
+  uint8_t (*pairs)[2];
+} softmax;
+
+static void look_up_pairs(const softmax *s, const tw_softmax *part) {
+  const uint8_t *from = part->input, *end = from + 2 * part->rows, flip = part->range.flip ^ 0x80;
+  uint8_t(*pairs)[2] = s->pairs + UINT8_MAX;
+  for (uint8_t *to = part->output; from < end; from += 2, to += 2) {
+    memcpy(to, pairs[(from[0] ^ flip) - (from[1] ^ flip)], 2);
+  }
 }
 
-const tw_cpu_op tw_cpu_softmax = {decline, tw_lower_on_reference};
+static void run_task(const void *context, size_t task, int thread) {
+  const softmax *s = ((const tw_job *)context)->state;
+  tw_softmax part = s->whole;
+  size_t first = tw_share_start(part.rows, s->tasks, task);
+  part.rows = tw_share_start(part.rows, s->tasks, task + 1) - first;
+  part.input = (const char *)s->input->data + first * s->row_bytes;
+  part.output = (char *)s->output->data + first * s->row_bytes;
+  if (s->pairs) {
+    look_up_pairs(s, &part);
+  } else {
+    s->kernel(&part);
+  }
+  (void)thread;
+}
+
+static bool run(void *state, const tw_workspace *workspace) {
+  const softmax *s = state;
+  return tw_run_tasks(s, workspace, s->tasks > 1, s->tasks, run_task);
+}
+
+static bool tabulate_pairs(tw_partition *partition, softmax *s) {
+  tw_softmax all = s->whole;
+  all.rows = 2 * UINT8_MAX + 1;
+  s->pairs = tw_lowering_allocate(partition->lowering, all.rows, sizeof *s->pairs);
+  if (!s->pairs) return false;
+  for (int i = 0; i < (int)all.rows; i++) {
+    s->pairs[i][0] = (uint8_t)(TW_MAX(i - UINT8_MAX, 0) ^ all.range.flip ^ 0x80);
+    s->pairs[i][1] = (uint8_t)(TW_MAX(UINT8_MAX - i, 0) ^ all.range.flip ^ 0x80);
+  }
+  all.input = all.output = s->pairs;
+  s->kernel(&all);
+  return true;
+}
+
+static bool plan_bytes(tw_partition *partition, softmax *s) {
+  uint32_t *weights = TW_PLAN_NEW(partition, uint32_t, UINT8_MAX + 1);
+  if (!weights) return false;
+  double weight = FULL_WEIGHT, decay = exp(-(double)s->input->scale * s->whole.beta);
+  for (int distance = 0; distance <= UINT8_MAX && weight >= 0.5; distance++) {
+    weights[distance] = (uint32_t)lrint(weight);
+    weight *= decay;
+  }
+  s->whole.weights = weights;
+  s->whole.steps = 1 / s->output->scale;
+  s->whole.range = tw_byte_range_of(s->output, 0);
+  return s->whole.count != 2 || s->whole.rows < ROWS_FOR_TABLE || tabulate_pairs(partition, s);
+}
+
+static bool lower(tw_partition *partition, tw_call *call) {
+  tw_tensor *input = call->inputs[0];
+  size_t count = (size_t)input->shape.dims[input->shape.rank - 1];
+  size_t rows = tw_tensor_count(input) / count;
+  softmax *s = TW_PLAN_NEW(partition, softmax, 1);
+  if (!s) return false;
+  const tw_kernels *kernels =
+      count == 2 && rows > 4 ? partition->kernels : tw_level_for_rows(partition, count, false);
+  *s = (softmax){
+      .input = input,
+      .output = call->outputs[0],
+      .kernel = tw_is_byte(input) ? kernels->softmax.bytes : kernels->softmax.floats,
+      .whole = {rows, count, .beta = tw_node_float(call->node, "beta")},
+      .row_bytes = input->bytes / rows,
+  };
+  if (tw_is_byte(input) && !plan_bytes(partition, s)) return false;
+  double row_cycles = (double)count * (tw_is_byte(input) ? 2 : 8 / (double)kernels->lanes);
+  s->tasks = tw_task_count(partition, (double)rows * (count == 2 ? 2 : 20 + row_cycles));
+  s->tasks = TW_MIN(s->tasks, rows);
+  if (!tw_emit(partition->lowering, call->node, "softmax", run, s)) return false;
+  tw_use_operands(partition->lowering, call);
+  tw_allow_in_place(partition->lowering, s->output, input);
+  return true;
+}
+
+static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
+  const tw_tensor *output = tw_node_output(subgraph, node, 0);
+  float beta = tw_node_float(node, "beta");
+  if (output->type != TWITE_FLOAT32 && !tw_is_byte(output)) return TW_DECLINE_TYPES;
+  if (tw_is_byte(output) && output->scale < 0x1p-10f) return "its output's scale is too fine";
+  return beta > 0 && beta < FLT_MAX / 2 ? NULL : "its beta is not an ordinary positive number";
+}
+
+const tw_cpu_op tw_cpu_softmax = {decline, lower};

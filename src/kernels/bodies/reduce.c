@@ -1,3 +1,350 @@
-#include "kernels/vector.h"
+#include "kernels/vector_lanes.h"
 
-INSTALL(reduce) { (void)table; }
+/* Columns are totalled this many rows at a time, which keeps the reads close together, the sums of
+ * bytes within 16 bits, and those of floats accurate. */
+#define BAND_ROWS 64
+/* Independent totals, which hide the latency of each. */
+#define STRIP 4
+
+typedef int16_t vh __attribute__((vector_size(4 * LANES)));
+
+INLINE bool reads_bytes(tw_reduce_kind kind) { return kind >= TW_SUM_BYTES; }
+INLINE bool sums(tw_reduce_kind kind) { return kind == TW_SUM_FLOATS || kind == TW_SUM_BYTES; }
+
+/* The bits to flip in an element so that a larger one wins, and so that a byte is unsigned. */
+INLINE int32_t flip_of(bool is_byte, bool is_unsigned, bool is_minimum) {
+  if (!is_byte) return is_minimum ? INT32_MIN : 0;
+  return (is_unsigned ? 0 : 0x80) ^ (is_minimum ? 0xff : 0);
+}
+
+/* Totals are integers for bytes, and the bits of floats otherwise. */
+INLINE vi identity(tw_reduce_kind kind) {
+  return (vi)vf_splat(kind == TW_EXTREME_FLOATS ? -INFINITY : 0);
+}
+
+INLINE vf larger_or_nan(vf total, vf x) { return (vf)((vi)vf_max(x, total) | ~(x <= INFINITY)); }
+
+INLINE vi combine(tw_reduce_kind kind, vi total, vi x) {
+  if (kind == TW_SUM_FLOATS) return (vi)((vf)total + (vf)x);
+  if (kind == TW_EXTREME_FLOATS) return (vi)larger_or_nan((vf)total, (vf)x);
+  return kind == TW_SUM_BYTES ? total + x : (vi)vf_select(x > total, (vf)x, (vf)total);
+}
+
+INLINE vi load(tw_reduce_kind kind, const void *from, size_t at, size_t count, vi flip) {
+  if (reads_bytes(kind)) return vi_load_bytes((const char *)from + at, count, false) ^ flip;
+  vi x = (vi)vf_load_part((const float *)from + at, count);
+  return sums(kind) ? x : x ^ flip;
+}
+
+/* What flipping has added to a byte's value, or subtracted it from, with the zero point. */
+INLINE int32_t byte_offset(const tw_reduce *r) {
+  int32_t zero_point = r->zero_point + (r->is_unsigned ? 0 : 128);
+  return r->is_minimum ? 255 - zero_point : zero_point;
+}
+
+INLINE float across_lanes(tw_reduce_kind kind, vi totals, int32_t offset) {
+  if (kind == TW_SUM_FLOATS) return vf_sum((vf)totals);
+  if (kind == TW_EXTREME_BYTES) return vf_largest(vf_from_int(totals - offset));
+  if (kind == TW_EXTREME_FLOATS) {
+    bool has_nan = vf_sum(vf_from_int((vf)totals <= INFINITY)) > -LANES;
+    return has_nan ? NAN : vf_largest((vf)totals);
+  }
+  int32_t sum = -offset;
+  UNROLLED for (int i = 0; i < LANES; i++) sum += totals[i];
+  return (float)sum;
+}
+
+INLINE vi row_totals(tw_reduce_kind kind, const void *row, size_t count, vi flip) {
+  const size_t width = (size_t)STRIP * LANES;
+  vi total = identity(kind);
+  size_t at = 0;
+  while (at + width <= count) {
+    vi strip[STRIP];
+    UNROLLED for (size_t i = 0; i < STRIP; i++) strip[i] = identity(kind);
+    size_t last = TW_MIN(count, at + BAND_ROWS * width) - width;
+    ROLLED for (; at <= last; at += width) {
+      UNROLLED for (size_t i = 0; i < STRIP; i++) {
+        strip[i] = combine(kind, strip[i], load(kind, row, at + i * LANES, LANES, flip));
+      }
+    }
+    vi both = combine(kind, combine(kind, strip[0], strip[1]), combine(kind, strip[2], strip[3]));
+    total = combine(kind, total, both);
+  }
+  ROLLED for (; at + LANES <= count; at += LANES) {
+    total = combine(kind, total, load(kind, row, at, LANES, flip));
+  }
+  if (at == count) return total;
+  vi more = combine(kind, total, load(kind, row, at, count - at, flip));
+  return (vi)vf_select(vi_first_lanes(count - at), (vf)more, (vf)total);
+}
+
+INLINE void reduce_along(tw_reduce_kind kind, const tw_reduce *given) {
+  const tw_reduce r = *given;
+  vi flip = vi_splat(flip_of(reads_bytes(kind), r.is_unsigned, r.is_minimum));
+  int32_t offset = byte_offset(&r) * (kind == TW_SUM_BYTES ? (int32_t)r.count : 1);
+  float scale = r.is_minimum ? -r.scale : r.scale;
+  size_t y = 0, row_bytes = r.count * (reads_bytes(kind) ? 1 : 4);
+  for (; !reads_bytes(kind) && r.count == 2 && y + LANES <= r.rows; y += LANES) {
+    vi a = load(kind, r.input, 2 * y, LANES, flip);
+    vi b = load(kind, r.input, 2 * y + LANES, LANES, flip);
+    vi totals = combine(kind, PICK_LANES(a, b, EVEN_LANE), PICK_LANES(a, b, ODD_LANE));
+    vf_store(r.output + y, (vf)totals * scale);
+  }
+  ROLLED for (; y < r.rows; y++) {
+    vi totals = row_totals(kind, (const char *)r.input + y * row_bytes, r.count, flip);
+    r.output[y] = across_lanes(kind, totals, offset) * scale;
+  }
+}
+
+/* Some rows of a reduction down the columns. */
+typedef struct band {
+  const char *input;
+  size_t rows, stride;
+  float *output;
+  const float *centres;
+  bool is_first;
+  float scale; /* 1 until the last band */
+  int32_t offset;
+  vi flip;
+} band;
+
+INLINE void merge(tw_reduce_kind kind, const band *b, size_t at, size_t count, vi totals) {
+  vf x = reads_bytes(kind) ? vf_from_int(totals - b->offset) : (vf)totals;
+  if (!b->is_first) {
+    vf before = vf_load_part(b->output + at, count);
+    x = sums(kind) ? before + x : larger_or_nan(before, x);
+  }
+  vf_store_part(b->output + at, x * b->scale, count);
+}
+
+INLINE void total_strip(tw_reduce_kind kind, bool squares, const band *b, size_t at, size_t vectors,
+                        size_t count) {
+  vi totals[STRIP];
+  vf centres[STRIP];
+  UNROLLED for (size_t i = 0; i < vectors; i++) {
+    totals[i] = identity(kind);
+    centres[i] = squares ? vf_load_part(b->centres + at + i * LANES, count) : vf_splat(0);
+  }
+  ROLLED for (size_t y = 0; y < b->rows; y++) {
+    UNROLLED for (size_t i = 0; i < vectors; i++) {
+      vi x = load(kind, b->input + y * b->stride, at + i * LANES, count, b->flip);
+      vf distance = (vf)x - centres[i];
+      totals[i] =
+          squares ? (vi)vf_fma(distance, distance, (vf)totals[i]) : combine(kind, totals[i], x);
+    }
+  }
+  UNROLLED for (size_t i = 0; i < vectors; i++) merge(kind, b, at + i * LANES, count, totals[i]);
+}
+
+/* A whole strip in 16-bit lanes, which takes half as many instructions. */
+INLINE void sum_byte_strip(const band *b, size_t at, bool is_unsigned) {
+  vh totals[STRIP / 2] = {0};
+  int16_t mask = is_unsigned ? 0xff : -1, halves[STRIP * LANES];
+  ROLLED for (size_t y = 0; y < b->rows; y++) {
+    UNROLLED for (size_t i = 0; i < STRIP / 2; i++) {
+      totals[i] += (vh)vi_load_narrow_pairs(b->input + y * b->stride + at + 2 * i * LANES) & mask;
+    }
+  }
+  memcpy(halves, totals, sizeof halves);
+  int32_t flipped = is_unsigned ? 0 : 128 * (int32_t)b->rows;
+  UNROLLED for (size_t i = 0; i < STRIP; i++) {
+    merge(TW_SUM_BYTES, b, at + i * LANES, LANES,
+          vi_load_halves(halves + i * LANES, LANES) + flipped);
+  }
+}
+
+INLINE void reduce_down(tw_reduce_kind kind, bool squares, const tw_reduce *given) {
+  const tw_reduce r = *given;
+  band b = {.stride = r.count * (reads_bytes(kind) ? 1 : 4),
+            .output = r.output,
+            .centres = r.centres,
+            .flip = vi_splat(flip_of(reads_bytes(kind), r.is_unsigned, r.is_minimum))};
+  for (size_t y = 0; y < r.rows; y += b.rows) {
+    b.input = (const char *)r.input + y * b.stride;
+    b.rows = TW_MIN(r.rows - y, BAND_ROWS);
+    b.is_first = y == 0;
+    b.scale = y + b.rows < r.rows ? 1 : r.is_minimum ? -r.scale : r.scale;
+    b.offset = byte_offset(&r) * (sums(kind) ? (int32_t)b.rows : 1);
+    size_t at = 0;
+    for (; at + (size_t)STRIP * LANES <= r.count; at += (size_t)STRIP * LANES) {
+      if (kind == TW_SUM_BYTES) {
+        sum_byte_strip(&b, at, r.is_unsigned);
+      } else {
+        total_strip(kind, squares, &b, at, STRIP, LANES);
+      }
+    }
+    ROLLED for (; at + LANES <= r.count; at += LANES) total_strip(kind, squares, &b, at, 1, LANES);
+    if (at < r.count) total_strip(kind, squares, &b, at, 1, r.count - at);
+  }
+}
+
+#define DEFINE(kind) \
+  static void along_##kind(const tw_reduce *r) { reduce_along(TW_##kind, r); } \
+  static void down_##kind(const tw_reduce *r) { reduce_down(TW_##kind, false, r); }
+DEFINE(SUM_FLOATS)
+DEFINE(EXTREME_FLOATS)
+DEFINE(SUM_BYTES)
+DEFINE(EXTREME_BYTES)
+
+static void squares_down(const tw_reduce *r) { reduce_down(TW_SUM_FLOATS, true, r); }
+
+/* ---- Searches ----
+ * A key is a positive float whose low bits are a flipped index, so that the first of equals is the
+ * largest. Above them is the byte, or for a float, whether it equals the extreme. */
+
+#define INDEX_BITS 21
+#define INDEX_MASK ((int32_t)TW_LONGEST_SEARCH - 1)
+#define LOWEST_KEY (0x20000000 | INDEX_MASK)
+
+INLINE vf float_candidates(const char *from, size_t count, int32_t flip) {
+  return (vf)((vi)vf_load_part(from, count) ^ flip);
+}
+
+INLINE vf keys_of(bool is_byte, const char *from, size_t count, vi indices, int32_t flip, vf best) {
+  if (!is_byte) {
+    vi wins = float_candidates(from, count, flip) == best;
+    return (vf)((wins & 1 << INDEX_BITS) ^ indices ^ LOWEST_KEY);
+  }
+  vi mark = indices ^ (LOWEST_KEY | flip << INDEX_BITS);
+  return (vf)(vi_load_bytes(from, count, false) << INDEX_BITS ^ mark);
+}
+
+INLINE void store_index(const tw_search *s, size_t place, float key) {
+  uint32_t index = ~tw_float_bits(key) & INDEX_MASK;
+  if (s->is_wide) {
+    ((uint64_t *)s->output)[place] = index;
+  } else {
+    ((uint32_t *)s->output)[place] = index;
+  }
+}
+
+/* Reads `count` elements at a time. The last vector of a row overlaps the one before. */
+INLINE void search_along(bool is_byte, const tw_search *s, size_t count, int32_t flip) {
+  size_t size = is_byte ? 1 : 4, last = s->extent - count;
+  vi inside = vi_first_lanes(count);
+  ROLLED for (size_t y = 0; y < s->outer; y++) {
+    const char *row = (const char *)s->input + y * s->extent * size;
+    vf best = vf_splat(-INFINITY);
+    if (!is_byte) {
+      ROLLED for (size_t at = 0; at < last; at += LANES) {
+        best = vf_max(float_candidates(row + at * size, count, flip), best);
+      }
+      vf rest = vf_max(float_candidates(row + last * size, count, flip), best);
+      best = vf_splat(vf_largest(vf_select(inside, rest, best)));
+    }
+    vi indices = vi_lane_numbers();
+    vf keys = keys_of(is_byte, row + last * size, count, indices + (int32_t)last, flip, best);
+    ROLLED for (size_t at = 0; at < last; at += LANES, indices += LANES) {
+      keys = vf_max(keys, keys_of(is_byte, row + at * size, count, indices, flip, best));
+    }
+    store_index(s, y, vf_largest(vf_keep(inside, keys)));
+  }
+}
+
+INLINE void search_down(bool is_byte, const tw_search *s, size_t count, int32_t flip) {
+  size_t size = is_byte ? 1 : 4, stride = s->inner * size;
+  for (size_t y = 0; y < s->outer; y++) {
+    for (size_t next = 0; next < s->inner; next += LANES) {
+      size_t at = TW_MIN(next, s->inner - count);
+      const char *top = (const char *)s->input + y * s->extent * stride + at * size;
+      vf best = vf_splat(-INFINITY), keys = vf_splat(0);
+      vi indices = vi_splat(0);
+      if (!is_byte) {
+        ROLLED for (size_t i = 0; i < s->extent; i++) {
+          best = vf_max(float_candidates(top + i * stride, count, flip), best);
+        }
+      }
+      ROLLED for (size_t i = 0; i < s->extent; i++, indices += 1) {
+        keys = vf_max(keys, keys_of(is_byte, top + i * stride, count, indices, flip, best));
+      }
+      ROLLED for (size_t i = 0; i < count; i++) store_index(s, y * s->inner + at + i, keys[i]);
+    }
+  }
+}
+
+INLINE void search(bool is_byte, const tw_search *given) {
+  const tw_search s = *given;
+  int32_t flip = flip_of(is_byte, s.is_unsigned, s.is_minimum);
+  if (s.inner >= LANES) {
+    search_down(is_byte, &s, LANES, flip);
+  } else if (s.inner > 1) {
+    search_down(is_byte, &s, s.inner, flip);
+  } else if (s.extent >= LANES) {
+    search_along(is_byte, &s, LANES, flip);
+  } else {
+    search_along(is_byte, &s, s.extent, flip);
+  }
+}
+
+static void search_floats(const tw_search *s) { search(false, s); }
+static void search_bytes(const tw_search *s) { search(true, s); }
+
+/* ---- Normalizations ---- */
+
+INLINE void normalize_vector(const tw_normalize *n, size_t row, size_t at, size_t count,
+                             bool by_row, float centre, float factor) {
+  vf x = vf_load_part(n->input + row + at, count);
+  x = by_row ? (x - centre) * factor : x - vf_load_part(n->centres + at, count);
+  x = vf_fma(x, vf_load_part(n->gains + at, count), vf_load_part(n->biases + at, count));
+  vf_store_part(n->output + row + at, vf_clamp(x, vf_splat(n->low), vf_splat(n->high)), count);
+}
+
+INLINE void normalize_row(const tw_normalize *n, size_t y, bool by_row, float centre,
+                          float factor) {
+  size_t at = 0, row = y * n->count;
+  for (; at + LANES <= n->count; at += LANES) {
+    normalize_vector(n, row, at, LANES, by_row, centre, factor);
+  }
+  if (at < n->count) normalize_vector(n, row, at, n->count - at, by_row, centre, factor);
+}
+
+static void normalize_columns(const tw_normalize *given) {
+  const tw_normalize n = *given;
+  for (size_t y = 0; y < n.rows; y++) normalize_row(&n, y, false, 0, 1);
+}
+
+INLINE float sum_squares(const float *row, size_t count, float centre) {
+  vf totals[2] = {0};
+  size_t at = 0;
+  for (; at + (size_t)2 * LANES <= count; at += (size_t)2 * LANES) {
+    UNROLLED for (size_t i = 0; i < 2; i++) {
+      vf distance = vf_load(row + at + i * LANES) - centre;
+      totals[i] = vf_fma(distance, distance, totals[i]);
+    }
+  }
+  ROLLED for (; at < count; at += LANES) {
+    size_t rest = TW_MIN(count - at, LANES);
+    vf distance = vf_keep(vi_first_lanes(rest), vf_load_part(row + at, rest) - centre);
+    totals[0] = vf_fma(distance, distance, totals[0]);
+  }
+  return vf_sum(totals[0] + totals[1]);
+}
+
+/* Each pass covers a few rows, so that one row's chain of results does not hold up the next. */
+static void normalize_rows(const tw_normalize *given) {
+  const tw_normalize n = *given;
+  size_t group = TW_CLAMP(2048 / n.count, 1, 8);
+  float share = 1 / (float)n.count, centres[8] = {0}, factors[8];
+  for (size_t y = 0; y < n.rows; y += group) {
+    size_t rows = TW_MIN(n.rows - y, group);
+    const float *first = n.input + y * n.count;
+    if (n.is_centred) along_SUM_FLOATS(&(tw_reduce){rows, n.count, first, centres, .scale = share});
+    ROLLED for (size_t i = 0; i < rows; i++) {
+      float squares = sum_squares(first + i * n.count, n.count, centres[i]);
+      factors[i] = 1 / sqrtf(squares * share + n.epsilon);
+    }
+    ROLLED for (size_t i = 0; i < rows; i++) normalize_row(&n, y + i, true, centres[i], factors[i]);
+  }
+}
+
+INSTALL(reduce) {
+  table->reduce = (tw_reduce_loops){
+      .along = {along_SUM_FLOATS, along_EXTREME_FLOATS, along_SUM_BYTES, along_EXTREME_BYTES},
+      .down = {down_SUM_FLOATS, down_EXTREME_FLOATS, down_SUM_BYTES, down_EXTREME_BYTES},
+      .squares_down = squares_down,
+      .search_floats = search_floats,
+      .search_bytes = search_bytes,
+      .normalize_columns = normalize_columns,
+      .normalize_rows = normalize_rows,
+  };
+}

@@ -1,3 +1,117 @@
-#include "kernels/vector.h"
+#include "kernels/vector_lanes.h"
+#include "kernels/vector_math.h"
 
-INSTALL(softmax) { (void)table; }
+/* Each pass covers up to this many rows, so that one row's chain of results does not hold up the
+ * next. */
+#define GROUP_ROWS 8
+#define GROUP_FLOATS 2048
+
+/* Masked scores give exactly 0, and never a subnormal, which would slow what follows. */
+INLINE vf weight_of(vf x, vf peak, float slope) {
+  vf exponent = (x - peak) * slope;
+  return vf_keep(~(exponent < -125), vf_exp2(exponent));
+}
+
+INLINE void softmax_pairs(const float *from, float *to, size_t count, float slope) {
+  vf x = vf_load_part(from, count);
+  vf weights = weight_of(x, vf_max(x, PICK_LANES(x, x, PARTNER_LANE)), slope);
+  vf_store_part(to, weights / (weights + PICK_LANES(weights, weights, PARTNER_LANE)), count);
+}
+
+/* A NaN may be missed here, but it reaches the sum. */
+INLINE float peak_of(const float *row, size_t count) {
+  if (count < LANES) {
+    return vf_largest(vf_select(vi_first_lanes(count), vf_load_part(row, count), vf_splat(row[0])));
+  }
+  vf even = vf_load(row + count - LANES), odd = even;
+  size_t at = 0;
+  for (; at + (size_t)2 * LANES <= count; at += (size_t)2 * LANES) {
+    even = vf_max(even, vf_load(row + at));
+    odd = vf_max(odd, vf_load(row + at + LANES));
+  }
+  if (at + LANES < count) even = vf_max(even, vf_load(row + at));
+  return vf_largest(vf_max(even, odd));
+}
+
+/* What the first two passes know of a row. A last, partial vector waits here, since storing and
+ * loading one is slow. */
+typedef struct row_state {
+  vf tail;
+  float peak, factor;
+} row_state;
+
+INLINE void weigh(const float *from, float *to, size_t count, float slope, row_state *row) {
+  size_t rest = count % LANES, whole = count - rest;
+  vf peak = vf_splat(row->peak), sum = vf_splat(0);
+  if (rest) {
+    sum = vf_keep(vi_first_lanes(rest), weight_of(vf_load_part(from + whole, rest), peak, slope));
+  }
+  row->tail = sum;
+  for (size_t at = 0; at < whole; at += LANES) {
+    vf weights = weight_of(vf_load(from + at), peak, slope);
+    vf_store(to + at, weights);
+    sum += weights;
+  }
+  row->factor = 1 / vf_sum(sum);
+}
+
+INLINE void share_out(float *to, size_t count, const row_state *row) {
+  size_t rest = count % LANES, whole = count - rest;
+  float factor = row->factor;
+  for (size_t at = 0; at < whole; at += LANES) vf_store(to + at, vf_load(to + at) * factor);
+  if (rest) vf_store_part(to + whole, row->tail * factor, rest);
+}
+
+static void softmax_floats(const tw_softmax *s) {
+  const float *from = s->input;
+  float *to = s->output, slope = s->beta * LOG2_E;
+  size_t count = s->count, left = s->rows;
+  if (count == 2) {
+    size_t at = 0, total = 2 * left;
+    for (; at + LANES <= total; at += LANES) softmax_pairs(from + at, to + at, LANES, slope);
+    if (at < total) softmax_pairs(from + at, to + at, total - at, slope);
+    return;
+  }
+  size_t group = TW_CLAMP(GROUP_FLOATS / count, 1, GROUP_ROWS);
+  for (size_t n; left > 0; left -= n, from += n * count, to += n * count) {
+    row_state rows[GROUP_ROWS];
+    n = TW_MIN(left, group);
+    ROLLED for (size_t i = 0; i < n; i++) rows[i].peak = peak_of(from + i * count, count);
+    ROLLED for (size_t i = 0; i < n; i++) {
+      weigh(from + i * count, to + i * count, count, slope, &rows[i]);
+    }
+    ROLLED for (size_t i = 0; i < n; i++) share_out(to + i * count, count, &rows[i]);
+  }
+}
+
+/* The weights are looked up one at a time, which is no slower than gathering them. */
+static void softmax_bytes(const tw_softmax *given) {
+  const tw_softmax s = *given;
+  const uint8_t *from = s.input, to_unsigned = s.range.flip ^ 0x80;
+  uint8_t *to = s.output;
+  vector_range range = vector_range_of(s.range);
+  for (size_t y = 0; y < s.rows; y++, from += s.count, to += s.count) {
+    uint8_t peak = 0;
+    for (size_t i = 0; i < s.count; i++) {
+      uint8_t x = from[i] ^ to_unsigned;
+      peak = TW_MAX(peak, x);
+    }
+    peak ^= to_unsigned;
+    int64_t sum = 0;
+    for (size_t i = 0; i < s.count; i++) sum += s.weights[(uint8_t)(peak - from[i])];
+    float factor = s.steps / (float)sum;
+    for (size_t at = 0; at < s.count; at += VECTOR_BYTES) {
+      size_t count = TW_MIN(s.count - at, VECTOR_BYTES);
+      uint32_t weights[VECTOR_BYTES] = {0};
+      vf values[4];
+      ROLLED for (size_t i = 0; i < count; i++) weights[i] =
+          s.weights[(uint8_t)(peak - from[at + i])];
+      UNROLLED for (size_t i = 0; i < 4; i++) {
+        values[i] = vf_from_int(vi_load(weights + i * LANES)) * factor;
+      }
+      vb_store(to + at, vb_quantize(values, &range), 0, 4, count);
+    }
+  }
+}
+
+INSTALL(softmax) { table->softmax = (tw_softmax_loops){softmax_floats, softmax_bytes}; }

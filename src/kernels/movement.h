@@ -1,10 +1,37 @@
+/* Kernels that move elements, and the casts. What they read and what they write never overlap. */
 #ifndef TW_KERNELS_MOVEMENT_H
 #define TW_KERNELS_MOVEMENT_H
 
-#include "kernels/operands.h"
+#include "kernels/map.h"
+
+/* A fill takes this many bytes, which repeat one element. */
+#define TW_FILL_BYTES 64
+
+/* Rows of `size` bytes. Strides may be zero or negative. */
+typedef void tw_rows_kernel(size_t rows, size_t size, const void *from, ptrdiff_t from_stride,
+                            void *to, ptrdiff_t to_stride);
+
+/* Those that are not among the maps. Floats are cut toward zero and saturate, with NaN giving the
+ * highest value. For bytes, the limits are the constants' `low` and `high`. */
+typedef enum tw_cast_kind {
+  TW_CAST_BOOL_TO_FLOAT,
+  TW_CAST_INT32_TO_FLOAT,
+  TW_CAST_FLOAT_TO_INT32,
+  TW_CAST_FLOAT_TO_BYTE,
+  TW_CAST_KINDS
+} tw_cast_kind;
 
 typedef struct tw_movement_loops {
-  void (*none)(void);
+  tw_rows_kernel *copy;
+  /* `from` is the fill, whose element divides `size`. Its stride is ignored. */
+  tw_rows_kernel *fill;
+  /* Writes consecutive rows, of which row r is the one at `from + offsets[r]`. */
+  void (*gather)(size_t rows, size_t size, const void *from, const size_t *offsets, void *to);
+  /* A `tw_transpose_kernel` for elements of 1, 2 or 4 bytes. `transpose_words` is faster where both
+   * sides are 8 or more. */
+  void (*transpose)(size_t size, size_t rows, size_t columns, const void *from, size_t from_stride,
+                    void *to, size_t to_stride);
+  tw_map_kernel *casts[TW_CAST_KINDS];
 } tw_movement_loops;
 
 #endif

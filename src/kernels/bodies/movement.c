@@ -1,3 +1,291 @@
 #include "kernels/vector.h"
 
-INSTALL(movement) { (void)table; }
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+/* From here on, the C library's copy is worth its call. */
+#define LONG_ROW 2048
+
+typedef enum source { STRIDED, FILL, LISTED } source;
+
+typedef struct rows {
+  source source;
+  size_t count, size;
+  const char *from;
+  ptrdiff_t from_stride;
+  const size_t *offsets;
+  char *to;
+  ptrdiff_t to_stride;
+} rows;
+
+INLINE const char *source_row(const rows *r, size_t i) {
+  if (r->source == FILL) return r->from;
+  return r->source == LISTED ? r->from + r->offsets[i] : r->from + (ptrdiff_t)i * r->from_stride;
+}
+
+/* Compilers split a plain copy of this size into narrower moves. */
+INLINE void move_piece(char *to, const char *from, size_t size) {
+  typedef char half_vector __attribute__((vector_size(2 * LANES), aligned(1), may_alias));
+  if (size == VECTOR_BYTES) {
+    vf_store(to, vf_load(from));
+  } else if (size == sizeof(half_vector)) {
+    *(half_vector *)to = *(const half_vector *)from;
+  } else {
+    memcpy(to, from, size);
+  }
+}
+
+/* For rows of one piece, or of less than two, which then overlap. */
+INLINE void move_short_rows(const rows *r, size_t piece) {
+  size_t last = r->size - piece;
+  if (piece == 1 || last == 0) {
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < r->count; i++) {
+      move_piece(r->to + (ptrdiff_t)i * r->to_stride, source_row(r, i), piece);
+    }
+    return;
+  }
+  ROLLED for (size_t i = 0; i < r->count; i++) {
+    const char *from = source_row(r, i);
+    char *to = r->to + (ptrdiff_t)i * r->to_stride;
+    move_piece(to, from, piece);
+    move_piece(to + last, from + (r->source == FILL ? 0 : last), piece);
+  }
+}
+
+INLINE void move_long_rows(const rows *r) {
+  size_t last = r->size - VECTOR_BYTES, advance = r->source != FILL;
+  for (size_t i = 0; i < r->count; i++) {
+    const char *from = source_row(r, i);
+    char *to = r->to + (ptrdiff_t)i * r->to_stride;
+    if (advance && r->size >= LONG_ROW) {
+      memcpy(to, from, r->size);
+      continue;
+    }
+    ROLLED for (size_t at = 0; at < last; at += VECTOR_BYTES) {
+      move_piece(to + at, from + advance * at, VECTOR_BYTES);
+    }
+    move_piece(to + last, from + advance * last, VECTOR_BYTES);
+  }
+}
+
+INLINE void move_rows(rows r) {
+  if (r.size > VECTOR_BYTES) {
+    move_long_rows(&r);
+    return;
+  }
+  UNROLLED for (int shift = 6; shift >= 0; shift--) {
+    size_t piece = (size_t)1 << shift;
+    if (piece > VECTOR_BYTES || r.size < piece) continue;
+    move_short_rows(&r, piece);
+    return;
+  }
+}
+
+__attribute__((noinline)) static void copy(size_t count, size_t size, const void *from,
+                                           ptrdiff_t from_stride, void *to, ptrdiff_t to_stride) {
+  move_rows((rows){STRIDED, count, size, from, from_stride, NULL, to, to_stride});
+}
+
+static void fill(size_t count, size_t size, const void *from, ptrdiff_t from_stride, void *to,
+                 ptrdiff_t to_stride) {
+  vf pattern = vf_load(from); /* a copy that no store can change stays in a register */
+  move_rows((rows){FILL, count, size, (const char *)&pattern, from_stride, NULL, to, to_stride});
+}
+
+static void gather(size_t count, size_t size, const void *from, const size_t *offsets, void *to) {
+  move_rows((rows){LISTED, count, size, from, 0, offsets, to, (ptrdiff_t)size});
+}
+
+/* Transposes work on 16 bytes at a time at every level, as the shuffles of bytes do. */
+typedef uint8_t group __attribute__((vector_size(16)));
+
+typedef struct matrix {
+  size_t rows, columns;
+  const char *from;
+  size_t from_stride;
+  char *to;
+  size_t to_stride;
+} matrix;
+
+/* Alternates the elements of the low or the high halves of two groups. */
+INLINE group zip(size_t size, group a, group b, bool high) {
+#if defined(__SSE2__)
+#define ZIP(bits) \
+  (group)(high ? _mm_unpackhi_epi##bits((__m128i)a, (__m128i)b) \
+               : _mm_unpacklo_epi##bits((__m128i)a, (__m128i)b))
+  return size == 1 ? ZIP(8) : size == 2 ? ZIP(16) : ZIP(32);
+#else
+  group zipped = {0};
+  UNROLLED for (size_t i = 0; i < 16; i++) {
+    zipped[i] = (i / size % 2 ? b : a)[(high ? 8 : 0) + i / (2 * size) * size + i % size];
+  }
+  return zipped;
+#endif
+}
+
+/* Each round moves one bit of an element's row number into its column number. */
+INLINE void transpose_square(size_t size, const matrix *m, size_t row, size_t column) {
+  const size_t side = 16 / size;
+  const char *from = m->from + row * m->from_stride + column * size;
+  char *to = m->to + column * m->to_stride + row * size;
+  group lines[16], next[16];
+  UNROLLED for (size_t i = 0; i < side; i++) memcpy(&lines[i], from + i * m->from_stride, 16);
+  UNROLLED for (int round = 0; round < __builtin_ctzl(side); round++) {
+    UNROLLED for (size_t i = 0; i < side; i++) {
+      next[i] = zip(size, lines[i / 2], lines[(i + side) / 2], i % 2);
+    }
+    UNROLLED for (size_t i = 0; i < side; i++) lines[i] = next[i];
+  }
+  UNROLLED for (size_t i = 0; i < side; i++) memcpy(to + i * m->to_stride, &lines[i], 16);
+}
+
+/* A band of rows fills whole cache lines of the output. Squares at the edges start early. */
+INLINE void transpose_squares(size_t size, matrix m) {
+  const size_t side = 16 / size, band_rows = 4 * side;
+  for (size_t band = 0; band < m.rows; band += band_rows) {
+    for (size_t column = 0; column < m.columns; column += side) {
+      ROLLED for (size_t row = band; row < TW_MIN(band + band_rows, m.rows); row += side) {
+        transpose_square(size, &m, TW_MIN(row, m.rows - side), TW_MIN(column, m.columns - side));
+      }
+    }
+  }
+}
+
+#if HAS_SHUFFLE
+/* For each byte of output group `g`, its place in `channels` groups of input. */
+INLINE __m128i weave_order(uint16_t channels, int shift, bool to_pixels, uint16_t g) {
+  typedef uint16_t numbers __attribute__((vector_size(32)));
+  numbers byte = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  numbers within = byte & (uint16_t)((1 << shift) - 1);
+  numbers element = (byte + (uint16_t)(16 * g)) >> shift;
+  numbers start = to_pixels ? element % channels * 16 + (element / channels << shift)
+                            : ((byte >> shift) * channels + g) << shift;
+  return (__m128i) __builtin_convertvector(start + within, group);
+}
+
+/* Between a few planes and dense pixels. Each group of output picks from every group of input. */
+INLINE void weave(uint16_t channels, size_t size, bool to_pixels, matrix m) {
+  __m128i orders[4][4];
+  ROLLED for (uint16_t g = 0; g < channels; g++) {
+    __m128i order = weave_order(channels, __builtin_ctzl(size), to_pixels, g);
+    UNROLLED for (int i = 0; i < channels; i++) { /* other groups' places turn negative */
+      orders[g][i] = _mm_adds_epu8(order ^ _mm_set1_epi8((char)(16 * i)), _mm_set1_epi8(0x70));
+    }
+  }
+  size_t plane_bytes = (to_pixels ? m.columns : m.rows) * size;
+  size_t from_gap = to_pixels ? m.from_stride : 16, from_pace = to_pixels ? 1 : channels;
+  size_t to_gap = to_pixels ? 16 : m.to_stride, to_pace = to_pixels ? channels : 1;
+  ROLLED for (size_t next = 0; next < plane_bytes; next += 16) {
+    size_t at = TW_MIN(next, plane_bytes - 16);
+    __m128i inputs[4];
+    UNROLLED for (size_t i = 0; i < channels; i++) {
+      memcpy(&inputs[i], m.from + at * from_pace + i * from_gap, 16);
+    }
+    UNROLLED for (size_t g = 0; g < channels; g++) {
+      __m128i output = {0};
+      UNROLLED for (int i = 0; i < channels; i++) output |=
+          _mm_shuffle_epi8(inputs[i], orders[g][i]);
+      memcpy(m.to + at * to_pace + g * to_gap, &output, 16);
+    }
+  }
+}
+
+static bool weave_if_dense(size_t size, matrix m) {
+  bool to_pixels = m.rows < m.columns;
+  size_t channels = TW_MIN(m.rows, m.columns), pixels = TW_MAX(m.rows, m.columns);
+  if (pixels < 32 || (to_pixels ? m.to_stride : m.from_stride) != channels * size) return false;
+  switch (channels) {
+    case 2: weave(2, size, to_pixels, m); return true;
+    case 3: weave(3, size, to_pixels, m); return true;
+    case 4: weave(4, size, to_pixels, m); return true;
+    default: return false;
+  }
+}
+#endif
+
+/* Element by element along the longer side, in stretches that stay in cache. */
+static void transpose_narrow(size_t size, matrix m) {
+  const size_t stretch = 512;
+  bool is_tall = m.rows > m.columns;
+  size_t length = TW_MAX(m.rows, m.columns), lines = TW_MIN(m.rows, m.columns);
+  size_t from_step = is_tall ? m.from_stride : size, from_gap = is_tall ? size : m.from_stride;
+  size_t to_step = is_tall ? size : m.to_stride, to_gap = is_tall ? m.to_stride : size;
+  for (size_t at = 0; at < length; at += stretch) {
+    for (size_t line = 0; line < lines; line++) {
+      copy(TW_MIN(stretch, length - at), size, m.from + at * from_step + line * from_gap,
+           (ptrdiff_t)from_step, m.to + at * to_step + line * to_gap, (ptrdiff_t)to_step);
+    }
+  }
+}
+
+static void transpose(size_t size, size_t row_count, size_t columns, const void *from,
+                      size_t from_stride, void *to, size_t to_stride) {
+  matrix m = {row_count, columns, from, from_stride, to, to_stride};
+  if (TW_MIN(m.rows, m.columns) * size < 16) {
+#if HAS_SHUFFLE
+    if (weave_if_dense(size, m)) return;
+#endif
+    transpose_narrow(size, m);
+  } else if (size == 1) {
+    transpose_squares(1, m);
+  } else if (size == 2) {
+    transpose_squares(2, m);
+  } else {
+    transpose_squares(4, m);
+  }
+}
+
+/* Elements [at, at + count) of a row, which fill at most a vector. */
+INLINE void cast_vector(tw_cast_kind kind, const tw_map_constants *c, const char *from, char *to,
+                        size_t at, size_t count) {
+  if (kind == TW_CAST_BOOL_TO_FLOAT) {
+    vi is_true = vi_load_bytes(from + at, count, false) != 0;
+    vf_store_part(to + 4 * at, (vf)(is_true & (vi)vf_splat(1)), count);
+    return;
+  }
+  vf x = vf_load_part(from + 4 * at, count);
+  if (kind == TW_CAST_INT32_TO_FLOAT) {
+    vf_store_part(to + 4 * at, vf_from_int((vi)x), count);
+  } else if (kind == TW_CAST_FLOAT_TO_INT32) {
+    vi fits = x < 0x1p31f;
+    vi whole = __builtin_convertvector(vf_max((vf)((vi)x & fits), vf_splat(-0x1p31f)), vi);
+    vf_store_part(to + 4 * at, (vf)(whole | (~fits & INT32_MAX)), count);
+  } else {
+    x = vf_max(vf_min(x, vf_splat(c->high)), vf_splat(c->low));
+    x = vf_from_int(__builtin_convertvector(x, vi));
+    int shift = c->low < 0 ? 0 : 128;
+    vector_range range =
+        vector_range_of((tw_byte_range){(int8_t)-shift, INT8_MIN, INT8_MAX, (uint8_t)shift});
+    vb_store(to + at, vb_quantize((vf[]){x, x, x, x}, &range), 0, 1, count);
+  }
+}
+
+INLINE void cast(tw_cast_kind kind, tw_map map, tw_map_constants c) {
+  for (size_t y = 0; y < map.rows; y++) {
+    const char *from = (const char *)map.a + y * map.a_stride;
+    char *to = (char *)map.output + y * map.output_stride;
+    size_t at = 0;
+    for (; at + LANES <= map.count; at += LANES) cast_vector(kind, &c, from, to, at, LANES);
+    if (at < map.count) cast_vector(kind, &c, from, to, at, map.count - at);
+  }
+}
+
+#define DEFINE(kind) \
+  static void cast_##kind(const tw_map *map, const tw_map_constants *constants) { \
+    cast(TW_CAST_##kind, *map, *constants); \
+  }
+DEFINE(BOOL_TO_FLOAT)
+DEFINE(INT32_TO_FLOAT)
+DEFINE(FLOAT_TO_INT32)
+DEFINE(FLOAT_TO_BYTE)
+
+INSTALL(movement) {
+  table->movement = (tw_movement_loops){
+      copy,
+      fill,
+      gather,
+      transpose,
+      {cast_BOOL_TO_FLOAT, cast_INT32_TO_FLOAT, cast_FLOAT_TO_INT32, cast_FLOAT_TO_BYTE},
+  };
+}

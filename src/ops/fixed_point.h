@@ -2,13 +2,7 @@
 #ifndef TW_OPS_FIXED_POINT_H
 #define TW_OPS_FIXED_POINT_H
 
-#include <stdint.h>
-
-/* Stands for mantissa * 2^(shift - 31), with a mantissa of 0 or of at least 2^30 in magnitude. */
-typedef struct tw_multiplier {
-  int32_t mantissa;
-  int32_t shift;
-} tw_multiplier;
+#include "base/scaling.h"
 
 /* Too small a value, or NaN, gives zero; too large a value saturates. */
 tw_multiplier tw_multiplier_from(double real);

@@ -94,40 +94,40 @@ static bool take_vector(tw_call *call, const tw_tensor *tensor, size_t count,
   return !tensor || tw_require_count(call, tensor, count);
 }
 
-static bool take_matrix(tw_call *call, const tw_tensor *tensor, size_t rows, tw_vectors *vectors,
-                        const tw_matrix **into) {
-  *into = tensor ? tw_add_matrix(call, tensor, rows, vectors) : NULL;
-  return !tensor || *into;
-}
+static void push(tw_stack *stack, const tw_tensor *part) { stack->parts[stack->count++] = part; }
 
-static bool take_recurrent_weights(tw_call *call, const tw_tensor *weights, tw_lstm *cell,
-                                   tw_lstm_gate *gate) {
-  tw_vectors *previous = &cell->base.previous.vectors;
-  if (weights->shape.rank != 1) {
-    return take_matrix(call, weights, cell->units, previous, &gate->recurrent);
-  }
-  TW_REQUIRE(call, weights->type == TWITE_FLOAT32 && previous->width == cell->units,
-             TW_TENSOR " is diagonal, so it must be float32, with as many outputs as units",
-             TW_OF(weights));
-  return take_vector(call, weights, cell->units, &gate->diagonal);
-}
-
-static bool add_gate(tw_call *call, const operands *o, tw_lstm *cell, int g) {
-  tw_lstm_gate *gate = &cell->gates[g];
+/* Fills in the gate, and adds its matrices to the cell's. */
+static bool add_gate(tw_call *call, const operands *o, int g, tw_lstm_gate *gate,
+                     tw_cell_operands *cell) {
   size_t units = cell->units;
-  gate->values = tw_allocate_batches(call, units, tw_type_size(cell->cell_state->type));
-  if (!gate->values) return false;
-  if (!o->inputs[WEIGHTS + g]) return true;
+  const tw_tensor *recurrent = o->inputs[RECURRENT_WEIGHTS + g];
   const tw_tensor *peephole =
       g == TW_CELL_GATE ? NULL : o->inputs[PEEPHOLES + TW_MIN(g, TW_CELL_GATE)];
-  return take_matrix(call, o->inputs[WEIGHTS + g], units, &cell->base.input.vectors,
-                     &gate->input) &&
-         take_matrix(call, o->auxiliary_weights[g], units, &cell->base.auxiliary.vectors,
-                     &gate->auxiliary) &&
-         take_recurrent_weights(call, o->inputs[RECURRENT_WEIGHTS + g], cell, gate) &&
-         take_vector(call, peephole, units, &gate->peephole) &&
+  push(&cell->weights, o->inputs[WEIGHTS + g]);
+  push(&cell->biases, o->norms[g] ? NULL : o->inputs[BIASES + g]);
+  if (o->auxiliary_weights[g]) push(&cell->auxiliary_weights, o->auxiliary_weights[g]);
+  if (o->inputs[RECURRENT_WEIGHTS + TW_OUTPUT_GATE]->shape.rank == 1) {
+    TW_REQUIRE(call, recurrent->type == TWITE_FLOAT32,
+               TW_TENSOR " is diagonal, so it must be float32", TW_OF(recurrent));
+    if (!take_vector(call, recurrent, units, &gate->diagonal)) return false;
+  } else {
+    push(&cell->recurrent_weights, recurrent);
+  }
+  return take_vector(call, peephole, units, &gate->peephole) &&
          take_vector(call, o->norms[g], units, &gate->norm) &&
          take_vector(call, o->inputs[BIASES + g], units, &gate->bias);
+}
+
+static bool add_projection(tw_call *call, const operands *o, tw_lstm *cell) {
+  if (!o->inputs[PROJECTION]) return true;
+  const tw_recurrent *layer = call->state;
+  size_t width = cell->base.width, units = cell->base.units;
+  cell->projection =
+      tw_add_matrix(call, tw_stack_of(o->inputs[PROJECTION]), width, units, layer->batches);
+  if (!cell->projection) return false;
+  cell->hidden = tw_allocate_batches(call, units, tw_type_size(o->output_state->type));
+  return cell->hidden &&
+         take_vector(call, o->inputs[PROJECTION_BIAS], width, &cell->projection_bias);
 }
 
 static bool add_cell(tw_call *call, int direction) {
@@ -140,20 +140,24 @@ static bool add_cell(tw_call *call, int direction) {
   TW_REQUIRE(call, o.inputs[PROJECTION] || width == units,
              TW_TENSOR " must be square, as there is no projection", TW_OF(recurrent));
   TW_REQUIRE(call, units > 0 || width == 0, TW_TENSOR " must have rows", TW_OF(recurrent));
-  tw_lstm *cell = tw_add_cell(call, sizeof *cell, o.output_state, width, o.auxiliary_input,
-                              o.auxiliary_weights[TW_FORGET_GATE]);
+  tw_cell_operands stacked = {.state = o.output_state,
+                              .auxiliary_input = o.auxiliary_input,
+                              .width = width,
+                              .units = units};
+  tw_lstm_gate gates[TW_GATE_COUNT] = {0};
+  int first_gate = o.inputs[WEIGHTS] ? TW_INPUT_GATE : TW_FORGET_GATE;
+  for (int g = first_gate; g < TW_GATE_COUNT; g++) {
+    if (!add_gate(call, &o, g, &gates[g], &stacked)) return false;
+  }
+  tw_lstm *cell = tw_add_cell(call, sizeof *cell, &stacked);
   if (!cell || !tw_require_batches(call, o.cell_state, units)) return false;
   cell->base.step = tw_step_float_lstm;
-  cell->units = units;
+  cell->first_gate = first_gate;
+  memcpy(cell->gates, gates, sizeof gates);
   cell->cell_state = o.cell_state;
   cell->cell_clip = options->cell_clip;
   cell->projection_clip = options->proj_clip;
-  for (int g = 0; g < TW_GATE_COUNT; g++) {
-    if (!add_gate(call, &o, cell, g)) return false;
-  }
-  return tw_init_vectors(call, &cell->hidden, units, 0) &&
-         take_matrix(call, o.inputs[PROJECTION], width, &cell->hidden, &cell->projection) &&
-         take_vector(call, o.inputs[PROJECTION_BIAS], width, &cell->projection_bias) &&
+  return add_projection(call, &o, cell) &&
          (o.cell_state->type == TWITE_FLOAT32 || tw_prepare_integer_lstm(call, cell));
 }
 

@@ -6,28 +6,33 @@
 
 enum { TW_INPUT_GATE, TW_FORGET_GATE, TW_CELL_GATE, TW_OUTPUT_GATE, TW_GATE_COUNT };
 
-/* What a gate lacks is NULL. An input gate without `input` is one minus the forget gate (CIFG). */
+/* What a gate lacks is NULL. */
 typedef struct tw_lstm_gate {
-  const tw_matrix *input, *auxiliary, *recurrent;
-  const tw_tensor *diagonal; /* in place of `recurrent` */
+  const tw_tensor *diagonal; /* in place of recurrent weights */
   const tw_tensor *peephole, *norm, *bias;
-  void *values; /* for each batch and unit, of the cell state's type */
 } tw_lstm_gate;
 
 typedef struct tw_lstm {
   tw_cell base;
-  size_t units;
+  /* The first of the gates that the matrices stack. An input gate that is left out is one minus the
+   * forget gate (CIFG). */
+  int first_gate;
   tw_lstm_gate gates[TW_GATE_COUNT];
   const tw_tensor *cell_state;
   const tw_matrix *projection; /* of `hidden`, or NULL */
   const tw_tensor *projection_bias;
-  tw_vectors hidden;
+  void *hidden;                     /* for each batch and unit */
   float cell_clip, projection_clip; /* 0 for none */
   struct tw_lstm_scaling *scaling;  /* of the integer forms */
 } tw_lstm;
 
+/* Where a gate's units start among the sums of one batch. */
+static inline size_t tw_gate_start(const tw_lstm *cell, int g) {
+  return (size_t)(g - cell->first_gate) * cell->base.units;
+}
+
 /* For float and hybrid weights. */
-void tw_step_float_lstm(const tw_recurrent *layer, tw_cell *base);
+void tw_step_float_lstm(const tw_recurrent *layer, const tw_cell *base, void *sums);
 
 /* Completes a cell whose shapes have been checked. */
 bool tw_prepare_integer_lstm(tw_call *call, tw_lstm *cell);

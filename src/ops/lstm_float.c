@@ -3,85 +3,77 @@
 
 #include "ops/lstm.h"
 
-/* Adds the product of each vector with the same weights, element by element. */
-static void add_weighted(const tw_tensor *weights, const float *vectors, size_t batches,
-                         size_t units, float *sums) {
+/* One batch of a step. */
+typedef struct batch {
+  const tw_recurrent *layer;
+  const tw_lstm *cell;
+  const float *previous;
+  float *sums, *state;
+} batch;
+
+/* Adds the products of the weights and the values, element by element. */
+static void add_weighted(const tw_tensor *weights, const float *values, size_t units, float *sums) {
   const float *reals = weights->data, scale = weights->scale;
   const int8_t *codes = weights->data;
-  for (size_t b = 0; b < batches; b++, vectors += units, sums += units) {
-    if (weights->type == TWITE_FLOAT32) {
-      for (size_t i = 0; i < units; i++) sums[i] += reals[i] * vectors[i];
-    } else {
-      for (size_t i = 0; i < units; i++) sums[i] += scale * (float)codes[i] * vectors[i];
-    }
+  if (weights->type == TWITE_FLOAT32) {
+    for (size_t i = 0; i < units; i++) sums[i] += reals[i] * values[i];
+  } else {
+    for (size_t i = 0; i < units; i++) sums[i] += scale * (float)codes[i] * values[i];
   }
 }
 
-static void normalize(const tw_lstm_gate *gate, float *values, size_t units) {
-  const float *gains = gate->norm->data, *biases = gate->bias->data;
-  float sum = 0, squares = 0;
-  for (size_t i = 0; i < units; i++) sum += values[i];
-  float mean = sum / (float)units;
-  for (size_t i = 0; i < units; i++) squares += (values[i] - mean) * (values[i] - mean);
-  float inverse = 1 / sqrtf(squares / (float)units + 1e-8f);
-  for (size_t i = 0; i < units; i++) {
-    values[i] = (values[i] - mean) * inverse * gains[i] + biases[i];
-  }
-}
-
-static float *compute_gate(const tw_recurrent *layer, const tw_lstm *cell, int g) {
-  const tw_lstm_gate *gate = &cell->gates[g];
-  const tw_cell *base = &cell->base;
-  size_t batches = layer->batches, units = cell->units;
-  float *values = gate->values;
-  tw_start_sums(layer, gate->norm ? NULL : gate->bias, units, values);
-  tw_accumulate(layer, gate->input, &base->input.vectors, values);
-  if (gate->auxiliary) tw_accumulate(layer, gate->auxiliary, &base->auxiliary.vectors, values);
-  if (gate->recurrent) {
-    tw_accumulate(layer, gate->recurrent, &base->previous.vectors, values);
-  } else {
-    add_weighted(gate->diagonal, base->previous.vectors.values, batches, units, values);
-  }
-  if (gate->peephole) add_weighted(gate->peephole, cell->cell_state->data, batches, units, values);
-  for (size_t b = 0; gate->norm && b < batches; b++) normalize(gate, values + b * units, units);
-  if (g == TW_CELL_GATE) {
-    tw_activate(layer, values, batches * units);
-  } else {
-    layer->kernels.logistic_float(values, batches * units);
-  }
+/* Does all that is left before the gate's activation. */
+static inline float *complete_gate(const batch *b, int g) {
+  const tw_lstm_gate *gate = &b->cell->gates[g];
+  size_t units = b->cell->base.units;
+  float *values = b->sums + tw_gate_start(b->cell, g);
+  if (gate->diagonal) add_weighted(gate->diagonal, b->previous, units, values);
+  if (gate->peephole) add_weighted(gate->peephole, b->state, units, values);
+  if (gate->norm)
+    b->layer->loops->normalize_float(values, units, gate->norm->data, gate->bias->data);
   return values;
 }
 
-static void clip(float *values, size_t count, float limit) {
-  if (limit == 0) return;
-  for (size_t i = 0; i < count; i++) values[i] = TW_CLAMP(values[i], -limit, limit);
-}
-
-void tw_step_float_lstm(const tw_recurrent *layer, tw_cell *base) {
-  tw_lstm *cell = (tw_lstm *)base;
-  size_t count = layer->batches * cell->units;
-  float *state = cell->cell_state->data, *admit = cell->gates[TW_INPUT_GATE].values;
-  const float *keep = compute_gate(layer, cell, TW_FORGET_GATE);
-  if (cell->gates[TW_INPUT_GATE].input) {
-    compute_gate(layer, cell, TW_INPUT_GATE);
-  } else {
-    for (size_t i = 0; i < count; i++) admit[i] = 1 - keep[i];
-  }
-  float *update = compute_gate(layer, cell, TW_CELL_GATE);
-  for (size_t i = 0; i < count; i++) state[i] = keep[i] * state[i] + admit[i] * update[i];
-  clip(state, count, cell->cell_clip);
+static void step_batch(const batch *b, float *hidden) {
+  const tw_recurrent *layer = b->layer;
+  const tw_lstm *cell = b->cell;
+  size_t units = cell->base.units;
+  bool is_tanh = layer->activation == TW_ACTIVATION_TANH;
+  float *update = complete_gate(b, TW_CELL_GATE);
+  if (!is_tanh) tw_activate(layer, update, units);
+  tw_float_gates gates = {
+      .admit = cell->first_gate == TW_INPUT_GATE ? complete_gate(b, TW_INPUT_GATE) : NULL,
+      .keep = complete_gate(b, TW_FORGET_GATE),
+      .update = update,
+      .needs_tanh = is_tanh,
+      .limit = cell->cell_clip > 0 ? cell->cell_clip : INFINITY,
+  };
+  layer->loops->update_float(&gates, units, b->state);
 
   /* The output gate's peephole sees the new state. */
-  const float *emit = compute_gate(layer, cell, TW_OUTPUT_GATE);
-  float *result = base->previous.tensor->data, *hidden = cell->projection ? update : result;
-  memmove(hidden, state, count * sizeof *hidden);
-  tw_activate(layer, hidden, count);
-  for (size_t i = 0; i < count; i++) hidden[i] *= emit[i];
-  if (!cell->projection) return;
+  const float *emit = complete_gate(b, TW_OUTPUT_GATE);
+  if (!is_tanh) tw_activate(layer, memcpy(update, b->state, units * sizeof *update), units);
+  layer->loops->emit_float(emit, is_tanh ? b->state : update, is_tanh, units, hidden);
+}
 
-  size_t width = cell->projection->rows;
-  tw_load_floats(layer, &cell->hidden, hidden);
-  tw_start_sums(layer, cell->projection_bias, width, result);
-  tw_accumulate(layer, cell->projection, &cell->hidden, result);
-  clip(result, layer->batches * width, cell->projection_clip);
+static void project(const tw_recurrent *layer, const tw_lstm *cell, float *result) {
+  tw_stack bias = tw_stack_of(cell->projection_bias);
+  tw_start_sums(&bias, cell->base.width, layer->batches, result);
+  tw_accumulate(layer, cell->projection, cell->hidden, layer->batches, result);
+  float limit = cell->projection_clip;
+  for (size_t i = 0; limit > 0 && i < layer->batches * cell->base.width; i++) {
+    result[i] = TW_CLAMP(result[i], -limit, limit);
+  }
+}
+
+void tw_step_float_lstm(const tw_recurrent *layer, const tw_cell *base, void *sums) {
+  const tw_lstm *cell = (const tw_lstm *)base;
+  float *result = base->state->data, *hidden = cell->projection ? cell->hidden : result;
+  if (base->recurrent) tw_accumulate(layer, base->recurrent, result, layer->batches, sums);
+  batch b = {layer, cell, result, sums, cell->cell_state->data};
+  for (size_t i = 0; i < layer->batches; i++) {
+    step_batch(&b, hidden + i * base->units);
+    b.previous += base->width, b.sums += base->input.matrix->rows, b.state += base->units;
+  }
+  if (cell->projection) project(layer, cell, result);
 }

@@ -31,17 +31,16 @@ typedef struct tw_lstm_scaling {
   int32_t hidden_zero_point;
   int state_bits;
   int32_t cell_clip, projection_clip; /* 0 for none */
-  int8_t *hidden_codes;
-  int32_t *projected;
+  int16_t *values;                    /* for each gate and unit of one batch */
 } tw_lstm_scaling;
 
-static void add_bias(const tw_recurrent *layer, const tw_tensor *bias, size_t width,
-                     int32_t *sums) {
-  for (size_t b = 0; bias && b < layer->batches; b++, sums += width) {
-    const int32_t *values = bias->data;
-    for (size_t i = 0; i < width; i++) sums[i] = tw_add_wrapping(sums[i], values[i]);
-  }
-}
+/* One batch of a step. */
+typedef struct batch {
+  const tw_cell_loops *loops;
+  const tw_lstm *cell;
+  const int32_t *input, *recurrent; /* the products */
+  int16_t *state;
+} batch;
 
 static int16_t add_saturating(int32_t a, int32_t b) { return tw_saturate_int16((int64_t)a + b); }
 
@@ -88,28 +87,25 @@ static void normalize_narrow(const tw_lstm_gate *gate, int16_t *values, size_t u
   }
 }
 
-static void apply_logistic(const tw_recurrent *layer, const tw_lstm *cell, int16_t *values) {
-  size_t count = layer->batches * cell->units;
-  if (!cell->scaling->narrow) {
-    layer->kernels.logistic_int16(values, count);
-    return;
-  }
+static void logistic_narrow(const int16_t *values, size_t count, int16_t *to) {
   for (size_t i = 0; i < count; i++) {
-    values[i] = truncate_to_int16(32768 / (1 + expf((float)values[i] / -4096)));
+    to[i] = truncate_to_int16(32768 / (1 + expf((float)values[i] / -4096)));
   }
 }
 
-static void apply_tanh(const tw_recurrent *layer, const tw_lstm *cell, int16_t *values,
-                       int integer_bits) {
-  size_t count = layer->batches * cell->units;
-  if (!cell->scaling->narrow) {
-    layer->kernels.tanh_int16(values, count, integer_bits);
-    return;
-  }
+static void tanh_narrow(const int16_t *values, size_t count, int integer_bits, int16_t *to) {
   float scale = ldexpf(1, integer_bits - 15);
-  for (size_t i = 0; i < count; i++) {
-    values[i] = truncate_to_int16(32768 * tanhf((float)values[i] * scale));
-  }
+  for (size_t i = 0; i < count; i++)
+    to[i] = truncate_to_int16(32768 * tanhf((float)values[i] * scale));
+}
+
+static void apply_logistic(const batch *b, int16_t *values, size_t count) {
+  (b->cell->scaling->narrow ? logistic_narrow : b->loops->logistic_int16)(values, count, values);
+}
+
+static void apply_tanh(const batch *b, const int16_t *values, int integer_bits, int16_t *to) {
+  size_t units = b->cell->base.units;
+  (b->cell->scaling->narrow ? tanh_narrow : b->loops->tanh_int16)(values, units, integer_bits, to);
 }
 
 static int32_t narrow_term(int32_t product, const term_scaling *term) {
@@ -117,129 +113,119 @@ static int32_t narrow_term(int32_t product, const term_scaling *term) {
   return tw_rescale(code - term->zero_point, term->to_sum);
 }
 
-static void sum_products(const tw_recurrent *layer, const tw_lstm *cell, int g) {
-  const tw_lstm_gate *gate = &cell->gates[g];
+static const int32_t *data_or_null(const tw_tensor *bias) { return bias ? bias->data : NULL; }
+
+static void sum_products(const batch *b, int g, int16_t *values) {
+  const tw_lstm *cell = b->cell;
   const gate_scaling *scaling = &cell->scaling->gates[g];
-  size_t count = layer->batches * cell->units;
-  int16_t *values = gate->values;
-  int32_t *input = tw_multiply_integers(layer, gate->input, &cell->base.input.vectors);
-  int32_t *recurrent = tw_multiply_integers(layer, gate->recurrent, &cell->base.previous.vectors);
+  const int32_t *input = b->input + tw_gate_start(cell, g);
+  const int32_t *recurrent = b->recurrent + tw_gate_start(cell, g);
   if (cell->scaling->narrow) {
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < cell->base.units; i++) {
       values[i] = add_saturating(narrow_term(input[i], &scaling->input),
                                  narrow_term(recurrent[i], &scaling->recurrent));
     }
     return;
   }
-  add_bias(layer, gate->norm ? NULL : gate->bias, cell->units, input);
-  for (size_t i = 0; i < count; i++) {
-    values[i] = add_saturating(tw_saturate_int16(tw_rescale(input[i], scaling->input.multiplier)),
-                               tw_rescale(recurrent[i], scaling->recurrent.multiplier));
-  }
+  const int32_t *bias = data_or_null(cell->base.biases.parts[g - cell->first_gate]);
+  b->loops->sum_to_int16(&(tw_term){input, bias, scaling->input.multiplier},
+                         &(tw_term){recurrent, NULL, scaling->recurrent.multiplier},
+                         cell->base.units, values);
 }
 
-static int16_t *compute_gate(const tw_recurrent *layer, const tw_lstm *cell, int g) {
+/* The gate's values before its activation. */
+static int16_t *sum_gate(const batch *b, int g) {
+  const tw_lstm *cell = b->cell;
   const tw_lstm_gate *gate = &cell->gates[g];
   const gate_scaling *scaling = &cell->scaling->gates[g];
-  size_t units = cell->units;
-  sum_products(layer, cell, g);
-  int16_t *values = gate->values;
-  const int16_t *state = cell->cell_state->data;
-  for (size_t b = 0; b < layer->batches; b++, values += units, state += units) {
-    for (size_t i = 0; gate->peephole && i < units; i++) {
-      int32_t product = ((const int16_t *)gate->peephole->data)[i] * state[i];
-      values[i] = add_saturating(values[i], tw_rescale(product, scaling->peephole));
-    }
-    if (cell->scaling->narrow) {
-      normalize_narrow(gate, values, units);
-    } else if (gate->norm) {
-      normalize_wide(gate, scaling, values, units);
-    }
+  size_t units = cell->base.units;
+  int16_t *values = cell->scaling->values + tw_gate_start(cell, g);
+  sum_products(b, g, values);
+  for (size_t i = 0; gate->peephole && i < units; i++) {
+    int32_t product = ((const int16_t *)gate->peephole->data)[i] * b->state[i];
+    values[i] = add_saturating(values[i], tw_rescale(product, scaling->peephole));
   }
-  if (g == TW_CELL_GATE) {
-    apply_tanh(layer, cell, gate->values, 3);
-  } else {
-    apply_logistic(layer, cell, gate->values);
+  if (cell->scaling->narrow) {
+    normalize_narrow(gate, values, units);
+  } else if (gate->norm) {
+    normalize_wide(gate, scaling, values, units);
   }
-  return gate->values;
+  return values;
 }
 
 /* Returns the cell gate's values, which are then free for other uses. */
-static int16_t *update_state(const tw_recurrent *layer, const tw_lstm *cell) {
-  size_t count = layer->batches * cell->units;
-  int16_t *state = cell->cell_state->data, *admit = cell->gates[TW_INPUT_GATE].values;
-  const int16_t *keep = compute_gate(layer, cell, TW_FORGET_GATE);
-  if (cell->gates[TW_INPUT_GATE].input) {
-    compute_gate(layer, cell, TW_INPUT_GATE);
-  } else {
-    for (size_t i = 0; i < count; i++) admit[i] = (int16_t)(INT16_MAX - keep[i]);
-  }
-  int16_t *update = compute_gate(layer, cell, TW_CELL_GATE);
-  int32_t limit = cell->scaling->cell_clip, shift = 15 + cell->scaling->state_bits;
-  int32_t low = limit ? -limit : INT16_MIN, high = limit ? limit : INT16_MAX;
-  for (size_t i = 0; i < count; i++) {
-    int32_t sum =
-        tw_shift_rounding(keep[i] * state[i], 15) + tw_shift_rounding(admit[i] * update[i], shift);
-    state[i] = (int16_t)TW_CLAMP(sum, low, high);
-  }
+static int16_t *update_state(const batch *b) {
+  const tw_lstm *cell = b->cell;
+  int32_t limit = cell->scaling->cell_clip;
+  tw_int16_gates gates = {
+      .admit = cell->first_gate == TW_INPUT_GATE ? sum_gate(b, TW_INPUT_GATE) : NULL,
+      .keep = sum_gate(b, TW_FORGET_GATE),
+      .state_bits = cell->scaling->state_bits,
+      .low = limit ? -limit : INT16_MIN,
+      .high = limit ? limit : INT16_MAX,
+  };
+  int16_t *update = sum_gate(b, TW_CELL_GATE);
+  apply_logistic(b, cell->scaling->values, tw_gate_start(cell, TW_CELL_GATE));
+  apply_tanh(b, update, 3, update);
+  gates.update = update;
+  b->loops->update_int16(&gates, cell->base.units, b->state);
   return update;
 }
 
-static void project(const tw_recurrent *layer, const tw_lstm *cell, int32_t *sums) {
-  const tw_tensor *state = cell->base.previous.tensor;
-  size_t width = cell->projection->rows;
-  int8_t *result = state->data;
-  tw_multiplier multiplier = cell->scaling->projection;
-  int32_t limit = cell->scaling->projection_clip;
-  int32_t low = limit ? -limit : INT8_MIN, high = limit ? limit : INT8_MAX;
-  add_bias(layer, cell->projection_bias, width, sums);
-  for (size_t i = 0; i < layer->batches * width; i++) {
-    int64_t value = cell->scaling->narrow ? tw_rescale_wide(sums[i], multiplier)
-                                          : tw_rescale(sums[i], multiplier);
-    value += state->zero_point;
-    result[i] = (int8_t)TW_CLAMP(value, low, high);
-  }
-}
-
-/* The narrow form projects 16-bit values, which int8 kernels take a byte at a time. */
-static int32_t *multiply_bytewise(const tw_recurrent *layer, const tw_lstm *cell,
-                                  const int16_t *hidden) {
-  size_t count = layer->batches * cell->units, results = layer->batches * cell->projection->rows;
-  int8_t *codes = cell->scaling->hidden_codes;
-  int32_t *sums = cell->scaling->projected;
-  /* These are at most tanh(1) in size, so carrying the low byte's sign cannot overflow. */
-  for (size_t i = 0; i < count; i++) codes[i] = (int8_t)((hidden[i] + 128) >> 8);
-  const int32_t *high = tw_multiply_integers(layer, cell->projection, &cell->hidden);
-  for (size_t i = 0; i < results; i++) sums[i] = (int32_t)((uint32_t)high[i] << 8);
-  for (size_t i = 0; i < count; i++) codes[i] = (int8_t)hidden[i];
-  const int32_t *low = tw_multiply_integers(layer, cell->projection, &cell->hidden);
-  for (size_t i = 0; i < results; i++) sums[i] = tw_add_wrapping(sums[i], low[i]);
-  return sums;
-}
-
-static void step(const tw_recurrent *layer, tw_cell *base) {
-  const tw_lstm *cell = (const tw_lstm *)base;
+/* Writes hidden values from position `at`. The narrow form projects them as 16 bits. */
+static void step_batch(const batch *b, size_t at) {
+  const tw_lstm *cell = b->cell;
   const tw_lstm_scaling *scaling = cell->scaling;
-  size_t count = layer->batches * cell->units;
-  int16_t *hidden = update_state(layer, cell);
-  const int16_t *emit = compute_gate(layer, cell, TW_OUTPUT_GATE);
-  memcpy(hidden, cell->cell_state->data, count * sizeof *hidden);
-  apply_tanh(layer, cell, hidden, scaling->state_bits);
+  size_t units = cell->base.units;
+  int16_t *squashed = update_state(b), *emit = sum_gate(b, TW_OUTPUT_GATE);
+  apply_logistic(b, emit, units);
+  apply_tanh(b, b->state, scaling->state_bits, squashed);
   if (scaling->narrow) {
-    for (size_t i = 0; i < count; i++) {
-      hidden[i] = (int16_t)tw_shift_rounding(emit[i] * hidden[i], 15);
+    for (size_t i = 0; i < units; i++) {
+      cell->projection->codes[at + i] = (int16_t)tw_shift_rounding(emit[i] * squashed[i], 15);
     }
-    project(layer, cell, multiply_bytewise(layer, cell, hidden));
     return;
   }
-  int8_t *codes = cell->projection ? scaling->hidden_codes : base->previous.tensor->data;
+  int8_t *hidden = cell->projection ? cell->hidden : cell->base.state->data;
+  b->loops->emit_int8(emit, squashed, units, scaling->hidden, scaling->hidden_zero_point,
+                      hidden + at);
+}
+
+static void project_narrow(const tw_term *term, size_t count, tw_int8_range range, int8_t *to) {
   for (size_t i = 0; i < count; i++) {
-    int64_t value = tw_rescale(emit[i] * hidden[i], scaling->hidden);
-    codes[i] = tw_saturate_int8(value + scaling->hidden_zero_point);
+    int32_t sum = tw_add_wrapping(term->sums[i], term->bias ? term->bias[i] : 0);
+    int64_t value = (int64_t)tw_rescale_wide(sum, term->multiplier) + range.zero_point;
+    to[i] = (int8_t)TW_CLAMP(value, range.low, range.high);
   }
-  if (cell->projection) {
-    project(layer, cell, tw_multiply_integers(layer, cell->projection, &cell->hidden));
+}
+
+static void project(const tw_recurrent *layer, const tw_lstm *cell) {
+  const tw_lstm_scaling *scaling = cell->scaling;
+  const int32_t *sums = scaling->narrow
+                            ? tw_multiply_codes(cell->projection, layer->batches)
+                            : tw_multiply_int8(layer, cell->projection, cell->hidden,
+                                               scaling->hidden_zero_point, layer->batches);
+  int32_t limit = scaling->projection_clip;
+  tw_int8_range range = {cell->base.state->zero_point, limit ? -limit : INT8_MIN,
+                         limit ? limit : INT8_MAX};
+  size_t width = cell->base.width;
+  int8_t *result = cell->base.state->data;
+  for (size_t b = 0; b < layer->batches; b++, sums += width, result += width) {
+    tw_term term = {sums, data_or_null(cell->projection_bias), scaling->projection};
+    (scaling->narrow ? project_narrow : layer->loops->term_to_int8)(&term, width, range, result);
   }
+}
+
+static void step(const tw_recurrent *layer, const tw_cell *base, void *sums) {
+  const tw_lstm *cell = (const tw_lstm *)base;
+  const int32_t *recurrent = tw_multiply_int8(layer, base->recurrent, base->state->data,
+                                              base->state->zero_point, layer->batches);
+  batch b = {layer->loops, cell, sums, recurrent, cell->cell_state->data};
+  for (size_t i = 0; i < layer->batches; i++) {
+    step_batch(&b, i * base->units);
+    b.input += base->recurrent->rows, b.recurrent += base->recurrent->rows, b.state += base->units;
+  }
+  if (cell->projection) project(layer, cell);
 }
 
 bool tw_require_integer_bits(tw_call *call, const tw_tensor *state, int lowest, int highest,
@@ -268,8 +254,8 @@ static tw_multiplier ratio(float a, float b, float divisor) {
   return tw_multiplier_from(a * b / divisor);
 }
 
-static bool scale_term(tw_call *call, const tw_lstm *cell, const tw_matrix *matrix,
-                       const tw_stream *stream, float sum_scale, int narrow_intermediate,
+static bool scale_term(tw_call *call, const tw_lstm *cell, const tw_tensor *weights,
+                       const tw_tensor *vectors, float sum_scale, int narrow_intermediate,
                        term_scaling *term) {
   float scale = sum_scale;
   if (cell->scaling->narrow) {
@@ -279,7 +265,7 @@ static bool scale_term(tw_call *call, const tw_lstm *cell, const tw_matrix *matr
     term->zero_point = product->zero_point;
     term->to_sum = ratio(scale, 1, sum_scale);
   }
-  term->multiplier = ratio(matrix->weights->scale, stream->tensor->scale, scale);
+  term->multiplier = ratio(weights->scale, vectors->scale, scale);
   return true;
 }
 
@@ -299,9 +285,11 @@ static bool scale_gate(tw_call *call, const tw_lstm *cell, int g) {
     scaling->peephole = ratio(gate->peephole->scale, state_scale, sum_scale);
   }
   const tw_cell *base = &cell->base;
-  return scale_term(call, cell, gate->input, &base->input, sum_scale, 3 * g + 1, &scaling->input) &&
-         scale_term(call, cell, gate->recurrent, &base->previous, sum_scale, 3 * g + 2,
-                    &scaling->recurrent);
+  int part = g - cell->first_gate;
+  return scale_term(call, cell, base->input.matrix->weights.parts[part], base->input.tensor,
+                    sum_scale, 3 * g + 1, &scaling->input) &&
+         scale_term(call, cell, base->recurrent->weights.parts[part], base->state, sum_scale,
+                    3 * g + 2, &scaling->recurrent);
 }
 
 static bool scale_hidden(tw_call *call, tw_lstm *cell) {
@@ -315,13 +303,11 @@ static bool scale_hidden(tw_call *call, tw_lstm *cell) {
     /* LiteRT negates it before a projection, which decides where the values saturate. */
     scaling->hidden_zero_point = cell->projection ? -hidden->zero_point : hidden->zero_point;
   }
-  if (!cell->projection) return true;
-  scaling->projection =
-      ratio(cell->projection->weights->scale, scale, cell->base.previous.tensor->scale);
-  cell->hidden.values = scaling->hidden_codes = tw_allocate_batches(call, cell->units, 1);
-  scaling->projected = tw_allocate_batches(call, cell->projection->rows, sizeof(int32_t));
-  return scaling->hidden_codes && scaling->projected &&
-         tw_init_vectors(call, &cell->hidden, cell->units, scaling->hidden_zero_point);
+  if (cell->projection) {
+    scaling->projection =
+        ratio(cell->projection->weights.parts[0]->scale, scale, cell->base.state->scale);
+  }
+  return true;
 }
 
 bool tw_prepare_integer_lstm(tw_call *call, tw_lstm *cell) {
@@ -342,8 +328,9 @@ bool tw_prepare_integer_lstm(tw_call *call, tw_lstm *cell) {
   scaling->cell_clip = (int32_t)fminf(cell_clip / cell->cell_state->scale, INT16_MAX);
   scaling->projection_clip =
       (int32_t)fminf(cell->projection_clip / call->outputs[0]->scale, INT8_MAX);
-  for (int g = 0; g < TW_GATE_COUNT; g++) {
-    if (cell->gates[g].input && !scale_gate(call, cell, g)) return false;
+  for (int g = cell->first_gate; g < TW_GATE_COUNT; g++) {
+    if (!scale_gate(call, cell, g)) return false;
   }
-  return scale_hidden(call, cell);
+  scaling->values = tw_call_allocate(call, cell->base.recurrent->rows, sizeof(int16_t));
+  return scaling->values && scale_hidden(call, cell);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/activation.h"
+#include "ops/dynamic_range.h"
 #include "ops/fixed_point.h"
 
 /* Output channels that are summed side by side, so that no addition waits for the one before. */
@@ -142,22 +143,11 @@ static inline float element(const tw_tensor *tensor, twite_type type, size_t i) 
 /* Rounds values to 8 bits of their own range, less the zero point, and returns the scale. */
 static float quantize_dynamically(float *values, size_t count, tw_dynamic_range kind) {
   float low = 0, high = 0;
-  for (size_t i = 0; i < count; i++) {
-    low = values[i] < low ? values[i] : low;
-    high = values[i] > high ? values[i] : high;
-  }
-  if (low == high) return 1;
-  float extent = TW_MAX(high, -low), scale = extent / 127, factor = 127 / extent, zero_point = 0;
-  if (kind == TW_QUANTIZED_ASYMMETRICALLY) {
-    double step = ((double)high - low) / 255;
-    zero_point = (float)round(-128 - low / step);
-    scale = (float)step;
-    factor = 1 / scale;
-  }
-  for (size_t i = 0; i < count; i++) {
-    values[i] = fminf(fmaxf(roundf(zero_point + values[i] * factor), -128), 127) - zero_point;
-  }
-  return scale;
+  tw_widen_range(values, count, &low, &high);
+  tw_dynamic_scaling scaling =
+      tw_dynamic_scaling_for(low, high, kind == TW_QUANTIZED_ASYMMETRICALLY);
+  for (size_t i = 0; i < count; i++) values[i] = tw_dynamic_code(values[i], scaling);
+  return scaling.scale;
 }
 
 /* One batch of input, as floats less their zero point. */

@@ -1,7 +1,7 @@
 /* Matrix products for the recurrent operators, in float, hybrid and integer arithmetic. */
 #include "ops/recurrent.h"
 
-#include <math.h>
+#include "ops/dynamic_range.h"
 
 bool tw_require_variable(tw_call *call, const tw_tensor *state) {
   TW_REQUIRE(call, state->origin == TW_VARIABLE, "its state, " TW_TENSOR ", must be a variable",
@@ -19,7 +19,7 @@ void *tw_new_recurrent(tw_call *call, size_t size, size_t batches, int32_t activ
                        bool asymmetric) {
   tw_recurrent *layer = call->state = tw_call_allocate(call, 1, size);
   if (!layer) return NULL;
-  layer->kernels = tw_plain_recurrent_kernels;
+  layer->loops = &tw_plain_cell_loops;
   layer->batches = batches;
   layer->steps = 1;
   layer->activation = activation;
@@ -40,100 +40,133 @@ bool tw_require_batches(tw_call *call, const tw_tensor *state, size_t width) {
   return true;
 }
 
-bool tw_init_vectors(tw_call *call, tw_vectors *vectors, size_t width, int32_t zero_point) {
-  const tw_recurrent *layer = call->state;
-  vectors->width = width;
-  vectors->zero_points = tw_allocate_batches(call, 1, sizeof(int32_t));
-  if (!vectors->zero_points) return false;
-  for (size_t b = 0; b < layer->batches; b++) vectors->zero_points[b] = zero_point;
+static size_t part_rows(const tw_matrix *matrix) { return matrix->rows / matrix->weights.count; }
+
+static void multiply_floats(const tw_matrix *matrix, const void *vectors, size_t count,
+                            void *sums) {
+  const float *vector = vectors;
+  float *to = sums;
+  size_t rows = part_rows(matrix), columns = matrix->columns;
+  for (size_t v = 0; v < count; v++, vector += columns) {
+    for (size_t p = 0; p < matrix->weights.count; p++) {
+      const float *row = matrix->weights.parts[p]->data;
+      for (size_t r = 0; r < rows; r++, row += columns) {
+        float sum = 0;
+        for (size_t c = 0; c < columns; c++) sum += row[c] * vector[c];
+        *to++ += sum;
+      }
+    }
+  }
+}
+
+static void multiply_integers(const tw_matrix *matrix, const void *vectors, size_t count,
+                              void *sums) {
+  const int16_t *vector = vectors;
+  int32_t *to = sums;
+  size_t rows = part_rows(matrix), columns = matrix->columns;
+  for (size_t v = 0; v < count; v++, vector += columns) {
+    for (size_t p = 0; p < matrix->weights.count; p++) {
+      const uint8_t *row = matrix->weights.parts[p]->data;
+      for (size_t r = 0; r < rows; r++, row += columns) {
+        int32_t sum = 0;
+        for (size_t c = 0; c < columns; c++) {
+          sum = tw_add_wrapping(sum, (int8_t)(row[c] ^ matrix->flip) * vector[c]);
+        }
+        *to++ = sum;
+      }
+    }
+  }
+}
+
+static bool require_parts(tw_call *call, const tw_stack *weights, size_t rows, size_t columns) {
+  tw_shape shape = {0};
+  if (!tw_append_dim(call, &shape, (int64_t)rows) ||
+      !tw_append_dim(call, &shape, (int64_t)columns)) {
+    return false;
+  }
+  for (size_t p = 0; p < weights->count; p++) {
+    const tw_tensor *part = weights->parts[p], *first = weights->parts[0];
+    TW_REQUIRE(call, part->type == first->type, TW_TENSOR " must have the type of " TW_TENSOR,
+               TW_OF(part), TW_OF(first));
+    if (!tw_require_shape(call, part, &shape)) return false;
+  }
   return true;
 }
 
-tw_matrix *tw_add_matrix(tw_call *call, const tw_tensor *weights, size_t rows,
-                         tw_vectors *vectors) {
+tw_matrix *tw_add_matrix(tw_call *call, tw_stack weights, size_t rows, size_t columns,
+                         size_t capacity) {
+  if (!require_parts(call, &weights, rows, columns)) return NULL;
   tw_recurrent *layer = call->state;
-  tw_shape shape = {0};
-  if (!tw_append_dim(call, &shape, (int64_t)rows) ||
-      !tw_append_dim(call, &shape, (int64_t)vectors->width) ||
-      !tw_require_shape(call, weights, &shape)) {
-    return NULL;
-  }
   tw_matrix *matrix = &layer->matrices[layer->matrix_count++];
-  *matrix = (tw_matrix){.weights = weights, .rows = rows, .columns = vectors->width};
-  if (weights->type == TWITE_FLOAT32) return matrix;
-  if (call->inputs[0]->type == TWITE_FLOAT32 && !vectors->codes) {
-    vectors->codes = tw_allocate_batches(call, vectors->width, sizeof(int8_t));
-    vectors->scales = tw_allocate_batches(call, 1, sizeof(float));
-    if (!vectors->codes || !vectors->scales) return NULL;
-  }
-  matrix->sums = tw_allocate_batches(call, rows, sizeof(int32_t));
-  return matrix->sums ? matrix : NULL;
+  bool is_float = weights.parts[0]->type == TWITE_FLOAT32;
+  *matrix = (tw_matrix){
+      .weights = weights,
+      .is_float = is_float,
+      .rows = tw_size_multiply(weights.count, rows),
+      .columns = columns,
+      .capacity = capacity,
+      .multiply = is_float ? multiply_floats : multiply_integers,
+  };
+  if (is_float) return matrix;
+  size_t codes = tw_size_add(tw_size_multiply(capacity, columns), 1);
+  matrix->codes = tw_call_allocate(call, codes, sizeof(int16_t));
+  matrix->scales = tw_call_allocate(call, capacity, sizeof(float));
+  matrix->products =
+      tw_call_allocate(call, tw_size_multiply(capacity, matrix->rows), sizeof(int32_t));
+  return matrix->codes && matrix->scales && matrix->products ? matrix : NULL;
 }
 
-/* Spreads the range of the values, widened to include zero, over int8. Returns the scale. */
-static float quantize(const float *values, size_t count, bool asymmetric, int8_t *codes,
-                      int32_t *zero_point) {
-  float low = 0, high = 0;
-  for (size_t i = 0; i < count; i++) {
-    low = TW_MIN(values[i], low);
-    high = TW_MAX(values[i], high);
+void tw_start_sums(const tw_stack *biases, size_t width, size_t count, float *sums) {
+  for (size_t p = 0; p < biases->count; p++) {
+    if (biases->parts[p]) {
+      memmove(sums + p * width, biases->parts[p]->data, width * sizeof *sums);
+    } else {
+      memset(sums + p * width, 0, width * sizeof *sums);
+    }
   }
-  float reach = TW_MAX(-low, high), scale = reach / 127, inverse = reach > 0 ? 127 / reach : 0;
-  float offset = 0;
-  if (asymmetric && reach > 0) {
-    double step = ((double)high - low) / 255;
-    offset = (float)fmax(round(-128 - low / step), -128);
-    scale = (float)step;
-    inverse = scale > 0 ? 1 / scale : 0;
-  }
-  for (size_t i = 0; i < count; i++) {
-    float code = roundf(offset + values[i] * inverse);
-    codes[i] = (int8_t)(code > -128 ? TW_MIN(code, 127) : -128);
-  }
-  *zero_point = (int32_t)offset;
-  return scale;
-}
-
-void tw_load_floats(const tw_recurrent *layer, tw_vectors *vectors, const float *values) {
-  vectors->values = values;
-  size_t width = vectors->width;
-  for (size_t b = 0; vectors->codes && b < layer->batches; b++) {
-    vectors->scales[b] = quantize(values + b * width, width, layer->asymmetric,
-                                  vectors->codes + b * width, &vectors->zero_points[b]);
+  size_t total = biases->count * width * count;
+  for (size_t done = biases->count * width; done < total; done *= 2) {
+    memcpy(sums + done, sums, TW_MIN(done, total - done) * sizeof *sums);
   }
 }
 
-void tw_start_sums(const tw_recurrent *layer, const tw_tensor *bias, size_t width, float *sums) {
-  if (!bias) memset(sums, 0, layer->batches * width * sizeof *sums);
-  for (size_t b = 0; bias && b < layer->batches; b++) {
-    memmove(sums + b * width, bias->data, width * sizeof *sums);
-  }
+const int32_t *tw_multiply_codes(const tw_matrix *matrix, size_t count) {
+  matrix->multiply(matrix, matrix->codes, count, matrix->products);
+  return matrix->products;
 }
 
-int32_t *tw_multiply_integers(const tw_recurrent *layer, const tw_matrix *matrix,
-                              const tw_vectors *vectors) {
-  const int8_t *codes = vectors->codes ? vectors->codes : vectors->values;
-  layer->kernels.multiply_int8(matrix, codes, vectors->zero_points, layer->batches, matrix->sums);
-  return matrix->sums;
+const int32_t *tw_multiply_int8(const tw_recurrent *layer, const tw_matrix *matrix,
+                                const int8_t *vectors, int32_t zero_point, size_t count) {
+  layer->loops->centre(vectors, count * matrix->columns, zero_point, matrix->codes);
+  return tw_multiply_codes(matrix, count);
 }
 
-void tw_accumulate(const tw_recurrent *layer, const tw_matrix *matrix, const tw_vectors *vectors,
-                   float *sums) {
-  if (matrix->weights->type == TWITE_FLOAT32) {
-    layer->kernels.multiply_float(matrix, vectors->values, layer->batches, sums);
+void tw_accumulate(const tw_recurrent *layer, const tw_matrix *matrix, const float *vectors,
+                   size_t count, float *sums) {
+  if (matrix->is_float) {
+    matrix->multiply(matrix, vectors, count, sums);
     return;
   }
-  const int32_t *products = tw_multiply_integers(layer, matrix, vectors);
-  size_t rows = matrix->rows;
-  for (size_t b = 0; b < layer->batches; b++, sums += rows, products += rows) {
-    float scale = matrix->weights->scale * vectors->scales[b];
-    for (size_t r = 0; r < rows; r++) sums[r] += (float)products[r] * scale;
+  size_t rows = part_rows(matrix), columns = matrix->columns;
+  for (size_t v = 0; v < count; v++, vectors += columns) {
+    float low = 0, high = 0;
+    layer->loops->widen_range(vectors, columns, &low, &high);
+    tw_dynamic_scaling scaling = tw_dynamic_scaling_for(low, high, layer->asymmetric);
+    layer->loops->encode(vectors, columns, scaling, matrix->codes + v * columns);
+    matrix->scales[v] = scaling.scale;
+  }
+  const int32_t *products = tw_multiply_codes(matrix, count);
+  for (size_t v = 0; v < count; v++) {
+    for (size_t p = 0; p < matrix->weights.count; p++, products += rows, sums += rows) {
+      float scale = matrix->weights.parts[p]->scale * matrix->scales[v];
+      layer->loops->add_scaled(products, rows, scale, sums);
+    }
   }
 }
 
 void tw_activate(const tw_recurrent *layer, float *values, size_t count) {
   if (layer->activation == TW_ACTIVATION_TANH) {
-    layer->kernels.tanh_float(values, count);
+    layer->loops->tanh_float(values, count);
   } else if (layer->activation == TW_ACTIVATION_SIGN_BIT) {
     for (size_t i = 0; i < count; i++) values[i] = (float)(tw_float_bits(values[i]) >> 31);
   } else {

@@ -11,22 +11,10 @@ enum { WEIGHTS = 1, RECURRENT_WEIGHTS, BIAS, STATE, INPUTS_PER_CELL = 4 };
 /* The weights are followed by those of the backward cell. */
 enum { AUXILIARY_INPUT = 9, AUXILIARY_WEIGHTS };
 
-typedef struct rnn_cell {
-  tw_cell base;
-  const tw_matrix *input, *auxiliary, *recurrent;
-  const tw_tensor *bias;
-  float *sums;
-} rnn_cell;
-
-static void step(const tw_recurrent *layer, tw_cell *base) {
-  const rnn_cell *cell = (const rnn_cell *)base;
-  size_t units = base->previous.vectors.width;
-  tw_start_sums(layer, cell->bias, units, cell->sums);
-  tw_accumulate(layer, cell->input, &base->input.vectors, cell->sums);
-  if (cell->auxiliary) tw_accumulate(layer, cell->auxiliary, &base->auxiliary.vectors, cell->sums);
-  tw_accumulate(layer, cell->recurrent, &base->previous.vectors, cell->sums);
-  tw_activate(layer, cell->sums, layer->batches * units);
-  memcpy(base->previous.tensor->data, cell->sums, base->previous.tensor->bytes);
+static void step(const tw_recurrent *layer, const tw_cell *cell, void *sums) {
+  tw_accumulate(layer, cell->recurrent, cell->state->data, layer->batches, sums);
+  tw_activate(layer, sums, layer->batches * cell->units);
+  memcpy(cell->state->data, sums, cell->state->bytes);
 }
 
 static bool check(tw_call *call) {
@@ -47,20 +35,20 @@ static bool add_cell(tw_call *call, bool backward) {
   const tw_tensor *auxiliary_weights = tw_optional_input(call, AUXILIARY_WEIGHTS + backward);
   if (!tw_require_rank(call, inputs[WEIGHTS], 2, 2)) return false;
   size_t units = (size_t)inputs[WEIGHTS]->shape.dims[0];
-  rnn_cell *cell = tw_add_cell(call, sizeof *cell, inputs[STATE], units,
-                               tw_optional_input(call, AUXILIARY_INPUT), auxiliary_weights);
-  if (!cell || !tw_require_count(call, inputs[BIAS], units)) return false;
-  tw_cell *base = &cell->base;
-  base->step = step;
-  cell->bias = inputs[BIAS];
-  if (auxiliary_weights) {
-    cell->auxiliary = tw_add_matrix(call, auxiliary_weights, units, &base->auxiliary.vectors);
-    if (!cell->auxiliary) return false;
-  }
-  cell->input = tw_add_matrix(call, inputs[WEIGHTS], units, &base->input.vectors);
-  cell->recurrent = tw_add_matrix(call, inputs[RECURRENT_WEIGHTS], units, &base->previous.vectors);
-  cell->sums = tw_allocate_batches(call, units, sizeof(float));
-  return cell->input && cell->recurrent && cell->sums;
+  tw_cell_operands operands = {
+      .state = inputs[STATE],
+      .auxiliary_input = tw_optional_input(call, AUXILIARY_INPUT),
+      .width = units,
+      .units = units,
+      .weights = tw_stack_of(inputs[WEIGHTS]),
+      .biases = tw_stack_of(inputs[BIAS]),
+      .recurrent_weights = tw_stack_of(inputs[RECURRENT_WEIGHTS]),
+      .auxiliary_weights = {auxiliary_weights != NULL, {auxiliary_weights}},
+  };
+  tw_cell *cell = tw_add_cell(call, sizeof *cell, &operands);
+  if (!cell) return false;
+  cell->step = step;
+  return tw_require_count(call, inputs[BIAS], units);
 }
 
 static bool prepare(tw_call *call) {

@@ -17,10 +17,10 @@ enum { INPUT, FEATURE_WEIGHTS, TIME_WEIGHTS, BIAS, STATE };
 
 typedef struct svdf {
   tw_recurrent layer;
-  tw_vectors input;
   const tw_matrix *features;
   size_t filters, memory, units, rank;
-  float *latest;
+  void *latest;  /* for each batch and filter, of the state's type */
+  int32_t *sums; /* for each unit, in the integer form */
   tw_multiplier to_state, to_output;
 } svdf;
 
@@ -51,74 +51,61 @@ static bool prepare(tw_call *call) {
   s->rank = (size_t)options->rank;
   s->units = s->filters / s->rank;
   if (!tw_require_batches(call, state, tw_tensor_count(time)) ||
-      (bias && !tw_require_count(call, bias, s->units)) ||
-      !tw_init_vectors(call, &s->input, (size_t)input->shape.dims[1], input->zero_point)) {
+      (bias && !tw_require_count(call, bias, s->units))) {
     return false;
   }
-  s->features = tw_add_matrix(call, call->inputs[FEATURE_WEIGHTS], s->filters, &s->input);
+  const tw_tensor *features = call->inputs[FEATURE_WEIGHTS];
+  s->features = tw_add_matrix(call, tw_stack_of(features), s->filters, (size_t)input->shape.dims[1],
+                              s->layer.batches);
   if (!s->features) return false;
-  if (input->type == TWITE_FLOAT32) {
-    s->latest = tw_allocate_batches(call, s->filters, sizeof(float));
-    if (!s->latest) return false;
-  } else {
-    s->to_state =
-        tw_multiplier_from((double)input->scale * s->features->weights->scale / state->scale);
+  s->latest = tw_allocate_batches(call, s->filters, tw_type_size(state->type));
+  if (!s->latest) return false;
+  if (input->type != TWITE_FLOAT32) {
+    s->sums = tw_call_allocate(call, s->units, sizeof(int32_t));
+    if (!s->sums) return false;
+    s->to_state = tw_multiplier_from((double)input->scale * features->scale / state->scale);
     s->to_output = tw_multiplier_from((double)state->scale * time->scale / call->outputs[0]->scale);
   }
   return tw_set_output(call, 0, &(tw_shape){2, {input->shape.dims[0], (int32_t)s->units}});
 }
 
-static float weigh_floats(const tw_tensor *weights, size_t first, const float *memory,
-                          size_t count) {
-  float sum = 0;
-  if (weights->type == TWITE_FLOAT32) {
-    const float *row = (const float *)weights->data + first;
-    for (size_t i = 0; i < count; i++) sum += row[i] * memory[i];
-    return sum;
-  }
-  const int8_t *row = (const int8_t *)weights->data + first;
-  for (size_t i = 0; i < count; i++) sum += (float)row[i] * memory[i];
-  return sum * weights->scale;
-}
-
-static void run_float(const tw_call *call, svdf *s) {
+static void run_float(const tw_call *call, const svdf *s) {
   const tw_recurrent *layer = &s->layer;
-  float *state = call->inputs[STATE]->data, *output = call->outputs[0]->data;
-  tw_load_floats(layer, &s->input, call->inputs[INPUT]->data);
-  tw_start_sums(layer, NULL, s->filters, s->latest);
-  tw_accumulate(layer, s->features, &s->input, s->latest);
-  for (size_t i = 0; i < layer->batches * s->filters; i++) {
-    state[(i + 1) * s->memory - 1] = s->latest[i];
-  }
-  size_t span = s->rank * s->memory;
-  tw_start_sums(layer, call->inputs[BIAS], s->units, output);
-  for (size_t b = 0; b < layer->batches; b++) {
-    for (size_t u = 0; u < s->units; u++, state += span) {
-      output[b * s->units + u] += weigh_floats(call->inputs[TIME_WEIGHTS], u * span, state, span);
+  const tw_tensor *time = call->inputs[TIME_WEIGHTS];
+  float *state = call->inputs[STATE]->data, *output = call->outputs[0]->data, *latest = s->latest;
+  size_t count = layer->batches * s->filters, span = s->rank * s->memory;
+  memset(latest, 0, count * sizeof *latest);
+  tw_accumulate(layer, s->features, call->inputs[INPUT]->data, layer->batches, latest);
+  for (size_t i = 0; i < count; i++) state[(i + 1) * s->memory - 1] = latest[i];
+  tw_stack bias = tw_stack_of(call->inputs[BIAS]);
+  tw_start_sums(&bias, s->units, layer->batches, output);
+  for (size_t b = 0; b < layer->batches; b++, state += s->units * span) {
+    float *sums = output + b * s->units;
+    if (time->type == TWITE_FLOAT32) {
+      layer->loops->dot_floats(time->data, state, s->units, span, sums);
+    } else {
+      layer->loops->dot_scaled(time->data, time->scale, state, s->units, span, sums);
     }
   }
   tw_activate(layer, output, layer->batches * s->units);
 }
 
 /* As in LiteRT, RELU is left to the range of the output. */
-static void run_integer(const tw_call *call, svdf *s) {
-  int16_t *state = call->inputs[STATE]->data;
+static void run_integer(const tw_call *call, const svdf *s) {
+  const tw_recurrent *layer = &s->layer;
+  const tw_tensor *input = call->inputs[INPUT], *bias = call->inputs[BIAS];
+  int16_t *state = call->inputs[STATE]->data, *latest = s->latest;
+  size_t count = layer->batches * s->filters, span = s->rank * s->memory;
+  const int32_t *products =
+      tw_multiply_int8(layer, s->features, input->data, input->zero_point, layer->batches);
+  layer->loops->sum_to_int16(&(tw_term){products, NULL, s->to_state}, NULL, count, latest);
+  for (size_t i = 0; i < count; i++) state[(i + 1) * s->memory - 1] = latest[i];
   int8_t *output = call->outputs[0]->data;
-  const int32_t *bias = call->inputs[BIAS] ? call->inputs[BIAS]->data : NULL;
-  int64_t zero_point = call->outputs[0]->zero_point;
-  s->input.values = call->inputs[INPUT]->data;
-  const int32_t *latest = tw_multiply_integers(&s->layer, s->features, &s->input);
-  for (size_t i = 0; i < s->layer.batches * s->filters; i++) {
-    state[(i + 1) * s->memory - 1] = tw_saturate_int16(tw_rescale(latest[i], s->to_state));
-  }
-  size_t span = s->rank * s->memory;
-  for (size_t b = 0; b < s->layer.batches; b++) {
-    const int16_t *weights = call->inputs[TIME_WEIGHTS]->data;
-    for (size_t u = 0; u < s->units; u++, state += span, weights += span) {
-      int32_t sum = bias ? bias[u] : 0;
-      for (size_t i = 0; i < span; i++) sum = tw_add_wrapping(sum, weights[i] * state[i]);
-      *output++ = tw_saturate_int8(zero_point + tw_rescale(sum, s->to_output));
-    }
+  tw_term term = {s->sums, bias ? bias->data : NULL, s->to_output};
+  tw_int8_range range = {call->outputs[0]->zero_point, INT8_MIN, INT8_MAX};
+  for (size_t b = 0; b < layer->batches; b++, state += s->units * span, output += s->units) {
+    layer->loops->dot_int16(call->inputs[TIME_WEIGHTS]->data, state, s->units, span, s->sums);
+    layer->loops->term_to_int8(&term, s->units, range, output);
   }
 }
 

@@ -1,0 +1,152 @@
+/* Fixed-point arithmetic on the vector layer, bit for bit that of ops/fixed_point.h and
+ * ops/cell_loops.c. */
+#ifndef TW_KERNELS_FIXED_VECTOR_H
+#define TW_KERNELS_FIXED_VECTOR_H
+
+#include "kernels/vector.h"
+
+#define HALF_LANES ((size_t)2 * LANES)
+typedef int16_t vh __attribute__((vector_size(4 * LANES)));
+
+INLINE vi vi_select(vi mask, vi a, vi b) { return (mask & a) | (~mask & b); }
+INLINE vh vh_select(vh mask, vh a, vh b) { return (mask & a) | (~mask & b); }
+INLINE vh vh_splat(int16_t x) { return (vh){0} + x; }
+
+#if defined(__AVX2__)
+#if LANES == 16
+typedef __m512i native;
+#define NATIVE(name, a, b) _mm512_##name((native)(a), (native)(b))
+#else
+typedef __m256i native;
+#define NATIVE(name, a, b) _mm256_##name((native)(a), (native)(b))
+#endif
+
+INLINE vi vi_clamp(vi x, vi low, vi high) {
+  return (vi)NATIVE(min_epi32, NATIVE(max_epi32, x, low), high);
+}
+
+/* As tw_multiply_high, for a `b` that is not negative. */
+INLINE vi vi_multiply_high(vi a, int32_t b) {
+  typedef uint64_t doubles __attribute__((vector_size(4 * LANES)));
+  doubles even = (doubles)NATIVE(mul_epi32, a, vi_splat(b)) + (1 << 30);
+  doubles odd = (doubles)NATIVE(mul_epi32, (doubles)a >> 32, vi_splat(b)) + (1 << 30);
+  return vi_select((vi)((doubles){0} + UINT32_MAX), (vi)(even >> 31), (vi)(odd << 1));
+}
+
+/* The sum of the lanes, which wraps around. */
+INLINE int32_t vi_sum(vi x) {
+#if LANES == 16
+  __m256i eight =
+      _mm256_add_epi32(_mm512_castsi512_si256((native)x), _mm512_extracti64x4_epi64((native)x, 1));
+#else
+  __m256i eight = (native)x;
+#endif
+  __m128i four = _mm_add_epi32(_mm256_castsi256_si128(eight), _mm256_extracti128_si256(eight, 1));
+  __m128i two = _mm_add_epi32(four, _mm_unpackhi_epi64(four, four));
+  return _mm_cvtsi128_si32(_mm_add_epi32(two, _mm_srli_epi64(two, 32)));
+}
+
+/* As tw_multiply_int16. */
+INLINE vh vh_multiply(vh a, vh b) { return (vh)NATIVE(mulhrs_epi16, a, b); }
+/* For a sum that is not below INT16_MIN. */
+INLINE vh vh_add_saturating(vh a, vh b) { return (vh)NATIVE(adds_epi16, a, b); }
+#else
+INLINE vi vi_clamp(vi x, vi low, vi high) {
+  return vi_select(x < low, low, vi_select(x > high, high, x));
+}
+
+INLINE vi vi_multiply_high(vi a, int32_t b) {
+  UNROLLED for (int i = 0; i < LANES; i++) a[i] = (int32_t)(((int64_t)a[i] * b + (1 << 30)) >> 31);
+  return a;
+}
+
+INLINE int32_t vi_sum(vi x) {
+  uint32_t sum = 0;
+  UNROLLED for (int i = 0; i < LANES; i++) sum += (uint32_t)x[i];
+  return (int32_t)sum;
+}
+
+INLINE vh vh_multiply(vh a, vh b) {
+  typedef int32_t wide __attribute__((vector_size(8 * LANES)));
+  wide product = __builtin_convertvector(a, wide) * __builtin_convertvector(b, wide);
+  return __builtin_convertvector((product + (1 << 14)) >> 15, vh);
+}
+
+INLINE vh vh_add_saturating(vh a, vh b) {
+  vh most = INT16_MAX - (b & (b > 0));
+  return vh_select(a > most, most, a) + b;
+}
+#endif
+
+/* The first `count` values, 1 to HALF_LANES; the rest are zeros. */
+INLINE vh vh_load_part(const int16_t *from, size_t count) {
+#if LANES == 8
+  vh value = count > 1 ? (vh)vf_load_part(from, count / 2) : (vh){0};
+  if (count % 2 == 0) return value;
+  vh lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return value | ((lanes == (int16_t)(count - 1)) & from[count - 1]);
+#else
+  return (vh)vb_load_part(from, 2 * count);
+#endif
+}
+
+INLINE void vh_store_part(int16_t *to, vh value, size_t count) {
+  vb_store(to, (vb)value, 0, 4, 2 * count);
+}
+
+/* As tw_shift_rounding, for an exponent up to 31. A true comparison is -1. */
+INLINE vi vi_shift_rounding(vi x, int exponent) {
+  int32_t mask = (int32_t)((1u << exponent) - 1);
+  return (x >> exponent) - ((x & mask) > (mask >> 1) - (x >> 31));
+}
+
+/* As tw_rescale, for a multiplier that is not negative. */
+INLINE vi vi_rescale(vi x, tw_multiplier multiplier) {
+  int shift = multiplier.shift;
+  if (shift <= 0) return vi_shift_rounding(vi_multiply_high(x, multiplier.mantissa), -shift);
+  vi widened = (vi)((vu)x << shift), saturated = (x >> 31) ^ INT32_MAX;
+  return vi_multiply_high(vi_select(widened >> shift == x, widened, saturated),
+                          multiplier.mantissa);
+}
+
+INLINE vh vh_exp_near_zero(vh x) {
+  vh d = x + (1 << 12), d2 = vh_multiply(d, d), centre = vh_splat(TW_EXP_MINUS_EIGHTH_Q15);
+  vh high = ((vh_multiply(d2, d2) + 2) >> 2) + vh_multiply(d2, d);
+  vh series = d + ((vh_multiply(high, vh_splat(TW_THIRD_Q15)) + d2 + 1) >> 1);
+  return vh_add_saturating(centre, vh_multiply(centre, series));
+}
+
+/* 2 / (1 + exp(-|x|)) in Q13, for an x other than 0 that has 1 to 7 integer bits. */
+INLINE vh vh_twice_logistic_of_magnitude(vh x, int integer_bits) {
+  typedef uint16_t unsigned_halves __attribute__((vector_size(4 * LANES)));
+  static const int16_t factors[] = {TW_EXP_FACTORS_Q15};
+  vh negative = x >> 15, below = (x ^ negative) + (~negative & (x != 0)); /* |x| - 1 */
+  vh quarters = below >> (13 - integer_bits);
+  vh fraction = (vh)((unsigned_halves)below << integer_bits) & (TW_ONE_Q13 - 1);
+  vh power = vh_exp_near_zero(-fraction - (int16_t)(1 << integer_bits));
+  UNROLLED for (size_t bit = 0; bit < TW_COUNT(factors); bit++) {
+    vh skipped = (quarters & (int16_t)(1 << bit)) == 0;
+    power = vh_select(skipped, power, vh_multiply(power, vh_splat(factors[bit])));
+  }
+  power &= quarters < 1 << TW_COUNT(factors);
+
+  vh half = (power >> 1) + (1 << 14);
+  vh estimate = TW_RECIPROCAL_INTERCEPT_Q13 + vh_multiply(half, vh_splat(TW_RECIPROCAL_SLOPE_Q13));
+  UNROLLED for (int i = 0; i < 3; i++) {
+    estimate += 4 * vh_multiply(estimate, TW_ONE_Q13 - vh_multiply(half, estimate));
+  }
+  return estimate;
+}
+
+INLINE vh vh_logistic(vh x) {
+  vh half = vh_twice_logistic_of_magnitude(x, 3), upper = vh_add_saturating(half, half);
+  return vh_select(x == 0, vh_splat(1 << 14), upper ^ ((x >> 15) & TW_ONE_Q15));
+}
+
+INLINE vh vh_tanh(vh x, int integer_bits) {
+  vh half = 2 * (vh_twice_logistic_of_magnitude(x, integer_bits + 1) - TW_ONE_Q13);
+  vh upper = vh_add_saturating(half, half), negative = x >> 15;
+  return ((upper ^ negative) - negative) & (x != 0);
+}
+
+#endif

@@ -2,13 +2,14 @@
 
 static int32_t weight_of(tw_operands kind, const void *unit, size_t row) {
   if (kind == TW_FLOATS) return (int32_t)((const float *)unit)[0];
-  return kind == TW_PAIRS ? ((const int16_t *)unit)[row] : ((const int8_t *)unit)[row];
+  return kind == TW_QUADS ? ((const int8_t *)unit)[row] : ((const int16_t *)unit)[row];
 }
 
 static int32_t input_of(const tw_depthwise *d, tw_operands kind, size_t row, ptrdiff_t pixel,
                         size_t channel) {
-  if (pixel < 0 || pixel >= (ptrdiff_t)d->input_width) return kind == TW_FLOATS ? 0 : d->padding;
+  if (pixel < 0 || pixel >= (ptrdiff_t)d->input_width) return d->padding;
   const uint8_t *at = (const uint8_t *)d->lines[row] + (size_t)pixel * d->input_step;
+  if (kind == TW_SINGLES) return ((const int16_t *)at)[channel];
   return kind == TW_FLOATS ? (int32_t)((const float *)at)[channel] : at[channel] ^ d->flip;
 }
 
@@ -28,6 +29,9 @@ static void work_out_channel(const tw_depthwise *d, tw_operands kind, size_t lan
     if (kind == TW_FLOATS) {
       float value = (float)sum + ((const float *)d->bias)[channel];
       ((float *)wanted)[channel] = TW_CLAMP(value, d->low, d->high);
+    } else if (kind == TW_SINGLES) {
+      float value = (float)sum * d->scales[channel] + ((const float *)d->bias)[channel];
+      ((int16_t *)wanted)[channel] = (int16_t)nearbyintf(TW_CLAMP(value, d->low, d->high));
     } else {
       sum += ((const int32_t *)d->bias)[channel];
       wanted[channel] = to_byte((float)sum * d->scales[channel], d->range);
@@ -41,6 +45,9 @@ static const int32_t *make_weights(const tw_depthwise *d, tw_operands kind, size
   size_t count = vectors * taps * lanes, overlap = vectors * lanes - d->channels;
   uint8_t *units = kind == TW_FLOATS ? (void *)whole_floats(count, 20) : random_bytes(4 * count);
   for (size_t i = 0; kind == TW_PAIRS && i < 2 * count; i++) ((int16_t *)units)[i] %= 256;
+  for (size_t i = 0; kind == TW_SINGLES && i < count; i++) {
+    ((uint32_t *)units)[i] = (uint16_t)random_int(-128, 127);
+  }
   for (size_t i = 0; kind == TW_QUADS && i < count; i++) units[4 * i + 3] = 0;
   for (size_t tap = 0; overlap && tap < taps; tap++) {
     uint8_t *last = units + 4 * ((vectors - 1) * taps + tap) * lanes;
@@ -51,7 +58,7 @@ static const int32_t *make_weights(const tw_depthwise *d, tw_operands kind, size
 
 static void check_depthwise(const tw_kernels *k, tw_operands kind) {
   if (!k->depthwise[kind]) return;
-  size_t element = kind == TW_FLOATS ? 4 : 1, lanes = k->lanes;
+  size_t element = kind == TW_FLOATS ? 4 : kind == TW_SINGLES ? 2 : 1, lanes = k->lanes;
   size_t unit_rows = tw_depthwise_unit_rows(kind);
   tw_depthwise d = {0};
   d.filter_width = sweep(1, 8, 3);
@@ -78,6 +85,10 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
   if (kind == TW_FLOATS) {
     d.bias = whole_floats(d.channels, 100);
     random_limits(500, &d.low, &d.high);
+  } else if (kind == TW_SINGLES) {
+    d.bias = random_floats(d.channels, -1000, 1000);
+    d.scales = random_floats(d.channels, 2e-4f, 4e-3f);
+    d.low = one_in(2) ? 0 : INT16_MIN, d.high = INT16_MAX;
   } else {
     d.bias = random_ints(d.channels, -10000, 10000);
     d.scales = random_floats(d.channels, 2e-4f, 4e-3f);
@@ -98,5 +109,6 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
 }
 
 CHECK(depthwise_floats, 624) { check_depthwise(k, TW_FLOATS); }
+CHECK(depthwise_singles, 624) { check_depthwise(k, TW_SINGLES); }
 CHECK(depthwise_pairs, 624) { check_depthwise(k, TW_PAIRS); }
 CHECK(depthwise_quads, 624) { check_depthwise(k, TW_QUADS); }

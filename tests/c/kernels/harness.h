@@ -62,9 +62,9 @@ static inline size_t extent(size_t rows, size_t stride, size_t row_size) {
   return (rows - 1) * stride + row_size;
 }
 
-/* As kernels/operands.h defines it. NaN gives the highest. */
+/* As kernels/operands.h defines it. NaN gives the lowest. */
 static inline uint8_t to_byte(float value, tw_byte_range range) {
-  double whole = isnan(value) ? INFINITY : nearbyint(value) + range.zero_point;
+  double whole = isnan(value) ? -INFINITY : nearbyint(value) + range.zero_point;
   return (uint8_t)(int)TW_CLAMP(whole, range.low, range.high) ^ range.flip;
 }
 

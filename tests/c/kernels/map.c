@@ -61,7 +61,7 @@ static int32_t integer_result(tw_map_kind kind, float a, float b, const tw_map_c
     case TW_MAP_FLIP: return ((int32_t)a + c->a_zero_point) ^ c->range.flip;
     case TW_MAP_WIDEN: return (int32_t)a;
     case TW_MAP_QUANTIZE: return to_byte(a * c->a_scale, c->range);
-    default: return (int32_t)(isnan(a) ? c->high : nearbyint(clamp(a * c->a_scale, c)));
+    default: return (int32_t)(isnan(a) ? c->low : nearbyint(clamp(a * c->a_scale, c)));
   }
 }
 

@@ -1,5 +1,8 @@
 #include "harness.h"
 
+/* What a product stores. */
+typedef enum ending { FLOATS, BYTES, HALVES, SUMS } ending;
+
 static size_t weight_unit_bytes(tw_operands kind) { return kind == TW_NARROW_PAIRS ? 2 : 4; }
 
 static int64_t dot(tw_operands kind, const void *activations, const void *weights) {
@@ -29,26 +32,29 @@ static int64_t sum_of(const tw_product *p, tw_operands kind, size_t padded, size
 /* Sums wrap. */
 static float from_sum(int64_t sum) { return (float)(int32_t)(uint32_t)sum; }
 
-static void work_out(const tw_product *p, tw_operands kind, size_t padded, uint8_t *wanted) {
-  for (size_t r = 0; r < p->rows; r++, wanted += p->output_stride) {
-    for (size_t c = 0; c < p->columns; c++) {
-      int64_t sum = sum_of(p, kind, padded, r, c);
-      if (kind != TW_FLOATS && !p->row_quantization) {
-        float value = from_sum(sum + ((const int32_t *)p->bias)[c]) * p->scales[c];
-        wanted[c] = to_byte(value, p->range);
-        continue;
-      }
-      double value = (double)sum;
-      if (p->row_quantization) {
-        tw_row_quantization own = p->row_quantization[r * p->row_quantization_step];
-        if (kind == TW_QUADS) sum -= (int64_t)own.zero_point * p->weight_sums[c];
-        value = (double)from_sum(sum) * own.scale * p->scales[c];
-      }
-      value += ((const float *)p->bias)[c];
-      if (p->residual) value += ((const float *)p->residual)[r * p->output_stride / 4 + c];
-      ((float *)wanted)[c] = (float)TW_CLAMP(value, p->low, p->high);
-    }
+static void work_out(const tw_product *p, tw_operands kind, ending end, size_t r, size_t c,
+                     int64_t sum, void *row) {
+  if (end == BYTES || end == SUMS) {
+    sum += ((const int32_t *)p->bias)[c];
+    if (end == SUMS) ((uint32_t *)row)[c] = (uint32_t)sum;
+    if (end == BYTES) ((uint8_t *)row)[c] = to_byte(from_sum(sum) * p->scales[c], p->range);
+    return;
   }
+  float bias = ((const float *)p->bias)[c];
+  if (end == HALVES) {
+    float value = from_sum(sum) * p->scales[c] + bias;
+    ((int16_t *)row)[c] = (int16_t)nearbyintf(TW_CLAMP(value, p->low, p->high));
+    return;
+  }
+  double value = (double)sum;
+  if (kind != TW_FLOATS) {
+    tw_row_quantization own = p->row_quantization[r * p->row_quantization_step];
+    if (kind == TW_QUADS) sum -= (int64_t)own.zero_point * p->weight_sums[c];
+    value = (double)from_sum(sum) * own.scale * p->scales[c];
+  }
+  value += bias;
+  if (p->residual) value += ((const float *)p->residual)[r * p->output_stride / 4 + c];
+  ((float *)row)[c] = (float)TW_CLAMP(value, p->low, p->high);
 }
 
 /* The last offset is the largest, so that it reaches the operand's end, and the first is 0. */
@@ -84,63 +90,91 @@ static float make_operands(tw_product *p, tw_operands kind, size_t padded) {
   return (float)reach * (float)(kind == TW_PAIRS ? reach : 128) * sqrtf((float)units + 1);
 }
 
-static void check_product(const tw_kernels *k, tw_operands kind, bool dynamic) {
-  if (!k->products[kind]) return;
-  tw_product p = {0};
-  p.columns = sweep(1, k->panel_width, k->panel_width);
-  /* The same work at every level when timing. */
-  p.rows = sweep(1, 2 * TW_TILE_ROWS + 2, (size_t)TW_TILE_ROWS * 256 / k->panel_width);
-  p.taps = pick(0, 3, 1);
-  p.depth = pick(1, 5, 128);
-  size_t padded = tw_round_up(p.columns, k->lanes);
-  float typical = make_operands(&p, kind, padded);
-
-  bool gives_floats = kind == TW_FLOATS || dynamic;
-  size_t element = gives_floats ? 4 : 1;
-  p.output_stride = element * (p.columns + pick(0, 3, 0));
-  output result = new_output(extent(p.rows, p.output_stride, element * p.columns));
-  p.output = result.got;
-  if (kind != TW_FLOATS) p.scales = random_floats(padded, 20 / typical, 200 / typical);
-  if (gives_floats) {
-    p.bias = whole_floats(padded, 100);
-    if (one_in(2)) p.residual = whole_floats(result.size / 4, 100);
-    random_limits(500, &p.low, &p.high);
-  } else {
-    p.bias = random_ints(padded, -10000, 10000);
-    p.range = random_byte_range();
-    /* Ties, and values far beyond 32 bits. */
-    if (one_in(4)) ((float *)p.scales)[random_int(0, (int32_t)p.columns - 1)] = 0x1p-7f;
-    if (one_in(4)) ((float *)p.scales)[random_int(0, (int32_t)p.columns - 1)] = 1e20f;
+static void make_row_quantization(tw_product *p, ending end) {
+  p->row_quantization_step = pick(0, 1, 1);
+  size_t count = p->row_quantization_step ? p->rows : 1;
+  tw_row_quantization *rows = random_bytes(count * sizeof *rows);
+  for (size_t r = 0; r < count; r++) {
+    rows[r].scale = end == HALVES ? 1 : random_float(0.5f, 2);
+    rows[r].zero_point = random_int(0, 255);
   }
-  if (dynamic) {
-    p.row_quantization_step = pick(0, 1, 1);
-    size_t count = p.row_quantization_step ? p.rows : 1;
-    tw_row_quantization *rows = random_bytes(count * sizeof *rows);
-    for (size_t r = 0; r < count; r++) {
-      rows[r].scale = random_float(0.5f, 2), rows[r].zero_point = random_int(0, 255);
-    }
-    p.row_quantization = rows;
-    if (kind == TW_QUADS) p.weight_sums = random_ints(padded, -300, 300);
-  }
-
-  work_out(&p, kind, padded, result.wanted);
-  CALL(k->products[kind](&p));
-  if (dynamic) {
-    expect_floats(result, 1e-4, 1e-6);
-  } else if (gives_floats) {
-    expect_floats(result, 0, 0);
-  } else {
-    expect_bytes(result);
-  }
+  p->row_quantization = rows;
 }
 
-CHECK(product_floats, 900) { check_product(k, TW_FLOATS, false); }
-CHECK(product_pairs, 900) { check_product(k, TW_PAIRS, false); }
-CHECK(product_narrow_pairs, 900) { check_product(k, TW_NARROW_PAIRS, false); }
-CHECK(product_quads, 900) { check_product(k, TW_QUADS, false); }
-CHECK(product_dynamic_pairs, 900) { check_product(k, TW_PAIRS, true); }
-CHECK(product_dynamic_narrow_pairs, 900) { check_product(k, TW_NARROW_PAIRS, true); }
-CHECK(product_dynamic_quads, 900) { check_product(k, TW_QUADS, true); }
+static void make_ending(tw_product *p, tw_operands kind, ending end, size_t padded, float typical) {
+  if (kind != TW_FLOATS && end != SUMS) {
+    float reach = end == HALVES ? 40000 : 200;
+    float *scales = random_floats(padded, reach / 10 / typical, reach / typical);
+    /* Ties, and values as large as they may be. */
+    if (end == BYTES && one_in(4)) scales[random_int(0, (int32_t)p->columns - 1)] = 0x1p-7f;
+    if (end == BYTES && one_in(4)) scales[random_int(0, (int32_t)p->columns - 1)] = 0.99f;
+    p->scales = scales;
+  }
+  if (end == BYTES || end == SUMS) {
+    p->bias = random_ints(padded, -10000, 10000);
+    p->range = random_byte_range();
+    return;
+  }
+  p->bias = whole_floats(padded, 100);
+  if (kind != TW_FLOATS) make_row_quantization(p, end);
+  if (kind == TW_QUADS) p->weight_sums = random_ints(padded, -300, 300);
+  if (end == HALVES) {
+    p->gives_halves = true, p->low = one_in(2) ? 0 : INT16_MIN, p->high = INT16_MAX;
+    return;
+  }
+  if (one_in(2)) p->residual = whole_floats(extent(p->rows, p->output_stride / 4, p->columns), 100);
+  random_limits(500, &p->low, &p->high);
+}
+
+static void check_kernel(tw_product_kernel *kernel, size_t lanes, size_t widest, size_t deepest,
+                         tw_operands kind, ending end) {
+  if (!kernel) return;
+  tw_product p = {0};
+  p.columns = sweep(1, widest, widest);
+  /* The same work at every level when timing. */
+  p.rows = sweep(1, 2 * TW_TILE_ROWS + 2, (size_t)TW_TILE_ROWS * 256 / widest);
+  p.depth = widest > 1 ? pick(1, deepest, 128) : sweep(1, deepest, 128);
+  p.taps = pick(0, 3, 1);
+  size_t padded = tw_round_up(p.columns, widest > 1 ? lanes : 1);
+  float typical = make_operands(&p, kind, padded);
+  size_t element = end == BYTES ? 1 : end == HALVES ? 2 : 4;
+  p.output_stride = element * (p.columns + pick(0, 3, 0));
+  make_ending(&p, kind, end, tw_round_up(p.columns, lanes), typical);
+  output result = new_output(extent(p.rows, p.output_stride, element * p.columns));
+  p.output = result.got;
+
+  for (size_t r = 0; r < p.rows; r++) {
+    for (size_t c = 0; c < p.columns; c++) {
+      void *row = (char *)result.wanted + r * p.output_stride;
+      work_out(&p, kind, end, r, c, sum_of(&p, kind, padded, r, c), row);
+    }
+  }
+  CALL(kernel(&p));
+  bool is_exact = kind == TW_FLOATS;
+  end == FLOATS ? expect_floats(result, is_exact ? 0 : 1e-4, is_exact ? 0 : 1e-6)
+                : expect_bytes(result);
+}
+
+#define PRODUCT(name, kind, end) \
+  CHECK(product_##name, 900) { \
+    check_kernel(k->products[kind], k->lanes, k->panel_width, 5, kind, end); \
+  }
+#define DOT(name, kind, end) \
+  CHECK(dot_##name, 500) { check_kernel(k->dots[kind], k->lanes, 1, 2 * k->lanes + 1, kind, end); }
+
+PRODUCT(floats, TW_FLOATS, FLOATS)
+PRODUCT(pairs_to_bytes, TW_PAIRS, BYTES)
+PRODUCT(pairs_to_floats, TW_PAIRS, FLOATS)
+PRODUCT(pairs_to_halves, TW_PAIRS, HALVES)
+PRODUCT(pairs_to_sums, TW_PAIRS, SUMS)
+PRODUCT(narrow_pairs_to_bytes, TW_NARROW_PAIRS, BYTES)
+PRODUCT(narrow_pairs_to_floats, TW_NARROW_PAIRS, FLOATS)
+PRODUCT(quads_to_bytes, TW_QUADS, BYTES)
+PRODUCT(quads_to_floats, TW_QUADS, FLOATS)
+DOT(floats, TW_FLOATS, FLOATS)
+DOT(pairs_to_bytes, TW_PAIRS, BYTES)
+DOT(pairs_to_floats, TW_PAIRS, FLOATS)
+DOT(pairs_to_halves, TW_PAIRS, HALVES)
 
 CHECK(sum_quads, 256) {
   if (!k->sum_quads) return;

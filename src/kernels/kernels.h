@@ -18,6 +18,13 @@
 #include "kernels/softmax.h"
 #include "kernels/winograd.h"
 
+/* For TW_MAP_QUANTIZE to give a quantization's bytes, or TW_MAP_QUANTIZE_HALVES to give them less
+ * the zero point. */
+static inline tw_map_constants tw_quantizing_constants(tw_row_quantization to) {
+  return (tw_map_constants){(float)-to.zero_point, (float)(255 - to.zero_point), 1 / to.scale,
+                            .range = {(int8_t)(to.zero_point - 128), INT8_MIN, INT8_MAX, 0x80}};
+}
+
 /* Writes element (r, c) of `from` as element (c, r) of `to`. */
 typedef void tw_transpose_kernel(size_t rows, size_t columns, const void *from, size_t from_stride,
                                  void *to, size_t to_stride);
@@ -34,8 +41,11 @@ typedef struct tw_kernels {
   void (*sum_quads)(const void *panel, size_t units, size_t columns, int32_t *sums);
   tw_winograd_kernels winograd[TW_WINOGRAD_SIZES];
   tw_map_kernel *maps[TW_MAP_KINDS];
-  /* Widens [*low, *high] to take in all values but NaNs. */
+  /* Widens [*low, *high], which holds 0, to take in all values but NaNs. */
   void (*range)(const float *values, size_t count, float *low, float *high);
+  /* Gives each row of floats its own `tw_quantization_covering`. For quads the row becomes those
+   * bytes, and otherwise 16-bit integers, less the zero point. */
+  void (*quantize_rows)(const tw_map *map, tw_operands kind, tw_row_quantization *rows);
   tw_transpose_kernel *transpose_words;
   tw_movement_loops movement;
   tw_pooling_loops pooling;

@@ -13,6 +13,13 @@ typedef struct tw_row_quantization {
   int32_t zero_point;
 } tw_row_quantization;
 
+/* The unsigned bytes that cover [low, high], which holds 0. */
+static inline tw_row_quantization tw_quantization_covering(float low, float high) {
+  float step = high * (1.0f / 255) - low * (1.0f / 255), scale = step > 1e-36f ? step : 1e-36f;
+  float zero_point = -low * (1 / scale) + 0.5f;
+  return (tw_row_quantization){scale, zero_point < 255 ? (int32_t)zero_point : 255};
+}
+
 typedef struct tw_product {
   size_t rows, columns;
 

@@ -122,8 +122,8 @@ bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convo
   tw_layer layer;
   tw_take_layer(partition, call, shape, &layer);
   bool is_depthwise = tw_depthwise_suits(partition, shape);
-  bool is_general =
-      !is_depthwise && !tw_dots_pay(partition, &layer) && layer.arithmetic != TW_IN_HALVES;
+  bool is_narrow = 4 * shape->output_channels <= partition->kernels->lanes;
+  bool is_general = !is_depthwise && !is_narrow && layer.arithmetic != TW_IN_HALVES;
   int tile = is_general ? tw_winograd_choice(partition, &layer) : -1;
   if (tile >= 0) return tw_lower_winograd(partition, &layer, tile);
   const tw_call *successor = tw_band_successor(partition, &layer);

@@ -54,8 +54,6 @@ tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const cha
 bool tw_lower_dense(tw_partition *partition, const tw_layer *layer);
 /* Whether the windows of one output are small enough for it to gather. */
 bool tw_dense_suits(const tw_convolution *shape);
-/* Whether it has so few output channels that it computes them one by one. */
-bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer);
 
 bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer);
 bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape);

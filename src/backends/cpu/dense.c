@@ -23,6 +23,10 @@ static size_t pixel_at(const tw_convolution *shape, size_t batch, size_t z, size
          x;
 }
 
+static size_t pixel_bytes_of(const tw_dense *dense) {
+  return dense->layer.shape.output_channels * dense->layer.epilogue.element_size;
+}
+
 static size_t first_pixel(const tw_dense *dense, const block_of_work *block) {
   const tw_convolution *shape = &dense->layer.shape;
   size_t at[TW_WINDOW_AXES];
@@ -36,14 +40,14 @@ static void quantize_rows(const tw_dense *dense, const block_of_work *block, cha
                           tw_row_quantization *rows) {
   size_t channels = dense->layer.shape.input_channels;
   const float *from = (const float *)block->image + block->windows.first[TW_WIDTH] * channels;
-  for (size_t r = 0; r < block->windows.count[TW_WIDTH]; r++) {
-    rows[r] = tw_fit_quantization(dense->kernels, from + r * channels, channels);
-  }
-  for (size_t r = 0; r < block->windows.count[TW_WIDTH]; r++, from += channels) {
-    tw_conversion conversion = tw_conversion_to(dense->kernels, rows[r], dense->kind);
-    tw_map map = {1, channels, staged + r * dense->sweeps[TW_WIDTH].stride, .a = from};
-    conversion.kernel(&map, &conversion.constants);
-  }
+  tw_map map = {block->windows.count[TW_WIDTH],
+                channels,
+                staged,
+                dense->sweeps[TW_WIDTH].stride,
+                from,
+                4 * channels,
+                .b = NULL};
+  dense->kernels->quantize_rows(&map, dense->kind, rows);
 }
 
 /* Fills in where the product's rows come from. */
@@ -93,8 +97,8 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block,
     product.rows = count;
     product.output = block->output + part->first_channel * size;
     if (dense->residual) {
-      product.residual =
-          (const float *)dense->residual->data + pixel * epilogue->channels + part->first_channel;
+      product.residual = (const float *)dense->residual->data +
+                         pixel * dense->layer.shape.output_channels + part->first_channel;
     }
     for (size_t column = block->first_column; column < block->end_column; column += width) {
       size_t end = TW_MIN(column + width, block->end_column);
@@ -111,8 +115,7 @@ static void multiply_transposed(const tw_dense *dense, const block_of_work *bloc
   const tw_convolution *shape = &dense->layer.shape;
   const tw_epilogue *epilogue = &dense->layer.epilogue;
   const tw_windows *windows = &block->windows;
-  size_t stride = (size_t)shape->axes[TW_WIDTH].stride,
-         pixel_bytes = epilogue->channels * epilogue->element_size;
+  size_t stride = (size_t)shape->axes[TW_WIDTH].stride, pixel_bytes = pixel_bytes_of(dense);
   size_t x = windows->first[TW_WIDTH] * stride, origin = block->pixel;
   size_t pixels =
       TW_MIN(windows->count[TW_WIDTH] * stride, (size_t)shape->axes[TW_WIDTH].output - x);
@@ -162,15 +165,12 @@ static const char *image_of(const tw_convolution *shape, size_t batch) {
          batch * image_elements(shape) * tw_type_size(shape->input->type);
 }
 
-static size_t pixel_bytes_of(const tw_dense *dense) {
-  return dense->layer.epilogue.channels * dense->layer.epilogue.element_size;
-}
-
 void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const char *input,
                      char *output, char *scratch) {
   const tw_convolution *shape = &dense->layer.shape;
   block_of_work block = {
       .windows.count = {1, 1}, .image = input, .end_column = dense->parts->product.columns};
+  first /= dense->layer.epilogue.fold, count /= dense->layer.epilogue.fold;
   for (size_t done = 0; done < count; done += block.windows.count[TW_WIDTH]) {
     block.windows.count[TW_WIDTH] = TW_MIN(count - done, dense->sweeps[TW_WIDTH].block);
     block.image = input + done * shape->input_channels * tw_type_size(shape->input->type);
@@ -184,12 +184,14 @@ void tw_dense_lines(const tw_dense *dense, size_t first, size_t count, size_t wi
                     char *scratch) {
   const tw_convolution *shape = &dense->layer.shape;
   if (dense->is_pointwise) {
-    size_t skipped = first * width * shape->input_channels * tw_type_size(shape->input->type);
+    size_t skipped = first * width / dense->layer.epilogue.fold * shape->input_channels *
+                     tw_type_size(shape->input->type);
     tw_dense_pixels(dense, first * width, count * width, image_of(shape, 0) + skipped, output,
                     scratch);
     return;
   }
   size_t height = dense->sweeps[TW_HEIGHT].windows;
+  width = dense->sweeps[TW_WIDTH].windows;
   block_of_work block = {
       .batch = first / height, .windows.count = {1}, .end_column = dense->parts->product.columns};
   tw_windows *windows = &block.windows;

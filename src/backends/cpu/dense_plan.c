@@ -1,4 +1,5 @@
 #include "backends/cpu/dense.h"
+#include "backends/cpu/narrow.h"
 #include "backends/cpu/weights.h"
 
 /* Weights up to this size stay in the second cache, so blocks can be small enough for the first.
@@ -26,10 +27,9 @@ bool tw_dense_suits(const tw_convolution *shape) {
   return window <= MOST_WINDOW_BYTES && phases <= MOST_PHASES;
 }
 
-/* If every output pixel reads just its own input pixel, the pixels might as well be one line.
- * Images stay apart if each is quantized on its own. */
-static bool flatten(tw_convolution *shape, bool across_images) {
-  size_t pixels = across_images ? shape->batches : 1;
+/* If every output pixel reads just its own input pixel, they might as well all be one line. */
+static bool flatten(tw_convolution *shape) {
+  size_t pixels = shape->batches;
   for (int a = 0; a < TW_WINDOW_AXES; a++) {
     const tw_axis *axis = &shape->axes[a];
     if (axis->filter != 1 || axis->stride != 1 || axis->padding || axis->input != axis->output)
@@ -40,7 +40,7 @@ static bool flatten(tw_convolution *shape, bool across_images) {
   shape->axes[TW_DEPTH] = shape->axes[TW_HEIGHT] = shape->axes[TW_WIDTH] = TW_UNIT_AXIS;
   shape->axes[TW_WIDTH].input = shape->axes[TW_WIDTH].output = (int32_t)pixels;
   shape->transposed = false;
-  if (across_images) shape->batches = 1;
+  shape->batches = 1;
   return true;
 }
 
@@ -48,23 +48,6 @@ static size_t row_count(const tw_dense *dense) {
   const tw_sweep *sweeps = dense->sweeps;
   return dense->layer.shape.batches * sweeps[TW_DEPTH].windows * sweeps[TW_HEIGHT].windows *
          sweeps[TW_WIDTH].windows;
-}
-
-bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer) {
-  const tw_convolution *shape = &layer->shape;
-  const tw_axis *width = &shape->axes[TW_WIDTH];
-  size_t lanes = partition->kernels->lanes, columns = shape->output_channels / shape->groups;
-  size_t taps = tw_layer_taps(layer),
-         joined = shape->groups == 1 && width->dilation == 1 ? (size_t)width->filter : 1;
-  if (shape->transposed) {
-    joined = tw_divide_up(joined, (size_t)width->stride);
-    taps = tw_divide_up(taps, (size_t)width->stride * (size_t)shape->axes[TW_HEIGHT].stride);
-  }
-  /* Loads for one row, in each way. Adding up the lanes costs about ten. */
-  size_t per_unit = layer->arithmetic == TW_IN_FLOATS ? 1 : 2, runs = tw_divide_up(taps, joined);
-  size_t depth = tw_divide_up(joined * shape->input_channels / shape->groups, per_unit);
-  size_t across = runs * depth / (per_unit == 2 && partition->kernels->products[TW_QUADS] ? 2 : 1);
-  return 2 * columns <= lanes && 2 * columns * (runs * tw_divide_up(depth, lanes) + 10) < across;
 }
 
 /* To the packer and the driver, the dots are a level that is one lane wide. */
@@ -80,7 +63,8 @@ static bool choose_dots(tw_partition *partition, tw_dense *dense) {
 }
 
 static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
-  if (tw_dots_pay(partition, &dense->layer)) return choose_dots(partition, dense);
+  if (dense->layer.epilogue.fold == 1 && tw_dots_pay(partition, &dense->layer))
+    return choose_dots(partition, dense);
   const tw_convolution *shape = &dense->layer.shape;
   const tw_kernels *kernels = partition->kernels;
   bool in_bytes =
@@ -320,11 +304,12 @@ static bool plan_parts(tw_partition *partition, tw_dense *dense) {
 
 bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands, tw_dense *dense) {
   dense->layer = *layer;
+  size_t fold = tw_best_fold(partition, layer);
+  if (fold > 1 && !tw_fold_pixels(partition, fold, &dense->layer)) return false;
   tw_convolution *shape = &dense->layer.shape;
   bool is_dynamic = layer->arithmetic == TW_DYNAMIC_RANGE;
-  dense->quantizes_rows = is_dynamic && (layer->node->code == TW_FULLY_CONNECTED ||
-                                         layer->node->code == TW_BATCH_MATMUL);
-  dense->is_pointwise = flatten(shape, !is_dynamic || dense->quantizes_rows);
+  dense->is_pointwise = flatten(shape);
+  dense->quantizes_rows = is_dynamic && dense->is_pointwise;
   if (!shape->transposed)
     dense->residual = tw_epilogue_yield_residual(&dense->layer.epilogue, &dense->layer.clamp);
   for (int a = 0; a < TW_WINDOW_AXES; a++) {
@@ -350,6 +335,7 @@ bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
   tw_dense *dense = TW_PLAN_NEW(partition, tw_dense, 1);
   if (!dense || !tw_plan_dense(partition, layer, false, dense)) return false;
   const char *name = dense->kernels->lanes == 1 ? "dense dots" : names[dense->kind];
+  if (dense->layer.epilogue.fold > 1) name = "dense folded";
   tw_step *step = tw_emit_layer(partition, layer, name, tw_dense_run, dense);
   if (!step) return false;
   step->thread_scratch_bytes = tw_dense_scratch_bytes(dense);

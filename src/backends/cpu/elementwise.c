@@ -12,6 +12,7 @@ typedef struct elementwise {
   tw_map_op op;
   tw_map_kernel *kernel;
   const tw_tensor *a;
+  const void *repeated; /* stands for `b`, or NULL */
   size_t input_size;
   tw_walk walk; /* of rank 2 or more */
   tw_epilogue epilogue;
@@ -24,6 +25,7 @@ static void apply_first(const elementwise *e, size_t at, size_t end) {
   const tw_walk *walk = &e->walk;
   int outer = walk->rank - 2;
   size_t length = walk->extents[outer + 1], size = e->input_size;
+  const char *b = e->repeated ? e->repeated : e->op.b ? e->op.b->data : NULL;
   while (at < end) {
     tw_cursor row = tw_walk_some_rows(walk, at / length, 1);
     size_t skip = at % length, count = TW_MIN(length - skip, end - at);
@@ -35,7 +37,7 @@ static void apply_first(const elementwise *e, size_t at, size_t end) {
         .output_stride = length * e->epilogue.element_size,
         .a = (const char *)e->a->data + (size_t)tw_at(&row, A, skip) * size,
         .a_stride = (size_t)walk->strides[outer][A] * size,
-        .b = e->op.b ? (const char *)e->op.b->data + (size_t)tw_at(&row, B, skip) * size : NULL,
+        .b = b ? b + (size_t)tw_at(&row, B, skip) * size : NULL,
         .b_stride = (size_t)walk->strides[outer][B] * size,
         .b_is_scalar = row.steps[B] == 0,
     };
@@ -113,11 +115,25 @@ static tw_tensor *take_first(tw_partition *partition, tw_call *call, elementwise
   return NULL;
 }
 
+/* Takes several of the rows at a time. The last may be short, as any last row of a task can be. */
+static void lengthen_rows(tw_partition *partition, elementwise *e) {
+  tw_walk *walk = &e->walk;
+  bool repeats_b = e->op.b && walk->rank == 2 && walk->extents[0] > 1 && walk->strides[0][B] == 0 &&
+                   walk->strides[1][B] == 1;
+  size_t repeats;
+  if (repeats_b && walk->strides[0][A] != 0)
+    e->repeated = tw_repeat_short_row(partition, e->op.b, &repeats);
+  if (!e->repeated) return;
+  walk->extents[1] *= repeats;
+  walk->strides[0][A] *= (ptrdiff_t)repeats;
+}
+
 static bool lower(tw_partition *partition, tw_call *call) {
   elementwise *e = TW_PLAN_NEW(partition, elementwise, 1);
   if (!e) return false;
   tw_tensor *result = take_first(partition, call, e);
   if (!result) return tw_lower_on_reference(partition, call);
+  lengthen_rows(partition, e);
   tw_epilogue *epilogue = &e->epilogue;
   tw_take_epilogue(partition, result, epilogue);
   e->kernel = partition->kernels->maps[e->op.kind];

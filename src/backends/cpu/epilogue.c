@@ -34,12 +34,14 @@ static tw_tensor *take_single(tw_partition *partition, const tw_call *call, cons
   if (result->type != x->type || result->bytes != x->bytes || link->op.kind == TW_MAP_LOOKUP)
     return NULL;
   if (b && !(tw_is_ready(partition, call, b) && find_spread(b, x, &link->spread))) return NULL;
+  if (b && link->spread == TW_PER_CHANNEL)
+    link->repeated = tw_repeat_short_row(partition, b, &link->repeats);
   tw_take(partition, call);
   return result;
 }
 
 void tw_take_epilogue(tw_partition *partition, tw_tensor *result, tw_epilogue *epilogue) {
-  *epilogue = (tw_epilogue){result, last_extent(result), tw_type_size(result->type), .length = 0};
+  *epilogue = (tw_epilogue){result, last_extent(result), tw_type_size(result->type), .fold = 1};
   while (epilogue->length < TW_EPILOGUE_LENGTH) {
     const tw_tensor *x = epilogue->output;
     const tw_call *reader = tw_next_reader(partition, partition->current, x);
@@ -97,8 +99,25 @@ bool tw_epilogue_reads_results(const tw_epilogue *epilogue) {
   return false;
 }
 
+static void apply_repeated(const tw_link *link, tw_map map) {
+  size_t rest = map.rows % link->repeats * map.count;
+  map.b = link->repeated;
+  map.rows /= link->repeats;
+  map.count *= link->repeats;
+  map.a_stride = map.output_stride *= link->repeats;
+  if (map.rows) link->kernel(&map, &link->op.constants);
+  map.a = map.output = (char *)map.output + map.rows * map.output_stride;
+  map.rows = 1, map.count = rest;
+  if (rest) link->kernel(&map, &link->op.constants);
+}
+
 void tw_epilogue_apply(const tw_epilogue *epilogue, void *rows_start, size_t first_row, size_t rows,
                        size_t first_channel, size_t channels) {
+  if (epilogue->length == 0) return;
+  if (epilogue->fold > 1) {
+    first_row *= epilogue->fold, rows *= epilogue->fold;
+    channels = epilogue->channels;
+  }
   size_t size = epilogue->element_size, row_bytes = epilogue->channels * size;
   char *block = (char *)rows_start + first_channel * size;
   for (const tw_link *link = epilogue->links; link < epilogue->links + epilogue->length; link++) {
@@ -109,6 +128,10 @@ void tw_epilogue_apply(const tw_epilogue *epilogue, void *rows_start, size_t fir
       map.b_stride = spread == TW_PER_ELEMENT ? row_bytes : spread == TW_PER_ROW ? size : 0;
       map.b = (const char *)link->op.b->data + first_row * map.b_stride +
               (map.b_is_scalar ? 0 : first_channel * size);
+    }
+    if (channels == epilogue->channels && link->repeated) {
+      apply_repeated(link, map);
+      continue;
     }
     if (channels == epilogue->channels && (spread == TW_ONE_VALUE || spread == TW_PER_ELEMENT)) {
       map.count *= rows;

@@ -15,11 +15,14 @@ typedef struct tw_link {
   tw_map_op op;
   tw_map_kernel *kernel;
   tw_spread spread;
+  const void *repeated; /* a short row of `b`, or NULL */
+  size_t repeats;
 } tw_link;
 
 typedef struct tw_epilogue {
   tw_tensor *output; /* where the step writes, instead of its own node's result */
   size_t channels, element_size;
+  size_t fold; /* if above 1, the step computes this many whole rows as one */
   int length;
   tw_link links[TW_EPILOGUE_LENGTH];
 } tw_epilogue;

@@ -16,6 +16,10 @@ bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_ten
                        const tw_tensor *output, int a, tw_map_op *op);
 bool tw_map_op_of_call(const tw_call *call, int a, tw_map_op *op);
 
+/* Short rows waste the vectors, so a `b` that is one known row is laid out `*repeats` times over.
+ * Returns the copy, or NULL where that does not pay or for lack of memory. */
+const void *tw_repeat_short_row(tw_partition *partition, const tw_tensor *b, size_t *repeats);
+
 /* These take the calls from `first` on that together are a function of `x` alone, and return the
  * last one's result, or NULL. With `consume`, they must be all the readers of `x`. */
 

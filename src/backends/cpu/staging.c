@@ -1,7 +1,5 @@
 #include "backends/cpu/staging.h"
 
-#include <math.h>
-
 tw_conversion tw_conversion_of(const tw_kernels *kernels, const tw_tensor *input,
                                tw_operands kind) {
   tw_conversion conversion = {kernels->maps[TW_MAP_FLIP], .units_per_element = 1};
@@ -22,21 +20,17 @@ tw_row_quantization tw_fit_quantization(const tw_kernels *kernels, const float *
                                         size_t count) {
   float low = 0, high = 0;
   kernels->range(values, count, &low, &high);
-  float scale = TW_MAX(high / 255 - low / 255, 1e-36f), zero_point = -low / scale + 0.5f;
-  return (tw_row_quantization){scale, zero_point < 255 ? (int32_t)zero_point : 255};
+  return tw_quantization_covering(low, high);
 }
 
 tw_conversion tw_conversion_to(const tw_kernels *kernels, tw_row_quantization quantization,
                                tw_operands kind) {
-  int32_t zero_point = quantization.zero_point;
-  tw_conversion conversion = {
+  return (tw_conversion){
       .kernel = kernels->maps[kind == TW_QUADS ? TW_MAP_QUANTIZE : TW_MAP_QUANTIZE_HALVES],
-      .constants = {(float)-zero_point, (float)(255 - zero_point), 1 / quantization.scale,
-                    .range = {(int8_t)(zero_point - 128), INT8_MIN, INT8_MAX, 0x80}},
+      .constants = tw_quantizing_constants(quantization),
       .units_per_element = 1,
-      .padding = kind == TW_QUADS ? (uint8_t)zero_point : 0,
+      .padding = kind == TW_QUADS ? (uint8_t)quantization.zero_point : 0,
   };
-  return conversion;
 }
 
 static int64_t divide_down(int64_t n, int64_t step) { return n / step - (n % step < 0); }

@@ -13,11 +13,6 @@ bool tw_weights_are_symmetric(const tw_tensor *weights) {
   return is_signed && !weights->blocks;
 }
 
-static int32_t zero_point_of(const tw_tensor *weights, size_t channel) {
-  const twite_quantization *quantization = &weights->quantization;
-  return quantization->count > 1 ? quantization->zero_points[channel] : weights->zero_point;
-}
-
 static float real_at(const tw_tensor *tensor, size_t i) {
   switch (tensor->type) {
     case TWITE_FLOAT32: return ((const float *)tensor->data)[i];
@@ -32,7 +27,7 @@ void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, 
   const tw_blocks *blocks = weights->blocks;
   bool is_float = weights->type == TWITE_FLOAT32 || weights->type == TWITE_FLOAT16;
   float scale = tw_weight_scale(weights, channel),
-        zero_point = (float)zero_point_of(weights, channel);
+        zero_point = (float)tw_weight_zero_point(weights, channel);
   for (size_t i = 0; i < count; i++, first += step) {
     if (blocks && !is_float) {
       size_t block = (size_t)first / (size_t)blocks->size;
@@ -46,7 +41,7 @@ void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, 
 
 void tw_weights_centred(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t step,
                         size_t count, int16_t *to) {
-  int64_t zero_point = zero_point_of(weights, channel);
+  int64_t zero_point = tw_weight_zero_point(weights, channel);
   if (!tw_is_byte(weights)) {
     for (size_t i = 0; i < count; i++, first += step) {
       to[i] = (int16_t)(tw_tensor_integer(weights, (size_t)first) - zero_point);

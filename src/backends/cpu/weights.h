@@ -13,6 +13,11 @@ static inline float tw_weight_scale(const tw_tensor *weights, size_t channel) {
   return weights->quantization.count > 1 ? weights->quantization.scales[channel] : weights->scale;
 }
 
+static inline int32_t tw_weight_zero_point(const tw_tensor *weights, size_t channel) {
+  return weights->quantization.count > 1 ? weights->quantization.zero_points[channel]
+                                         : weights->zero_point;
+}
+
 /* `count` weights of output channel `channel`, from element `first` in steps of `step`: as real
  * numbers, or as integers less their zero point. */
 void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t step,
@@ -81,6 +86,11 @@ const void *tw_cached(tw_partition *partition, const tw_kernels *kernels, const 
                       void (*pack)(const void *context, void *packed), const void *context);
 
 /* Values of `layout`, each plus a tw_operands or a tile size. */
-enum { TW_LAYOUT_PANELS = 0, TW_LAYOUT_DEPTHWISE = 16, TW_LAYOUT_WINOGRAD = 32 };
+enum {
+  TW_LAYOUT_PANELS = 0,
+  TW_LAYOUT_DEPTHWISE = 16,
+  TW_LAYOUT_WINOGRAD = 32,
+  TW_LAYOUT_FOLDED = 48
+};
 
 #endif

@@ -93,23 +93,7 @@ INLINE void map_floats(tw_map_kind kind, const tw_map *map, const tw_map_constan
   }
 FLOAT_MAPS(DEFINE)
 
-static void range(const float *values, size_t count, float *low, float *high) {
-  vf lows[2] = {vf_splat(*low), vf_splat(*low)}, highs[2] = {vf_splat(*high), vf_splat(*high)};
-  size_t i = 0;
-  for (; i + (size_t)2 * LANES <= count; i += (size_t)2 * LANES) {
-    UNROLLED for (size_t k = 0; k < 2; k++) {
-      vf x = vf_load(values + i + k * LANES);
-      lows[k] = vf_min(x, lows[k]), highs[k] = vf_max(x, highs[k]);
-    }
-  }
-  float least = -vf_largest(-vf_min(lows[0], lows[1])),
-        most = vf_largest(vf_max(highs[0], highs[1]));
-  for (; i < count; i++) least = TW_MIN(values[i], least), most = TW_MAX(values[i], most);
-  *low = least, *high = most;
-}
-
 INSTALL(map_float) {
 #define ENTER(kind) table->maps[TW_MAP_##kind] = map_##kind;
   FLOAT_MAPS(ENTER)
-  table->range = range;
 }

@@ -121,6 +121,47 @@ DEFINE(DEQUANTIZE, convert)
 DEFINE(DEQUANTIZE_HALVES, convert)
 DEFINE(QUANTIZE_HALVES, convert)
 
+INLINE void range(const float *values, size_t count, float *low, float *high) {
+  vf lows[2] = {vf_splat(*low), vf_splat(*low)}, highs[2] = {vf_splat(*high), vf_splat(*high)};
+  size_t i = 0;
+  for (; i + (size_t)2 * LANES <= count; i += (size_t)2 * LANES) {
+    UNROLLED for (size_t k = 0; k < 2; k++) {
+      vf x = vf_load(values + i + k * LANES);
+      lows[k] = vf_min(x, lows[k]), highs[k] = vf_max(x, highs[k]);
+    }
+  }
+  ROLLED for (; i < count; i += LANES) {
+    vf x = vf_load_part(values + i, TW_MIN(count - i, LANES));
+    lows[0] = vf_min(x, lows[0]), highs[0] = vf_max(x, highs[0]);
+  }
+  *low = -vf_largest(-vf_min(lows[0], lows[1]));
+  *high = vf_largest(vf_max(highs[0], highs[1]));
+}
+
+static void find_range(const float *values, size_t count, float *low, float *high) {
+  range(values, count, low, high);
+}
+
+/* In two passes, so that no row waits for its own range. */
+static void quantize_rows(const tw_map *block, tw_operands kind, tw_row_quantization *rows) {
+  const tw_map map = *block;
+  for (size_t y = 0; y < map.rows; y++) {
+    float low = 0, high = 0;
+    range((const void *)row_of(&map, y).a, map.count, &low, &high);
+    rows[y] = tw_quantization_covering(low, high);
+  }
+  for (size_t y = 0; y < map.rows; y++) {
+    row r = row_of(&map, y);
+    tw_map one = {1, map.count, r.to, .a = r.a};
+    tw_map_constants constants = tw_quantizing_constants(rows[y]);
+    if (HAS_QUADS && kind == TW_QUADS) {
+      map_to_bytes(TW_MAP_QUANTIZE, &one, &constants);
+    } else {
+      convert(TW_MAP_QUANTIZE_HALVES, &one, &constants);
+    }
+  }
+}
+
 /* Applies `function` to whole vectors of bytes. */
 INLINE void map_bytes(tw_map map, vb (*function)(vb, const vb *), const vb *context) {
   for (size_t y = 0; y < map.rows; y++) {
@@ -178,4 +219,6 @@ INSTALL(map_quantized) {
   ENTER(ADD_BYTES), ENTER(MULTIPLY_BYTES), ENTER(PRELU_BYTES), ENTER(LOOKUP), ENTER(FLIP);
   ENTER(WIDEN), ENTER(DEQUANTIZE), ENTER(QUANTIZE), ENTER(DEQUANTIZE_HALVES),
       ENTER(QUANTIZE_HALVES);
+  table->range = find_range;
+  table->quantize_rows = quantize_rows;
 }

@@ -33,19 +33,6 @@ INLINE vi vi_multiply_high(vi a, int32_t b) {
   return vi_select((vi)((doubles){0} + UINT32_MAX), (vi)(even >> 31), (vi)(odd << 1));
 }
 
-/* The sum of the lanes, which wraps around. */
-INLINE int32_t vi_sum(vi x) {
-#if LANES == 16
-  __m256i eight =
-      _mm256_add_epi32(_mm512_castsi512_si256((native)x), _mm512_extracti64x4_epi64((native)x, 1));
-#else
-  __m256i eight = (native)x;
-#endif
-  __m128i four = _mm_add_epi32(_mm256_castsi256_si128(eight), _mm256_extracti128_si256(eight, 1));
-  __m128i two = _mm_add_epi32(four, _mm_unpackhi_epi64(four, four));
-  return _mm_cvtsi128_si32(_mm_add_epi32(two, _mm_srli_epi64(two, 32)));
-}
-
 /* As tw_multiply_int16. */
 INLINE vh vh_multiply(vh a, vh b) { return (vh)NATIVE(mulhrs_epi16, a, b); }
 /* For a sum that is not below INT16_MIN. */

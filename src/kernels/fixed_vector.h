@@ -47,12 +47,6 @@ INLINE vi vi_multiply_high(vi a, int32_t b) {
   return a;
 }
 
-INLINE int32_t vi_sum(vi x) {
-  uint32_t sum = 0;
-  UNROLLED for (int i = 0; i < LANES; i++) sum += (uint32_t)x[i];
-  return (int32_t)sum;
-}
-
 INLINE vh vh_multiply(vh a, vh b) {
   typedef int32_t wide __attribute__((vector_size(8 * LANES)));
   wide product = __builtin_convertvector(a, wide) * __builtin_convertvector(b, wide);

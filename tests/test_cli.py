@@ -97,7 +97,8 @@ def test_info_lists_every_obstacle(tmp_path):
 
 def test_info_describes_a_broken_graph(tmp_path):
     model = Model()
-    model.op("ABS", [model.tensor("float32", [2])], model.tensor("float32", [2], name="y"))
+    overwritten = model.input("float32", [2], name="y")
+    model.op("ABS", [overwritten], overwritten)
     text = command("info", save(tmp_path / "m", model)).stdout
     assert "output 0 'y'" in text and "cannot run:\n  subgraph 0, operator 0 (ABS)" in text
 

@@ -36,18 +36,14 @@ static size_t first_pixel(const tw_dense *dense, const block_of_work *block) {
   return pixel_at(shape, block->batch, at[TW_DEPTH], at[TW_HEIGHT], at[TW_WIDTH]);
 }
 
-static void quantize_rows(const tw_dense *dense, const block_of_work *block, char *staged,
-                          tw_row_quantization *rows) {
+static const tw_row_quantization *quantize_rows(const tw_dense *dense, const float *from,
+                                                size_t count, char *scratch) {
   size_t channels = dense->layer.shape.input_channels;
-  const float *from = (const float *)block->image + block->windows.first[TW_WIDTH] * channels;
-  tw_map map = {block->windows.count[TW_WIDTH],
-                channels,
-                staged,
-                dense->sweeps[TW_WIDTH].stride,
-                from,
-                4 * channels,
-                .b = NULL};
+  tw_row_quantization *rows = (tw_row_quantization *)(scratch + dense->staged_bytes);
+  tw_map map = {count, channels,     scratch,  dense->sweeps[TW_WIDTH].stride,
+                from,  4 * channels, .b = NULL};
   dense->kernels->quantize_rows(&map, dense->kind, rows);
+  return rows;
 }
 
 /* Fills in where the product's rows come from. */
@@ -63,9 +59,9 @@ static void gather(const tw_dense *dense, const block_of_work *block, char *scra
           (const char *)rows->input + block->windows.first[a] * sweep->advance * sweep->stride;
     }
   } else if (dense->quantizes_rows) {
-    tw_row_quantization *each = (tw_row_quantization *)(scratch + dense->staged_bytes);
-    quantize_rows(dense, block, scratch, each);
-    rows->row_quantization = each;
+    const float *from =
+        (const float *)block->image + block->windows.first[TW_WIDTH] * shape->input_channels;
+    rows->row_quantization = quantize_rows(dense, from, block->windows.count[TW_WIDTH], scratch);
   } else {
     tw_conversion conversion = dense->conversion;
     rows->row_quantization = block->image_quantization;
@@ -238,6 +234,31 @@ static void run_task(const void *context, size_t task, int thread) {
   block.first_column = tw_share_start(panels, dense->chunk_count, chunk) * width;
   block.end_column = TW_MIN(tw_share_start(panels, dense->chunk_count, chunk + 1) * width, columns);
   compute(dense, &block, tw_thread_scratch(job->workspace, thread));
+}
+
+/* One block of a pointwise layer, for which finding the block would cost as much as computing it.
+ */
+bool tw_dense_run_small(void *state, const tw_workspace *workspace) {
+  const tw_dense *dense = state;
+  const tw_layer *layer = &dense->layer;
+  size_t rows = dense->sweeps[TW_WIDTH].windows, channels = layer->shape.input_channels;
+  tw_product product = dense->parts->product;
+  product.rows = rows;
+  product.input = dense->is_staged ? workspace->thread_scratch : layer->shape.input->data;
+  product.output = layer->epilogue.output->data;
+  product.residual = dense->residual ? dense->residual->data : NULL;
+  if (dense->quantizes_rows) {
+    product.row_quantization =
+        quantize_rows(dense, layer->shape.input->data, rows, workspace->thread_scratch);
+  } else if (dense->is_staged) {
+    const tw_conversion *conversion = &dense->conversion;
+    tw_map map = {1, rows * channels * conversion->units_per_element, workspace->thread_scratch,
+                  .a = layer->shape.input->data};
+    conversion->kernel(&map, &conversion->constants);
+  }
+  tw_multiply_columns(dense->kernels, dense->kind, &product, 0, product.columns, true);
+  tw_epilogue_apply(&layer->epilogue, product.output, 0, rows, 0, product.columns);
+  return true;
 }
 
 bool tw_dense_run(void *state, const tw_workspace *workspace) {

@@ -42,6 +42,7 @@ bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands
 size_t tw_dense_scratch_bytes(const tw_dense *dense);
 
 bool tw_dense_run(void *state, const tw_workspace *workspace);
+bool tw_dense_run_small(void *state, const tw_workspace *workspace);
 
 /* For bands: computes `count` whole lines of a forward 2D layer from line `first`, counted over all
  * images but all in one, into `output`. */

@@ -336,7 +336,10 @@ bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
   if (!dense || !tw_plan_dense(partition, layer, false, dense)) return false;
   const char *name = dense->kernels->lanes == 1 ? "dense dots" : names[dense->kind];
   if (dense->layer.epilogue.fold > 1) name = "dense folded";
-  tw_step *step = tw_emit_layer(partition, layer, name, tw_dense_run, dense);
+  bool is_small =
+      dense->is_pointwise && dense->block_count * dense->chunk_count * dense->part_count == 1;
+  tw_step *step =
+      tw_emit_layer(partition, layer, name, is_small ? tw_dense_run_small : tw_dense_run, dense);
   if (!step) return false;
   step->thread_scratch_bytes = tw_dense_scratch_bytes(dense);
   if (layer->arithmetic == TW_DYNAMIC_RANGE)

@@ -17,18 +17,52 @@ INLINE void find_rows(const tw_product *p, size_t row, int height, const char *r
   }
 }
 
+INLINE const char *load_columns(const char *weights, tw_operands kind, int width, vi *columns) {
+  UNROLLED for (int v = 0; v < width; v++) {
+    columns[v] = kind == TW_NARROW_PAIRS ? vi_load_narrow_pairs(weights) : vi_load(weights);
+    weights += kind == TW_NARROW_PAIRS ? VECTOR_BYTES / 2 : VECTOR_BYTES;
+  }
+  return weights;
+}
+
+/* A single row has too few sums to hide their latency, so consecutive units get sums of their own.
+ * Returns the weights that are left, for the units from `*at`. */
+INLINE const char *accumulate_in_turns(const char *row, size_t *at, size_t end, const char *weights,
+                                       tw_operands kind, int width, tile_sums sums) {
+  const size_t turns = width > 2 ? 2 : 4;
+  UNROLLED for (size_t t = 1; t < turns; t++) {
+    UNROLLED for (int v = 0; v < width; v++) sums[t][v] = vi_splat(0);
+  }
+  ROLLED for (; *at + 4 * turns <= end; *at += 4 * turns) {
+    UNROLLED for (size_t t = 0; t < turns; t++) {
+      vi columns[TILE_VECTORS], unit = vi_broadcast(row + *at + 4 * t);
+      weights = load_columns(weights, kind, width, columns);
+      UNROLLED for (int v = 0; v < width; v++) sums[t][v] =
+          multiply_add(kind, sums[t][v], unit, columns[v]);
+    }
+  }
+  UNROLLED for (size_t t = 1; t < turns; t++) {
+    UNROLLED for (int v = 0; v < width; v++) {
+      sums[0][v] = kind == TW_FLOATS ? (vi)((vf)sums[0][v] + (vf)sums[t][v])
+                                     : vi_add(sums[0][v], sums[t][v]);
+    }
+  }
+  return weights;
+}
+
 INLINE void accumulate(const tw_product *p, size_t row, tw_operands kind, int height, int width,
                        prefetcher *ahead, tile_sums sums) {
   const char *rows[TW_TILE_ROWS], *weights = p->weights;
   find_rows(p, row, height, rows);
-  size_t vector_bytes = kind == TW_NARROW_PAIRS ? VECTOR_BYTES / 2 : VECTOR_BYTES;
   for (const uint32_t *tap = p->tap_offsets, *last = tap + p->taps; tap != last; tap++) {
     size_t at = *tap, end = at + 4 * p->depth;
+    if (height == 1 && LANES > 4) {
+      weights = accumulate_in_turns(rows[0], &at, end, weights, kind, width, sums);
+      if (at == end) continue;
+    }
     ROLLED do {
       vi columns[TILE_VECTORS];
-      UNROLLED for (int v = 0; v < width; v++, weights += vector_bytes) {
-        columns[v] = kind == TW_NARROW_PAIRS ? vi_load_narrow_pairs(weights) : vi_load(weights);
-      }
+      weights = load_columns(weights, kind, width, columns);
       if (ahead) {
         __builtin_prefetch((const void *)ahead->at, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
         ahead->at += ahead->step;
@@ -159,7 +193,7 @@ INLINE void tile(const tw_product *p, size_t row, tw_operands kind, int height, 
 INLINE void panel(const tw_product *p, tw_operands kind, int width) {
   size_t row = 0, rows = p->rows, steps = rows / TW_TILE_ROWS * p->taps * p->depth;
   prefetcher ahead = {(uintptr_t)p->weights, 0};
-  if (p->upcoming_bytes && steps) {
+  if (width == TILE_VECTORS && p->upcoming_bytes && steps) {
     ahead =
         (prefetcher){(uintptr_t)p->upcoming, TW_MIN(tw_divide_up(p->upcoming_bytes, steps), 64)};
   }

@@ -11,7 +11,7 @@ typedef struct site {
   ptrdiff_t first_pixel;
   uint32_t present; /* bit i: whether pixel first_pixel + i is in the line */
   vi flip, padding;
-  interleaver with;
+
 } site;
 
 INLINE size_t element_size(tw_operands kind) {
@@ -23,9 +23,9 @@ INLINE vi load_unit(tw_operands kind, const uint8_t *const lines[3], size_t at, 
   if (kind == TW_SINGLES) return vi_load_halves(lines[0] + at, LANES);
 #if HAS_QUADS
   if (kind == TW_QUADS)
-    return vi_interleave_triples(&s->with, lines[0] + at, lines[1] + at, lines[2] + at) ^ s->flip;
+    return vi_interleave_triples(lines[0] + at, lines[1] + at, lines[2] + at) ^ s->flip;
 #endif
-  return vi_interleave_pairs(&s->with, lines[0] + at, lines[1] + at) ^ s->flip;
+  return vi_interleave_pairs(lines[0] + at, lines[1] + at) ^ s->flip;
 }
 
 INLINE void unit_lines(const tw_depthwise *d, tw_operands kind, size_t unit,
@@ -143,9 +143,7 @@ INLINE void span(const tw_depthwise *d, site *s, size_t x, tw_operands kind, int
 INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stride) {
   const tw_depthwise copy = *given, *d = &copy; /* which no store can alias */
   int32_t places = kind == TW_QUADS ? 0x010101 : kind == TW_PAIRS ? 0x010001 : 0;
-  site s = {.flip = vi_splat(d->flip * places),
-            .padding = vi_splat(d->padding * places),
-            .with = new_interleaver()};
+  site s = {.flip = vi_splat(d->flip * places), .padding = vi_splat(d->padding * places)};
   const ptrdiff_t reach = (SPAN - 1) * stride + taps;
   for (size_t x = 0; x < d->output_width; x += SPAN) {
     s.first_pixel = d->first_pixel + (ptrdiff_t)(x * d->stride);

@@ -115,14 +115,10 @@ INLINE void vi_store_halves(void *to, vi value, size_t count) {
   memcpy(to, h, count == LANES ? sizeof h : 2 * count);
 }
 
-/* The constants that interleaving needs, to be made outside a loop. */
-typedef int interleaver;
-INLINE interleaver new_interleaver(void) { return 16; }
-
 /* Lane i gets the unsigned bytes a[i] and b[i] as a pair; a level with quads has the same for three
  * rows, with anything in the fourth byte. */
-INLINE vi vi_interleave_pairs(const interleaver *with, const uint8_t *a, const uint8_t *b) {
-  return vi_load_bytes(a, LANES, false) | vi_load_bytes(b, LANES, false) << *with;
+INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
+  return vi_load_bytes(a, LANES, false) | vi_load_bytes(b, LANES, false) << 16;
 }
 
 /* `count` bytes, 1 to 4 * LANES; the rest are zeros. */

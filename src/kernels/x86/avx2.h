@@ -145,16 +145,11 @@ INLINE void vi_store_halves(void *to, vi value, size_t count) {
   store_few(to, _mm_packs_epi32(_mm256_castsi256_si128((__m256i)value), high), 2 * count);
 }
 
-typedef vi interleaver;
-
-INLINE interleaver new_interleaver(void) {
-  return (vi){0, 1, 2, 3, 4, 5, 6, 7} * 0x10001 + (int32_t)0x80088000;
-}
-
-INLINE vi vi_interleave_pairs(const interleaver *with, const uint8_t *a, const uint8_t *b) {
+INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
   __m256i both = _mm256_blend_epi32(_mm256_set1_epi64x((long long)load_few(a, 8)),
                                     _mm256_set1_epi64x((long long)load_few(b, 8)), 0xcc);
-  return (vi)_mm256_shuffle_epi8(both, (__m256i)*with);
+  vi order = (vi){0, 1, 2, 3, 4, 5, 6, 7} * 0x10001 + (int32_t)0x80088000;
+  return (vi)_mm256_shuffle_epi8(both, (__m256i)order);
 }
 
 INLINE vb vb_load_part(const void *from, size_t count) {

@@ -36,10 +36,11 @@ INLINE void vf_store_part(void *to, vf value, size_t count) {
   }
 }
 
+/* As an integer, since on Zen 4 the float form also takes a shuffle. */
 INLINE vi vi_broadcast(const void *from) {
-  float value;
+  int32_t value;
   memcpy(&value, from, sizeof value);
-  return (vi)_mm512_set1_ps(value);
+  return vi_splat(value);
 }
 
 INLINE vf vf_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
@@ -115,35 +116,28 @@ INLINE vb vb_subtract_saturating(vb x, char amount) {
   return (vb)_mm512_subs_epi8((__m512i)x, _mm512_set1_epi8(amount));
 }
 
-typedef struct interleaver {
-  __m512i order;
-  __mmask64 places[3];
-} interleaver;
-
-/* Hidden from the compiler, which would otherwise make each mask anew at every use. */
-INLINE interleaver new_interleaver(void) {
-  vi order = (vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101;
-  interleaver with = {(__m512i)order, {0x1111111111111111, 0x2222222222222222, 0x4444444444444444}};
-  __asm__ volatile(""
-                   : "+v"(with.order), "+Yk"(with.places[0]), "+Yk"(with.places[1]),
-                     "+Yk"(with.places[2]));
-  return with;
+/* Rows are gathered by words, and then sorted within each group of 16 bytes. Broadcasting a row
+ * would take a shuffle of its own on AMD. */
+INLINE __m512i two_rows(const uint8_t *a, const uint8_t *b) {
+  return _mm512_castsi256_si512(
+      _mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128((const void *)a)),
+                              _mm_loadu_si128((const void *)b), 1));
 }
 
-/* Puts byte i of `row` into byte `place` of lane i. */
-INLINE __m512i merge_row(const interleaver *with, __m512i lanes, const uint8_t *row, int place) {
-  return _mm512_mask_shuffle_epi8(lanes, with->places[place], (__m512i)vb_broadcast_group(row),
-                                  with->order);
+INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
+  const vi words = {0, 4, 0, 0, 1, 5, 0, 0, 2, 6, 0, 0, 3, 7, 0, 0};
+  const vi bytes =
+      (vi){0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3} * 0x10001 + (int32_t)0x80048000;
+  return (vi)_mm512_shuffle_epi8(_mm512_permutexvar_epi32((__m512i)words, two_rows(a, b)),
+                                 (__m512i)bytes);
 }
 
-INLINE vi vi_interleave_pairs(const interleaver *with, const uint8_t *a, const uint8_t *b) {
-  return (vi)merge_row(with, merge_row(with, _mm512_setzero_si512(), a, 0), b, 2);
-}
-
-INLINE vi vi_interleave_triples(const interleaver *with, const uint8_t *a, const uint8_t *b,
-                                const uint8_t *c) {
-  __m512i lanes = _mm512_shuffle_epi8((__m512i)vb_broadcast_group(a), with->order);
-  return (vi)merge_row(with, merge_row(with, lanes, b, 1), c, 2);
+INLINE vi vi_interleave_triples(const uint8_t *a, const uint8_t *b, const uint8_t *c) {
+  const vi words = {0, 4, 16, 0, 1, 5, 17, 0, 2, 6, 18, 0, 3, 7, 19, 0};
+  const vi bytes = (vi){0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3} * 0x10101 + 0x080400;
+  __m512i third = _mm512_castsi128_si512(_mm_loadu_si128((const void *)c));
+  return (vi)_mm512_shuffle_epi8(_mm512_permutex2var_epi32(two_rows(a, b), (__m512i)words, third),
+                                 (__m512i)bytes);
 }
 
 INLINE vb vb_load_part(const void *from, size_t count) {

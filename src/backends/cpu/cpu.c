@@ -1,5 +1,7 @@
 /* The `cpu` backend: which operators it takes, and the pass that lowers them. */
 #include "backends/cpu/convolution.h"
+#include "backends/cpu/matrices.h"
+#include "backends/cpu/normalization.h"
 #include "backends/cpu/operators.h"
 #include "ops/rearrange.h"
 
@@ -87,7 +89,9 @@ static bool lower(tw_lowering *lowering, tw_call *calls, size_t count) {
   for (size_t i = 0; i < count; i++) {
     partition.current = &calls[i];
     if (partition.taken[i] || tw_fold_padding(&partition, &calls[i])) continue;
-    if (!op_for(calls[i].node)->lower(&partition, &calls[i])) return false;
+    tw_put_off_transpose(&partition, &calls[i]);
+    if (!tw_try_normalization(&partition, &calls[i])) return false;
+    if (!partition.taken[i] && !op_for(calls[i].node)->lower(&partition, &calls[i])) return false;
   }
   return true;
 }

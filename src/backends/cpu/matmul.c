@@ -1,77 +1,65 @@
 /* BATCH_MATMUL. One constant matrix on the right is a fully connected layer; any other right
  * operand is packed on every run, a panel at a time. */
-#include <math.h>
-
-#include "backends/cpu/columns.h"
+#include "backends/cpu/attention.h"
+#include "backends/cpu/convolution.h"
+#include "backends/cpu/matrices.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/staging.h"
-#include "backends/cpu/weights.h"
-#include "ops/walk.h"
-
-enum { LEFT, RIGHT };
 
 typedef struct matmul {
-  tw_layer layer; /* the left operand is its input, and the right its filter */
   const tw_kernels *kernels;
   tw_operands kind;
   tw_conversion conversion;
-  bool left_is_transposed;
-  tw_walk batches; /* each row is one pair of matrices */
-  tw_weight_matrix right;
+  tw_matrices left, right, result;
+  tw_epilogue epilogue; /* empty unless the result's rows follow one another */
   tw_product product;
   size_t row_blocks, chunk_count, task_count;
   size_t panel_bytes;
   bool parallel;
 } matmul;
 
-/* Rows of the left operand in the product's format, which may mean a copy in `scratch`. */
-static const void *left_rows(const matmul *m, const char *matrix, size_t first, size_t count,
-                             char *scratch) {
-  size_t depth = m->right.channels, size = tw_type_size(m->layer.shape.input->type);
-  if (m->left_is_transposed) {
-    m->kernels->transpose_words(depth, count, matrix + first * size, m->product.rows * size,
-                                scratch, depth * size);
-    return scratch;
+/* Points the product at its rows in its own format, which may mean a copy in `scratch`. */
+static void read_rows(const matmul *m, size_t batch, size_t first, char *scratch,
+                      tw_product *product) {
+  if (m->kind == TW_FLOATS) {
+    tw_read_float_rows(m->kernels, &m->left, batch, first, scratch, product);
+    return;
   }
-  if (m->kind == TW_FLOATS) return matrix + first * depth * size;
-  m->conversion.kernel(&(tw_map){1, count * depth, scratch, .a = matrix + first * depth},
-                       &m->conversion.constants);
-  return scratch;
+  size_t depth = tw_columns(&m->left);
+  const char *start = (const char *)m->left.tensor->data + tw_row_start(&m->left, batch, first);
+  product->input = scratch;
+  product->input_stride = depth * tw_activation_size(m->kind);
+  tw_map rows = {product->rows, depth, scratch, product->input_stride, .a = start};
+  rows.a_stride = tw_row_stride(&m->left);
+  if (rows.a_stride == depth) rows.count *= rows.rows, rows.rows = 1;
+  m->conversion.kernel(&rows, &m->conversion.constants);
 }
 
 static void run_task(const void *context, size_t task, int thread) {
   const tw_job *job = context;
   const matmul *m = job->state;
-  const tw_convolution *shape = &m->layer.shape;
-  const tw_epilogue *epilogue = &m->layer.epilogue;
   size_t chunk = task % m->chunk_count, block = task / m->chunk_count % m->row_blocks;
-  size_t batch = task / m->chunk_count / m->row_blocks, rows = m->product.rows,
-         columns = m->right.columns;
-  tw_cursor pair = tw_walk_some_rows(&m->batches, batch, 1);
+  size_t batch = task / m->chunk_count / m->row_blocks;
+  size_t rows = tw_rows(&m->result), columns = tw_columns(&m->result);
   char *panel = tw_thread_scratch(job->workspace, thread);
 
-  size_t first = tw_share_start(rows, m->row_blocks, block), size = epilogue->element_size;
-  char *output = (char *)epilogue->output->data + (batch * rows + first) * columns * size;
-  const char *left = (const char *)shape->input->data +
-                     (size_t)pair.starts[LEFT] * rows * m->right.channels * size;
+  size_t first = tw_share_start(rows, m->row_blocks, block), size = m->epilogue.element_size;
+  char *output = (char *)m->result.tensor->data + tw_row_start(&m->result, batch, first) * size;
   tw_product product = m->product;
   product.rows = tw_share_start(rows, m->row_blocks, block + 1) - first;
-  product.input = left_rows(m, left, first, product.rows, panel + m->panel_bytes);
   product.weights = panel;
+  read_rows(m, batch, first, panel + m->panel_bytes, &product);
 
   size_t width = m->kernels->panel_width, panels = tw_divide_up(columns, width);
   size_t start = tw_share_start(panels, m->chunk_count, chunk) * width;
   size_t end = TW_MIN(tw_share_start(panels, m->chunk_count, chunk + 1) * width, columns);
   for (size_t column = start; column < end; column += width) {
-    tw_weight_matrix part = m->right;
-    part.origin = pair.starts[RIGHT] * (ptrdiff_t)(columns * part.channels) +
-                  (ptrdiff_t)column * part.column_stride;
-    part.columns = product.columns = TW_MIN(end - column, width);
-    tw_pack(m->kernels, shape->filter, &part, m->kind, panel);
+    product.columns = TW_MIN(end - column, width);
+    tw_pack_columns(m->kernels, &m->right, m->kind, batch, column, product.columns, panel);
     product.output = output + column * size;
     m->kernels->products[m->kind](&product);
   }
-  tw_epilogue_apply(epilogue, output, batch * rows + first, product.rows, start, end - start);
+  tw_epilogue_apply(&m->epilogue, output, batch * rows + first, product.rows, start, end - start);
 }
 
 static bool run(void *state, const tw_workspace *workspace) {
@@ -79,90 +67,73 @@ static bool run(void *state, const tw_workspace *workspace) {
   return tw_run_tasks(m, workspace, m->parallel, m->task_count, run_task);
 }
 
-static void plan_batches(matmul *m, const tw_call *call) {
-  tw_shape shapes[3] = {call->inputs[0]->shape, call->inputs[1]->shape, call->outputs[0]->shape};
-  for (int i = 0; i < 3; i++) shapes[i].rank -= 2;
-  tw_walk_broadcast(&m->batches, &shapes[2], (const tw_shape *[]){&shapes[LEFT], &shapes[RIGHT]},
-                    2);
-  m->batches.extents[m->batches.rank++] = 1;
-  m->task_count = tw_shape_count(&shapes[2]);
-}
-
-static bool lower_pairs(tw_partition *partition, tw_call *call, const tw_convolution *shape,
-                        size_t rows) {
-  static const uint32_t one_tap = 0;
-  const tw_kernels *kernels = partition->kernels;
-  matmul *m = TW_PLAN_NEW(partition, matmul, 1);
-  float *scales = TW_PLAN_NEW(partition, float, 2 * kernels->panel_width);
-  if (!m || !scales) return false;
-  tw_layer *layer = &m->layer;
-  *layer = (tw_layer){.node = call->node,
-                      .shape = *shape,
-                      .result = call->outputs[0],
-                      .clamp = {-INFINITY, INFINITY}};
-  m->kernels = kernels;
-  m->kind = tw_is_byte(shape->input) ? TW_PAIRS : TW_FLOATS;
-  m->conversion = tw_conversion_of(kernels, shape->input, m->kind);
-  m->left_is_transposed = tw_node_integer(call->node, "adj_x");
-  m->right = (tw_weight_matrix){.columns = shape->output_channels,
-                                .column_stride = (ptrdiff_t)shape->output_stride,
-                                .taps = {1, 1, 1},
-                                .channels = shape->input_channels,
-                                .channel_stride = (ptrdiff_t)shape->input_stride,
-                                .joined_taps = 1};
-  if (m->kind == TW_PAIRS) {
-    layer->range = tw_byte_range_of(layer->result, TW_ACTIVATION_NONE);
-    for (size_t c = 0; c < kernels->panel_width; c++)
-      scales[c] = shape->input->scale * shape->filter->scale / layer->result->scale;
-  }
-  tw_take_epilogue(partition, call->outputs[0], &layer->epilogue);
-  m->product = (tw_product){
-      .rows = rows,
-      .input_stride = shape->input_channels * tw_activation_size(m->kind),
-      .taps = 1,
-      .depth = tw_matrix_depth(&m->right, m->kind),
-      .tap_offsets = &one_tap,
-      .output_stride = shape->output_channels * layer->epilogue.element_size,
-      .bias = scales + kernels->panel_width,
-      .scales = scales,
-      .low = layer->clamp.low,
-      .high = layer->clamp.high,
-      .range = layer->range,
-  };
-
-  plan_batches(m, call);
-  double vectors = (double)m->task_count * (double)tw_packed_bytes(kernels, &m->right, m->kind) /
-                   (double)(4 * kernels->lanes);
-  size_t wanted = tw_task_count(partition, vectors * (double)(rows + 8)),
-         cuts = tw_divide_up(wanted, m->task_count);
+static void plan_tasks(const tw_partition *partition, matmul *m) {
+  const tw_kernels *kernels = m->kernels;
+  size_t rows = tw_rows(&m->result), columns = tw_columns(&m->result);
+  size_t batches = tw_shape_span(&m->result.shape, 0, m->result.shape.rank - 2);
+  double vectors = (double)(batches * tw_divide_up(columns, kernels->lanes));
+  size_t wanted = tw_task_count(partition, vectors * (double)m->product.depth * (double)(rows + 8));
+  size_t cuts = tw_divide_up(wanted, batches);
   m->parallel = wanted > 1;
-  m->chunk_count = TW_MIN(cuts, tw_divide_up(shape->output_channels, kernels->panel_width));
+  m->chunk_count = TW_MIN(cuts, tw_divide_up(columns, kernels->panel_width));
   m->row_blocks =
       TW_MIN(tw_divide_up(cuts, m->chunk_count), tw_divide_up(rows, (size_t)4 * TW_TILE_ROWS));
-  m->task_count *= m->chunk_count * m->row_blocks;
-  m->panel_bytes = tw_packed_column_bytes(&m->right, m->kind) * kernels->panel_width;
+  m->task_count = batches * m->chunk_count * m->row_blocks;
+}
 
-  tw_step *step = tw_emit_layer(partition, layer,
-                                m->kind == TW_FLOATS ? "matmul floats" : "matmul pairs", run, m);
-  if (!step) return false;
-  bool copies_left = m->left_is_transposed || m->kind != TW_FLOATS;
-  step->thread_scratch_bytes =
-      m->panel_bytes +
-      (copies_left ? tw_divide_up(rows, m->row_blocks) * m->product.input_stride + 4 : 0);
-  tw_use(partition->lowering, shape->filter);
+static bool plan_quantization(tw_partition *partition, const tw_call *call, matmul *m) {
+  float *scales = TW_PLAN_NEW(partition, float, m->kernels->panel_width);
+  if (!scales) return false;
+  for (size_t c = 0; c < m->kernels->panel_width; c++)
+    scales[c] = call->inputs[0]->scale * call->inputs[1]->scale / call->outputs[0]->scale;
+  m->product.scales = scales;
+  m->product.range = tw_byte_range_of(call->outputs[0], TW_ACTIVATION_NONE);
+  m->conversion = tw_conversion_of(m->kernels, call->inputs[0], m->kind);
   return true;
 }
 
-static bool lower(tw_partition *partition, tw_call *call) {
-  const tw_tensor *left = call->inputs[0], *right = call->inputs[1];
+static bool lower_pairs(tw_partition *partition, tw_call *call) {
+  matmul *m = TW_PLAN_NEW(partition, matmul, 1);
+  if (!m) return false;
+  m->kernels = partition->kernels;
+  m->kind = tw_is_byte(call->inputs[0]) ? TW_PAIRS : TW_FLOATS;
+  m->left = tw_operand_matrices(partition, call, 0);
+  m->right = tw_operand_matrices(partition, call, 1);
+  tw_take_epilogue(partition, call->outputs[0], &m->epilogue);
+  m->result = tw_take_result_matrices(partition, call->outputs[0]);
+  if (m->epilogue.length > 0) m->result.tensor = m->epilogue.output;
+  m->epilogue.output = m->result.tensor;
+
+  size_t depth = tw_columns(&m->left), row_bytes = depth * tw_activation_size(m->kind);
+  m->product = tw_plain_product(partition, tw_divide_up(row_bytes, 4));
+  m->product.output_stride = tw_row_stride(&m->result) * m->epilogue.element_size;
+  if (!m->product.bias || (m->kind == TW_PAIRS && !plan_quantization(partition, call, m))) {
+    return false;
+  }
+  plan_tasks(partition, m);
+  m->panel_bytes = 4 * m->product.depth * m->kernels->panel_width;
+
+  const char *kernel = m->kind == TW_FLOATS ? "matmul floats" : "matmul pairs";
+  tw_step *step = tw_emit(partition->lowering, call->node, kernel, run, m);
+  if (!step) return false;
+  bool copies_left = m->kind != TW_FLOATS || tw_column_stride(&m->left) != 1;
+  size_t copied_rows = copies_left ? tw_divide_up(tw_rows(&m->left), m->row_blocks) : 0;
+  step->thread_scratch_bytes = m->panel_bytes + copied_rows * row_bytes + 4;
+  step->multiply_adds = (uint64_t)tw_tensor_count(call->outputs[0]) * depth;
+  tw_use(partition->lowering, m->left.tensor);
+  tw_use(partition->lowering, m->right.tensor);
+  tw_use_epilogue(partition, &m->epilogue);
+  return true;
+}
+
+static bool lower_fully_connected(tw_partition *partition, tw_call *call) {
   const tw_shape *result = &call->outputs[0]->shape;
   bool right_is_transposed = tw_node_integer(call->node, "adj_y");
   size_t columns = (size_t)result->dims[result->rank - 1];
-  size_t depth = (size_t)right->shape.dims[right->shape.rank - (right_is_transposed ? 1 : 2)];
-  size_t all_rows = tw_shape_span(result, 0, result->rank - 1);
+  size_t depth = tw_tensor_count(call->inputs[1]) / columns;
   tw_convolution shape = {
-      .input = left,
-      .filter = right,
+      .input = call->inputs[0],
+      .filter = call->inputs[1],
       .batches = 1,
       .axes = {TW_UNIT_AXIS, TW_UNIT_AXIS, TW_UNIT_AXIS},
       .input_channels = depth,
@@ -171,12 +142,15 @@ static bool lower(tw_partition *partition, tw_call *call) {
       .output_stride = right_is_transposed ? depth : 1,
       .input_stride = right_is_transposed ? 1 : columns,
   };
-  bool is_one_matrix = right->origin == TW_CONSTANT && tw_tensor_count(right) == depth * columns;
-  if (!is_one_matrix || tw_node_integer(call->node, "adj_x") || all_rows > INT32_MAX) {
-    return lower_pairs(partition, call, &shape, (size_t)result->dims[result->rank - 2]);
-  }
-  shape.axes[TW_WIDTH].input = shape.axes[TW_WIDTH].output = (int32_t)all_rows;
+  shape.axes[TW_WIDTH].input = shape.axes[TW_WIDTH].output =
+      (int32_t)tw_shape_span(result, 0, result->rank - 1);
   return tw_lower_convolution(partition, call, &shape);
+}
+
+static bool lower(tw_partition *partition, tw_call *call) {
+  if (tw_has_one_constant_matrix(call)) return lower_fully_connected(partition, call);
+  if (tw_ends_attention(partition, call)) return tw_lower_attention(partition, call);
+  return tw_put_off_attention(partition, call) || lower_pairs(partition, call);
 }
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {

@@ -1,0 +1,39 @@
+#include "harness.h"
+
+CHECK(softmax_floats, 400) {
+  size_t count = one_in(8) ? 2 : sweep(1, 100, 128), rows = pick(1, 20, 48);
+  float *input = random_floats(rows * count, -8, 8);
+  if (one_in(3)) input[random_int(0, (int32_t)(rows * count) - 1)] = one_in(2) ? NAN : -INFINITY;
+  output result = new_output(rows * count * sizeof(float));
+  tw_softmax s = {rows, count, input, result.got, .beta = random_float(0.1f, 2)};
+  for (size_t first = 0; first < rows * count; first += count) {
+    double sum = 0;
+    for (size_t i = first; i < first + count; i++) sum += exp((double)input[i] * s.beta);
+    for (size_t i = first; i < first + count; i++) {
+      ((float *)result.wanted)[i] = (float)(exp((double)input[i] * s.beta) / sum);
+    }
+  }
+  CALL(k->softmax.floats(&s));
+  expect_floats(result, 0, 1e-5);
+}
+
+CHECK(softmax_bytes, 300) {
+  size_t count = sweep(1, 150, 1001), rows = pick(1, 4, 1);
+  const uint8_t *input = random_bytes(rows * count);
+  output result = new_output(rows * count);
+  tw_softmax s = {rows, count, input, result.got, .steps = 256, .range = random_byte_range()};
+  s.weights = (const uint32_t *)random_ints(256, 1, 1 << 24);
+  int flip = s.range.flip ^ 0x80;
+  for (size_t first = 0; first < rows * count; first += count) {
+    int peak = 0;
+    int64_t sum = 0;
+    for (size_t i = first; i < first + count; i++) peak = TW_MAX(peak, input[i] ^ flip);
+    for (size_t i = first; i < first + count; i++) sum += s.weights[peak - (input[i] ^ flip)];
+    for (size_t i = first; i < first + count; i++) {
+      float weight = (float)s.weights[peak - (input[i] ^ flip)];
+      ((uint8_t *)result.wanted)[i] = to_byte(weight * (s.steps / (float)sum), s.range);
+    }
+  }
+  CALL(k->softmax.bytes(&s));
+  expect_bytes(result);
+}

@@ -3,7 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/src/kernels/(bodies|x86)/")
 add_library(twite_objects OBJECT ${sources})
 target_include_directories(twite_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(twite_objects PRIVATE TW_VERSION="${PROJECT_VERSION}")
-# Only kernels gain from the larger code of -O3.
+# Only the tuned kernels gain from the larger code of -O3.
 target_compile_options(twite_objects PRIVATE $<$<CONFIG:Release>:-O2>)
 set(objects $<TARGET_OBJECTS:twite_objects>)
 
@@ -18,7 +18,7 @@ macro(add_kernel_level level header level_sources)
 endmacro()
 
 file(GLOB bodies CONFIGURE_DEPENDS kernels/bodies/*.c)
-add_kernel_level(c c/vector.h "${bodies}")
+add_kernel_level(c c/vector.h "${bodies}" $<$<CONFIG:Release>:-O2>)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   set(avx2 -mavx2 -mfma)
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)

@@ -200,11 +200,15 @@ INLINE void panel(const tw_product *p, tw_operands kind, int width) {
   for (; rows - row >= TW_TILE_ROWS; row += TW_TILE_ROWS) {
     tile(p, row, kind, TW_TILE_ROWS, width, width == TILE_VECTORS ? &ahead : NULL);
   }
+#if LANES == 4 /* which is kept small */
+  for (; row < rows; row++) tile(p, row, kind, 1, width, NULL);
+#else
   UNROLLED for (int height = 4; height > 0; height /= 2) {
     if (rows - row < (size_t)height) continue;
     tile(p, row, kind, height, width, NULL);
     row += (size_t)height;
   }
+#endif
 }
 
 INLINE void product(const tw_product *p, tw_operands kind) {

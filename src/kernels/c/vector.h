@@ -18,22 +18,40 @@ typedef uint8_t vb __attribute__((vector_size(16)));
 INLINE vf vf_splat(float x) { return (vf){x, x, x, x}; }
 INLINE vi vi_splat(int32_t x) { return (vi){x, x, x, x}; }
 
-/* The first `count` lanes, 1 to LANES; the rest are zeros. No load or store needs alignment. */
-INLINE vf vf_load_part(const void *from, size_t count) {
-  vf value = {0};
-  if (count == LANES) return memcpy(&value, from, sizeof value), value;
-  memcpy(&value, from, 4 * count);
+/* Out of line, since copies of any size would otherwise be most of this level's code. */
+static __attribute__((noinline, unused)) vi load_some(const void *from, size_t size) {
+  vi value = {0};
+  memcpy(&value, from, size);
   return value;
 }
 
-INLINE void vf_store_part(void *to, vf value, size_t count) {
-  if (count == LANES) {
-    memcpy(to, &value, sizeof value);
+static __attribute__((noinline, unused)) void store_some(void *to, vi value, size_t skip,
+                                                         size_t size) {
+  memcpy(to, (const char *)&value + skip, size);
+}
+
+INLINE vi load_up_to(size_t most, const void *from, size_t size) {
+  if (__builtin_expect(size != most, 0)) return load_some(from, size);
+  vi value = {0};
+  memcpy(&value, from, most);
+  return value;
+}
+
+INLINE void store_up_to(size_t most, void *to, vi value, size_t skip, size_t size) {
+  if (__builtin_expect(size != most, 0)) {
+    store_some(to, value, skip, size);
   } else {
-    memcpy(to, &value, 4 * count);
+    memcpy(to, (const char *)&value + skip, most);
   }
 }
 
+/* The first `count` lanes, 1 to LANES; the rest are zeros. No load or store needs alignment. */
+INLINE vf vf_load_part(const void *from, size_t count) {
+  return (vf)load_up_to(16, from, 4 * count);
+}
+INLINE void vf_store_part(void *to, vf value, size_t count) {
+  store_up_to(16, to, (vi)value, 0, 4 * count);
+}
 INLINE vf vf_load(const void *from) { return vf_load_part(from, LANES); }
 INLINE void vf_store(void *to, vf value) { vf_store_part(to, value, LANES); }
 
@@ -97,22 +115,21 @@ INLINE vi vi_load_narrow_pairs(const void *from) {
 
 /* `count` bytes, 1 to LANES, one to a lane. */
 INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
-  uint8_t b[LANES] = {0};
-  memcpy(b, from, count == LANES ? LANES : count);
-  vi value = {b[0], b[1], b[2], b[3]};
+  typedef uint8_t bytes __attribute__((vector_size(LANES)));
+  vi value = __builtin_convertvector((bytes)load_up_to(LANES, from, count)[0], vi);
   return is_signed ? (value ^ 128) - 128 : value;
 }
 
 /* `count` 16-bit integers, 1 to LANES, one to a lane. Stored values must fit. */
 INLINE vi vi_load_halves(const void *from, size_t count) {
-  int16_t h[LANES] = {0};
-  memcpy(h, from, count == LANES ? sizeof h : 2 * count);
-  return (vi){h[0], h[1], h[2], h[3]};
+  vi pairs = load_up_to(8, from, 2 * count);
+  return (vi){(int16_t)pairs[0], pairs[0] >> 16, (int16_t)pairs[1], pairs[1] >> 16};
 }
 
 INLINE void vi_store_halves(void *to, vi value, size_t count) {
-  int16_t h[LANES] = {(int16_t)value[0], (int16_t)value[1], (int16_t)value[2], (int16_t)value[3]};
-  memcpy(to, h, count == LANES ? sizeof h : 2 * count);
+  typedef int16_t halves __attribute__((vector_size(16)));
+  halves h = {(int16_t)value[0], (int16_t)value[1], (int16_t)value[2], (int16_t)value[3]};
+  store_up_to(8, to, (vi)h, 0, 2 * count);
 }
 
 /* Lane i gets the unsigned bytes a[i] and b[i] as a pair; a level with quads has the same for three
@@ -122,21 +139,11 @@ INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
 }
 
 /* `count` bytes, 1 to 4 * LANES; the rest are zeros. */
-INLINE vb vb_load_part(const void *from, size_t count) {
-  vb value = {0};
-  memcpy(&value, from, count == sizeof value ? sizeof value : count);
-  return value;
-}
+INLINE vb vb_load_part(const void *from, size_t count) { return (vb)load_up_to(16, from, count); }
 
 /* Stores `count` bytes from those that start at quarter `first` and take `quarters` quarters. */
 INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) {
-  const uint8_t *from = (const uint8_t *)&value + (size_t)first * LANES;
-  size_t whole = (size_t)quarters * LANES;
-  if (count == whole) {
-    memcpy(to, from, whole);
-  } else {
-    memcpy(to, from, count);
-  }
+  store_up_to((size_t)quarters * LANES, to, (vi)value, (size_t)first * LANES, count);
 }
 
 /* A `tw_byte_range`, as `vb_requantize` wants it. */

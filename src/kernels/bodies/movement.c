@@ -19,9 +19,19 @@ typedef struct rows {
   ptrdiff_t to_stride;
 } rows;
 
-INLINE const char *source_row(const rows *r, size_t i) {
+/* Where row `i` is. */
+typedef struct cursor {
+  size_t i;
+  ptrdiff_t from, to;
+} cursor;
+
+#define EACH_ROW(r, at) \
+  for (cursor at = {0}; (at).i != (r)->count; \
+       (at).i++, (at).from += (r)->from_stride, (at).to += (r)->to_stride)
+
+INLINE const char *source_row(const rows *r, cursor at) {
   if (r->source == FILL) return r->from;
-  return r->source == LISTED ? r->from + r->offsets[i] : r->from + (ptrdiff_t)i * r->from_stride;
+  return r->source == LISTED ? r->from + r->offsets[at.i] : r->from + at.from;
 }
 
 /* Compilers split a plain copy of this size into narrower moves. */
@@ -39,15 +49,15 @@ INLINE void move_piece(char *to, const char *from, size_t size) {
 /* For rows of one piece, or of less than two, which then overlap. */
 INLINE void move_short_rows(const rows *r, size_t piece) {
   size_t last = r->size - piece;
-  if (piece == 1 || last == 0) {
-    _Pragma("GCC unroll 4") for (size_t i = 0; i < r->count; i++) {
-      move_piece(r->to + (ptrdiff_t)i * r->to_stride, source_row(r, i), piece);
+  if (piece == 1 || piece >= VECTOR_BYTES || last == 0) {
+    _Pragma("GCC unroll 2") EACH_ROW(r, row) {
+      move_piece(r->to + row.to, source_row(r, row), piece);
     }
     return;
   }
-  ROLLED for (size_t i = 0; i < r->count; i++) {
-    const char *from = source_row(r, i);
-    char *to = r->to + (ptrdiff_t)i * r->to_stride;
+  ROLLED EACH_ROW(r, row) {
+    const char *from = source_row(r, row);
+    char *to = r->to + row.to;
     move_piece(to, from, piece);
     move_piece(to + last, from + (r->source == FILL ? 0 : last), piece);
   }
@@ -55,9 +65,9 @@ INLINE void move_short_rows(const rows *r, size_t piece) {
 
 INLINE void move_long_rows(const rows *r) {
   size_t last = r->size - VECTOR_BYTES, advance = r->source != FILL;
-  for (size_t i = 0; i < r->count; i++) {
-    const char *from = source_row(r, i);
-    char *to = r->to + (ptrdiff_t)i * r->to_stride;
+  EACH_ROW(r, row) {
+    const char *from = source_row(r, row);
+    char *to = r->to + row.to;
     if (advance && r->size >= LONG_ROW) {
       memcpy(to, from, r->size);
       continue;
@@ -69,16 +79,25 @@ INLINE void move_long_rows(const rows *r) {
   }
 }
 
+/* Spelled out, since gcc merges the turns of an unrolled loop, and the sizes stop being constants.
+ */
 INLINE void move_rows(rows r) {
   if (r.size > VECTOR_BYTES) {
     move_long_rows(&r);
-    return;
-  }
-  UNROLLED for (int shift = 6; shift >= 0; shift--) {
-    size_t piece = (size_t)1 << shift;
-    if (piece > VECTOR_BYTES || r.size < piece) continue;
-    move_short_rows(&r, piece);
-    return;
+  } else if (r.size >= 64) {
+    move_short_rows(&r, 64);
+  } else if (r.size >= 32) {
+    move_short_rows(&r, 32);
+  } else if (r.size >= 16) {
+    move_short_rows(&r, 16);
+  } else if (r.size >= 8) {
+    move_short_rows(&r, 8);
+  } else if (r.size >= 4) {
+    move_short_rows(&r, 4);
+  } else if (r.size >= 2) {
+    move_short_rows(&r, 2);
+  } else {
+    move_short_rows(&r, 1);
   }
 }
 

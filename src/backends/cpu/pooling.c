@@ -149,6 +149,8 @@ static double choose_kernels(const tw_partition *partition, pool *p, bool is_max
   tw_pooled_type type = pooled_type(p->input->type);
   size_t per_lane = is_maximum ? 4 / tw_type_size(p->input->type) : 1;
   const tw_kernels *level = level_for(partition, p->windows.channels, per_lane);
+  /* The portable level is slow to convert integers. */
+  if (!is_maximum && level == partition->levels && level < partition->kernels) level++;
   const tw_kernels *wide = level_for(partition, p->row_elements, per_lane);
   p->kernel = (is_maximum ? level->pooling.maximum : level->pooling.average)[type];
 

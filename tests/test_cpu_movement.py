@@ -176,6 +176,37 @@ def test_large_concatenation(type, axis):
     assert_runs_as(m, ["copy"])
 
 
+def strided(m, x, begin, strides):
+    option = options("StridedSliceOptions", endMask=15)
+    return apply(m, "STRIDED_SLICE", x, begin, [0] * 4, strides, option=option)
+
+
+@pytest.mark.parametrize("type", ["qint8", "float32"])
+@pytest.mark.parametrize("axis", range(4))
+def test_a_concatenation_fetches_slices_and_transposes_itself(type, axis):
+    m = Model()
+    x = m.input(type, [2, 120, 120, 3])
+    parts = [strided(m, x, [0, y, c, 0], [1, 2, 2, 1]) for y in (0, 1) for c in (0, 1)]
+    parts.append(strided(m, x, [0, 119, 0, 2], [1, -2, 2, -1]))
+    parts.append(apply(m, "TRANSPOSE", m.input(type, [2, 3, 60, 60], x.quant), [0, 2, 3, 1]))
+    concatenate(m, parts, axis)
+    assert_runs_as(m, ["copy"])
+
+
+def test_a_slice_that_is_fetched_late_is_not_overwritten_before():
+    m = Model()
+    x = apply(m, "NEG", m.input("float32", [1, 8, 8, 4]))
+    concatenate(m, [strided(m, x, [0] * 4, [1, 1, 1, 2]), apply(m, "ABS", x)], 3)
+    assert_runs_as(m, ["map", "map", "copy"])
+
+
+def test_a_slice_that_is_rescaled_is_copied_first():
+    m = Model()
+    part = strided(m, m.input("quint8", [1, 8, 8, 4]), [0] * 4, [1, 1, 1, 2])
+    concatenate(m, [m.input("quint8", [1, 8, 8, 4]), part], 3)
+    assert_runs_as(m, ["copy", "copy"])
+
+
 @pytest.mark.parametrize("type", ["quint8", "float32", "int64"])
 @pytest.mark.parametrize("op", ["PAD", "PADV2", "MIRROR_PAD"])
 def test_large_padding(type, op):

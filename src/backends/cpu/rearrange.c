@@ -133,6 +133,54 @@ static bool make_view(tw_partition *partition, const tw_call *call, const tw_cop
          tw_make_view(partition->lowering, output, call->inputs[copy->input], offset);
 }
 
+/* The two walks visit the elements of one tensor in order: the first writes it and the second reads
+ * it. Finds the walk that leaves it out, if their dimensions divide each other. */
+static bool chain_walks(tw_walk first, tw_walk second, tw_walk *chained) {
+  tw_walk reversed = {0};
+  while (first.rank > 0 && second.rank > 0) {
+    size_t *a = &first.extents[first.rank - 1], *b = &second.extents[second.rank - 1];
+    ptrdiff_t *from = &first.strides[first.rank - 1][1], *to = &second.strides[second.rank - 1][0];
+    size_t extent = TW_MIN(*a, *b);
+    if (*a % extent || *b % extent || reversed.rank == TW_WALK_RANK) return false;
+    reversed.extents[reversed.rank] = extent;
+    memcpy(reversed.strides[reversed.rank++], TW_STRIDES(*to, *from), sizeof reversed.strides[0]);
+    *a /= extent, *b /= extent;
+    *from *= (ptrdiff_t)extent, *to *= (ptrdiff_t)extent;
+    first.rank -= *a == 1, second.rank -= *b == 1;
+  }
+  *chained = (tw_walk){.origins = {second.origins[0], first.origins[1]}};
+  for (int d = reversed.rank - 1; d >= 0; d--) {
+    tw_walk_add(chained, reversed.extents[d], reversed.strides[d]);
+  }
+  return true;
+}
+
+static bool writes_all_in_order(const tw_walk *walk, const tw_tensor *output) {
+  size_t count = 1;
+  for (int d = walk->rank - 1; d >= 0; count *= walk->extents[d--]) {
+    if (walk->strides[d][0] != (ptrdiff_t)count) return false;
+  }
+  return count == tw_tensor_count(output);
+}
+
+/* A result that is only concatenated need not exist: the concatenation fetches its elements. */
+static bool leave_to_concatenation(const tw_partition *partition, const tw_call *call,
+                                   const tw_copy *copy) {
+  tw_tensor *source = call->inputs[copy->input], *part = call->outputs[copy->output];
+  if (copy->table || source->origin == TW_VARIABLE) return false;
+  tw_call *reader = tw_sole_reader(partition, part);
+  if (!reader || reader->node->code != TW_CONCATENATION) return false;
+  const tw_rearrangement *joining = reader->state;
+  tw_copy *next = joining->copies;
+  while (reader->inputs[next->input] != part) next++;
+  if (next->table || !writes_all_in_order(&copy->walk, part) ||
+      !chain_walks(copy->walk, next->walk, &next->walk)) {
+    return false;
+  }
+  reader->inputs[next->input] = source;
+  return true;
+}
+
 static bool lower(tw_partition *partition, tw_call *call) {
   const tw_rearrangement *work = call->state;
   size_t size = tw_type_size(call->outputs[0]->type);
@@ -147,13 +195,13 @@ static bool lower(tw_partition *partition, tw_call *call) {
   if (!p) return false;
   for (size_t i = 0; i < work->copy_count; i++) {
     const tw_copy *copy = &work->copies[i];
-    if (make_view(partition, call, copy)) continue;
+    if (make_view(partition, call, copy) || leave_to_concatenation(partition, call, copy)) continue;
     tw_move *move = &p->moves[p->count++];
     *move = (tw_move){call->outputs[copy->output], call->inputs[copy->input], .table = copy->table};
     if (!tw_plan_move(partition, move, &copy->walk, false)) return false;
   }
-  bool is_view = p->count < work->copy_count;
-  return (!work->fill || is_view || lower_fill(partition, p, call)) && emit(partition, call, p);
+  bool needs_fill = work->fill && p->count == work->copy_count; /* else a copy covered it all */
+  return (!needs_fill || lower_fill(partition, p, call)) && emit(partition, call, p);
 }
 
 const tw_cpu_op tw_cpu_rearrange = {NULL, lower};

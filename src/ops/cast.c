@@ -46,6 +46,12 @@ const tw_op tw_op_BITCAST = {
 
 enum { REAL_PART, IMAGINARY_PART, MAGNITUDE };
 
+/* `hypot` is slow, and needed only where the squares leave the range of a double. */
+static double magnitude(double real, double imaginary) {
+  double square = real * real + imaginary * imaginary;
+  return square > 1e-280 && square < 1e280 ? sqrt(square) : hypot(real, imaginary);
+}
+
 /* The batch arrives holding the real parts. */
 static bool take_part(tw_call *call, tw_batch *batch) {
   const tw_tensor *input = call->inputs[0];
@@ -53,7 +59,8 @@ static bool take_part(tw_call *call, tw_batch *batch) {
     size_t at = 2 * (batch->first + i) + 1;
     double imaginary = input->type == TWITE_COMPLEX64 ? ((const float *)input->data)[at]
                                                       : ((const double *)input->data)[at];
-    batch->x[i].real = call->variant == MAGNITUDE ? hypot(batch->x[i].real, imaginary) : imaginary;
+    batch->x[i].real =
+        call->variant == MAGNITUDE ? magnitude(batch->x[i].real, imaginary) : imaginary;
   }
   return true;
 }

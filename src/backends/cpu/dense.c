@@ -46,6 +46,17 @@ static const tw_row_quantization *quantize_rows(const tw_dense *dense, const flo
   return rows;
 }
 
+static const int32_t *find_row_bias(const tw_dense *dense, const void *input, size_t count,
+                                    char *scratch) {
+  if (!dense->offset_product) return NULL;
+  tw_product product = *dense->offset_product;
+  product.rows = count;
+  product.input = input;
+  product.output = scratch + dense->staged_bytes;
+  dense->kernels->products[TW_QUADS](&product);
+  return product.output;
+}
+
 /* Fills in where the product's rows come from. */
 static void gather(const tw_dense *dense, const block_of_work *block, char *scratch,
                    tw_product *rows) {
@@ -75,6 +86,7 @@ static void gather(const tw_dense *dense, const block_of_work *block, char *scra
 static tw_product product_of(const tw_dense_part *part, const tw_product *rows) {
   tw_product product = part->product;
   product.input = rows->input;
+  product.row_bias = rows->row_bias;
   if (rows->row_quantization) product.row_quantization = rows->row_quantization;
   return product;
 }
@@ -143,6 +155,8 @@ static void compute(const tw_dense *dense, const block_of_work *block, char *scr
   tw_product rows;
   rows.row_quantization = NULL;
   gather(dense, block, scratch, &rows);
+  rows.row_bias = find_row_bias(
+      dense, rows.input, block->windows.count[TW_HEIGHT] * block->windows.count[TW_WIDTH], scratch);
   if (dense->layer.shape.transposed) {
     multiply_transposed(dense, block, &rows);
   } else {
@@ -256,6 +270,7 @@ bool tw_dense_run_small(void *state, const tw_workspace *workspace) {
                   .a = layer->shape.input->data};
     conversion->kernel(&map, &conversion->constants);
   }
+  product.row_bias = find_row_bias(dense, product.input, rows, workspace->thread_scratch);
   tw_multiply_columns(dense->kernels, dense->kind, &product, 0, product.columns, true);
   tw_epilogue_apply(&layer->epilogue, product.output, 0, rows, 0, product.columns);
   return true;

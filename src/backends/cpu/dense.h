@@ -27,6 +27,10 @@ typedef struct tw_dense {
   bool quantizes_rows; /* rather than whole images, for dynamic range */
   size_t staged_bytes;
 
+  /* Quads take weights with a zero point by moving it to the middle of their range. This product
+   * then works out, for each row, what that adds to every column. NULL if there is no need. */
+  const tw_product *offset_product;
+
   tw_dense_part *parts;
   size_t part_count;
 

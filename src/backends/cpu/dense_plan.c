@@ -62,6 +62,20 @@ static bool choose_dots(tw_partition *partition, tw_dense *dense) {
   return true;
 }
 
+/* How far a filter's one zero point lies below the middle of its type's range. */
+static int32_t weight_offset(const tw_tensor *filter) {
+  return (filter->type == TWITE_UINT8 ? 128 : 0) - filter->zero_point;
+}
+
+static bool offset_quads_pay(const tw_dense *dense, const tw_kernels *kernels) {
+  const tw_convolution *shape = &dense->layer.shape;
+  bool is_plain =
+      dense->layer.arithmetic == TW_IN_BYTES && shape->groups == 1 && !shape->transposed;
+  return is_plain && kernels->products[TW_QUADS] && tw_is_byte(shape->filter) &&
+         shape->filter->quantization.count == 1 && weight_offset(shape->filter) >= INT8_MIN &&
+         weight_offset(shape->filter) <= INT8_MAX && shape->output_channels > 2 * kernels->lanes;
+}
+
 static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
   if (dense->layer.epilogue.fold == 1 && tw_dots_pay(partition, &dense->layer))
     return choose_dots(partition, dense);
@@ -71,7 +85,7 @@ static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
       dense->layer.arithmetic != TW_IN_HALVES && tw_weights_are_symmetric(shape->filter);
   if (dense->layer.arithmetic == TW_IN_FLOATS) {
     dense->kind = TW_FLOATS;
-  } else if (in_bytes && kernels->products[TW_QUADS]) {
+  } else if (in_bytes ? kernels->products[TW_QUADS] != NULL : offset_quads_pay(dense, kernels)) {
     dense->kind = TW_QUADS;
   } else {
     bool is_small = shape->filter->bytes <= SMALL_BLOCK_BYTES / 4;
@@ -229,9 +243,34 @@ static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *d
   return offsets;
 }
 
+/* A column that has the weights' offset wherever the others have a weight. */
+static bool plan_offset_product(tw_partition *partition, tw_dense *dense,
+                                const tw_weight_matrix *matrix, const tw_product *main,
+                                uint32_t *bias) {
+  size_t length = matrix->joined_taps * matrix->channels, unit_bytes = 4 * dense->kernels->lanes;
+  int32_t offset = weight_offset(dense->layer.shape.filter);
+  tw_product *product = TW_PLAN_NEW(partition, tw_product, 1);
+  int8_t *zeros = TW_PLAN_NEW(partition, int8_t, (1 + main->taps * main->depth) * unit_bytes);
+  if (!product || !zeros) return false;
+  int8_t *weights = zeros + unit_bytes;
+  for (size_t tap = 0; tap < main->taps; tap++) {
+    for (size_t i = 0; i < length; i++)
+      weights[(tap * main->depth + i / 4) * unit_bytes + i % 4] = (int8_t)offset;
+  }
+  *product = *main;
+  product->columns = 1;
+  product->weights = weights;
+  product->bias = zeros;
+  product->scales = NULL;
+  product->output_stride = sizeof(int32_t);
+  dense->offset_product = product;
+  for (size_t c = 0; c < main->columns; c++)
+    bias[c] -= dense->conversion.padding * (uint32_t)offset * (uint32_t)(main->taps * length);
+  return true;
+}
+
 /* `part->product` starts with what all parts have in common. */
-static bool plan_part(tw_partition *partition, const tw_dense *dense, size_t index,
-                      tw_dense_part *part) {
+static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw_dense_part *part) {
   const tw_convolution *shape = &dense->layer.shape;
   taps along[TW_WINDOW_AXES];
   size_t group = index;
@@ -242,12 +281,18 @@ static bool plan_part(tw_partition *partition, const tw_dense *dense, size_t ind
     along[a] = taps_of(&shape->axes[a], &dense->sweeps[a], shape->transposed, part->phases[a]);
   }
   tw_weight_matrix matrix = matrix_of(shape, along, group);
+  tw_tensor filter = *shape->filter;
+  bool is_offset = dense->kind == TW_QUADS && !tw_weights_are_symmetric(&filter);
+  if (is_offset) {
+    filter.zero_point += weight_offset(&filter);
+    filter.quantization.zero_points = &filter.zero_point;
+  }
   tw_panels panels;
   tw_columns columns;
   tw_product *product = &part->product;
   product->tap_offsets = tap_offsets_of(partition, dense, along, &matrix, group);
   if (!product->tap_offsets ||
-      !tw_pack_constant(partition, dense->kernels, shape->filter, &matrix, dense->kind, &panels) ||
+      !tw_pack_constant(partition, dense->kernels, &filter, &matrix, dense->kind, &panels) ||
       !tw_columns_of(partition, &dense->layer, matrix.first_column, matrix.columns, panels.sums,
                      dense->conversion.padding, &columns)) {
     return false;
@@ -260,7 +305,7 @@ static bool plan_part(tw_partition *partition, const tw_dense *dense, size_t ind
   product->weight_sums = panels.sums;
   product->bias = columns.bias;
   product->scales = columns.scales;
-  return true;
+  return !is_offset || plan_offset_product(partition, dense, &matrix, product, columns.bias);
 }
 
 static bool plan_parts(tw_partition *partition, tw_dense *dense) {
@@ -317,7 +362,11 @@ bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands
     dense->is_staged |= tw_sweep_is_padded(&dense->sweeps[a]);
   }
   if (!choose_kernel(partition, dense)) return false;
-  dense->is_staged |= dense->kind != TW_FLOATS;
+  /* Quads read unsigned bytes as they are, if they need not read past the last. */
+  bool is_direct =
+      dense->kind == TW_FLOATS || (dense->kind == TW_QUADS && shape->input->type == TWITE_UINT8 &&
+                                   shape->input_channels / shape->groups % 4 == 0);
+  dense->is_staged |= !is_direct;
   if (!is_dynamic)
     dense->conversion = tw_conversion_of(partition->kernels, shape->input, dense->kind);
   plan_tasks(partition, in_bands, dense);
@@ -325,8 +374,11 @@ bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands
 }
 
 size_t tw_dense_scratch_bytes(const tw_dense *dense) {
-  size_t rows = dense->quantizes_rows ? dense->sweeps[TW_WIDTH].block : 0;
-  return dense->staged_bytes + rows * sizeof(tw_row_quantization);
+  size_t row_bytes = dense->quantizes_rows   ? sizeof(tw_row_quantization)
+                     : dense->offset_product ? sizeof(int32_t)
+                                             : 0;
+  return dense->staged_bytes +
+         dense->sweeps[TW_HEIGHT].block * dense->sweeps[TW_WIDTH].block * row_bytes;
 }
 
 bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {

@@ -103,8 +103,8 @@ size_t tw_best_fold(const tw_partition *partition, const tw_layer *layer) {
       continue;
     tw_convolution folded = folded_shape(shape, fold);
     double cycles = product_cycles(partition, layer, &folded) / (double)fold;
-    if (cycles < least && folded.output_stride <= MOST_FOLDED_WEIGHTS / folded.output_channels)
-      least = cycles, best = fold;
+    bool is_small = folded.output_stride <= MOST_FOLDED_WEIGHTS / folded.output_channels;
+    if (cycles < least && is_small && tw_dense_suits(&folded)) least = cycles, best = fold;
   }
   return best;
 }

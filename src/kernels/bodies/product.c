@@ -159,11 +159,17 @@ INLINE void store_bytes(const tw_product *p, size_t row, int height, int width, 
   }
 }
 
-INLINE void start(const tw_product *p, tw_operands kind, int height, int width, tile_sums sums) {
+INLINE void start(const tw_product *p, size_t row, tw_operands kind, int height, int width,
+                  tile_sums sums) {
   bool dynamic = kind != TW_FLOATS && p->row_quantization;
   UNROLLED for (int v = 0; v < width; v++) {
     vi bias = dynamic ? vi_splat(0) : vi_load((const char *)p->bias + v * VECTOR_BYTES);
     UNROLLED for (int r = 0; r < height; r++) sums[r][v] = bias;
+  }
+  if (kind != TW_QUADS || !p->row_bias) return;
+  UNROLLED for (int r = 0; r < height; r++) {
+    UNROLLED for (int v = 0; v < width; v++) sums[r][v] =
+        vi_add(sums[r][v], vi_splat(p->row_bias[row + r]));
   }
 }
 
@@ -175,7 +181,7 @@ INLINE void finish(const tw_product *p, size_t row, tw_operands kind, int height
     store_halves(p, row, height, width, sums);
   } else if (dynamic || kind == TW_FLOATS) {
     store_floats(p, row, height, width, sums);
-  } else if (kind == TW_PAIRS && !p->scales) {
+  } else if ((kind == TW_PAIRS || (kind == TW_QUADS && width == 1)) && !p->scales) {
     store_sums(p, row, height, width, sums);
   } else {
     store_bytes(p, row, height, width, sums);
@@ -185,7 +191,7 @@ INLINE void finish(const tw_product *p, size_t row, tw_operands kind, int height
 INLINE void tile(const tw_product *p, size_t row, tw_operands kind, int height, int width,
                  prefetcher *ahead) {
   tile_sums sums;
-  start(p, kind, height, width, sums);
+  start(p, row, kind, height, width, sums);
   accumulate(p, row, kind, height, width, ahead, sums);
   finish(p, row, kind, height, width, sums);
 }
@@ -239,7 +245,7 @@ INLINE void dot_tile(const tw_product *p, size_t row, tw_operands kind, int heig
     if (rest) dot_step(rows, first + whole, weights + whole, rest, kind, height, partial);
   }
   tile_sums sums;
-  start(p, kind, height, 1, sums);
+  start(p, row, kind, height, 1, sums);
   UNROLLED for (int r = 0; r < height; r++) {
     sums[r][0] = kind == TW_FLOATS ? (vi)((vf)sums[r][0] + vf_sum((vf)partial[r]))
                                    : vi_add(sums[r][0], vi_splat(vi_sum(partial[r])));

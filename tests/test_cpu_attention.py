@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from support.builder import Model, options
+from support.builder import Model, Quant, options
 from support.fusion import binary, number, steps_on_cpu
 from support.graphs import apply, reshape
 
@@ -112,3 +112,11 @@ def test_attention_in_pieces(obstacle):
     if obstacle == "output":
         m.output(weights)
     assert steps_on_cpu(m) == ["matmul floats", "softmax", "matmul floats"]
+
+
+def test_scaled_sums_beyond_32_bits_saturate():
+    m = Model()
+    x = m.input("qint8", [2, 4, 40], Quant(1))
+    result = m.tensor("qint8", quant=Quant(2**-14))
+    m.op("BATCH_MATMUL", [x, x], result, options("BatchMatMulOptions", adjY=True))
+    steps_on_cpu(m)

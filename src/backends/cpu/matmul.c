@@ -161,6 +161,9 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   if (left->type == TWITE_FLOAT32 && right->type != TWITE_UINT8)
     return output->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;
   if (!tw_is_byte(left) || !tw_is_byte(right) || !tw_is_byte(output)) return TW_DECLINE_TYPES;
+  /* The kernels need scaled sums to fit 32 bits. */
+  if (!(left->scale * right->scale / output->scale < 0.99f))
+    return "its output's scale is too fine";
   return tw_node_integer(node, "adj_x") ? "its quantized left operand is transposed" : NULL;
 }
 

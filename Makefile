@@ -4,6 +4,7 @@
 #   make demo     classify a picture
 #   make test     every test; test-c, test-python, test-sanitize and test-wheel are its parts
 #   make lint     formatting, clang-tidy, ruff and mypy
+#   make bench    measure, and rewrite docs/performance.md; with MODELS or THREADS, only print
 #   make format   rewrite the sources in the project's style
 #   make clean    remove build/
 
@@ -20,13 +21,15 @@ PRODUCT := -DTWITE_CLI=ON -DTWITE_EXAMPLES=ON
 EVERYTHING := $(PRODUCT) -DTWITE_TESTS=ON -DTWITE_WERROR=ON \
   -DPython3_EXECUTABLE="$(CURDIR)/$(TOOLS)/python"
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
-PYTEST := PYTHONPATH=python TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python -m pytest -q
+PYTHON_ON_BUILD := PYTHONPATH=python TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python
+PYTEST := $(PYTHON_ON_BUILD) -m pytest -q
+BENCH_MODELS := $(or $(MODELS),build/zoo)
 
 FOLDERS := $(wildcard bench cli compat examples include python scripts src tests)
 C_FILES = $(shell find $(FOLDERS) -name '*.[ch]')
 TYPED_FILES = $(shell find $(filter-out tests,$(FOLDERS)) -name '*.py')
 
-.PHONY: all demo test test-c test-python test-sanitize test-wheel lint format clean \
+.PHONY: all demo test test-c test-python test-sanitize test-wheel lint bench format clean \
   build-tools style-tools configure-everything build-everything
 # The steps share apt's lock and the build folder, and each is parallel inside.
 .NOTPARALLEL:
@@ -70,6 +73,10 @@ lint: style-tools configure-everything
 	run-clang-tidy -p build -quiet -j $(JOBS) >build/clang-tidy.log 2>&1 || \
 	  { grep -A2 'error: ' build/clang-tidy.log; echo 'More is in build/clang-tidy.log'; exit 1; }
 
+bench: all $(VENV)/bench-installed $(if $(filter build/zoo%,$(BENCH_MODELS)),build/zoo)
+	$(PYTHON_ON_BUILD) bench/compare.py $(BENCH_MODELS) $(if $(THREADS),--threads $(THREADS)) \
+	  $(if $(MODELS)$(THREADS),,--page docs/performance.md)
+
 format: style-tools
 	@echo clang-format -i; clang-format -i $(C_FILES)
 	$(TOOLS)/ruff check --select I --fix $(FOLDERS)
@@ -96,3 +103,16 @@ $(VENV)/installed: scripts/requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(TOOLS)/python -I -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
+
+$(VENV)/bench-installed: bench/requirements.txt $(VENV)/installed
+	$(TOOLS)/python -I -m pip install --quiet --disable-pip-version-check --no-deps --requirement $<
+	@touch $@
+
+# TensorFlow is installed only when the models are missing, and the folder appears only when whole.
+build/zoo:
+	@$(INSTALL) python3-venv
+	$(PYTHON) -m venv build/zoo-venv
+	build/zoo-venv/bin/python -I -m pip install --quiet --disable-pip-version-check \
+	  --requirement bench/zoo-requirements.txt
+	build/zoo-venv/bin/python -I bench/zoo.py $@.partial 2>$@.log || { tail $@.log; exit 1; }
+	mv $@.partial $@

@@ -1,6 +1,7 @@
 """Time each step of a model's plan: steps.py MODEL [--threads N] [--top N]
 
-A step's time is its best over the runs, so that a noisy machine disturbs it little.
+A step's time is its best over the runs, so that a noisy machine disturbs it little. Steps that
+multiply and add also show their rate, and its share of the limit of the cores in use.
 """
 
 import argparse
@@ -9,26 +10,14 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from engines import TWITE, open_interpreter
+from limits import Meter, quantized_operators, work_of
 
-import twite
 from twite._runner import Step
 
 
-def feed(interpreter: twite.Interpreter) -> None:
-    """Random values: any bytes, floats from 0 to 1, and ones for integers that may be indices."""
-    rng = np.random.default_rng(0)
-    for detail in interpreter.get_input_details():
-        shape, dtype = detail["shape"], np.dtype(detail["dtype"])
-        if dtype.kind == "f":
-            values = rng.random(shape)
-        else:
-            values = rng.integers(0, 256, shape) if dtype.itemsize <= 2 else np.ones(shape)
-        interpreter.set_tensor(detail["index"], np.asarray(values).astype(dtype))
-
-
 def best_steps(model: Path, threads: int, seconds: float = 1) -> list[Step]:
-    interpreter = twite.Interpreter(model, num_threads=threads)
-    feed(interpreter)
+    interpreter = open_interpreter(TWITE, model, threads)
     interpreter.invoke()
     runner = interpreter._runner
     runner.profile(True)
@@ -48,12 +37,26 @@ def main() -> None:
     parser.add_argument("--top", type=int, help="list only that many of the slowest steps")
     args = parser.parse_args()
 
+    meter = Meter()
     steps = best_steps(args.model, args.threads)
+    meter.sample()
+    quantized = quantized_operators(args.model)
+
+    def rate(some: list[Step]) -> str:
+        work, nanoseconds = work_of(some, quantized), sum(step.nanoseconds for step in some)
+        if not sum(work) or not nanoseconds:
+            return ""
+        share = meter.best.share(work, nanoseconds, args.threads)
+        return f" {sum(work) / nanoseconds:7.1f} GMAC/s {share:5.0%}"
+
     slowest = sorted(steps, key=lambda step: -step.nanoseconds)[: args.top]
     for step in (step for step in steps if step in slowest):
-        rate = f"{step.multiply_adds / step.nanoseconds:7.1f} GMAC/s" if step.multiply_adds else ""
         label = f"{step.operator_index:4} {step.name:20.20} {step.kernel:20}"
-        print(f"{label} {step.nanoseconds / 1000:9.1f} us {rate}")
+        print(f"{label} {step.nanoseconds / 1000:9.1f} us{rate([step])}")
+    print(
+        f"{'':4} {'all steps':41} {sum(s.nanoseconds for s in steps) / 1000:9.1f} us{rate(steps)}"
+    )
+    print(f"limits of one core: {meter.best}")
     by_kernel: Counter[str] = Counter()
     for step in steps:
         by_kernel[step.name if step.kernel == "reference" else step.kernel] += step.nanoseconds

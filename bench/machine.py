@@ -1,0 +1,44 @@
+"""What the figures were measured on, and with."""
+
+import os
+import platform
+import re
+import subprocess
+import tempfile
+from importlib.metadata import version
+from itertools import count, takewhile
+from pathlib import Path
+
+import twite
+from twite._library import lib
+
+
+def level() -> str:
+    """The instruction-set level in use: the CPU's best, unless TWITE_ISA caps it."""
+    names: list[str] = [n.decode() for n in takewhile(bool, map(lib.twite_inspect_isa, count()))]
+    cap = os.environ.get("TWITE_ISA", "")
+    return cap if cap in names else names[-1]
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def cpu_name() -> str:
+    """With the family and model, since hypervisors often leave the name vague."""
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    numbers = ", ".join(f"{key} {facts[key]}" for key in ("cpu family", "model") if key in facts)
+    name = facts.get("model name", platform.machine())
+    return f"{name} ({numbers.removeprefix('cpu ')})" if numbers else name
+
+
+def versions() -> str:
+    peers = f"LiteRT {version('ai-edge-litert')}, OpenVINO {version('openvino')}"
+    return f"twite {twite.__version__}, {peers}, Python {platform.python_version()}"
+
+
+def stripped_library_bytes() -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        stripped = Path(folder, "libtwite.so")
+        subprocess.run(["strip", "-o", stripped, lib._name], check=True)
+        return stripped.stat().st_size

@@ -96,17 +96,21 @@ static tw_box decode_box(const tw_call *call, size_t index) {
 /* Finding each box's best score reads every score, so it goes by lanes that compilers vectorize. */
 #define LANES 16
 
+/* The last group of lanes may overlap the one before. */
 static uint8_t largest_byte(const uint8_t *bytes, size_t count, uint8_t flipped) {
   uint8_t lanes[LANES] = {0}, largest = 0;
-  size_t i = 0;
-  for (; i + LANES <= count; i += LANES) {
+  if (count < LANES) {
+    for (size_t i = 0; i < count; i++) largest = TW_MAX(bytes[i] ^ flipped, largest);
+    return largest;
+  }
+  for (size_t i = 0; i < count; i += LANES) {
+    const uint8_t *group = bytes + TW_MIN(i, count - LANES);
     for (size_t k = 0; k < LANES; k++) {
-      uint8_t byte = bytes[i + k] ^ flipped;
+      uint8_t byte = group[k] ^ flipped;
       lanes[k] = TW_MAX(byte, lanes[k]);
     }
   }
   for (size_t k = 0; k < LANES; k++) largest = TW_MAX(lanes[k], largest);
-  for (; i < count; i++) largest = TW_MAX(bytes[i] ^ flipped, largest);
   return largest;
 }
 

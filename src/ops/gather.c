@@ -6,26 +6,48 @@
 typedef struct lookup {
   size_t count;
   int first, end;
-  size_t batches; /* GATHER's: each has an equal share of the tuples, and of the tensor */
+  size_t slice;
+  /* Indices that are known in advance are located on the first run only. Otherwise NULL. */
+  size_t *kept_positions;
+  bool is_located;
+  /* For gathering. Each batch has an equal share of the tuples, and `tables` tables to use it on.
+   */
+  size_t batches, share, tables, table;
 } lookup;
 
-static bool begin_lookup(tw_call *call, size_t count, int first, int end, const tw_shape *output) {
+static lookup *begin_lookup(tw_call *call, const tw_tensor *indices, size_t count, int first,
+                            int end, const tw_shape *target) {
   lookup *state = TW_NEW_STATE(call, lookup);
-  if (!state) return false;
-  *state = (lookup){count, first, end, 1};
-  call->scratch_bytes = tw_size_multiply(count, sizeof(size_t));
-  return tw_set_output(call, 0, output);
+  if (!state) return NULL;
+  *state = (lookup){count,        first,
+                    end,          tw_shape_span(target, end, target->rank),
+                    .batches = 1, .share = count,
+                    .tables = 1,  .table = tw_shape_span(target, first, target->rank)};
+  if (!tw_tensor_is_known(indices) || indices->bytes == 0) {
+    call->scratch_bytes = tw_size_multiply(count, sizeof(size_t));
+    return state;
+  }
+  state->kept_positions = tw_call_allocate(call, count, sizeof(size_t));
+  return state->kept_positions ? state : NULL;
 }
 
-/* Checks every index, and leaves the position of each slice's first element in the scratch. */
-static bool locate_slices(tw_call *call, const tw_tensor *indices, const tw_tensor *target) {
-  const lookup *state = call->state;
-  size_t *positions = call->scratch, next = 0;
-  size_t slice = tw_shape_span(&target->shape, state->end, target->shape.rank);
-  for (size_t i = 0; i < state->count; i++) {
+static inline int64_t index_at(const tw_tensor *indices, size_t i) {
+  return indices->type == TWITE_INT32 ? ((const int32_t *)indices->data)[i]
+                                      : tw_tensor_integer(indices, i);
+}
+
+/* Checks every index, and finds the position of each slice's first element. */
+static bool locate_slices(tw_call *call, const tw_tensor *indices, const tw_tensor *target,
+                          const size_t **found) {
+  lookup *state = call->state;
+  size_t *positions = state->kept_positions ? state->kept_positions : call->scratch;
+  *found = positions;
+  if (state->is_located) return true;
+  size_t count = state->count, slice = state->slice, next = 0;
+  for (size_t i = 0; i < count; i++) {
     size_t position = 0;
     for (int d = state->first; d < state->end; d++) {
-      int64_t index = tw_tensor_integer(indices, next++);
+      int64_t index = index_at(indices, next++);
       TW_REQUIRE(call, index >= 0 && index < target->shape.dims[d],
                  "index %lld in " TW_TENSOR " is outside dimension %d of " TW_TENSOR,
                  (long long)index, TW_OF(indices), d, TW_OF(target));
@@ -33,6 +55,7 @@ static bool locate_slices(tw_call *call, const tw_tensor *indices, const tw_tens
     }
     positions[i] = position * slice;
   }
+  state->is_located = state->kept_positions != NULL;
   return true;
 }
 
@@ -43,21 +66,41 @@ static bool append_dims(tw_call *call, tw_shape *shape, const tw_shape *source, 
   return true;
 }
 
-static bool run_gather(tw_call *call) {
+static inline void copy_each(char *to, const char *table, const size_t *positions, size_t count,
+                             size_t size, size_t bytes) {
+  for (size_t i = 0; i < count; i++) memcpy(to + i * bytes, table + positions[i] * size, bytes);
+}
+
+/* Copies one batch's share of slices, out of the table at element `from`, to element `to`. */
+static void copy_slices(const tw_call *call, const size_t *positions, size_t from, size_t to) {
   const lookup *state = call->state;
   const tw_tensor *input = call->inputs[0];
-  if (!locate_slices(call, call->inputs[1], input)) return false;
-  const size_t *positions = call->scratch;
-  const tw_shape *shape = &input->shape;
-  size_t slice = tw_shape_span(shape, state->end, shape->rank);
-  size_t table = tw_shape_span(shape, state->first, shape->rank);
-  size_t tables = tw_shape_span(shape, 0, state->first) / state->batches;
-  size_t count = state->count / state->batches, from = 0, to = 0;
-  for (size_t batch = 0; batch < state->batches; batch++, positions += count) {
-    for (size_t t = 0; t < tables; t++, from += table) {
-      for (size_t i = 0; i < count; i++, to += slice) {
-        tw_copy_elements(call->outputs[0], to, input, from + positions[i], slice);
-      }
+  size_t size = tw_type_bits(input->type) / 8, bytes = state->slice * size;
+  if (size == 0) {
+    for (size_t i = 0; i < state->share; i++, to += state->slice) {
+      tw_copy_elements(call->outputs[0], to, input, from + positions[i], state->slice);
+    }
+    return;
+  }
+  char *output = (char *)call->outputs[0]->data + to * size;
+  const char *table = (const char *)input->data + from * size;
+  /* A constant size makes each copy a single move. */
+  switch (bytes) {
+    case 1: copy_each(output, table, positions, state->share, size, 1); break;
+    case 4: copy_each(output, table, positions, state->share, size, 4); break;
+    default: copy_each(output, table, positions, state->share, size, bytes);
+  }
+}
+
+static bool run_gather(tw_call *call) {
+  const lookup *state = call->state;
+  const size_t *positions;
+  if (!locate_slices(call, call->inputs[1], call->inputs[0], &positions)) return false;
+  size_t from = 0, to = 0;
+  for (size_t batch = 0; batch < state->batches; batch++, positions += state->share) {
+    for (size_t t = 0; t < state->tables;
+         t++, from += state->table, to += state->share * state->slice) {
+      copy_slices(call, positions, from, to);
     }
   }
   return true;
@@ -87,11 +130,15 @@ static bool prepare_gather(tw_call *call) {
   tw_shape shape = {0};
   if (!append_dims(call, &shape, input, 0, axis) ||
       !append_dims(call, &shape, indices, shared, indices->rank) ||
-      !append_dims(call, &shape, input, axis + 1, input->rank) ||
-      !begin_lookup(call, tw_shape_count(indices), axis, axis + 1, &shape)) {
+      !append_dims(call, &shape, input, axis + 1, input->rank) || !tw_set_output(call, 0, &shape)) {
     return false;
   }
-  ((lookup *)call->state)->batches = tw_shape_span(input, 0, shared);
+  lookup *state =
+      begin_lookup(call, call->inputs[1], tw_shape_count(indices), axis, axis + 1, input);
+  if (!state) return false;
+  state->batches = tw_shape_span(input, 0, shared);
+  state->share = tw_shape_span(indices, shared, indices->rank);
+  state->tables = tw_shape_span(input, shared, axis);
   return true;
 }
 
@@ -114,15 +161,17 @@ static bool shape_of_slices(tw_call *call, const tw_tensor *indices, const tw_sh
          append_dims(call, slices, target, depth, target->rank);
 }
 
-static bool begin_tuple_lookup(tw_call *call, const tw_shape *indices, const tw_shape *output) {
-  int last = indices->rank - 1;
-  return begin_lookup(call, tw_shape_span(indices, 0, last), 0, indices->dims[last], output);
+static bool begin_tuple_lookup(tw_call *call, const tw_tensor *indices, const tw_shape *target) {
+  int last = indices->shape.rank - 1;
+  return begin_lookup(call, indices, tw_shape_span(&indices->shape, 0, last), 0,
+                      indices->shape.dims[last], target);
 }
 
 static bool prepare_gather_nd(tw_call *call) {
   tw_shape shape;
   return shape_of_slices(call, call->inputs[1], &call->inputs[0]->shape, &shape) &&
-         begin_tuple_lookup(call, &call->inputs[1]->shape, &shape);
+         tw_set_output(call, 0, &shape) &&
+         begin_tuple_lookup(call, call->inputs[1], &call->inputs[0]->shape);
 }
 
 const tw_op tw_op_GATHER_ND = {
@@ -136,16 +185,17 @@ static bool prepare_scatter_nd(tw_call *call) {
   return tw_require_rank(call, call->inputs[2], 1, 1) &&
          tw_shape_from_values(call, call->inputs[2], &shape) &&
          shape_of_slices(call, call->inputs[0], &shape, &updates) &&
-         tw_require_shape(call, call->inputs[1], &updates) &&
-         begin_tuple_lookup(call, &call->inputs[0]->shape, &shape);
+         tw_require_shape(call, call->inputs[1], &updates) && tw_set_output(call, 0, &shape) &&
+         begin_tuple_lookup(call, call->inputs[0], &shape);
 }
 
 /* Integers wrap around, and bools are joined by "or". */
-static void add_slice(tw_tensor *sums, size_t to, const tw_tensor *terms, size_t from,
-                      size_t count) {
+static void add_slices(tw_tensor *sums, const size_t *positions, const tw_tensor *terms,
+                       size_t count, size_t slice) {
 #define EACH(type, update) \
   for (size_t i = 0; i < count; i++) \
-  ((type *)sums->data)[to + i] update((type *)terms->data)[from + i]
+    for (size_t j = 0; j < slice; j++) \
+  ((type *)sums->data)[positions[i] + j] update((type *)terms->data)[i * slice + j]
   switch (sums->type) {
     case TWITE_FLOAT32: EACH(float, +=); break;
     case TWITE_INT32: EACH(uint32_t, +=); break;
@@ -159,13 +209,10 @@ static void add_slice(tw_tensor *sums, size_t to, const tw_tensor *terms, size_t
 static bool run_scatter_nd(tw_call *call) {
   const lookup *state = call->state;
   tw_tensor *output = call->outputs[0];
-  if (!locate_slices(call, call->inputs[0], output)) return false;
-  const size_t *positions = call->scratch;
-  size_t slice = tw_shape_span(&output->shape, state->end, output->shape.rank);
+  const size_t *positions;
+  if (!locate_slices(call, call->inputs[0], output, &positions)) return false;
   memset(output->data, 0, output->bytes);
-  for (size_t i = 0; i < state->count; i++) {
-    add_slice(output, positions[i], call->inputs[1], i * slice, slice);
-  }
+  add_slices(output, positions, call->inputs[1], state->count, state->slice);
   return true;
 }
 
@@ -185,16 +232,16 @@ static bool prepare_sparse_to_dense(tw_call *call) {
   return tw_require_count(call, call->inputs[1], depth) &&
          tw_shape_from_values(call, call->inputs[1], &shape) &&
          (values->shape.rank == 0 || tw_require_count(call, values, count)) &&
-         tw_require_count(call, call->inputs[3], 1) &&
-         begin_lookup(call, count, 0, shape.rank, &shape);
+         tw_require_count(call, call->inputs[3], 1) && tw_set_output(call, 0, &shape) &&
+         begin_lookup(call, indices, count, 0, shape.rank, &shape);
 }
 
 /* Whatever `validate_indices` says, indices must be in range and need not be in order. */
 static bool run_sparse_to_dense(tw_call *call) {
   const lookup *state = call->state;
   const tw_tensor *values = call->inputs[2];
-  if (!locate_slices(call, call->inputs[0], call->outputs[0])) return false;
-  const size_t *positions = call->scratch;
+  const size_t *positions;
+  if (!locate_slices(call, call->inputs[0], call->outputs[0], &positions)) return false;
   tw_fill_tensor(call->outputs[0], call->inputs[3]);
   for (size_t i = 0; i < state->count; i++) {
     tw_copy_elements(call->outputs[0], positions[i], values, values->shape.rank ? i : 0, 1);

@@ -1,20 +1,25 @@
 /* Operators that compare elements with each other: ARG_MAX, ARG_MIN, TOPK_V2 and UNIQUE. */
-#include <math.h>
-
 #include "ops/accumulate.h"
 
 enum { LARGEST_FIRST, SMALLEST_FIRST };
 #define NAN_KEY INT64_MIN
+#define INFINITY_BITS 0x7f800000
 
 /* Reads elements as integers that are larger the earlier the element ranks. NaN always ranks last,
  * and the two zeros rank alike. */
 static void read_keys(const tw_call *call, size_t first, size_t count, tw_number *keys) {
   int64_t flip = call->variant == SMALLEST_FIRST ? -1 : 0;
-  tw_numbers_read(call->inputs[0], first, count, keys);
-  bool real = tw_holds_reals(call->inputs[0]);
+  const tw_tensor *input = call->inputs[0];
+  if (input->type != TWITE_FLOAT32) {
+    tw_numbers_read(input, first, count, keys);
+    for (size_t i = 0; flip && i < count; i++) keys[i].integer ^= flip;
+    return;
+  }
+  const float *values = (const float *)input->data + first;
   for (size_t i = 0; i < count; i++) {
-    int64_t bits = keys[i].integer, key = real && bits < 0 ? INT64_MIN - bits : bits;
-    keys[i].integer = real && isnan(keys[i].real) ? NAN_KEY : key ^ flip;
+    int64_t bits = (int32_t)tw_float_bits(values[i]), magnitude = bits & INT32_MAX;
+    int64_t sign = (bits >> 63) ^ flip;
+    keys[i].integer = magnitude > INFINITY_BITS ? NAN_KEY : (magnitude ^ sign) - sign;
   }
 }
 
@@ -100,32 +105,77 @@ static bool run_arg(tw_call *call) {
 const tw_op tw_op_ARG_MAX = ARG_SEARCH(LARGEST_FIRST, arg_max_layout);
 const tw_op tw_op_ARG_MIN = ARG_SEARCH(SMALLEST_FIRST, arg_min_layout);
 
-static bool ranks_before(const tw_number *keys, int64_t a, int64_t b) {
-  return keys[a].integer != keys[b].integer ? keys[a].integer > keys[b].integer : a < b;
+typedef struct entry {
+  int64_t key, index;
+} entry;
+
+/* Chooses by arithmetic, since a branch would be mispredicted half of the time. */
+static void merge(const entry *a, const entry *middle, const entry *end, entry *to) {
+  const entry *b = middle;
+  while (a < middle && b < end) {
+    bool overtakes = b->key > a->key;
+    *to++ = a[(b - a) & -(ptrdiff_t)overtakes];
+    a += !overtakes, b += overtakes;
+  }
+  while (a < middle) *to++ = *a++;
+  while (b < end) *to++ = *b++;
 }
 
-/* Puts `index` into the hole at `at`, in a heap of indices whose root ranks last. */
-static void sift_down(const tw_number *keys, tw_number *heap, size_t size, size_t at,
-                      int64_t index) {
-  for (size_t child = 2 * at + 1; child < size; at = child, child = 2 * at + 1) {
-    child += child + 1 < size && ranks_before(keys, heap[child].integer, heap[child + 1].integer);
-    if (!ranks_before(keys, index, heap[child].integer)) break;
-    heap[at] = heap[child];
+/* Largest key first; equal keys keep their order. The entries are followed by room for as many
+ * again, and the result is in either half. */
+static const entry *sort(entry *entries, size_t count) {
+  entry *from = entries, *to = entries + count;
+  for (size_t run = 1; run < count; run *= 2) {
+    for (size_t i = 0; i < count; i += 2 * run) {
+      merge(from + i, from + TW_MIN(i + run, count), from + TW_MIN(i + 2 * run, count), to + i);
+    }
+    entry *merged = to;
+    to = from, from = merged;
   }
-  heap[at].integer = index;
+  return from;
+}
+
+/* A bar that at least `k` keys reach, and usually not many more. It is found by bisection, among
+ * the best keys of twice as many groups. */
+static int64_t bar_for(const tw_number *keys, size_t count, size_t k, int64_t *bests) {
+  size_t groups = 2 * k;
+  if (count / 2 < groups) return INT64_MIN;
+  int64_t low = INT64_MAX, high = INT64_MIN;
+  for (size_t g = 0; g < groups; g++) {
+    int64_t best = INT64_MIN;
+    for (size_t i = g; i < count; i += groups) best = TW_MAX(keys[i].integer, best);
+    bests[g] = best;
+    low = TW_MIN(best, low), high = TW_MAX(best, high);
+  }
+  for (size_t reach_low = groups; low < high && reach_low > k + k / 8;) {
+    int64_t middle = high - (int64_t)(((uint64_t)high - (uint64_t)low) / 2);
+    size_t reach = 0;
+    for (size_t g = 0; g < groups; g++) reach += bests[g] >= middle;
+    if (reach >= k) {
+      low = middle, reach_low = reach;
+    } else {
+      high = middle - 1;
+    }
+  }
+  return low;
 }
 
 /* The indices of the first `k` of `count` keys, in order of rank and then of index. */
 static void rank_indices(const tw_number *keys, size_t count, size_t k, tw_number *indices) {
-  for (size_t i = k; i-- > 0;) sift_down(keys, indices, k, i, (int64_t)i);
-  for (int64_t i = (int64_t)k; i < (int64_t)count; i++) {
-    if (ranks_before(keys, i, indices[0].integer)) sift_down(keys, indices, k, 0, i);
+  entry *entries = (entry *)(indices + k);
+  int64_t bar = bar_for(keys, count, k, (int64_t *)entries);
+  size_t found = 0, ties = 0;
+  for (size_t i = 0; i < count; i++) {
+    int64_t key = keys[i].integer;
+    if (key >= bar && (key > bar || ties++ < k)) entries[found++] = (entry){key, (int64_t)i};
   }
-  for (size_t size = k; size-- > 1;) {
-    int64_t displaced = indices[size].integer;
-    indices[size] = indices[0];
-    sift_down(keys, indices, size, 0, displaced);
-  }
+  const entry *sorted = sort(entries, found);
+  for (size_t i = 0; i < k; i++) indices[i].integer = sorted[i].index;
+}
+
+/* The keys, the indices, and the room that `rank_indices` needs after them. */
+static size_t ranking_bytes(size_t count) {
+  return tw_size_multiply(count, 2 * sizeof(tw_number) + 2 * sizeof(entry));
 }
 
 /* Copies the elements at `first + indices[i]` of the input to `to + i` of output 0. */
@@ -153,7 +203,7 @@ static bool prepare_top_k(tw_call *call) {
   if (tw_shape_count(&shape) > 0) {
     TW_REQUIRE(call, indices->type != TWITE_INT16 || depth - 1 <= INT16_MAX,
                "the rows of " TW_TENSOR " are too long for int16 indices", TW_OF(input));
-    call->scratch_bytes = tw_size_multiply((size_t)(depth + k), sizeof(tw_number));
+    call->scratch_bytes = ranking_bytes((size_t)depth);
   }
   return tw_set_output(call, 0, &shape) && tw_set_output(call, 1, &shape);
 }
@@ -194,7 +244,7 @@ static bool check_unique(tw_call *call) {
 }
 
 static bool prepare_unique(tw_call *call) {
-  call->scratch_bytes = 2 * tw_tensor_count(call->inputs[0]) * sizeof(tw_number);
+  call->scratch_bytes = ranking_bytes(tw_tensor_count(call->inputs[0]));
   return tw_require_rank(call, call->inputs[0], 1, 1);
 }
 

@@ -46,6 +46,26 @@ static void join(const tw_fft *fft, size_t fours, double *restrict even_re,
   }
 }
 
+/* Two such stages in one pass, from four transforms to one. Each quarter has its own pointers, so
+ * that compilers know them to be apart. */
+static void join_twice(const tw_fft *fft, size_t fours, double *restrict re0, double *restrict im0,
+                       double *restrict re1, double *restrict im1, double *restrict re2,
+                       double *restrict im2, double *restrict re3, double *restrict im3) {
+  const double *cos1 = fft->cosines + 4 * fours, *sin1 = fft->sines + 4 * fours;
+  const double *cos2 = fft->cosines + 8 * fours, *sin2 = fft->sines + 8 * fours;
+  for (size_t k = 0; k < 4 * fours; k++) {
+    double b_re = re1[k] * cos1[k] - im1[k] * sin1[k], b_im = re1[k] * sin1[k] + im1[k] * cos1[k];
+    double d_re = re3[k] * cos1[k] - im3[k] * sin1[k], d_im = re3[k] * sin1[k] + im3[k] * cos1[k];
+    double sum_re = re2[k] + d_re, sum_im = im2[k] + d_im, gap_re = re2[k] - d_re,
+           gap_im = im2[k] - d_im;
+    double s_re = sum_re * cos2[k] - sum_im * sin2[k], s_im = sum_re * sin2[k] + sum_im * cos2[k];
+    double g_re = gap_re * cos2[k] - gap_im * sin2[k], g_im = gap_re * sin2[k] + gap_im * cos2[k];
+    double p_re = re0[k] + b_re, p_im = im0[k] + b_im, m_re = re0[k] - b_re, m_im = im0[k] - b_im;
+    re0[k] = p_re + s_re, im0[k] = p_im + s_im, re2[k] = p_re - s_re, im2[k] = p_im - s_im;
+    re1[k] = m_re + g_im, im1[k] = m_im - g_re, re3[k] = m_re - g_im, im3[k] = m_im + g_re;
+  }
+}
+
 static void transform_two(double *part) {
   double gap = part[0] - part[1];
   part[0] += part[1];
@@ -55,7 +75,15 @@ static void transform_two(double *part) {
 void tw_fft_complex(const tw_fft *fft, double *real, double *imaginary) {
   if (fft->length == 2) transform_two(real), transform_two(imaginary);
   for (size_t i = 0; i + 4 <= fft->length; i += 4) transform_four(real + i, imaginary + i);
-  for (size_t half = 4; half < fft->length; half *= 2) {
+  size_t half = 4;
+  for (; 4 * half <= fft->length; half *= 4) {
+    for (size_t i = 0; i < fft->length; i += 4 * half) {
+      double *re = real + i, *im = imaginary + i;
+      join_twice(fft, half / 4, re, im, re + half, im + half, re + 2 * half, im + 2 * half,
+                 re + 3 * half, im + 3 * half);
+    }
+  }
+  for (; half < fft->length; half *= 2) {
     for (size_t i = 0; i < fft->length; i += 2 * half) {
       join(fft, half / 4, real + i, imaginary + i, real + i + half, imaginary + i + half);
     }

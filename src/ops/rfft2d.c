@@ -49,6 +49,21 @@ static void transform_columns(const rfft_state *s, double *real, double *imagina
   }
 }
 
+/* These two take a few values at a time, which compilers vectorize. */
+static void widen(const float *from, size_t count, double *to) {
+  size_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    for (size_t k = 0; k < 4; k++) to[i + k] = from[i + k];
+  }
+  for (; i < count; i++) to[i] = from[i];
+}
+
+static void interleave(const double *real, const double *imaginary, size_t count, float *to) {
+  size_t i = 0, most = count / 4 * 4;
+  for (; i < most; i++) to[2 * i] = (float)real[i], to[2 * i + 1] = (float)imaginary[i];
+  for (; i < count; i++) to[2 * i] = (float)real[i], to[2 * i + 1] = (float)imaginary[i];
+}
+
 static bool run(tw_call *call) {
   const rfft_state *s = call->state;
   const tw_shape *shape = &call->inputs[0]->shape;
@@ -62,16 +77,13 @@ static bool run(tw_call *call) {
   for (size_t plane = 0; plane < planes; plane++) {
     for (size_t y = 0; y < s->height; y++) {
       size_t used = y < rows ? TW_MIN(columns, s->width) : 0;
-      for (size_t x = 0; x < used; x++) samples[x] = input[(plane * rows + y) * columns + x];
+      if (used) widen(input + (plane * rows + y) * columns, used, samples);
       memset(samples + used, 0, (2 * s->across.length - used) * sizeof *samples);
       tw_fft_real(&s->across, samples, real + y * stride, imaginary + y * stride);
     }
     if (s->height > 1) transform_columns(s, real, imaginary, column);
     for (size_t y = 0; y < s->height; y++, output += 2 * s->bins) {
-      for (size_t x = 0; x < s->bins; x++) {
-        output[2 * x] = (float)real[y * stride + x];
-        output[2 * x + 1] = (float)imaginary[y * stride + x];
-      }
+      interleave(real + y * stride, imaginary + y * stride, s->bins, output);
     }
   }
   return true;

@@ -5,6 +5,13 @@
 
 #include "kernels/vector.h"
 
+/* For functions that take so many instructions at the portable level that one copy must do. */
+#if defined(__AVX2__)
+#define LARGE INLINE
+#else
+#define LARGE static __attribute__((noinline, unused))
+#endif
+
 #define HALF_LANES ((size_t)2 * LANES)
 typedef int16_t vh __attribute__((vector_size(4 * LANES)));
 
@@ -82,7 +89,7 @@ INLINE vi vi_shift_rounding(vi x, int exponent) {
 }
 
 /* As tw_rescale, for a multiplier that is not negative. */
-INLINE vi vi_rescale(vi x, tw_multiplier multiplier) {
+LARGE vi vi_rescale(vi x, tw_multiplier multiplier) {
   int shift = multiplier.shift;
   if (shift <= 0) return vi_shift_rounding(vi_multiply_high(x, multiplier.mantissa), -shift);
   vi widened = (vi)((vu)x << shift), saturated = (x >> 31) ^ INT32_MAX;
@@ -98,7 +105,7 @@ INLINE vh vh_exp_near_zero(vh x) {
 }
 
 /* 2 / (1 + exp(-|x|)) in Q13, for an x other than 0 that has 1 to 7 integer bits. */
-INLINE vh vh_twice_logistic_of_magnitude(vh x, int integer_bits) {
+LARGE vh vh_twice_logistic_of_magnitude(vh x, int integer_bits) {
   typedef uint16_t unsigned_halves __attribute__((vector_size(4 * LANES)));
   static const int16_t factors[] = {TW_EXP_FACTORS_Q15};
   vh negative = x >> 15, below = (x ^ negative) + (~negative & (x != 0)); /* |x| - 1 */

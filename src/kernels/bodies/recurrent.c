@@ -8,7 +8,22 @@
 #define EACH(lanes, total) \
   ROLLED for (size_t at = 0, n; n = TW_MIN((total)-at, (size_t)(lanes)), at < (total); at += n)
 
-INLINE vi vi_load_part(const void *from, size_t count) { return (vi)vf_load_part(from, count); }
+LARGE vf load_tail(const void *from, size_t count) { return vf_load_part(from, count); }
+LARGE void store_tail(void *to, vf value, size_t count) { vf_store_part(to, value, count); }
+
+INLINE vf load(const void *from, size_t count) {
+  return count == LANES ? vf_load(from) : load_tail(from, count);
+}
+
+INLINE void store(void *to, vf value, size_t count) {
+  if (count == LANES) {
+    vf_store(to, value);
+  } else {
+    store_tail(to, value, count);
+  }
+}
+
+INLINE vi load_integers(const void *from, size_t count) { return (vi)load(from, count); }
 
 /* ---- Products ---- */
 
@@ -47,7 +62,7 @@ INLINE void tile(const tw_band_product *p, tw_operands kind, size_t input, int h
       if (start >= total) continue;
       char *to = corner + (size_t)r * sums_stride + 4 * start;
       vf sum = (vf)sums[r][v];
-      vf_store_part(to, kind == TW_FLOATS ? sum + vf_load_part(to, n) : sum, n);
+      store(to, kind == TW_FLOATS ? sum + load(to, n) : sum, n);
     }
   }
 }
@@ -74,7 +89,7 @@ static void write_narrow_pairs(const tw_band_product *p) { band(p, TW_NARROW_PAI
 /* Adding just under a half and truncating rounds ties away from zero. */
 static void encode(const float *values, size_t count, tw_dynamic_scaling scaling, int16_t *codes) {
   EACH(LANES, count) {
-    vf x = scaling.zero_point + vf_load_part(values + at, n) * scaling.inverse;
+    vf x = scaling.zero_point + load(values + at, n) * scaling.inverse;
     x = vf_min(vf_max(x, vf_splat(INT8_MIN)), vf_splat(INT8_MAX));
     vf nudge = (vf)(((vi)x & INT32_MIN) | (vi)vf_splat(0x1.fffffep-2f));
     vi_store_halves(codes + at,
@@ -89,40 +104,39 @@ static void centre(const int8_t *values, size_t count, int32_t zero_point, int16
 
 static void add_scaled(const int32_t *products, size_t count, float scale, float *sums) {
   EACH(LANES, count) {
-    vf term = vf_from_int(vi_load_part(products + at, n)) * scale;
-    vf_store_part(sums + at, vf_load_part(sums + at, n) + term, n);
+    vf term = vf_from_int(load_integers(products + at, n)) * scale;
+    store(sums + at, load(sums + at, n) + term, n);
   }
 }
 
 /* ---- Float cells ---- */
 
 INLINE vf load_logistic(const float *from, size_t count) {
-  return vf_over_one_plus_exp(vf_splat(1), vf_load_part(from, count));
+  return vf_over_one_plus_exp(vf_splat(1), load(from, count));
 }
 
 INLINE vf load_activated(const float *from, size_t count, bool needs_tanh) {
-  vf x = vf_load_part(from, count);
+  vf x = load(from, count);
   return needs_tanh ? vf_tanh(x) : x;
 }
 
 static void tanh_float(float *values, size_t count) {
-  EACH(LANES, count) vf_store_part(values + at, load_activated(values + at, n, true), n);
+  EACH(LANES, count) store(values + at, load_activated(values + at, n, true), n);
 }
 
 static void normalize_float(float *values, size_t count, const float *gains, const float *biases) {
   vf sum = {0}, squares = {0};
-  EACH(LANES, count) sum += vf_load_part(values + at, n);
+  EACH(LANES, count) sum += load(values + at, n);
   float mean = vf_sum(sum) / (float)count;
-  EACH(LANES, count) vf_store_part(values + at, vf_load_part(values + at, n) - mean, n);
+  EACH(LANES, count) store(values + at, load(values + at, n) - mean, n);
   EACH(LANES, count) {
-    vf x = vf_load_part(values + at, n);
+    vf x = load(values + at, n);
     squares = vf_fma(x, x, squares);
   }
   float inverse = 1 / sqrtf(vf_sum(squares) / (float)count + TW_VARIANCE_FLOOR);
   EACH(LANES, count) {
-    vf x = vf_load_part(values + at, n) * inverse;
-    vf_store_part(values + at, vf_fma(x, vf_load_part(gains + at, n), vf_load_part(biases + at, n)),
-                  n);
+    vf x = load(values + at, n) * inverse;
+    store(values + at, vf_fma(x, load(gains + at, n), load(biases + at, n)), n);
   }
 }
 
@@ -132,24 +146,23 @@ static void update_float(const tw_float_gates *given, size_t count, float *state
     vf keep = load_logistic(gates.keep + at, n);
     vf admit = gates.admit ? load_logistic(gates.admit + at, n) : 1 - keep;
     vf sum = vf_fma(admit, load_activated(gates.update + at, n, gates.needs_tanh),
-                    keep * vf_load_part(state + at, n));
-    vf_store_part(state + at, vf_clamp(sum, vf_splat(-gates.limit), vf_splat(gates.limit)), n);
+                    keep * load(state + at, n));
+    store(state + at, vf_clamp(sum, vf_splat(-gates.limit), vf_splat(gates.limit)), n);
   }
 }
 
 static void emit_float(const float *gate, const float *values, bool needs_tanh, size_t count,
                        float *to) {
   EACH(LANES, count) {
-    vf_store_part(to + at, load_logistic(gate + at, n) * load_activated(values + at, n, needs_tanh),
-                  n);
+    store(to + at, load_logistic(gate + at, n) * load_activated(values + at, n, needs_tanh), n);
   }
 }
 
 /* ---- Integer cells ---- */
 
 INLINE vi load_term(const tw_term *term, size_t at, size_t count) {
-  vi sum = vi_load_part(term->sums + at, count);
-  if (term->bias) sum = vi_add(sum, vi_load_part(term->bias + at, count));
+  vi sum = load_integers(term->sums + at, count);
+  if (term->bias) sum = vi_add(sum, load_integers(term->bias + at, count));
   return vi_rescale(sum, term->multiplier);
 }
 
@@ -208,7 +221,7 @@ static void emit_int8(const int16_t *gate, const int16_t *values, size_t count,
 static void dot_floats(const float *a, const float *b, size_t rows, size_t length, float *sums) {
   for (size_t r = 0; r < rows; r++, a += length, b += length) {
     vf sum = {0};
-    EACH(LANES, length) sum = vf_fma(vf_load_part(a + at, n), vf_load_part(b + at, n), sum);
+    EACH(LANES, length) sum = vf_fma(load(a + at, n), load(b + at, n), sum);
     sums[r] += vf_sum(sum);
   }
 }
@@ -218,7 +231,7 @@ static void dot_scaled(const int8_t *a, float scale, const float *b, size_t rows
   for (size_t r = 0; r < rows; r++, a += length, b += length) {
     vf sum = {0};
     EACH(LANES, length) {
-      sum = vf_fma(vf_from_int(vi_load_bytes(a + at, n, true)), vf_load_part(b + at, n), sum);
+      sum = vf_fma(vf_from_int(vi_load_bytes(a + at, n, true)), load(b + at, n), sum);
     }
     sums[r] += vf_sum(sum) * scale;
   }

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from operators import test_recurrent as layers
 
+from operators import test_recurrent as layers
 from support.builder import Model
 from support.cases import Check, verify
 from support.engines import kernels, on_twite

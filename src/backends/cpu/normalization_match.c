@@ -41,7 +41,7 @@ typedef struct match {
   tw_normalization found;
 } match;
 
-static const value unknown = {UNKNOWN};
+static const value unknown = {.form = UNKNOWN};
 
 static bool is_plain(value v) { return v.form == LINEAR && !v.has_factor && !v.gain && !v.bias; }
 

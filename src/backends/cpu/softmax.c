@@ -88,7 +88,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
       .output = call->outputs[0],
       .kernel = tw_is_byte(input) ? kernels->softmax.bytes : kernels->softmax.floats,
       .whole = {rows, count, .beta = tw_node_float(call->node, "beta")},
-      .row_bytes = input->bytes / rows,
+      .row_bytes = count * tw_type_size(input->type),
   };
   if (tw_is_byte(input) && !plan_bytes(partition, s)) return false;
   double row_cycles = (double)count * (tw_is_byte(input) ? 2 : 8 / (double)kernels->lanes);

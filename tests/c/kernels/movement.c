@@ -1,0 +1,102 @@
+#include "harness.h"
+
+/* Every short size, and now and then a long one. */
+static size_t row_size(void) {
+  size_t size = sweep(1, 200, 48);
+  return one_in(10) ? size + 1950 : size;
+}
+
+CHECK(copy_rows, 400) {
+  size_t size = row_size(), rows = pick(1, 9, 256);
+  size_t from_stride = pick(0, size + 3, size), to_stride = size + pick(0, 3, size);
+  const char *from = random_bytes(extent(rows, from_stride, size));
+  ptrdiff_t step = (ptrdiff_t)from_stride;
+  if (one_in(3)) from += (rows - 1) * from_stride, step = -step;
+  output result = new_output(extent(rows, to_stride, size));
+  for (size_t r = 0; r < rows; r++) {
+    memcpy((char *)result.wanted + r * to_stride, from + (ptrdiff_t)r * step, size);
+  }
+  CALL(k->movement.copy(rows, size, from, step, result.got, (ptrdiff_t)to_stride));
+  expect_bytes(result);
+}
+
+CHECK(fill_rows, 400) {
+  size_t element = (size_t)1 << pick(0, 4, 2), size = tw_round_up(row_size(), element);
+  size_t rows = pick(1, 9, 256), stride = size + pick(0, 3, size);
+  char *pattern = random_bytes(TW_FILL_BYTES);
+  for (size_t i = element; i < TW_FILL_BYTES; i++) pattern[i] = pattern[i - element];
+  output result = new_output(extent(rows, stride, size));
+  for (size_t i = 0; i < rows * size; i++) {
+    ((char *)result.wanted)[i / size * stride + i % size] = pattern[i % element];
+  }
+  CALL(k->movement.fill(rows, size, pattern, 0, result.got, (ptrdiff_t)stride));
+  expect_bytes(result);
+}
+
+CHECK(gather_rows, 400) {
+  size_t size = row_size(), rows = pick(1, 9, 256), *offsets = random_bytes(rows * sizeof(size_t));
+  const char *from = random_bytes(3 * size);
+  output result = new_output(rows * size);
+  for (size_t r = 0; r < rows; r++) {
+    offsets[r] = size * (size_t)random_int(0, 2);
+    memcpy((char *)result.wanted + r * size, from + offsets[r], size);
+  }
+  CALL(k->movement.gather(rows, size, from, offsets, result.got));
+  expect_bytes(result);
+}
+
+static void check_matrix(const tw_kernels *k, size_t size, size_t rows, size_t columns) {
+  size_t from_stride = size * columns + one_in(4), to_stride = size * rows + one_in(4);
+  const char *from = random_bytes(extent(rows, from_stride, size * columns));
+  output result = new_output(extent(columns, to_stride, size * rows));
+  for (size_t r = 0; r < rows; r++) {
+    for (size_t c = 0; c < columns; c++) {
+      char *to = (char *)result.wanted + c * to_stride + size * r;
+      memcpy(to, from + r * from_stride + size * c, size);
+    }
+  }
+  CALL(k->movement.transpose(size, rows, columns, from, from_stride, result.got, to_stride));
+  expect_bytes(result);
+}
+
+CHECK(transpose, 300) {
+  size_t size = (size_t)1 << sweep(0, 2, 0), rows = pick(1, 90, 128);
+  check_matrix(k, size, rows, pick(1, 40, 128));
+}
+
+CHECK(transpose_few_channels, (size_t)3 * 5 * 2 * 8) {
+  size_t size = (size_t)1 << sweep(0, 2, 0), channels = sweep(1, 5, 3);
+  size_t to_pixels = sweep(0, 1, 1), pixels = pick(1, one_in(4) ? 1100 : 70, 4096);
+  check_matrix(k, size, to_pixels ? channels : pixels, to_pixels ? pixels : channels);
+}
+
+static int32_t truncated(float value, double low, double high) {
+  return (int32_t)(isnan(value) ? high : TW_CLAMP(value, low, high));
+}
+
+CHECK(cast, (size_t)TW_CAST_KINDS * 70) {
+  tw_cast_kind kind = (tw_cast_kind)sweep(0, TW_CAST_KINDS - 1, TW_CAST_FLOAT_TO_BYTE);
+  size_t count = sweep(1, 70, 1024), rows = pick(1, 2, 1), total = rows * count;
+  size_t from_size = kind == TW_CAST_BOOL_TO_FLOAT ? 1 : 4;
+  size_t to_size = kind == TW_CAST_FLOAT_TO_BYTE ? 1 : 4;
+  void *from = one_in(2) ? random_bytes(total * from_size) : random_floats(total, -300, 300);
+  tw_map_constants limits = {.low = one_in(2) ? INT8_MIN : 0};
+  limits.high = limits.low + 255;
+  output result = new_output(total * to_size);
+  for (size_t i = 0; i < total; i++) {
+    if (kind == TW_CAST_BOOL_TO_FLOAT) {
+      if (one_in(2)) ((uint8_t *)from)[i] = 0;
+      ((float *)result.wanted)[i] = ((uint8_t *)from)[i] != 0;
+    } else if (kind == TW_CAST_INT32_TO_FLOAT) {
+      ((float *)result.wanted)[i] = (float)((int32_t *)from)[i];
+    } else if (kind == TW_CAST_FLOAT_TO_INT32) {
+      ((int32_t *)result.wanted)[i] = truncated(((float *)from)[i], INT32_MIN, INT32_MAX);
+    } else {
+      ((uint8_t *)result.wanted)[i] =
+          (uint8_t)truncated(((float *)from)[i], limits.low, limits.high);
+    }
+  }
+  tw_map map = {rows, count, result.got, count * to_size, from, count * from_size, .b = NULL};
+  CALL(k->movement.casts[kind](&map, &limits));
+  expect_bytes(result);
+}

@@ -42,9 +42,11 @@ void tw_allow_in_place(tw_lowering *lowering, const tw_tensor *output, tw_tensor
 bool tw_make_view(tw_lowering *lowering, const tw_tensor *view, tw_tensor *parent, size_t offset) {
   const tw_usage *above = &lowering->usages[parent->index];
   tw_tensor *root = above->parent ? above->parent : parent;
+  const tw_tensor *owner = above->owner ? above->owner : parent;
   /* A variable changes under its readers, and an input under the caller who reads a result. */
-  if (root->origin == TW_VARIABLE || (view->readable && root->origin == TW_INPUT)) return false;
-  if (view->binding.data || (view->readable && root->binding.data)) return false;
-  lowering->usages[view->index] = (tw_usage){.parent = root, .offset = above->offset + offset};
+  if (owner->origin == TW_VARIABLE || (view->readable && owner->origin == TW_INPUT)) return false;
+  if (view->binding.data || (view->readable && owner->binding.data)) return false;
+  lowering->usages[view->index] =
+      (tw_usage){.parent = root, .offset = above->offset + offset, .owner = owner};
   return true;
 }

@@ -40,6 +40,7 @@ typedef struct tw_usage {
   int32_t first_step, last_step; /* counted from 1; 0 if no step uses it */
   tw_tensor *parent;             /* the tensor that it is a view of, or NULL */
   size_t offset;                 /* of the view */
+  const tw_tensor *owner;        /* of a view's memory; the one member that later stages see */
   tw_tensor *donor;              /* a tensor that it may overwrite, or NULL */
 } tw_usage;
 

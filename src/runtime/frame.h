@@ -52,7 +52,7 @@ typedef struct tw_frame {
   const tw_schedule *schedule;
   tw_region region;
   tw_tensor *tensors;
-  tw_usage *usages; /* all zeros, except while a stage is planned */
+  tw_usage *usages; /* zeros but for `owner`, except while a stage is planned */
   tw_stage *stages;
   int32_t planned_count; /* a plan rests on those before it, so the valid ones are a prefix */
 } tw_frame;

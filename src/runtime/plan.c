@@ -116,7 +116,9 @@ static bool plan(tw_frame *frame, int32_t index, twite_error *error) {
 
 static void forget_usages(tw_frame *frame, tw_indices indices) {
   for (int32_t i = 0; i < indices.count; i++) {
-    if (indices.items[i] >= 0) frame->usages[indices.items[i]] = (tw_usage){0};
+    if (indices.items[i] < 0) continue;
+    tw_usage *usage = &frame->usages[indices.items[i]];
+    *usage = (tw_usage){.owner = usage->owner};
   }
 }
 
@@ -136,8 +138,10 @@ bool tw_plan_stage(tw_frame *frame, int32_t stage, twite_error *error) {
 void tw_discard_stage(tw_frame *frame, int32_t index) {
   node_range nodes = nodes_of(frame, index);
   for (const tw_node *node = nodes.first; node < nodes.end; node++) {
-    for (int i = 0; i < node->outputs.count; i++)
+    for (int i = 0; i < node->outputs.count; i++) {
       frame->tensors[node->outputs.items[i]].data = NULL;
+      frame->usages[node->outputs.items[i]].owner = NULL;
+    }
   }
   tw_stage *stage = &frame->stages[index];
   tw_region_free(&stage->region);

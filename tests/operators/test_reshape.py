@@ -3,6 +3,8 @@ import pytest
 
 from support.builder import Model, options
 from support.cases import Check, assert_refused, generates, verify
+from support.engines import on_twite
+from support.graphs import apply, reshape, run
 
 TYPES = ["float32", "float16", "qint8", "quint8", "qint16", "int32", "int64", "bool", "string"]
 
@@ -66,3 +68,16 @@ def test_reshape_to_another_count_is_refused():
     shape = m.constant("int32", np.array([4, 2]))
     m.op("RESHAPE", [m.input("float32", [2, 3]), shape], m.tensor("float32"))
     assert_refused(m, r"operator 0 \(RESHAPE\): tensor 1 .*\[2,3\]\) cannot be reshaped to \[4,2\]")
+
+
+def test_output_is_no_view_of_an_input_through_an_earlier_stage():
+    m = Model()
+    x, shape = m.input("float32", [2, 3]), m.input("int32", [2])
+    flat = reshape(m, x, [6])
+    apply(m, "RESHAPE", flat, shape)  # a shape that comes as data starts a stage
+    interpreter = on_twite(m.build())
+    values = np.arange(6, dtype=np.float32)
+    (result,) = run(interpreter, values.reshape(2, 3), [3, 2])
+    interpreter.set_tensor(x.index, np.zeros(x.shape, np.float32))
+    assert result.ravel().tolist() == values.tolist()
+    np.testing.assert_array_equal(interpreter.get_tensor(m.record.outputs[0]), result)

@@ -1,4 +1,7 @@
-/* SLICE and STRIDED_SLICE. */
+/* SLICE and STRIDED_SLICE.
+ *
+ * Where run-time values decide the place of a slice but not its shape, as in the body of a loop, it
+ * is a moving slice: planned once, and placed by each run. */
 #include "ops/rearrange.h"
 
 /* The indices that are taken from one dimension of the input. */
@@ -6,9 +9,20 @@ typedef struct selection {
   int64_t first, step, count;
 } selection;
 
-/* `shape` has the selections' counts as its extents, give or take some of 1. */
-static bool select_elements(tw_call *call, const selection *selections, const tw_shape *shape) {
+typedef struct slice {
+  bool is_placed; /* false while a moving slice is planned, and only known inputs have their data */
+  selection selections[TWITE_MAX_RANK];
+  tw_shape shape; /* the selections' counts, give or take some extents of 1 */
+} slice;
+
+enum { PLAIN, STRIDED };
+enum { BEGINS = 1, ENDS, STRIDES, SIZES = ENDS };
+
+static bool find_slice(tw_call *call, slice *result);
+
+static tw_walk walk_of(const tw_call *call, const slice *taken) {
   const tw_shape *from = &call->inputs[0]->shape;
+  const selection *selections = taken->selections;
   tw_shape box = {.rank = from->rank};
   for (int d = 0; d < box.rank; d++) box.dims[d] = (int32_t)selections[d].count;
   tw_walk walk = {0};
@@ -16,38 +30,76 @@ static bool select_elements(tw_call *call, const selection *selections, const tw
     tw_walk_add_steps(&walk, box.dims[d], TW_ALONG(&box, d, 0, 1),
                       TW_ALONG(from, d, selections[d].first, selections[d].step));
   }
-  return tw_begin_rearrangement(call, shape) && tw_add_copy(call, 0, 0, &walk);
+  return walk;
+}
+
+static bool prepare_fixed(tw_call *call) {
+  slice taken = {.is_placed = true};
+  if (!find_slice(call, &taken)) return false;
+  tw_walk walk = walk_of(call, &taken);
+  return tw_begin_rearrangement(call, &taken.shape) && tw_add_copy(call, 0, 0, &walk);
+}
+
+static bool prepare_moving(tw_call *call) {
+  slice taken = {.is_placed = false};
+  return find_slice(call, &taken) && tw_set_output(call, 0, &taken.shape);
+}
+
+static bool run_moving(tw_call *call) {
+  slice taken = {.is_placed = true};
+  if (!find_slice(call, &taken)) return false;
+  TW_REQUIRE(call, tw_shape_equal(&taken.shape, &call->outputs[0]->shape),
+             "a slice of shape %s does not fit into " TW_TENSOR " where it begins",
+             TW_SHAPE_TEXT(&call->outputs[0]->shape), TW_OF(call->inputs[0]));
+  tw_walk walk = walk_of(call, &taken);
+  tw_copy_walk(&walk, call->outputs[0], call->inputs[0]);
+  return true;
 }
 
 static bool require_at_least(tw_call *call, const tw_tensor *values, size_t count) {
   return tw_tensor_count(values) >= count || tw_require_count(call, values, count);
 }
 
-static bool prepare_slice(tw_call *call) {
-  const tw_tensor *input = call->inputs[0], *begins = call->inputs[1], *sizes = call->inputs[2];
+static bool find_plain_slice(tw_call *call, slice *result) {
+  const tw_tensor *input = call->inputs[0], *begins = call->inputs[BEGINS];
+  const tw_tensor *sizes = call->inputs[SIZES];
   tw_shape shape = input->shape;
   if (!require_at_least(call, begins, (size_t)shape.rank) ||
       !require_at_least(call, sizes, (size_t)shape.rank)) {
     return false;
   }
-  selection selections[TWITE_MAX_RANK] = {{0}};
   for (int d = 0; d < shape.rank; d++) {
-    int64_t first = tw_tensor_integer(begins, d), size = tw_tensor_integer(sizes, d);
-    int64_t extent = shape.dims[d];
+    int64_t first = result->is_placed ? tw_tensor_integer(begins, d) : 0;
+    int64_t size = tw_tensor_integer(sizes, d), extent = shape.dims[d];
     TW_REQUIRE(call, first >= 0 && first <= extent && size >= -1 && size <= extent - first,
                "begin %lld and size %lld do not fit dimension %d of " TW_TENSOR, (long long)first,
                (long long)size, d, TW_OF(input));
     shape.dims[d] = (int32_t)(size == -1 ? extent - first : size);
-    selections[d] = (selection){first, 1, shape.dims[d]};
+    result->selections[d] = (selection){first, 1, shape.dims[d]};
   }
-  return select_elements(call, selections, &shape);
+  result->shape = shape;
+  return true;
+}
+
+static const tw_op *narrow_slice(const tw_subgraph *subgraph, const tw_node *node) {
+  static const tw_op moving = {.variant = PLAIN, .prepare = prepare_moving, .run = run_moving};
+  const tw_tensor *sizes = tw_node_input(subgraph, node, SIZES);
+  if (tw_tensor_is_known(tw_node_input(subgraph, node, BEGINS)) || sizes->origin != TW_CONSTANT) {
+    return NULL;
+  }
+  for (size_t d = 0; d < tw_tensor_count(sizes); d++) {
+    if (tw_tensor_integer(sizes, d) < 0) return NULL;
+  }
+  return &moving;
 }
 
 const tw_op tw_op_SLICE = {
     .types = TW_EVERY_TYPE("T int32|int64 int32|int64 > T"),
-    .shape_inputs = 1 << 1 | 1 << 2,
-    .prepare = prepare_slice,
+    .shape_inputs = 1 << BEGINS | 1 << SIZES,
+    .variant = PLAIN,
+    .prepare = prepare_fixed,
     .run = tw_run_rearrangement,
+    .narrow = narrow_slice,
 };
 
 /* Bit i of a mask is about entry i of the begins, ends and strides. With `offset`, an end is a
@@ -77,11 +129,15 @@ static int64_t read_entry(const tw_tensor *values, int i) {
 }
 
 /* Applies entry i to dimension d, as Python does. */
-static bool select_by_entry(tw_call *call, int i, int d, selection *result) {
+static bool select_by_entry(tw_call *call, int i, int d, slice *taken) {
   const strided_options *options = call->options;
-  int64_t extent = call->inputs[0]->shape.dims[d], begin = read_entry(call->inputs[1], i);
-  int64_t end = read_entry(call->inputs[2], i), step = read_entry(call->inputs[3], i);
-  TW_REQUIRE(call, step != 0, TW_TENSOR " holds a stride of 0", TW_OF(call->inputs[3]));
+  const tw_tensor *ends = call->inputs[ENDS], *strides = call->inputs[STRIDES];
+  selection *result = &taken->selections[d];
+  int64_t extent = call->inputs[0]->shape.dims[d], step = read_entry(strides, i);
+  TW_REQUIRE(call, step != 0, TW_TENSOR " holds a stride of 0", TW_OF(strides));
+  /* A slice that has no place yet begins where it has the most room. */
+  int64_t begin = taken->is_placed ? read_entry(call->inputs[BEGINS], i) : step > 0 ? 0 : -1;
+  int64_t end = taken->is_placed || tw_tensor_is_known(ends) ? read_entry(ends, i) : 0;
   int64_t lowest = step > 0 ? 0 : -1, highest = extent + lowest;
 
   int64_t first = begin < 0 ? begin + extent : begin;
@@ -104,51 +160,70 @@ static bool select_by_entry(tw_call *call, int i, int d, selection *result) {
 }
 
 /* Takes dimensions whole, from `*d` up to `end`. */
-static bool select_whole(tw_call *call, int *d, int end, selection *selections, tw_shape *shape) {
+static bool select_whole(tw_call *call, int *d, int end, slice *taken) {
   for (; *d < end; ++*d) {
-    selections[*d] = (selection){0, 1, call->inputs[0]->shape.dims[*d]};
-    if (!tw_append_dim(call, shape, selections[*d].count)) return false;
+    taken->selections[*d] = (selection){0, 1, call->inputs[0]->shape.dims[*d]};
+    if (!tw_append_dim(call, &taken->shape, taken->selections[*d].count)) return false;
   }
   return true;
 }
 
-static bool prepare_strided_slice(tw_call *call) {
+static bool find_strided_slice(tw_call *call, slice *result) {
   const strided_options *options = call->options;
-  size_t count = tw_tensor_count(call->inputs[1]);
+  size_t count = tw_tensor_count(call->inputs[BEGINS]);
   TW_REQUIRE(call, count <= MAX_ENTRIES, TW_TENSOR " has more than %d entries",
-             TW_OF(call->inputs[1]), MAX_ENTRIES);
-  if (!require_at_least(call, call->inputs[2], count) ||
-      !require_at_least(call, call->inputs[3], count)) {
+             TW_OF(call->inputs[BEGINS]), MAX_ENTRIES);
+  if (!require_at_least(call, call->inputs[ENDS], count) ||
+      !require_at_least(call, call->inputs[STRIDES], count)) {
     return false;
   }
   uint32_t entries = (1u << count) - 1, ellipses = (uint32_t)options->ellipsis_mask & entries;
   TW_REQUIRE(call, (ellipses & (ellipses - 1)) == 0, "it has more than one ellipsis");
   uint32_t indexing = entries & ~ellipses & ~(uint32_t)options->new_axis_mask;
 
-  selection selections[TWITE_MAX_RANK] = {{0}};
-  tw_shape shape = {0};
   int rank = call->inputs[0]->shape.rank, d = 0;
   for (int i = 0; i < (int)count; i++) {
     if (has_bit(options->ellipsis_mask, i)) {
-      int end = rank - __builtin_popcount(indexing >> i);
-      if (!select_whole(call, &d, end, selections, &shape)) return false;
+      if (!select_whole(call, &d, rank - __builtin_popcount(indexing >> i), result)) return false;
     } else if (has_bit(options->new_axis_mask, i)) {
-      if (!tw_append_dim(call, &shape, 1)) return false;
+      if (!tw_append_dim(call, &result->shape, 1)) return false;
     } else if (d < rank) { /* LiteRT lets entries beyond the rank pass. */
-      selection *taken = &selections[d];
-      if (!select_by_entry(call, i, d++, taken)) return false;
+      if (!select_by_entry(call, i, d++, result)) return false;
       if (has_bit(options->shrink_axis_mask, i)) continue;
-      if (!tw_append_dim(call, &shape, taken->count)) return false;
+      if (!tw_append_dim(call, &result->shape, result->selections[d - 1].count)) return false;
     }
   }
-  return select_whole(call, &d, rank, selections, &shape) &&
-         select_elements(call, selections, &shape);
+  return select_whole(call, &d, rank, result);
+}
+
+static bool find_slice(tw_call *call, slice *result) {
+  return (call->variant == STRIDED ? find_strided_slice : find_plain_slice)(call, result);
+}
+
+static const tw_op *narrow_strided_slice(const tw_subgraph *subgraph, const tw_node *node) {
+  static const tw_op moving = {
+      .options = &strided_layout, .variant = STRIDED, .prepare = prepare_moving, .run = run_moving};
+  const strided_options *options = node->options;
+  const tw_tensor *strides = tw_node_input(subgraph, node, STRIDES);
+  if (tw_tensor_is_known(tw_node_input(subgraph, node, BEGINS)) || strides->origin != TW_CONSTANT) {
+    return NULL;
+  }
+  /* The entries that take equally many indices wherever they begin. */
+  int32_t steady = options->shrink_axis_mask | options->new_axis_mask | options->ellipsis_mask |
+                   (options->begin_mask & options->end_mask);
+  if (options->offset && tw_tensor_is_known(tw_node_input(subgraph, node, ENDS))) {
+    steady |= ~options->end_mask;
+  }
+  size_t count = tw_tensor_count(strides);
+  return count <= MAX_ENTRIES && (~(uint32_t)steady & ((1u << count) - 1)) == 0 ? &moving : NULL;
 }
 
 const tw_op tw_op_STRIDED_SLICE = {
     .types = TW_EVERY_TYPE("T int32|int64 int32|int64 int32|int64 > T"),
     .options = &strided_layout,
-    .shape_inputs = 1 << 1 | 1 << 2 | 1 << 3,
-    .prepare = prepare_strided_slice,
+    .shape_inputs = 1 << BEGINS | 1 << ENDS | 1 << STRIDES,
+    .variant = STRIDED,
+    .prepare = prepare_fixed,
     .run = tw_run_rearrangement,
+    .narrow = narrow_strided_slice,
 };

@@ -43,8 +43,10 @@ bool tw_schedule_subgraph(tw_graph *graph, tw_subgraph *subgraph, tw_schedule *s
     return tw_fail_memory(error);
   }
   for (int32_t n = 0; n < subgraph->node_count; n++) {
-    const tw_node *node = &subgraph->nodes[n];
+    tw_node *node = &subgraph->nodes[n];
     if (node->obstacle) continue;
+    const tw_op *narrower = node->op->narrow ? node->op->narrow(subgraph, node) : NULL;
+    if (narrower) node->op = narrower;
     if (n > 0 && starts_stage(subgraph, node, schedule, shaped_in)) {
       schedule->stage_starts[schedule->stage_count++] = n;
     }

@@ -15,7 +15,8 @@ typedef struct tw_schedule {
   int32_t *last_readers;
 } tw_schedule;
 
-/* Also marks the tensors that follow from shapes and constants as TW_SETTLED. */
+/* Also marks the tensors that follow from shapes and constants as TW_SETTLED, and lets operators
+ * narrow themselves. */
 bool tw_schedule_subgraph(tw_graph *graph, tw_subgraph *subgraph, tw_schedule *schedule,
                           twite_error *error);
 

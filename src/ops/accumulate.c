@@ -3,40 +3,62 @@
 #include <float.h>
 #include <math.h>
 
-#define READ(type, member, expression) \
-  for (size_t i = 0; i < count; i++) { \
-    type x = ((const type *)tensor->data)[first + i]; \
-    numbers[i].member = (expression); \
-  }
+#define EACH(expression) \
+  for (size_t i = 0, at = first; i < count; i++, at++) (expression); \
+  break
+#define ELEMENT(type) ((type *)data)[at]
 
 void tw_numbers_read(const tw_tensor *tensor, size_t first, size_t count, tw_number *numbers) {
+  const void *data = tensor->data;
   switch (tensor->type) {
-    case TWITE_FLOAT32: READ(float, real, x) break;
-    case TWITE_FLOAT16: READ(uint16_t, real, tw_float_from_half(x)) break;
-    case TWITE_BOOL: READ(uint8_t, integer, x != 0) break;
-    case TWITE_INT8: READ(int8_t, integer, x) break;
-    case TWITE_UINT8: READ(uint8_t, integer, x) break;
-    case TWITE_INT16: READ(int16_t, integer, x) break;
-    case TWITE_INT32: READ(int32_t, integer, x) break;
-    case TWITE_UINT32: READ(uint32_t, integer, x) break;
-    default: READ(int64_t, integer, x)
+    case TWITE_FLOAT32: EACH(numbers[i].real = ELEMENT(const float));
+    case TWITE_FLOAT16: EACH(numbers[i].real = tw_float_from_half(ELEMENT(const uint16_t)));
+    case TWITE_BFLOAT16: EACH(numbers[i].real = tw_float_from_bfloat(ELEMENT(const uint16_t)));
+    case TWITE_FLOAT64: EACH(numbers[i].real = ELEMENT(const double));
+    case TWITE_COMPLEX64: EACH(numbers[i].real = ((const float *)data)[2 * at]);
+    case TWITE_COMPLEX128: EACH(numbers[i].real = ((const double *)data)[2 * at]);
+    case TWITE_BOOL: EACH(numbers[i].integer = ELEMENT(const uint8_t) != 0);
+    case TWITE_INT8: EACH(numbers[i].integer = (int64_t)ELEMENT(const int8_t));
+    case TWITE_UINT8: EACH(numbers[i].integer = ELEMENT(const uint8_t));
+    case TWITE_INT16: EACH(numbers[i].integer = ELEMENT(const int16_t));
+    case TWITE_INT32: EACH(numbers[i].integer = ELEMENT(const int32_t));
+    case TWITE_INT64:
+    case TWITE_UINT64: EACH(numbers[i].integer = ELEMENT(const int64_t));
+    default: EACH(numbers[i].integer = tw_tensor_integer(tensor, at));
   }
 }
 
-#define WRITE(type, expression) \
-  for (size_t i = 0; i < count; i++) ((type *)tensor->data)[first + i] = (type)(expression);
+/* Elements are written in order, so the first in each byte clears the rest. */
+static void put_packed(tw_tensor *tensor, size_t at, int64_t value) {
+  size_t bits = tw_type_bits(tensor->type), per_byte = 8 / bits, shift = at % per_byte * bits;
+  uint8_t *byte = (uint8_t *)tensor->data + at / per_byte;
+  *byte = (uint8_t)((shift ? *byte : 0) | (value & ((1 << bits) - 1)) << shift);
+}
+
+static void put_complex(float *pair, double real) {
+  pair[0] = (float)real;
+  pair[1] = 0;
+}
 
 void tw_numbers_write(tw_tensor *tensor, size_t first, size_t count, const tw_number *numbers) {
+  void *data = tensor->data;
   switch (tensor->type) {
-    case TWITE_FLOAT32: WRITE(float, numbers[i].real) break;
-    case TWITE_FLOAT16: WRITE(uint16_t, tw_half_from_float((float)numbers[i].real)) break;
-    case TWITE_BOOL:
+    case TWITE_FLOAT32: EACH(ELEMENT(float) = (float)numbers[i].real);
+    case TWITE_FLOAT16: EACH(ELEMENT(uint16_t) = tw_half_from_float((float)numbers[i].real));
+    case TWITE_BFLOAT16: EACH(ELEMENT(uint16_t) = tw_bfloat_from_float((float)numbers[i].real));
+    case TWITE_FLOAT64: EACH(ELEMENT(double) = numbers[i].real);
+    case TWITE_COMPLEX64: EACH(put_complex((float *)data + 2 * at, numbers[i].real));
+    case TWITE_BOOL: EACH(ELEMENT(uint8_t) = numbers[i].integer != 0);
     case TWITE_INT8:
-    case TWITE_UINT8: WRITE(uint8_t, numbers[i].integer) break;
-    case TWITE_INT16: WRITE(uint16_t, numbers[i].integer) break;
+    case TWITE_UINT8: EACH(ELEMENT(uint8_t) = (uint8_t)numbers[i].integer);
+    case TWITE_INT16:
+    case TWITE_UINT16: EACH(ELEMENT(uint16_t) = (uint16_t)numbers[i].integer);
     case TWITE_INT32:
-    case TWITE_UINT32: WRITE(uint32_t, numbers[i].integer) break;
-    default: WRITE(int64_t, numbers[i].integer)
+    case TWITE_UINT32: EACH(ELEMENT(uint32_t) = (uint32_t)numbers[i].integer);
+    case TWITE_INT4:
+    case TWITE_UINT4:
+    case TWITE_INT2: EACH(put_packed(tensor, at, numbers[i].integer));
+    default: EACH(ELEMENT(int64_t) = numbers[i].integer);
   }
 }
 
@@ -49,8 +71,10 @@ void tw_totals_start(tw_reducer reducer, const tw_tensor *tensor, tw_number *tot
   }
   tw_number start = {.integer = 0};
   if (reducer == TW_REDUCE_PRODUCT) start = real ? (tw_number){1} : (tw_number){.integer = 1};
-  if (reducer == TW_REDUCE_TO_MAX) start = real ? (tw_number){-FLT_MAX} : (tw_number){.integer = low};
-  if (reducer == TW_REDUCE_TO_MIN) start = real ? (tw_number){FLT_MAX} : (tw_number){.integer = high};
+  if (reducer == TW_REDUCE_TO_MAX)
+    start = real ? (tw_number){-FLT_MAX} : (tw_number){.integer = low};
+  if (reducer == TW_REDUCE_TO_MIN)
+    start = real ? (tw_number){FLT_MAX} : (tw_number){.integer = high};
   for (size_t i = 0; i < count; i++) totals[i] = start;
 }
 

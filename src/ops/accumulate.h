@@ -4,7 +4,7 @@
 
 #include "ops/op.h"
 
-/* `real` for float32 and float16, and `integer` for bool, uint32, uint8 and the signed integers. */
+/* `real` where `tw_holds_reals`, and `integer` for bool and the integer types. */
 typedef union tw_number {
   double real;
   int64_t integer;
@@ -14,11 +14,14 @@ typedef union tw_number {
 #define TW_NUMBER_BATCH ((size_t)128)
 
 static inline bool tw_holds_reals(const tw_tensor *tensor) {
-  return tensor->type == TWITE_FLOAT32 || tensor->type == TWITE_FLOAT16;
+  twite_type type = tensor->type;
+  return type == TWITE_FLOAT32 || type == TWITE_FLOAT16 || type == TWITE_BFLOAT16 ||
+         type == TWITE_FLOAT64 || type == TWITE_COMPLEX64 || type == TWITE_COMPLEX128;
 }
 
+/* A complex number gives its real part. */
 void tw_numbers_read(const tw_tensor *tensor, size_t first, size_t count, tw_number *numbers);
-/* Integers that are too large for the type wrap around. */
+/* Integers that are too large for the type wrap around. Packed elements must come in order. */
 void tw_numbers_write(tw_tensor *tensor, size_t first, size_t count, const tw_number *numbers);
 
 typedef enum tw_reducer {

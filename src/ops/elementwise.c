@@ -5,59 +5,6 @@
 #include "ops/types.h"
 #include "ops/walk.h"
 
-static bool is_real_type(twite_type type) {
-  return type == TWITE_FLOAT32 || type == TWITE_FLOAT16 || type == TWITE_BFLOAT16 ||
-         type == TWITE_FLOAT64 || type == TWITE_COMPLEX64 || type == TWITE_COMPLEX128;
-}
-
-#define EACH(expression) \
-  for (size_t i = 0, at = first; i < count; i++, at++) (expression); \
-  break
-
-void tw_elements_read(const tw_tensor *tensor, size_t first, size_t count, tw_number *numbers) {
-  const void *data = tensor->data;
-  switch (tensor->type) {
-    case TWITE_BFLOAT16: EACH(numbers[i].real = tw_float_from_bfloat(((const uint16_t *)data)[at]));
-    case TWITE_FLOAT64: EACH(numbers[i].real = ((const double *)data)[at]);
-    case TWITE_COMPLEX64: EACH(numbers[i].real = ((const float *)data)[2 * at]);
-    case TWITE_COMPLEX128: EACH(numbers[i].real = ((const double *)data)[2 * at]);
-    case TWITE_UINT16:
-    case TWITE_INT4:
-    case TWITE_UINT4:
-    case TWITE_INT2: EACH(numbers[i].integer = tw_tensor_integer(tensor, at));
-    default: tw_numbers_read(tensor, first, count, numbers);
-  }
-}
-
-/* Elements are written in order, so the first in each byte clears the rest. */
-static void put_packed(tw_tensor *tensor, size_t at, int64_t value) {
-  size_t bits = tw_type_bits(tensor->type), per_byte = 8 / bits, shift = at % per_byte * bits;
-  uint8_t *byte = (uint8_t *)tensor->data + at / per_byte;
-  *byte = (uint8_t)((shift ? *byte : 0) | (value & ((1 << bits) - 1)) << shift);
-}
-
-static void put_complex(float *pair, double real) {
-  pair[0] = (float)real;
-  pair[1] = 0;
-}
-
-static void write_elements(tw_tensor *tensor, size_t first, size_t count,
-                           const tw_number *numbers) {
-  void *data = tensor->data;
-  switch (tensor->type) {
-    case TWITE_BFLOAT16:
-      EACH(((uint16_t *)data)[at] = tw_bfloat_from_float((float)numbers[i].real));
-    case TWITE_FLOAT64: EACH(((double *)data)[at] = numbers[i].real);
-    case TWITE_COMPLEX64: EACH(put_complex((float *)data + 2 * at, numbers[i].real));
-    case TWITE_BOOL: EACH(((uint8_t *)data)[at] = numbers[i].integer != 0);
-    case TWITE_UINT16: EACH(((uint16_t *)data)[at] = (uint16_t)numbers[i].integer);
-    case TWITE_INT4:
-    case TWITE_UINT4:
-    case TWITE_INT2: EACH(put_packed(tensor, at, numbers[i].integer));
-    default: tw_numbers_write(tensor, first, count, numbers);
-  }
-}
-
 static int64_t truncate_within(double value, int64_t low, int64_t high) {
   if (!(value < (double)high)) return high;
   return value > (double)low ? (int64_t)value : low;
@@ -68,16 +15,16 @@ static void write_batch(tw_tensor *output, tw_batch *batch) {
   size_t count = batch->count;
   if (!batch->is_real && output->type == TWITE_FLOAT64) {
     for (size_t i = 0; i < count; i++) x[i].real = (double)x[i].integer;
-  } else if (!batch->is_real && is_real_type(output->type)) {
+  } else if (!batch->is_real && tw_holds_reals(output)) {
     for (size_t i = 0; i < count; i++) x[i].real = (float)x[i].integer;
   } else if (batch->is_real && output->type == TWITE_BOOL) {
     for (size_t i = 0; i < count; i++) x[i].integer = x[i].real != 0;
-  } else if (batch->is_real && !is_real_type(output->type)) {
+  } else if (batch->is_real && !tw_holds_reals(output)) {
     int64_t low = INT64_MIN, high = INT64_MAX;
     tw_type_range(output->type, &low, &high);
     for (size_t i = 0; i < count; i++) x[i].integer = truncate_within(x[i].real, low, high);
   }
-  write_elements(output, batch->first, count, x);
+  tw_numbers_write(output, batch->first, count, x);
 }
 
 bool tw_prepare_broadcast(tw_call *call) {
@@ -92,7 +39,7 @@ bool tw_prepare_broadcast(tw_call *call) {
 static void read_from_row(const tw_tensor *tensor, const tw_cursor *row, int operand, size_t done,
                           size_t count, tw_number *numbers) {
   size_t distinct = row->steps[operand] ? count : 1;
-  tw_elements_read(tensor, (size_t)tw_at(row, operand, done), distinct, numbers);
+  tw_numbers_read(tensor, (size_t)tw_at(row, operand, done), distinct, numbers);
   for (size_t i = distinct; i < count; i++) numbers[i] = numbers[0];
 }
 
@@ -116,7 +63,7 @@ bool tw_run_elementwise(tw_call *call, tw_transform *transform) {
       tw_walk_next(&walk, &row);
       done = 0;
     }
-    batch.is_real = is_real_type(x->type);
+    batch.is_real = tw_holds_reals(x);
     if (transform && !transform(call, &batch)) return false;
     write_batch(output, &batch);
   }

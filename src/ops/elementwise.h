@@ -37,9 +37,6 @@ bool tw_prepare_broadcast(tw_call *call);
  * that go to an integer type are truncated and saturate, and NaN becomes the largest value. */
 bool tw_run_elementwise(tw_call *call, tw_transform *transform);
 
-/* Widens elements of any numeric type. A complex number gives its real part. */
-void tw_elements_read(const tw_tensor *tensor, size_t first, size_t count, tw_number *numbers);
-
 /* Whether input 0 has a scale that counts. Those of wider integers are left over and ignored. */
 bool tw_has_scaled_operands(const tw_call *call);
 /* For `check`: refuses narrow integer operands of which only some have a scale. */

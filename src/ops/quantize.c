@@ -22,7 +22,7 @@ static group find_group(const tw_tensor *tensor, size_t index) {
     return (group){tensor->quantization.scales[index], tensor->quantization.zero_points[index]};
   }
   tw_number scale;
-  tw_elements_read(blocks->scales, index, 1, &scale);
+  tw_numbers_read(blocks->scales, index, 1, &scale);
   return (group){(float)scale.real,
                  blocks->zero_points ? tw_tensor_integer(blocks->zero_points, index) : 0};
 }
@@ -46,7 +46,8 @@ static bool require_scales(tw_call *call, const tw_tensor *tensor) {
   int64_t low, high;
   TW_REQUIRE(call,
              scales->origin == TW_CONSTANT && scales->data &&
-                 (tw_holds_reals(scales) || scales->type == TWITE_BFLOAT16),
+                 (scales->type == TWITE_FLOAT32 || scales->type == TWITE_FLOAT16 ||
+                  scales->type == TWITE_BFLOAT16),
              "its block scales, " TW_TENSOR ", must be constant floats", TW_OF(scales));
   TW_REQUIRE(call,
              !zero_points || (zero_points->origin == TW_CONSTANT && zero_points->data &&
@@ -107,7 +108,7 @@ static bool run_quantize(tw_call *call) { return tw_run_elementwise(call, quanti
 
 const tw_op tw_op_QUANTIZE = {
     .types =
-        "float32 > int8|uint8|int16|int4|uint4; "
+        "float32|float16 > int8|uint8|int16|int4|uint4; "
         "qint8|quint8|qint16|qint32 > qint8|quint8|qint16|qint32",
     .check = check_quantize,
     .prepare = prepare_quantize,

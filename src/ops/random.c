@@ -1,10 +1,11 @@
-/* RANDOM_UNIFORM, RANDOM_STANDARD_NORMAL and MULTINOMIAL, drawn from Philox4x32-10 (Salmon et al.,
- * 2011). For given seeds the numbers are LiteRT's. */
+/* RANDOM_UNIFORM, RANDOM_STANDARD_NORMAL and MULTINOMIAL. For given seeds the numbers are
+ * LiteRT's. */
 #include <float.h>
 #include <math.h>
 
 #include "base/cpu.h"
 #include "ops/host.h"
+#include "ops/philox.h"
 
 #define BLOCK_WORDS 4
 
@@ -44,12 +45,7 @@ static block next_block(stream *from) {
   uint64_t position = from->position++;
   block x = {{(uint32_t)position, (uint32_t)(position >> 32), (uint32_t)from->lane,
               (uint32_t)(from->lane >> 32)}};
-  uint32_t low_key = (uint32_t)from->key, high_key = (uint32_t)(from->key >> 32);
-  for (int round = 0; round < 10; round++, low_key += 0x9e3779b9, high_key += 0xbb67ae85) {
-    uint64_t a = (uint64_t)x.words[0] * 0xd2511f53, b = (uint64_t)x.words[2] * 0xcd9e8d57;
-    x = (block){{(uint32_t)(b >> 32) ^ x.words[1] ^ low_key, (uint32_t)b,
-                 (uint32_t)(a >> 32) ^ x.words[3] ^ high_key, (uint32_t)a}};
-  }
+  tw_philox(from->key, x.words);
   return x;
 }
 

@@ -5,10 +5,10 @@
 #include <math.h>
 
 #include "ops/accumulate.h"
+#include "ops/curve.h"
 #include "ops/fixed_functions.h"
 
 enum { PLAIN, LOGARITHMIC };
-enum { CURVE_SEGMENTS = 512 };
 
 typedef struct softmax_options {
   float beta;
@@ -96,11 +96,8 @@ static void transform_8_bits_to_logs(const softmax *self, tw_number *row, size_t
   }
 }
 
-/* A position runs from 0 to 65535 along the curve. */
 static int64_t interpolate(const int16_t *curve, int64_t position) {
-  position = TW_CLAMP(position, 0, UINT16_MAX);
-  const int16_t *ends = curve + position / 128;
-  return ends[0] + (((ends[1] - ends[0]) * (position % 128) + 64) >> 7);
+  return tw_follow_curve(curve, (int32_t)TW_CLAMP(position, 0, UINT16_MAX));
 }
 
 static void transform_16_bits(const softmax *self, tw_number *row, size_t depth) {
@@ -124,12 +121,12 @@ static double reciprocal_of_successor(double x) { return 1 / (1 + x); }
 /* Each point is moved by half of the error that interpolation makes in the middle of its segment.
  */
 static int16_t *sample_curve(tw_call *call, double (*function)(double), double from, double to) {
-  int16_t *curve = tw_call_allocate(call, CURVE_SEGMENTS + 1, sizeof *curve);
-  double step = (to - from) / CURVE_SEGMENTS;
-  for (int i = 0; curve && i <= CURVE_SEGMENTS; i++) {
+  int16_t *curve = tw_call_allocate(call, TW_CURVE_SEGMENTS + 1, sizeof *curve);
+  double step = (to - from) / TW_CURVE_SEGMENTS;
+  for (int i = 0; curve && i <= TW_CURVE_SEGMENTS; i++) {
     double x = from + i * step, point = round(function(x) * 32768);
     double middle = round((point + function(x + step) * 32768) / 2);
-    double error = i < CURVE_SEGMENTS ? middle - round(function(x + step / 2) * 32768) : 0;
+    double error = i < TW_CURVE_SEGMENTS ? middle - round(function(x + step / 2) * 32768) : 0;
     curve[i] = (int16_t)fmin(point - round(error / 2), INT16_MAX);
   }
   return curve;

@@ -2,10 +2,11 @@
  * on batches of steps from the zero point; for 8 bits, one batch of all values fills a table. */
 #include <math.h>
 
+#include "ops/curve.h"
 #include "ops/fixed_functions.h"
 #include "ops/unary.h"
 
-enum { CURVE_SEGMENTS = 512, SIGMOID_POINTS = 256 };
+enum { SIGMOID_POINTS = 256 };
 
 /* At most one is set. */
 typedef struct tables {
@@ -125,24 +126,18 @@ static float real_of(const tw_tensor *tensor, int32_t stored) {
 static void fill_curve(const tw_call *call, int16_t *curve) {
   const tw_tensor *input = call->inputs[0], *output = call->outputs[0];
   float low = real_of(input, INT16_MIN), high = real_of(input, INT16_MAX);
-  float step = (high - low) / CURVE_SEGMENTS;
+  float step = (high - low) / TW_CURVE_SEGMENTS;
   float inverse = 65536 / (real_of(output, INT16_MAX) - real_of(output, INT16_MIN));
-  for (int i = 0; i <= CURVE_SEGMENTS; i++) {
-    float x = i < CURVE_SEGMENTS ? low + (float)i * step : high;
+  for (int i = 0; i <= TW_CURVE_SEGMENTS; i++) {
+    float x = i < TW_CURVE_SEGMENTS ? low + (float)i * step : high;
     float point = roundf(evaluate(call, x) * inverse);
-    if (i < CURVE_SEGMENTS) {
+    if (i < TW_CURVE_SEGMENTS) {
       float next = evaluate(call, low + (float)(i + 1) * step) * inverse;
       float error = roundf((next + point) / 2) - roundf(evaluate(call, x + step / 2) * inverse);
       if (isfinite(error)) point -= roundf(error / 2);
     }
     curve[i] = (int16_t)saturate_16((int64_t)whole_steps(point) + output->zero_point);
   }
-}
-
-static int32_t follow_curve(const int16_t *curve, int32_t stored) {
-  int32_t position = stored - INT16_MIN;
-  const int16_t *ends = curve + position / 128;
-  return ends[0] + (((ends[1] - ends[0]) * (position % 128) + 64) >> 7);
 }
 
 static bool uses_sigmoid(const tw_call *call) {
@@ -192,7 +187,7 @@ static void through_sigmoid(const tw_call *call, const uint16_t *table, tw_batch
 static bool transform(tw_call *call, tw_batch *batch) {
   const tables *state = call->state;
   if (state->curve) {
-    TW_MAP(batch, int32_t, integer, follow_curve(state->curve, x))
+    TW_MAP(batch, int32_t, integer, tw_follow_curve(state->curve, x - INT16_MIN))
     return true;
   }
   tw_batch_center(call, batch);
@@ -230,7 +225,7 @@ bool tw_unary_prepare_quantized(tw_call *call) {
     if (!state->sigmoid) return false;
     fill_sigmoid(state->sigmoid);
   } else if (uses_curve(call->variant)) {
-    state->curve = tw_call_allocate(call, CURVE_SEGMENTS + 1, sizeof *state->curve);
+    state->curve = tw_call_allocate(call, TW_CURVE_SEGMENTS + 1, sizeof *state->curve);
     if (!state->curve) return false;
     fill_curve(call, state->curve);
   }

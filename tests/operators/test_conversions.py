@@ -1,16 +1,11 @@
 import numpy as np
 import pytest
-from ai_edge_litert import schema_py_generated as schema
 
-from support.builder import Model, Quant, dtype_of, integer_range, options
+from support.builder import Model, Quant, dtype_of, in_blocks, integer_range, options
 from support.cases import Check, assert_refused, generates, verify
 
 NUMBERS = ["float32", "float16", "float64", "int8", "uint8", "int16", "uint16", "int32", "uint32"]
 CASTABLE = [*NUMBERS, "int64", "bool", "complex64"]
-
-
-def random_shape(m):
-    return [*m.shape(0, 4, 4), m.integer(1, 70)]
 
 
 def per_channel(m, type, shape):
@@ -21,7 +16,7 @@ def per_channel(m, type, shape):
 
 @generates("QUANTIZE", variants=["float32-qint8", "float32-quint8", "float32-qint16"])
 def test_quantize(m, op, variant):
-    shape, type = random_shape(m), variant.split("-")[1]
+    shape, type = m.rows(), variant.split("-")[1]
     quant = m.choice(m.quant(type), Quant(0.25), per_channel(m, type, shape))
     values = m.choice(None, np.round(m.values("float32", shape) * 8) / 8)
     m.op(op, [m.input("float32", shape, values=values)], m.tensor(type, shape, quant))
@@ -30,7 +25,7 @@ def test_quantize(m, op, variant):
 
 @generates("QUANTIZE", variants=["float32-qint4", "float32-quint4"])
 def test_quantize_to_4_bits(m, op, variant):
-    packed = m.op(op, [m.input("float32", random_shape(m))], m.tensor(variant.split("-")[1]))
+    packed = m.op(op, [m.input("float32", m.rows())], m.tensor(variant.split("-")[1]))
     m.op("DEQUANTIZE", [packed], m.tensor("float32"))
 
 
@@ -48,7 +43,7 @@ def test_requantize(m, op, variant):
     ]
     if {source, target} == {"qint8", "quint8"} and m.choice(True, False):
         quants[1] = Quant(quants[0].scale, quants[0].zero_point + (128 if "u" in target else -128))
-    m.op(op, [m.input(source, random_shape(m), quants[0])], m.tensor(target, quant=quants[1]))
+    m.op(op, [m.input(source, m.rows(), quants[0])], m.tensor(target, quant=quants[1]))
     return Check(cpu_steps=1)
 
 
@@ -56,7 +51,7 @@ def test_requantize(m, op, variant):
     "DEQUANTIZE", variants=["float16", "qint8", "quint8", "qint16", "qint4", "quint4", "qint2"]
 )
 def test_dequantize(m, op, type):
-    shape, quant = random_shape(m), None
+    shape, quant = m.rows(), None
     if type not in ("float16", "qint16") and m.choice(True, False):
         quant = per_channel(m, type, shape)
     place = m.constant if type[-1] in "24" else m.parameter
@@ -71,14 +66,6 @@ def test_dequantize_every_half():
     verify(m, Check(expected=lambda x: [np.float32(x)], tolerance=0))
 
 
-def set_blocks(tensor, size, scales, zero_points=None):
-    stored = tensor.record.quantization = schema.QuantizationParametersT()
-    stored.detailsType = schema.QuantizationDetails.BlockwiseQuantization
-    stored.details = schema.BlockwiseQuantizationT()
-    stored.details.blockSize, stored.details.scales = size, scales.index
-    stored.details.zeroPoints = zero_points.index if zero_points else -1
-
-
 @generates("DEQUANTIZE", variants=["int4-blockwise", "int8-blockwise"])
 def test_dequantize_blocks(m, op, variant):
     type, size = variant.split("-")[0], m.choice(3, 32)
@@ -88,7 +75,7 @@ def test_dequantize_blocks(m, op, variant):
     zero_points = m.values("int32", blocks) * m.choice(0, 1)
     x = m.constant(type, values)
     offsets = m.constant("int32", zero_points) if zero_points.any() else None
-    set_blocks(x, size, m.constant(scales.dtype.name, scales), offsets)
+    in_blocks(x, size, m.constant(scales.dtype.name, scales), offsets)
     m.op(op, [x], m.tensor("float32"))
     wanted = (values - zero_points.repeat(size, 1)) * scales.repeat(size, 1)
     return Check(expected=lambda: [np.float32(wanted)])
@@ -106,9 +93,15 @@ def test_dequantize_blocks(m, op, variant):
 def test_bad_blocks_are_refused(size, type, count, message):
     m = Model()
     x = m.input("int8", [8])
-    set_blocks(x, size, m.constant(type, np.ones(count)))
+    in_blocks(x, size, m.constant(type, np.ones(count)))
     m.op("DEQUANTIZE", [x], m.tensor("float32"))
     assert_refused(m, message)
+
+
+@generates("QUANTIZE", variants=["float16-qint8", "float16-quint8", "float16-qint16"])
+def test_quantize_halves(m, op, variant):
+    m.op(op, [m.input("float16", m.rows())], m.tensor(variant.split("-")[1]))
+    return Check(cpu_steps=1)
 
 
 def test_a_missing_scale_is_refused():
@@ -132,7 +125,7 @@ def test_quantize_saturates():
 
 @generates("CAST", variants=CASTABLE)
 def test_cast(m, op, type):
-    shape = random_shape(m)
+    shape = m.rows()
     values = m.values(type, shape)
     if type in ("float32", "float64"):
         values = values * m.rng.choice([0, 1, 100, 1e5, 1e10, 1e30, np.nan], shape)
@@ -145,7 +138,7 @@ def test_cast(m, op, type):
 
 @generates("CAST", variants=["bfloat16", "int4", "uint4", "int2"])
 def test_cast_there_and_back(m, op, type):
-    shape = random_shape(m)
+    shape = m.rows()
     x = m.input("float32", shape, values=lambda: 4 * m.values("float32", shape))
     m.op(op, [m.op(op, [x], m.tensor(type))], m.tensor("float32"))
     return Check(tolerance=0)
@@ -173,7 +166,7 @@ def fake_quant(m, x, low, high, bits, narrow=False):
 @generates("FAKE_QUANT", variants=["float32"])
 def test_fake_quant(m, op, type):
     low = m.choice(0, -m.rng.uniform(0, 3))
-    fake_quant(m, m.input(type, random_shape(m)), low, m.rng.uniform(1, 3), m.choice(2, 8, 16))
+    fake_quant(m, m.input(type, m.rows()), low, m.rng.uniform(1, 3), m.choice(2, 8, 16))
 
 
 def test_fake_quant_with_a_narrow_range():

@@ -33,6 +33,13 @@ def test_log_softmax(m, op, type):
     return Check(cpu_steps=1)
 
 
+def test_16_bit_sums_reach_every_segment_of_the_reciprocal():
+    m = Model()
+    x, y = m.input("qint16", [5000, 4], Quant(1e-4)), m.tensor("qint16", quant=Quant(2**-15))
+    m.op("SOFTMAX", [x], y, options("SoftmaxOptions", beta=1))
+    verify(m, Check(cpu_steps=1))
+
+
 def verify_by_reals(op, type, shape, input_quant, quant, beta=1.0):
     m = Model()
     option = options("SoftmaxOptions", beta=beta) if op == "SOFTMAX" else None

@@ -43,10 +43,6 @@ NOT_IN_LITERT = {
 }
 
 
-def random_shape(m):
-    return [*m.shape(0, 4, 3), m.integer(1, 70)][m.choice(0, 0, 0, 1) :]
-
-
 def add_operator(m, op, x, y):
     """Returns the operator as a function of reals."""
     fields = {
@@ -64,7 +60,7 @@ def litert_kernel(op):
 
 @generates(*FORMULAS, variants=["float32", "float16"])
 def test_floats(m, op, type):
-    shape = random_shape(m)
+    shape = m.rows()
 
     def values():
         drawn = m.values(type, shape) * m.choice(1, 1, 1 if op == "EXP" else 4)
@@ -79,7 +75,7 @@ def test_floats(m, op, type):
 
 @generates(*FORMULAS, variants=["bfloat16"])
 def test_bfloats(m, op, type):
-    shape = random_shape(m)
+    shape = m.rows()
     x = m.input("float32", shape, values=lambda: m.rng.integers(1, 64, shape) / 16)
     y = m.tensor(type)
     function = add_operator(m, op, m.op("CAST", [x], m.tensor(type)), y)
@@ -107,7 +103,7 @@ def test_quantized(m, op, type):
     source, target = quantizations(m, op, type)
     low, high = integer_range(type)
     lowest = source.zero_point if op in ("SQRT", "RSQRT") else low
-    shape = m.choice(random_shape(m), [2000])
+    shape = m.choice(m.rows(), [2000])
     x = m.input(
         type, shape, source, values=lambda: m.rng.integers(lowest, high, shape, endpoint=True)
     )
@@ -134,38 +130,38 @@ def test_sigmoids_of_every_value(m, op, _):
 
 @generates("NEG", variants=["int8", "int16", "int32", "int64"])
 def test_neg(m, op, type):
-    m.op(op, [m.input(type, random_shape(m))], m.tensor(type))
+    m.op(op, [m.input(type, m.rows())], m.tensor(type))
 
 
 @generates("ABS", variants=["int16", "int32", "int64"])
 def test_abs(m, op, type):
-    m.op(op, [m.input(type, random_shape(m))], m.tensor(type))
+    m.op(op, [m.input(type, m.rows())], m.tensor(type))
     return Check(expected=lambda x: [np.abs(x)]) if type == "int64" else None
 
 
 @generates("SIGN", variants=["float64", "int32"])
 def test_sign(m, op, type):
-    shape = random_shape(m)
+    shape = m.rows()
     values = m.values(type, shape) * (1e-300 if type == "float64" else 1)
     m.op(op, [m.input(type, shape, values=values)], m.tensor(type))
 
 
 @generates("LOGICAL_NOT", variants=["bool"])
 def test_logical_not(m, op, type):
-    m.op(op, [m.input(type, random_shape(m))], m.tensor(type))
+    m.op(op, [m.input(type, m.rows())], m.tensor(type))
 
 
 @generates("REAL", "IMAG", "COMPLEX_ABS", variants=["complex64", "complex128"])
 def test_complex_parts(m, op, type):
     part = "float32" if type == "complex64" else "float64"
-    m.op(op, [m.input(type, random_shape(m))], m.tensor(part))
+    m.op(op, [m.input(type, m.rows())], m.tensor(part))
 
 
 @generates("BUCKETIZE", variants=["float32", "float64", "int32", "int64"])
 def test_bucketize(m, op, type):
     boundaries = np.sort(m.values(type, [m.integer(1, 40)])).astype(np.float32)
     option = options("BucketizeOptions", boundaries=boundaries)
-    m.op(op, [m.input(type, random_shape(m))], m.tensor("int32"), option)
+    m.op(op, [m.input(type, m.rows())], m.tensor("int32"), option)
 
 
 def test_unsorted_boundaries_are_refused():

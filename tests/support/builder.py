@@ -64,6 +64,16 @@ def options(table, **fields):
     return record
 
 
+def in_blocks(tensor, size, scales, zero_points=None):
+    """Gives a tensor a blockwise quantization, and returns it."""
+    stored = tensor.record.quantization = schema.QuantizationParametersT()
+    stored.detailsType = schema.QuantizationDetails.BlockwiseQuantization
+    stored.details = schema.BlockwiseQuantizationT()
+    stored.details.blockSize, stored.details.scales = size, scales.index
+    stored.details.zeroPoints = zero_points.index if zero_points else -1
+    return tensor
+
+
 class Subgraph:
     def __init__(self, model):
         self.model, self.rng = model, model.rng
@@ -197,6 +207,10 @@ class Model(Subgraph):
 
     def shape(self, lowest_rank=0, highest_rank=4, largest=5):
         return [self.integer(1, largest) for _ in range(self.integer(lowest_rank, highest_rank))]
+
+    def rows(self):
+        """A shape whose last dimension crosses every vector width."""
+        return [*self.shape(0, 4, 3), self.integer(1, 70)]
 
     def signature(self, key, subgraph, inputs, outputs):
         """`inputs` and `outputs` map names to tensors."""

@@ -18,7 +18,8 @@ import pytest
 from .builder import RUNS, Model
 from .engines import ISAS, on_litert, on_twite, results
 
-SEEDS = int(os.environ.get("TWITE_TEST_SEEDS", "8"))  # models for each operator and variant
+DEFAULT_SEEDS = 8  # models for each operator and variant
+SEEDS = int(os.environ.get("TWITE_TEST_SEEDS", DEFAULT_SEEDS))
 
 
 @dataclass

@@ -28,9 +28,6 @@ typedef struct tw_fb_vector {
   size_t count;
 } tw_fb_vector;
 
-/* Added to a tag of an operator's second options union, to tell it from those of the first. */
-#define TW_SECOND_UNION 256
-
 tw_fb_table tw_fb_root(tw_flatbuffer *buffer);
 
 /* A slot is a field's position in its schema table, where a union takes two. */

@@ -45,6 +45,9 @@ typedef enum tw_option_source {
   TW_FROM_WORDS,      /* a custom operator's C struct of 32-bit words, by slot */
 } tw_option_source;
 
+/* Added to a tag of the schema's second options union, to tell it from those of the first. */
+#define TW_SECOND_UNION 256
+
 typedef struct tw_options_layout {
   uint8_t source;
   uint8_t field_count;

@@ -2,6 +2,7 @@
 
 #include "import/dataflow.h"
 #include "import/options.h"
+#include "import/output_type.h"
 #include "ops/call.h"
 #include "ops/callees.h"
 #include "ops/table.h"
@@ -45,28 +46,42 @@ static bool require_usable(const tw_model_subgraph *stored, tw_indices operands,
   return true;
 }
 
-static bool check_node(tw_graph *graph, const tw_model_subgraph *stored, tw_subgraph *subgraph,
-                       tw_node *node, twite_error *cause) {
+/* One phase of the work on a node. A failure becomes the node's obstacle. */
+typedef bool node_phase(tw_graph *graph, const tw_model_subgraph *stored, tw_node *node,
+                        tw_call *call);
+
+static bool complete_node(tw_graph *graph, const tw_model_subgraph *stored, tw_node *node,
+                          tw_call *call) {
   const tw_model_operator *source = &stored->operators[node->index];
-  if (node->op && node->op->options) {
-    node->options = tw_import_options(graph, source, node->op->options, cause);
+  if (!node->op) return explain_missing_kernel(call, source);
+  if (node->op->options) {
+    node->options = tw_import_options(graph, source, node->op->options, call->error);
     if (!node->options) return false;
   }
-  tw_call call;
-  if (!tw_call_init(&call, node, subgraph->tensors, &graph->region, cause)) return false;
-  call.graph = graph;
-  if (!node->op) return explain_missing_kernel(&call, source);
-  return require_usable(stored, node->inputs, cause) &&
-         require_usable(stored, node->outputs, cause) && tw_require_known_options(source, cause) &&
-         tw_call_check(&call) && (!node->op->adapt || node->op->adapt(&call, node));
+  tw_correct_output_type(call);
+  return tw_require_known_options(source, call->error);
 }
 
-static bool check_nodes(tw_graph *graph, const tw_model_subgraph *stored, tw_subgraph *subgraph,
+static bool check_node(tw_graph *graph, const tw_model_subgraph *stored, tw_node *node,
+                       tw_call *call) {
+  call->graph = graph;
+  return require_usable(stored, node->inputs, call->error) &&
+         require_usable(stored, node->outputs, call->error) && tw_call_check(call) &&
+         (!node->op->adapt || node->op->adapt(call, node));
+}
+
+static bool visit_nodes(tw_graph *graph, const twite_model *model, node_phase *phase,
                         twite_error *error) {
-  for (tw_node *node = subgraph->nodes; node < subgraph->nodes + subgraph->node_count; node++) {
-    twite_error cause;
-    if (node->obstacle || check_node(graph, stored, subgraph, node, &cause)) continue;
-    if (!tw_obstruct_node(graph, node, &cause, error)) return false;
+  for (int32_t s = 0; s < graph->subgraph_count; s++) {
+    tw_subgraph *subgraph = &graph->subgraphs[s];
+    for (tw_node *node = subgraph->nodes; node < subgraph->nodes + subgraph->node_count; node++) {
+      if (node->obstacle) continue;
+      twite_error cause;
+      tw_call call;
+      bool passed = tw_call_init(&call, node, subgraph->tensors, &graph->region, &cause) &&
+                    phase(graph, &model->subgraphs[s], node, &call);
+      if (!passed && !tw_obstruct_node(graph, node, &cause, error)) return false;
+    }
   }
   return true;
 }
@@ -116,9 +131,7 @@ bool tw_import(const twite_model *model, tw_registry registry, tw_graph *graph,
       return false;
     }
   }
-  /* A check may look at the tensors and nodes of any subgraph. */
-  for (int32_t i = 0; i < model->subgraph_count; i++) {
-    if (!check_nodes(graph, &model->subgraphs[i], &graph->subgraphs[i], error)) return false;
-  }
-  return tw_check_nesting(graph, error);
+  /* A check may look at the tensors and nodes of any subgraph, so all types are final before it. */
+  return visit_nodes(graph, model, complete_node, error) &&
+         visit_nodes(graph, model, check_node, error) && tw_check_nesting(graph, error);
 }

@@ -64,11 +64,15 @@ static bool read_table_field(tw_region *region, tw_fb_table table, const tw_opti
   return items != NULL;
 }
 
+static int32_t tag_of(const tw_model_operator *stored) {
+  return stored->options_tag + (stored->in_second_union ? TW_SECOND_UNION : 0);
+}
+
 static bool read_from_table(tw_region *region, const tw_model_operator *stored,
                             const tw_options_layout *layout, const tw_option_field *field,
                             void *into, twite_error *error) {
   tw_flatbuffer file = *stored->options.buffer; /* a copy, as the model is shared between threads */
-  tw_fb_table table = stored->options_tag == layout->tag ? stored->options : (tw_fb_table){0};
+  tw_fb_table table = tag_of(stored) == layout->tag ? stored->options : (tw_fb_table){0};
   table.buffer = &file;
   if (!read_table_field(region, table, field, into)) return tw_fail_memory(error);
   return !file.damage || tw_fail(error, TWITE_BAD_MODEL, "its option %s is damaged", field->name);
@@ -165,7 +169,7 @@ const void *tw_import_options(tw_graph *graph, const tw_model_operator *stored,
 
 bool tw_require_known_options(const tw_model_operator *stored, twite_error *error) {
   enum { FULLY_CONNECTED_TAG = 8, QUANT_SPEC_SLOT = 5 };
-  if (stored->options_tag != FULLY_CONNECTED_TAG) return true;
+  if (tag_of(stored) != FULLY_CONNECTED_TAG) return true;
   tw_flatbuffer file = *stored->options.buffer;
   tw_fb_table table = stored->options;
   table.buffer = &file;

@@ -89,8 +89,8 @@ static bool read_operator(tw_reader *reader, tw_fb_table table, tw_fb_vector cod
   if (op->code == CUSTOM_CODE) op->custom_name = string_or_empty(code, CODE_CUSTOM_NAME);
 
   int32_t second_tag = (int32_t)tw_fb_unsigned(table, OP_OPTIONS_2_TAG, 1);
-  op->options_tag =
-      second_tag ? TW_SECOND_UNION + second_tag : (int32_t)tw_fb_unsigned(table, OP_OPTIONS_TAG, 1);
+  op->in_second_union = second_tag != 0;
+  op->options_tag = second_tag ? second_tag : (int32_t)tw_fb_unsigned(table, OP_OPTIONS_TAG, 1);
   op->options = tw_fb_child(table, second_tag ? OP_OPTIONS_2 : OP_OPTIONS);
   op->custom_options = read_bytes(table, OP_CUSTOM_OPTIONS, OP_CUSTOM_OFFSET);
   return read_indices(reader, table, OP_INPUTS, "input", -1, subgraph, &op->inputs) &&

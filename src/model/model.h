@@ -14,8 +14,9 @@ typedef struct tw_model_operator {
   int32_t version;
   const char *custom_name; /* NULL for a builtin */
   tw_indices inputs, outputs, intermediates;
-  /* The options table, and its tag in its union. Tags of the second union start at
-   * TW_SECOND_UNION. The table's fields are checked by whoever knows their types. */
+  /* The options table, and its tag in one of the schema's two unions. The table's fields are
+   * checked by whoever knows their types. */
+  bool in_second_union;
   int32_t options_tag;
   tw_fb_table options;
   tw_bytes custom_options;

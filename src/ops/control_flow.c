@@ -1,5 +1,4 @@
 /* Operators that run other subgraphs: IF, WHILE, CALL_ONCE, STABLEHLO_CASE and _COMPOSITE. */
-#include "base/flatbuffer.h"
 #include "ops/host.h"
 
 #define VALUES "any|int4|uint4|int2*"

@@ -1,6 +1,9 @@
 /* FULLY_CONNECTED: rows of input times the transpose of a matrix of weights. */
+#include <math.h>
+
 #include "ops/activation.h"
 #include "ops/product.h"
+#include "ops/table.h"
 
 enum { PLAIN_WEIGHTS, SHUFFLED_WEIGHTS };
 
@@ -8,7 +11,6 @@ typedef struct fully_connected_options {
   int32_t fused_activation_function, weights_format;
   bool keep_num_dims, asymmetric_quantize_inputs;
   int32_t quantized_bias_type; /* sums are exact at either width */
-  tw_integers quant_spec;      /* bytes, of which only the presence matters */
 } fully_connected_options;
 
 #define FIELD(member, kind, slot) TW_FIELD(fully_connected_options, member, kind, slot, 0)
@@ -16,8 +18,14 @@ typedef struct fully_connected_options {
 static const tw_options_layout fully_connected_layout =
     TW_LAYOUT(fully_connected_options, TW_FROM_TABLE, 8, FIELD(fused_activation_function, ENUM, 0),
               FIELD(weights_format, ENUM, 1), FIELD(keep_num_dims, BOOL, 2),
-              FIELD(asymmetric_quantize_inputs, BOOL, 3), FIELD(quantized_bias_type, ENUM, 4),
-              FIELD(quant_spec, INT32S, 5));
+              FIELD(asymmetric_quantize_inputs, BOOL, 3), FIELD(quantized_bias_type, ENUM, 4));
+
+/* LiteRT applies these two in its dynamic-range kernels, and in no other product. */
+static bool has_curved_activation(const tw_call *call) {
+  int32_t activation = ((const fully_connected_options *)call->options)->fused_activation_function;
+  return call->outputs[0]->type == TWITE_FLOAT32 &&
+         (activation == TW_ACTIVATION_TANH || activation == TW_ACTIVATION_SIGN_BIT);
+}
 
 static bool check_fully_connected(tw_call *call) {
   const fully_connected_options *options = call->options;
@@ -26,8 +34,7 @@ static bool check_fully_connected(tw_call *call) {
              "its weights format %d is unknown", (int)format);
   TW_REQUIRE(call, (format == SHUFFLED_WEIGHTS) == (call->output_count == 2),
              "it must have a second output if, and only if, its weights are shuffled");
-  TW_REQUIRE(call, options->quant_spec.count == 0, "its option quant_spec is not supported");
-  return tw_require_clamp(call, options->fused_activation_function);
+  return has_curved_activation(call) || tw_require_clamp(call, options->fused_activation_function);
 }
 
 /* The second output is LiteRT's workspace, which is left empty. */
@@ -74,11 +81,29 @@ static bool prepare_fully_connected(tw_call *call) {
   return tw_set_output(call, 0, &shape) && tw_product_finish(call, p);
 }
 
+static bool run_fully_connected(tw_call *call) {
+  if (!tw_product_run(call)) return false;
+  if (!has_curved_activation(call)) return true;
+  bool is_tanh = tw_node_integer(call->node, "fused_activation_function") == TW_ACTIVATION_TANH;
+  float *y = call->outputs[0]->data;
+  for (size_t i = 0, count = tw_tensor_count(call->outputs[0]); i < count; i++) {
+    y[i] = is_tanh ? tanhf(y[i]) : (float)(signbit(y[i]) != 0);
+  }
+  return true;
+}
+
+/* Backends count on a product's activation being a clamp, so they must not recognise any other. */
+static bool adapt_fully_connected(tw_call *call, tw_node *node) {
+  if (has_curved_activation(call)) node->code = TW_CUSTOM;
+  return true;
+}
+
 const tw_op tw_op_FULLY_CONNECTED = {
     .types = TW_PRODUCT_TYPES(TW_INPUT_FIRST) ";qint16 int16 int32|int64? > qint16;"
                                               "quint8 uint8 int32|int64? > qint16 uint8?",
     .options = &fully_connected_layout,
     .check = check_fully_connected,
+    .adapt = adapt_fully_connected,
     .prepare = prepare_fully_connected,
-    .run = tw_product_run,
+    .run = run_fully_connected,
 };

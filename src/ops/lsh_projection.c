@@ -63,17 +63,48 @@ static void absorb_64(hash_state *s, const uint8_t *bytes, uint64_t factor, uint
   absorb_32(bytes + 32, s->x + s->w[1], s->y + word(bytes + 16), s->w);
 }
 
-/* For 4 bytes or more. */
-static uint64_t fingerprint(const uint8_t *key, size_t size) {
-  if (size <= 64) return fingerprint_short(key, size);
-  hash_state s = {.x = 81 * PRIME_2 + word(key), .y = 81 * PRIME_1 + 113};
+/* The bytes that are hashed: those of a seed, and then those of a row. Rows are equal shares of the
+ * tensor as LiteRT stores it, which for strings is `header` and then their text. */
+typedef struct hash_key {
+  const float *seed;
+  const tw_tensor *rows;
+  const uint32_t *header; /* the count of strings, where each starts, and where the last ends */
+  size_t row_start, row_bytes;
+} hash_key;
+
+static uint8_t stored_byte(const hash_key *key, size_t at) {
+  if (!key->header) return ((const uint8_t *)key->rows->data)[at];
+  const uint32_t *starts = key->header + 1;
+  if (at < starts[0]) return ((const uint8_t *)key->header)[at];
+  size_t low = 0;
+  for (size_t high = key->header[0]; high - low > 1;) {
+    size_t middle = low + (high - low) / 2;
+    *(starts[middle] <= at ? &low : &high) = middle;
+  }
+  return (uint8_t)((const twite_string *)key->rows->data)[low].bytes[at - starts[low]];
+}
+
+static const uint8_t *fetch(const hash_key *key, size_t at, size_t size, uint8_t *bytes) {
+  for (size_t i = 0; i < size; i++, at++) {
+    bytes[i] = at < sizeof *key->seed ? ((const uint8_t *)key->seed)[at]
+                                      : stored_byte(key, key->row_start + at - sizeof *key->seed);
+  }
+  return bytes;
+}
+
+static uint64_t fingerprint(const hash_key *key) {
+  uint8_t bytes[64] = {0};
+  size_t size = sizeof *key->seed + key->row_bytes;
+  if (size <= 64) return fingerprint_short(fetch(key, 0, size, bytes), size);
+  hash_state s = {.x = 81 * PRIME_2 + word(fetch(key, 0, 8, bytes)), .y = 81 * PRIME_1 + 113};
   s.z = fold(s.y * PRIME_2 + 113) * PRIME_2;
-  for (size_t at = 0; at + 64 < size; at += 64) absorb_64(&s, key + at, PRIME_1, 1);
+  for (size_t at = 0; at + 64 < size; at += 64)
+    absorb_64(&s, fetch(key, at, 64, bytes), PRIME_1, 1);
   uint64_t factor = PRIME_1 + 2 * (s.z & 0xff);
   s.w[0] += (size - 1) % 64;
   s.v[0] += s.w[0];
   s.w[0] += s.v[0];
-  absorb_64(&s, key + size - 64, factor, 9);
+  absorb_64(&s, fetch(key, size - 64, 64, bytes), factor, 9);
   return mix(mix(s.v[0], s.w[0], factor) + fold(s.y) * PRIME_0 + s.z,
              mix(s.v[1], s.w[1], factor) + s.x, factor);
 }
@@ -92,13 +123,7 @@ static bool check(tw_call *call) {
   int type = ((const lsh_options *)call->options)->type;
   TW_REQUIRE(call, type == PROJECTION_SPARSE || type == PROJECTION_DENSE,
              "projection type %d is neither sparse nor dense", type);
-  TW_REQUIRE(call, call->inputs[ROWS]->type != TWITE_STRING, TW_TENSOR " must hold numbers",
-             TW_OF(call->inputs[ROWS]));
   return true;
-}
-
-static size_t row_bytes(const tw_tensor *rows) {
-  return tw_shape_span(&rows->shape, 1, rows->shape.rank) * tw_type_size(rows->type);
 }
 
 static bool is_dense(const tw_call *call) {
@@ -114,21 +139,36 @@ static bool prepare(tw_call *call) {
   }
   TW_REQUIRE(call, seeds->shape.dims[1] <= 32, TW_TENSOR " must have at most 32 seeds in a row",
              TW_OF(seeds));
-  call->scratch_bytes = sizeof(float) + row_bytes(rows);
+  if (rows->type == TWITE_STRING)
+    call->scratch_bytes = (tw_tensor_count(rows) + 2) * sizeof(uint32_t);
   tw_shape shape = {0};
   int64_t count = (int64_t)seeds->shape.dims[0] * (is_dense(call) ? seeds->shape.dims[1] : 1);
   return tw_append_dim(call, &shape, count) && tw_set_output(call, 0, &shape);
 }
 
-/* A key is the bytes of the seed, followed by those of a row. */
-static bool projects_positive(const tw_call *call, const float *seed) {
-  const tw_tensor *rows = call->inputs[ROWS], *weights = tw_optional_input(call, WEIGHTS);
-  uint8_t *key = memcpy(call->scratch, seed, sizeof *seed);
-  size_t bytes = row_bytes(rows);
+static bool describe_rows(tw_call *call, hash_key *key) {
+  const tw_tensor *rows = key->rows = call->inputs[ROWS];
+  size_t bytes = rows->bytes, count = tw_tensor_count(rows);
+  if (rows->type == TWITE_STRING) {
+    uint32_t *header = call->scratch;
+    header[0] = (uint32_t)count;
+    bytes = call->scratch_bytes;
+    for (size_t i = 0; i <= count; i++) {
+      TW_REQUIRE(call, bytes <= INT32_MAX, TW_TENSOR " must hold less than 2 GB", TW_OF(rows));
+      header[i + 1] = (uint32_t)bytes;
+      if (i < count) bytes = tw_size_add(bytes, ((const twite_string *)rows->data)[i].size);
+    }
+    key->header = header;
+  }
+  key->row_bytes = bytes / (size_t)TW_MAX(rows->shape.dims[0], 1);
+  return true;
+}
+
+static bool projects_positive(const tw_call *call, hash_key key) {
+  const tw_tensor *weights = tw_optional_input(call, WEIGHTS);
   double sum = 0;
-  for (size_t i = 0; i < (size_t)rows->shape.dims[0]; i++) {
-    memcpy(key + sizeof *seed, (const char *)rows->data + i * bytes, bytes);
-    double hash = (double)(int64_t)fingerprint(key, sizeof *seed + bytes);
+  for (int32_t i = 0; i < key.rows->shape.dims[0]; i++, key.row_start += key.row_bytes) {
+    double hash = (double)(int64_t)fingerprint(&key);
     sum += weights ? ((const float *)weights->data)[i] * hash : hash;
   }
   return sum > 0;
@@ -137,12 +177,13 @@ static bool projects_positive(const tw_call *call, const float *seed) {
 /* The sparse form reads a row's bits as a number, below the number of that row. */
 static bool run(tw_call *call) {
   const tw_tensor *seeds = call->inputs[SEEDS];
-  const float *seed = seeds->data;
+  hash_key key = {.seed = seeds->data};
+  if (!describe_rows(call, &key)) return false;
   uint32_t *output = call->outputs[0]->data;
   for (int32_t i = 0; i < seeds->shape.dims[0]; i++) {
     uint32_t bits = (uint32_t)i;
-    for (int32_t k = 0; k < seeds->shape.dims[1]; k++) {
-      bits = bits << 1 | projects_positive(call, seed++);
+    for (int32_t k = 0; k < seeds->shape.dims[1]; k++, key.seed++) {
+      bits = bits << 1 | projects_positive(call, key);
       if (is_dense(call)) *output++ = bits & 1;
     }
     if (!is_dense(call)) *output++ = bits;

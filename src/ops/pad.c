@@ -1,6 +1,5 @@
 /* Operators that put elements around or between those of a tensor: PAD, PADV2, STABLEHLO_PAD,
  * DILATE and MIRROR_PAD. */
-#include "base/flatbuffer.h"
 #include "ops/rearrange.h"
 #include "ops/types.h"
 

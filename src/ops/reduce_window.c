@@ -1,6 +1,5 @@
 /* REDUCE_WINDOW, and STABLEHLO_REDUCE_WINDOW, which can first spread out, pad and crop its input.
  */
-#include "base/flatbuffer.h"
 #include "ops/combiner.h"
 
 /* Each has a value for every dimension, or two for padding. An empty one means no effect. */

@@ -1,5 +1,4 @@
 /* STABLEHLO_RNG_BIT_GENERATOR: random bits, by encrypting a counter that is passed in and out. */
-#include "base/flatbuffer.h"
 #include "ops/op.h"
 #include "ops/philox.h"
 

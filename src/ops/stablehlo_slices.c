@@ -1,7 +1,6 @@
 /* STABLEHLO_GATHER and STABLEHLO_SCATTER. Both pair slices of an operand, which start where vectors
  * of indices say, with the parts of a stack: the result of the one and the updates of the other.
  * Some of the stack's dimensions run within a slice, and the rest run over the vectors. */
-#include "base/flatbuffer.h"
 #include "ops/combiner.h"
 
 enum { OPERAND, INDICES, UPDATES };

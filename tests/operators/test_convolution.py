@@ -277,6 +277,12 @@ def test_dilation_is_honoured(op):
     assert results(on_twite(m.build()), m.feeds)[0][0, 2, 2, 0] == 1920
 
 
+def test_convolution_with_only_the_old_operator_code():
+    m = simple_model("CONV_2D", [1, 4, 4, 2], [3, 3, 3, 2], 3)
+    m.file.operatorCodes[0].builtinCode = 0
+    verify(m)
+
+
 def per_channel_model(op, quant):
     m = Model()
     x = m.input("qint8", [1, 1, 1, 3], Quant(1.0), values=[10, 10, 10])

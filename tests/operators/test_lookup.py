@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from support.builder import PACKED_BITS, Model, Quant, options
+from support.builder import PACKED_BITS, Model, Quant, in_blocks, options
 from support.cases import Check, assert_refused, generates, verify
 
 TYPES = ["float32", "float16", "qint8", "quint8", "qint16", "int32", "int64", "bool"]
@@ -13,15 +13,6 @@ TYPES = ["float32", "float16", "qint8", "quint8", "qint16", "int32", "int64", "b
 def random_ids(m, rows, count=None):
     count = m.integer(1, 6) if count is None else count
     return m.input("int32", [count], values=lambda: m.rng.integers(0, rows, count))
-
-
-def in_blocks(table, size, scales, zero_points=None):
-    details = schema.BlockwiseQuantizationT()
-    details.scales, details.blockSize = scales.index, size
-    details.zeroPoints = zero_points.index if zero_points else -1
-    stored = table.record.quantization = schema.QuantizationParametersT()
-    stored.detailsType, stored.details = schema.QuantizationDetails.BlockwiseQuantization, details
-    return table
 
 
 @generates("EMBEDDING_LOOKUP", variants=TYPES)
@@ -124,7 +115,7 @@ def projection(m, seeds, rows, kind, weighted=False):
     m.op("LSH_PROJECTION", inputs, m.tensor("int32"), options("LSHProjectionOptions", type=kind))
 
 
-@generates("LSH_PROJECTION", variants=["int32", "float32", "uint8", "int64"])
+@generates("LSH_PROJECTION", variants=["int32", "float32", "uint8", "int64", "string"])
 def test_projection(m, op, type):
     seeds = [m.integer(1, 4), m.integer(1, 28)]
     projection(m, seeds, m.input(type, m.shape(1, 3)), m.integer(1, 2), m.choice(True, False))
@@ -139,7 +130,7 @@ def test_projection_hashes_keys_of_every_class_of_length(size):
 
 @pytest.mark.parametrize(
     ("bits", "type", "kind", "message"),
-    [(33, "int32", 1, "at most 32"), (2, "int32", 0, "neither"), (2, "string", 1, "hold numbers")],
+    [(33, "int32", 1, "at most 32"), (2, "int32", 0, "neither")],
 )
 def test_bad_projection_is_refused(bits, type, kind, message):
     m = Model()

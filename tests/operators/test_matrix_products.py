@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from support.builder import Model, Quant, options
+from support.builder import Model, Quant, in_blocks, options
 from support.cases import Check, assert_refused, generates, verify
+from support.graphs import apply, reshape
 from support.products import Operands, activation, channel_count
 
 
@@ -86,13 +87,7 @@ def test_fully_connected_with_a_wider_output(m, op, variant):
 
 
 def blockwise_weights(m, values, scales, size, zero_points=None):
-    w = m.constant("int4", values)
-    stored = w.record.quantization = schema.QuantizationParametersT()
-    stored.detailsType = schema.QuantizationDetails.BlockwiseQuantization
-    stored.details = schema.BlockwiseQuantizationT()
-    stored.details.scales, stored.details.blockSize = scales.index, size
-    stored.details.zeroPoints = zero_points.index if zero_points else -1
-    return w
+    return in_blocks(m.constant("int4", values), size, scales, zero_points)
 
 
 @generates("FULLY_CONNECTED", variants=["float32-int4-blocks"])
@@ -159,6 +154,22 @@ def test_fully_connected_takes_high_ranks(rank):
     verify(m, Check(expected=lambda x: [np.full([1] * rank, 21, np.float32)]))
 
 
+def test_fully_connected_between_reshapes_of_rank_7():
+    m = Model()
+    x = reshape(m, m.input("float32", [1] * 6 + [6], values=np.arange(1, 7)), [1, 1, 1, 6])
+    reshape(m, apply(m, "FULLY_CONNECTED", x, m.constant("float32", np.ones([1, 6]))), [1] * 7)
+    verify(m, Check(expected=lambda x: [np.full([1] * 7, 21, np.float32)]))
+
+
+@pytest.mark.parametrize("function", ["TANH", "SIGN_BIT"])
+def test_dynamic_range_fully_connected_applies_activations_that_are_no_clamps(function):
+    code = getattr(schema.ActivationFunctionType, function)
+    m = dense_model([3, 16], [5, 16], "float32", fusedActivationFunction=code)
+    weights = m.constant("int8", m.values("int8", [5, 16]).clip(-127), Quant(0.002))
+    m.record.operators[0].inputs[1] = weights.index
+    verify(m)
+
+
 def test_fully_connected_drops_a_partial_row():
     verify(dense_model([2, 5], [3, 4]))
 
@@ -182,7 +193,6 @@ def test_fully_connected_without_depth_gives_its_bias():
         ([2, 4], [1, 3, 4], {}, "must have rank 2"),
         ([2, 4], [3, 4], {"weightsFormat": 1}, "second output"),
         ([2, 4], [3, 4], {"weightsFormat": 2}, "format 2 is unknown"),
-        ([2, 4], [3, 4], {"quantSpec": [1]}, "quant_spec"),
     ],
 )
 def test_bad_fully_connected_is_refused(shape, weights, fields, message):

@@ -134,13 +134,13 @@ def test_arg_over_an_empty_axis_is_refused():
     assert_refused(m, "dimension 1 of .* is empty")
 
 
-def test_contradictory_index_type_is_refused():
+def test_the_option_overrides_the_stored_index_type():
     m = Model()
     inputs = [m.input("float32", [2]), m.constant("int32", 0)]
     m.op(
         "ARG_MAX", inputs, m.tensor("int32"), options("ArgMaxOptions", outputType=TensorType.INT64)
     )
-    assert_refused(m, "must have the index type that the options name")
+    verify(m)
 
 
 @pytest.mark.parametrize(

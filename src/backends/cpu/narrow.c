@@ -95,7 +95,12 @@ size_t tw_best_fold(const tw_partition *partition, const tw_layer *layer) {
   bool is_modest = width->stride <= 16 && (int64_t)width->filter * width->dilation <= 1024;
   bool is_plain = tw_type_size(shape->filter->type) > 0 && !shape->filter->blocks;
   bool quantizes_rows = layer->arithmetic == TW_DYNAMIC_RANGE && tw_layer_taps(layer) == 1;
-  if (!is_modest || !is_plain || quantizes_rows) return 1;
+  /* A zero weight would carry a NaN over to the next row, which here is another sample. */
+  bool has_samples =
+      layer->node->code == TW_FULLY_CONNECTED || layer->node->code == TW_BATCH_MATMUL;
+  if (!is_modest || !is_plain || quantizes_rows ||
+      (has_samples && layer->arithmetic == TW_IN_FLOATS))
+    return 1;
   double dots = dots_cycles(partition, layer), product = product_cycles(partition, layer, shape);
   double least = TW_MIN(dots, product) / REQUIRED_GAIN;
   for (size_t fold = 2; fold <= most; fold++) {

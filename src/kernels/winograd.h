@@ -1,5 +1,9 @@
 /* The transforms of Winograd's 3x3 convolution. A tile of n x n outputs comes from n + 2 inputs a
- * side, through as many points, each of which is an independent product over the channels. */
+ * side, through as many points, each of which is an independent product over the channels. Every
+ * transform is a one-dimensional rule, applied down the lines and then across them.
+ *
+ * Floats stay floats. Bytes less their zero point become 16-bit points, as do weights, and the
+ * products are 32-bit sums that may wrap. The results are exact within the limits below. */
 #ifndef TW_KERNELS_WINOGRAD_H
 #define TW_KERNELS_WINOGRAD_H
 
@@ -7,25 +11,62 @@
 
 enum { TW_WINOGRAD_2X2, TW_WINOGRAD_4X4, TW_WINOGRAD_SIZES };
 
-/* One tile in an image of floats. Its pixel (y, x) is at `origin` + y * line_stride +
- * x * pixel_stride from the image, and exists if bit y of `lines` and bit x of `pixels` are set. */
-typedef struct tw_winograd_tile {
-  ptrdiff_t origin;
+#define TW_WINOGRAD_LONGEST_SIDE 6
+
+/* The n of a size. */
+static inline size_t tw_winograd_outputs(int size) { return size == TW_WINOGRAD_2X2 ? 2 : 4; }
+
+/* Transforming makes a weight up to 9 or 144 times as large. */
+static inline int32_t tw_winograd_largest_weight(int size) {
+  return INT16_MAX / (size == TW_WINOGRAD_2X2 ? 9 : 144);
+}
+
+/* Sums come out 4 or 9 * 64 times too large, modulo 2^32, and the odd factor can be undone. So a
+ * sum without its bias must be below this, and no lower than its negative. */
+static inline int64_t tw_winograd_sum_limit(int size) {
+  return size == TW_WINOGRAD_2X2 ? 1 << 29 : 1 << 25;
+}
+
+/* What `down` makes of a byte: it is flipped, read as int8, and loses the zero point. */
+typedef struct tw_winograd_bytes {
+  uint8_t flip;
+  int8_t zero_point;
+} tw_winograd_bytes;
+
+/* Tiles side by side, and the pixels under them. Point (y, x) of tile t is at
+ * (y * (n + 2) + x) * point_stride + t * tile_stride, and takes whole vectors. */
+typedef struct tw_winograd_strip {
+  size_t tiles, channels;
+  size_t point_stride, tile_stride;
   size_t line_stride, pixel_stride;
-  unsigned lines, pixels;
-  size_t channels;
-  size_t point_stride;
-} tw_winograd_tile;
+} tw_winograd_strip;
+
+/* What becomes of the sums: as in a product, with a bias and scales in whole vectors. */
+typedef struct tw_winograd_result {
+  size_t lines, pixels; /* that exist; the last tile has at least one */
+  const void *bias;
+  const float *scales;
+  float low, high;
+  tw_byte_range range;
+} tw_winograd_result;
+
+typedef struct tw_winograd_transforms {
+  /* The first half of the input's transform, for `count` elements of each of n + 2 lines. Fewer
+   * than a vector are written as a whole one. */
+  void (*down)(const void *const lines[], size_t count, tw_winograd_bytes bytes, void *to,
+               size_t line_stride);
+  /* The second half. It reads each pixel in whole vectors. */
+  void (*across)(const tw_winograd_strip *strip, const void *lines, void *points);
+  /* Spoils the points, whose tiles must have no gaps between them. */
+  void (*output)(const tw_winograd_strip *strip, void *points, const tw_winograd_result *result,
+                 void *image);
+  /* Half of the filter's transform: from 3 rows to n + 2, of whole vectors, maybe in place. */
+  void (*filter)(size_t row_bytes, const void *from, size_t from_stride, void *to,
+                 size_t to_stride);
+} tw_winograd_transforms;
 
 typedef struct tw_winograd_kernels {
-  /* Pixels that do not exist are zeros. Points are written in whole vectors. */
-  void (*input)(const tw_winograd_tile *tile, const void *image, void *points);
-  /* Adds the bias and clamps. Points and the bias are read in whole vectors. */
-  void (*output)(const tw_winograd_tile *tile, const void *points, const float *bias, float low,
-                 float high, void *image);
-  /* From nine taps to the points, for `count` filters, a whole number of vectors. */
-  void (*filter)(size_t count, const void *taps, size_t tap_stride, void *points,
-                 size_t point_stride);
+  tw_winograd_transforms floats, integers;
 } tw_winograd_kernels;
 
 #endif

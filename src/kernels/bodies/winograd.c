@@ -1,149 +1,224 @@
-/* The points are 0, 1, -1 and infinity, and for the larger tile also 2 and -2. Each transform is a
- * one-dimensional rule, applied down the columns and then along the rows. */
+/* The points are 0, 1, -1 and infinity, and for the larger tile also 2 and -2. The rules are scaled
+ * to whole factors, so floats and integers share them. */
 #include "kernels/vector.h"
 
-#define MOST 6
+#define MOST TW_WINOGRAD_LONGEST_SIDE
+#define INVERSE_OF_9 0x38e38e39u /* modulo 2^32 */
 
-INLINE vf plus_times(vf sum, float factor, vf x) { return vf_fma(vf_splat(factor), x, sum); }
+/* What the lanes of a `vi` hold. Integers wrap. */
+typedef enum format { FLOATS, HALVES, WORDS } format;
+typedef uint16_t halves __attribute__((vector_size(4 * LANES)));
 
-INLINE void input_rule(int side, vf d[MOST]) {
-  if (side == 4) {
-    vf d1 = d[1], d2 = d[2];
-    d[0] -= d2, d[1] = d1 + d2, d[2] = d2 - d1, d[3] -= d1;
-    return;
-  }
-  vf even4 = plus_times(d[4], -4, d[2]), odd4 = plus_times(d[3], -4, d[1]);
-  vf even = d[4] - d[2], odd = d[3] - d[1];
-  d[0] = plus_times(even, 4, d[0] - d[2]);
-  d[5] = plus_times(d[5] - d[3], -4, odd);
-  d[1] = even4 + odd4, d[2] = even4 - odd4;
-  d[3] = plus_times(even, 2, odd), d[4] = plus_times(even, -2, odd);
+INLINE vi plus(format f, vi a, vi b) {
+  return f == FLOATS  ? (vi)((vf)a + (vf)b)
+         : f == WORDS ? vi_add(a, b)
+                      : (vi)((halves)a + (halves)b);
 }
 
-INLINE void output_rule(int side, vf m[MOST]) {
-  vf sum = m[1] + m[2], difference = m[1] - m[2];
-  if (side == 4) {
-    m[0] += sum, m[1] = difference + m[3];
-    return;
-  }
-  vf outer_sum = m[3] + m[4], outer_difference = m[3] - m[4];
-  m[0] += sum + outer_sum;
-  m[1] = plus_times(difference, 2, outer_difference);
-  m[2] = plus_times(sum, 4, outer_sum);
-  m[3] = plus_times(difference + m[5], 8, outer_difference);
+INLINE vi minus(format f, vi a, vi b) {
+  if (f == FLOATS) return (vi)((vf)a - (vf)b);
+  return f == WORDS ? (vi)((vu)a - (vu)b) : (vi)((halves)a - (halves)b);
 }
 
-INLINE void filter_rule(int side, vf g[MOST]) {
-  vf g0 = g[0], g1 = g[1], g2 = g[2];
-  float near = side == 4 ? 0.5f : -1.0f / 6;
-  g[side - 1] = g2;
-  g[1] = (g0 + g2 + g1) * near, g[2] = (g0 + g2 - g1) * near;
+INLINE vi times(format f, int factor, vi x) {
+  if (f == FLOATS) return (vi)((vf)x * (float)factor);
+  return f == WORDS ? (vi)((vu)x * (uint32_t)factor) : (vi)((halves)x * (uint16_t)factor);
+}
+
+INLINE vi plus_times(format f, vi sum, int factor, vi x) {
+  if (f == FLOATS) return (vi)vf_fma(vf_splat((float)factor), (vf)x, (vf)sum);
+  return factor < 0 ? minus(f, sum, times(f, -factor, x)) : plus(f, sum, times(f, factor, x));
+}
+
+INLINE void input_rule(format f, int side, vi d[MOST]) {
+  if (side == 4) {
+    vi d1 = d[1], d2 = d[2];
+    d[0] = minus(f, d[0], d2), d[3] = minus(f, d[3], d1);
+    d[1] = plus(f, d1, d2), d[2] = minus(f, d2, d1);
+    return;
+  }
+  vi even4 = plus_times(f, d[4], -4, d[2]), odd4 = plus_times(f, d[3], -4, d[1]);
+  vi even = minus(f, d[4], d[2]), odd = minus(f, d[3], d[1]);
+  d[0] = plus_times(f, even, 4, minus(f, d[0], d[2]));
+  d[5] = plus_times(f, minus(f, d[5], d[3]), -4, odd);
+  d[1] = plus(f, even4, odd4), d[2] = minus(f, even4, odd4);
+  d[3] = plus_times(f, even, 2, odd), d[4] = plus_times(f, even, -2, odd);
+}
+
+/* With the other two rules, gives 2 or 24 times the convolution. */
+INLINE void filter_rule(format f, int side, vi g[MOST]) {
+  vi g0 = g[0], g1 = g[1], g2 = g[2], ends = plus(f, g0, g2);
+  int outer = side == 4 ? 2 : 6, inner = side == 4 ? 1 : -4;
+  g[0] = times(f, outer, g0), g[side - 1] = times(f, outer, g2);
+  g[1] = times(f, inner, plus(f, ends, g1)), g[2] = times(f, inner, minus(f, ends, g1));
   if (side == 4) return;
-  vf ends = plus_times(g0, 4, g2);
-  g[0] = g0 * 0.25f;
-  g[3] = plus_times(ends, 2, g1) * (1.0f / 24), g[4] = plus_times(ends, -2, g1) * (1.0f / 24);
+  ends = plus_times(f, g0, 4, g2);
+  g[3] = plus_times(f, ends, 2, g1), g[4] = plus_times(f, ends, -2, g1);
 }
 
-INLINE void input_vector(const tw_winograd_tile *tile, const char *image, char *points,
-                         size_t count, int side, bool at_edge) {
-  vf columns[MOST][MOST];
-  UNROLLED for (int x = 0; x < side; x++) {
-    ptrdiff_t at = tile->origin + x * (ptrdiff_t)tile->pixel_stride;
-    __asm__("" : "+r"(at)); /* or the compiler keeps a table of offsets on the stack */
-    UNROLLED for (int y = 0; y < side; y++, at += (ptrdiff_t)tile->line_stride) {
-      bool exists = !at_edge || tile->lines >> y & tile->pixels >> x & 1;
-      columns[x][y] = exists ? vf_load_part(image + at, count) : vf_splat(0);
-    }
-    input_rule(side, columns[x]);
+INLINE void output_rule(format f, int side, vi m[MOST]) {
+  vi sum = plus(f, m[1], m[2]), difference = minus(f, m[1], m[2]);
+  if (side == 4) {
+    m[0] = plus(f, m[0], sum), m[1] = plus(f, difference, m[3]);
+    return;
   }
-  size_t at = 0;
-  UNROLLED for (int y = 0; y < side; y++) {
-    vf row[MOST];
-    UNROLLED for (int x = 0; x < side; x++) row[x] = columns[x][y];
-    input_rule(side, row);
-    UNROLLED for (int x = 0; x < side; x++, at += tile->point_stride) {
-      __asm__("" : "+r"(at));
-      vf_store(points + at, row[x]);
-    }
-  }
+  vi outer_sum = plus(f, m[3], m[4]), outer_difference = minus(f, m[3], m[4]);
+  m[0] = plus(f, plus(f, m[0], sum), outer_sum);
+  m[1] = plus_times(f, difference, 2, outer_difference);
+  m[2] = plus_times(f, sum, 4, outer_sum);
+  m[3] = plus_times(f, difference, 4, plus_times(f, m[5], 2, outer_difference));
 }
 
-INLINE void transform_input(const tw_winograd_tile *given, const char *image, char *points,
-                            int side) {
-  const tw_winograd_tile tile = *given;
-  bool inside = (tile.lines & tile.pixels) == (1u << side) - 1;
-  for (size_t c = 0; c < tile.channels; c += LANES) {
-    if (inside && tile.channels - c >= LANES) {
-      input_vector(&tile, image + 4 * c, points + 4 * c, LANES, side, false);
-    } else {
-      input_vector(&tile, image + 4 * c, points + 4 * c, TW_MIN(tile.channels - c, LANES), side,
-                   true);
-    }
-  }
+INLINE void load_all(int count, const char *from, size_t stride, vi values[MOST]) {
+  UNROLLED for (int i = 0; i < count; i++) values[i] = vi_load(from + (size_t)i * stride);
 }
 
-INLINE void transform_output(const tw_winograd_tile *given, const char *points, const float *bias,
-                             vf low, vf high, char *image, int side) {
-  const tw_winograd_tile tile = *given;
-  for (size_t c = 0; c < tile.channels; c += LANES) {
-    vf rows[MOST][MOST];
-    size_t at = 4 * c, count = TW_MIN(tile.channels - c, LANES);
+INLINE void store_all(int count, char *to, size_t stride, const vi values[MOST]) {
+  UNROLLED for (int i = 0; i < count; i++) vi_store(to + (size_t)i * stride, values[i]);
+}
+
+INLINE void down(format f, int side, const void *const given[], size_t count,
+                 tw_winograd_bytes bytes, char *to, size_t line_stride) {
+  const size_t lanes = f == FLOATS ? LANES : 2 * LANES, size = f == FLOATS ? 4 : 1;
+  const char *lines[MOST];
+  char copies[MOST][VECTOR_BYTES];
+  if (count < lanes) {
+    memset(copies, 0, sizeof copies);
+    ROLLED for (int y = 0; y < side; y++) memcpy(copies[y], given[y], count * size);
+  }
+  UNROLLED for (int y = 0; y < side; y++) lines[y] = count < lanes ? copies[y] : given[y];
+  halves flip = (halves){0} - (uint16_t)bytes.flip;
+  /* What all lines have in common reaches only point 1. */
+  halves common = (halves){0} + (uint16_t)(bytes.zero_point * (side == 4 ? 2 : -6));
+  size_t last = count < lanes ? 0 : count - lanes;
+  for (size_t at = 0;; at = TW_MIN(at + lanes, last)) {
+    vi d[MOST];
     UNROLLED for (int y = 0; y < side; y++) {
-      UNROLLED for (int x = 0; x < side; x++, at += tile.point_stride) {
-        __asm__("" : "+r"(at));
-        rows[y][x] = vf_load(points + at);
-      }
-      if (y == 1) rows[1][1] += vf_load(bias + c); /* this point reaches every output once */
-      output_rule(side, rows[y]);
+      d[y] =
+          f == FLOATS ? vi_load(lines[y] + 4 * at) : vi_load_narrow_pairs(lines[y] + at) ^ (vi)flip;
     }
-    UNROLLED for (int x = 0; x < side - 2; x++) {
-      vf column[MOST];
-      UNROLLED for (int y = 0; y < side; y++) column[y] = rows[y][x];
-      output_rule(side, column);
-      at = (size_t)tile.origin + (size_t)x * tile.pixel_stride + 4 * c;
-      UNROLLED for (int y = 0; y < side - 2; y++, at += tile.line_stride) {
-        if (tile.lines >> y & tile.pixels >> x & 1) {
-          vf_store_part(image + at, vf_clamp(column[y], low, high), count);
-        }
+    input_rule(f, side, d);
+    if (f == HALVES) d[1] = minus(f, d[1], (vi)common);
+    store_all(side, to + at * (VECTOR_BYTES / lanes), line_stride, d);
+    if (at == last) return;
+  }
+}
+
+INLINE void across(format f, int side, const tw_winograd_strip *given, const char *lines,
+                   char *points) {
+  const tw_winograd_strip s = *given;
+  size_t bytes = s.channels * (f == FLOATS ? 4 : 2), advance = (size_t)(side - 2) * s.pixel_stride;
+  ROLLED for (int y = 0; y < side; y++, lines += s.line_stride) {
+    char *row = points + (size_t)(y * side) * s.point_stride;
+    ROLLED for (size_t tile = 0; tile < s.tiles; tile++) {
+      const char *from = lines + tile * advance, *end = from + bytes;
+      ROLLED for (char *to = row + tile * s.tile_stride; from < end;
+                  from += VECTOR_BYTES, to += VECTOR_BYTES) {
+        vi d[MOST];
+        load_all(side, from, s.pixel_stride, d);
+        input_rule(f, side, d);
+        store_all(side, to, s.point_stride, d);
       }
     }
   }
 }
 
-INLINE void transform_filter(size_t count, const char *taps, size_t tap_stride, char *points,
-                             size_t point_stride, int side) {
-  for (size_t at = 0; at < 4 * count; at += VECTOR_BYTES) {
-    vf columns[3][MOST];
-    UNROLLED for (size_t x = 0; x < 3; x++) {
-      UNROLLED for (size_t y = 0; y < 3; y++) columns[x][y] =
-          vf_load(taps + (3 * y + x) * tap_stride + at);
-      filter_rule(side, columns[x]);
+/* One vector of channels, all along a line. */
+INLINE void finish_line(format f, int side, const tw_winograd_strip *s, const char *from,
+                        const tw_winograd_result *r, size_t channel, size_t count, char *to) {
+  const int outputs = side - 2;
+  vi bias = vi_load((const char *)r->bias + 4 * channel);
+  vf scale = f == FLOATS ? vf_splat(1) : vf_load(r->scales + channel);
+  vf low = vf_splat(r->low), high = vf_splat(r->high);
+  vector_range range = vector_range_of(r->range);
+  for (size_t left = r->pixels;; from += s->tile_stride) {
+    vi m[MOST];
+    load_all(side, from, s->point_stride, m);
+    if (f == FLOATS) m[1] = plus(f, m[1], bias); /* this point reaches every output once */
+    output_rule(f, side, m);
+    vf values[4];
+    UNROLLED for (int x = 0; x < 4; x++) {
+      vi sum = m[x % outputs];
+      sum = side == 4 ? sum >> 2 : (vi)((vu)sum * INVERSE_OF_9) >> 6;
+      values[x] = vf_from_int(vi_add(sum, bias)) * scale;
     }
-    UNROLLED for (int y = 0; y < side; y++) {
-      vf row[MOST] = {columns[0][y], columns[1][y], columns[2][y]};
-      filter_rule(side, row);
-      UNROLLED for (int x = 0; x < side; x++)
-          vf_store(points + (size_t)(y * side + x) * point_stride + at, row[x]);
+    vb bytes = vb_requantize(values, &range);
+    UNROLLED for (int x = 0; x < outputs; x++, to += s->pixel_stride) {
+      if (f == FLOATS) {
+        vf_store_part(to, vf_clamp((vf)m[x], low, high), count);
+      } else {
+        vb_store(to, bytes, x, 1, count);
+      }
+      if (--left == 0) return;
     }
   }
 }
 
-#define DEFINE_TRANSFORMS(side) \
-  static void input_##side(const tw_winograd_tile *tile, const void *image, void *points) { \
-    transform_input(tile, image, points, side); \
-  } \
-  static void output_##side(const tw_winograd_tile *tile, const void *points, const float *bias, \
-                            float low, float high, void *image) { \
-    transform_output(tile, points, bias, vf_splat(low), vf_splat(high), image, side); \
-  } \
-  static void filter_##side(size_t count, const void *taps, size_t tap_stride, void *points, \
-                            size_t point_stride) { \
-    transform_filter(count, taps, tap_stride, points, point_stride, side); \
+INLINE void output(format f, int side, const tw_winograd_strip *given, char *points,
+                   const tw_winograd_result *result, char *image) {
+  const tw_winograd_strip s = *given;
+  const tw_winograd_result r = *result;
+  size_t row_stride = (size_t)side * s.point_stride, size = f == FLOATS ? 4 : 1;
+  ROLLED for (char *column = points; column < points + row_stride; column += s.point_stride) {
+    ROLLED for (char *at = column; at < column + s.tiles * s.tile_stride; at += VECTOR_BYTES) {
+      vi m[MOST];
+      load_all(side, at, row_stride, m);
+      output_rule(f, side, m);
+      store_all(side - 2, at, row_stride, m);
+    }
   }
-DEFINE_TRANSFORMS(4)
-DEFINE_TRANSFORMS(6)
+  ROLLED for (size_t y = 0; y < r.lines; y++) {
+    const char *from = points + y * row_stride;
+    char *to = image + y * s.line_stride;
+    size_t c = 0;
+    ROLLED for (; s.channels - c >= LANES; c += LANES) {
+      finish_line(f, side, &s, from + 4 * c, &r, c, LANES, to + size * c);
+    }
+    if (c < s.channels)
+      finish_line(f, side, &s, from + 4 * c, &r, c, s.channels - c, to + size * c);
+  }
+}
+
+INLINE void filter(format f, int side, size_t row_bytes, const char *from, size_t from_stride,
+                   char *to, size_t to_stride) {
+  ROLLED for (size_t at = 0; at < row_bytes; at += VECTOR_BYTES) {
+    vi g[MOST];
+    load_all(3, from + at, from_stride, g);
+    filter_rule(f, side, g);
+    UNROLLED for (int i = 0; i < side; i++) {
+      if (f == FLOATS) g[i] = (vi)((vf)g[i] * (side == 4 ? 1.0f / 2 : 1.0f / 24));
+    }
+    store_all(side, to + at, to_stride, g);
+  }
+}
+
+#define DEFINE_TRANSFORMS(name, side, operands, sums) \
+  static void down_##name(const void *const lines[], size_t count, tw_winograd_bytes bytes, \
+                          void *to, size_t line_stride) { \
+    down(operands, side, lines, count, bytes, to, line_stride); \
+  } \
+  static void across_##name(const tw_winograd_strip *strip, const void *lines, void *points) { \
+    across(operands, side, strip, lines, points); \
+  } \
+  static void output_##name(const tw_winograd_strip *strip, void *points, \
+                            const tw_winograd_result *result, void *image) { \
+    output(sums, side, strip, points, result, image); \
+  } \
+  static void filter_##name(size_t row_bytes, const void *from, size_t from_stride, void *to, \
+                            size_t to_stride) { \
+    filter(operands, side, row_bytes, from, from_stride, to, to_stride); \
+  }
+DEFINE_TRANSFORMS(floats_2x2, 4, FLOATS, FLOATS)
+DEFINE_TRANSFORMS(floats_4x4, 6, FLOATS, FLOATS)
+DEFINE_TRANSFORMS(integers_2x2, 4, HALVES, WORDS)
+DEFINE_TRANSFORMS(integers_4x4, 6, HALVES, WORDS)
+
+#define TRANSFORMS(name) \
+  { down_##name, across_##name, output_##name, filter_##name }
 
 INSTALL(winograd) {
-  table->winograd[TW_WINOGRAD_2X2] = (tw_winograd_kernels){input_4, output_4, filter_4};
-  table->winograd[TW_WINOGRAD_4X4] = (tw_winograd_kernels){input_6, output_6, filter_6};
+  table->winograd[TW_WINOGRAD_2X2] =
+      (tw_winograd_kernels){TRANSFORMS(floats_2x2), TRANSFORMS(integers_2x2)};
+  table->winograd[TW_WINOGRAD_4X4] =
+      (tw_winograd_kernels){TRANSFORMS(floats_4x4), TRANSFORMS(integers_4x4)};
 }

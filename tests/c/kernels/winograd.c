@@ -1,68 +1,126 @@
-/* The three transforms mean something only together: they must give a 3x3 convolution. */
+/* The transforms mean something only together: they must give a 3x3 convolution of each channel. */
 #include "harness.h"
 
-static bool exists(const tw_winograd_tile *tile, size_t y, size_t x) {
-  return tile->lines >> y & tile->pixels >> x & 1;
+typedef struct layer {
+  const tw_kernels *k;
+  const tw_winograd_transforms *transforms;
+  bool is_float;
+  size_t side, tiles, channels;
+  size_t operand_size, pixel_size; /* of a point, and of an element of an image */
+  const void *lines[TW_WINOGRAD_LONGEST_SIDE];
+  tw_winograd_bytes bytes;
+  const void *taps;
+  size_t row_bytes; /* of one tap or point */
+} layer;
+
+static double operand(const layer *l, const void *row, size_t i) {
+  return l->is_float ? (double)((const float *)row)[i] : ((const int16_t *)row)[i];
 }
 
-/* In floats from the image's start. */
-static size_t place(const tw_winograd_tile *tile, size_t y, size_t x) {
-  return ((size_t)tile->origin + y * tile->line_stride + x * tile->pixel_stride) / 4;
-}
-
-/* Makes a tile over an image of just the pixels that exist, and returns that image's size. */
-static size_t make_tile(tw_winograd_tile *tile, size_t side, bool may_start_outside) {
-  size_t first[2] = {0, 0}, count[2] = {side, side};
-  for (int axis = 0; axis < 2; axis++) {
-    if (!one_in(3)) continue;
-    if (may_start_outside) first[axis] = pick(0, side - 1, 0);
-    count[axis] = pick(1, side - first[axis], 0);
+static double convolve(const layer *l, size_t y, size_t x, size_t c) {
+  double sum = 0;
+  for (size_t tap = 0; tap < 9; tap++) {
+    const void *line = l->lines[y + tap / 3];
+    size_t i = (x + tap % 3) * l->channels + c;
+    double value = l->is_float
+                       ? operand(l, line, i)
+                       : (int8_t)(((const uint8_t *)line)[i] ^ l->bytes.flip) - l->bytes.zero_point;
+    sum += value * operand(l, (const char *)l->taps + tap * l->row_bytes, c);
   }
-  tile->lines = ((1u << count[0]) - 1) << first[0];
-  tile->pixels = ((1u << count[1]) - 1) << first[1];
-  tile->pixel_stride = 4 * (tile->channels + pick(0, 2, 0));
-  tile->line_stride = tile->pixel_stride * (count[1] + pick(0, 2, 0));
-  tile->origin = -(ptrdiff_t)(first[0] * tile->line_stride + first[1] * tile->pixel_stride);
-  return extent(count[0], tile->line_stride,
-                extent(count[1], tile->pixel_stride, 4 * tile->channels));
+  return sum;
 }
 
-static void check_winograd(const tw_kernels *k, int size, size_t side) {
-  const tw_winograd_kernels *transforms = &k->winograd[size];
-  size_t channels = sweep(1, 2 * k->lanes + 1, 128), padded = tw_round_up(channels, k->lanes);
-  size_t tap_step = padded + pick(0, 3, 0), point_step = padded + pick(0, 3, 0);
-  size_t point_bytes = 4 * extent(side * side, point_step, padded);
-  tw_winograd_tile in = {.channels = channels, .point_stride = 4 * point_step}, out = in;
-  const float *image = random_floats(make_tile(&in, side, true) / 4, -1, 1);
-  const float *taps = random_floats(extent(9, tap_step, padded), -1, 1);
-  const float *bias = random_floats(padded, -1, 1);
-  output result = new_output(make_tile(&out, side - 2, false));
-  float low, high;
-  random_limits(2, &low, &high);
+static const char *transform_filter(const layer *l) {
+  size_t row = l->row_bytes, side = l->side;
+  char *halfway = random_bytes(3 * side * row), *points = random_bytes(side * side * row);
+  CALL(l->transforms->filter(3 * row, l->taps, 3 * row, halfway, 3 * row));
+  for (size_t y = 0; y < side; y++) {
+    char *to = memcpy(points + y * side * row, halfway + y * 3 * row, 3 * row);
+    l->transforms->filter(row, to, row, to, row);
+  }
+  return points;
+}
 
-  for (size_t i = 0; i < (side - 2) * (side - 2) * channels; i++) {
-    size_t c = i % channels, x = i / channels % (side - 2), y = i / channels / (side - 2);
-    if (!exists(&out, y, x)) continue;
-    double sum = bias[c];
-    for (size_t tap = 0; tap < 9; tap++) {
-      if (!exists(&in, y + tap / 3, x + tap % 3)) continue;
-      sum += (double)image[place(&in, y + tap / 3, x + tap % 3) + c] * taps[tap * tap_step + c];
+static const char *transform_input(const layer *l, size_t elements) {
+  size_t vector = 4 * l->k->lanes, pixel = l->channels * l->operand_size;
+  size_t line = elements * l->operand_size, stride = line + vector;
+  tw_winograd_strip strip = {l->tiles,     l->channels, l->tiles * l->row_bytes,
+                             l->row_bytes, stride,      pixel};
+  char *lines = random_bytes(extent(l->side, stride, line - pixel + l->row_bytes));
+  char *points = random_bytes(l->side * l->side * strip.point_stride);
+  CALL(l->transforms->down(l->lines, elements, l->bytes, lines, stride));
+  CALL(l->transforms->across(&strip, lines, points));
+  return points;
+}
+
+static void *multiply(const layer *l, const char *inputs, const char *weights, size_t padded) {
+  size_t rows = l->side * l->side * l->tiles;
+  void *sums = random_floats(rows * padded, -1, 1);
+  for (size_t i = 0; i < rows * l->channels; i++) {
+    size_t row = i / l->channels, c = i % l->channels;
+    double product = operand(l, inputs + row * l->row_bytes, c) *
+                     operand(l, weights + row / l->tiles * l->row_bytes, c);
+    if (l->is_float) {
+      ((float *)sums)[row * padded + c] = (float)product;
+    } else {
+      ((int32_t *)sums)[row * padded + c] = (int32_t)product;
     }
-    ((float *)result.wanted)[place(&out, y, x) + c] = (float)TW_CLAMP(sum, low, high);
   }
-
-  output filter = new_output(point_bytes), points = new_output(point_bytes);
-  CALL(transforms->filter(padded, taps, 4 * tap_step, filter.got, 4 * point_step));
-  CALL(transforms->input(&in, image, points.got));
-  for (size_t at = 0; at < point_bytes / 4; at++) {
-    if (at % point_step >= padded) continue;
-    ((float *)filter.wanted)[at] = ((float *)filter.got)[at];
-    ((float *)points.wanted)[at] = ((float *)points.got)[at] *= ((float *)filter.got)[at];
-  }
-  CALL(transforms->output(&out, points.got, bias, low, high, result.got));
-  expect_bytes(filter), expect_bytes(points); /* for the gaps between points */
-  expect_floats(result, side == 4 ? 2e-6 : 3e-5, 0);
+  return sums;
 }
 
-CHECK(winograd_2x2, 500) { check_winograd(k, TW_WINOGRAD_2X2, 4); }
-CHECK(winograd_4x4, 500) { check_winograd(k, TW_WINOGRAD_4X4, 6); }
+static void check_output(const layer *l, void *sums, size_t padded) {
+  size_t n = l->side - 2, size = l->pixel_size;
+  tw_winograd_result r = {.lines = pick(1, n, n),
+                          .pixels = (l->tiles - 1) * n + pick(1, n, n),
+                          .scales = random_floats(padded, 0.001f, 0.01f),
+                          .range = random_byte_range()};
+  r.bias = l->is_float ? (void *)random_floats(padded, -1, 1) : random_ints(padded, -9999, 9999);
+  random_limits(2, &r.low, &r.high);
+  tw_winograd_strip strip = {l->tiles, l->channels, 4 * (l->tiles * padded), 4 * padded,
+                             .pixel_stride = size * (l->channels + pick(0, 2, 0))};
+  strip.line_stride = strip.pixel_stride * (r.pixels + pick(0, 2, 0));
+  output result = new_output(
+      extent(r.lines, strip.line_stride, extent(r.pixels, strip.pixel_stride, size * l->channels)));
+  for (size_t i = 0; i < r.lines * r.pixels * l->channels; i++) {
+    size_t c = i % l->channels, x = i / l->channels % r.pixels, y = i / l->channels / r.pixels;
+    void *to = (char *)result.wanted + y * strip.line_stride + x * strip.pixel_stride + c * size;
+    double sum = convolve(l, y, x, c);
+    if (l->is_float) {
+      *(float *)to = (float)TW_CLAMP(sum + ((const float *)r.bias)[c], r.low, r.high);
+    } else {
+      *(uint8_t *)to = to_byte((float)(sum + ((const int32_t *)r.bias)[c]) * r.scales[c], r.range);
+    }
+  }
+  CALL(l->transforms->output(&strip, sums, &r, result.got));
+  if (is_timing()) return; /* the second call found its points spoilt */
+  l->is_float ? expect_floats(result, n == 2 ? 2e-6 : 3e-5, 0) : expect_bytes(result);
+}
+
+static void check_winograd(const tw_kernels *k, int size, bool is_float) {
+  layer l = {k,
+             is_float ? &k->winograd[size].floats : &k->winograd[size].integers,
+             is_float,
+             tw_winograd_outputs(size) + 2,
+             .operand_size = is_float ? 4 : 2,
+             .pixel_size = is_float ? 4 : 1};
+  l.channels = sweep(1, 4 * k->lanes + 1, 32);
+  l.tiles = sweep(1, 3, 3);
+  l.row_bytes = tw_round_up(l.channels * l.operand_size, 4 * k->lanes);
+  l.bytes = (tw_winograd_bytes){one_in(2) ? 128 : 0, (int8_t)random_int(-128, 127)};
+  size_t elements = (l.tiles * (l.side - 2) + 2) * l.channels, taps = 9 * l.row_bytes;
+  for (size_t y = 0; y < l.side; y++) {
+    l.lines[y] = is_float ? random_floats(elements, -1, 1) : random_bytes(elements);
+  }
+  int16_t *weights = (void *)random_floats(taps / 4, -1, 1);
+  for (size_t i = 0; !is_float && i < taps / 2; i++) weights[i] = (int16_t)random_int(-227, 227);
+  l.taps = weights;
+  const char *filter = transform_filter(&l), *inputs = transform_input(&l, elements);
+  size_t padded = tw_round_up(l.channels, k->lanes);
+  check_output(&l, multiply(&l, inputs, filter, padded), padded);
+}
+
+CHECK(winograd_floats_2x2, 400) { check_winograd(k, TW_WINOGRAD_2X2, true); }
+CHECK(winograd_floats_4x4, 400) { check_winograd(k, TW_WINOGRAD_4X4, true); }
+CHECK(winograd_integers_2x2, 400) { check_winograd(k, TW_WINOGRAD_2X2, false); }
+CHECK(winograd_integers_4x4, 400) { check_winograd(k, TW_WINOGRAD_4X4, false); }

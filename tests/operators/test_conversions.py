@@ -118,9 +118,9 @@ def test_too_few_channel_scales_are_refused():
 
 def test_quantize_saturates():
     m = Model()
-    x = m.input("float32", [4], values=[np.inf, -np.inf, 1e30, -1e30])
+    x = m.input("float32", [5], values=[np.inf, -np.inf, 1e30, -1e30, np.nan])
     m.op("QUANTIZE", [x], m.tensor("qint8"))
-    verify(m, Check(expected=lambda _: [np.int8([127, -128, 127, -128])]))
+    verify(m, Check(expected=lambda _: [np.int8([127, -128, 127, -128, -128])]))
 
 
 @generates("CAST", variants=CASTABLE)

@@ -10,6 +10,7 @@
 #include "kernels/depthwise.h"
 #include "kernels/map.h"
 #include "kernels/movement.h"
+#include "kernels/nibbles.h"
 #include "kernels/pooling.h"
 #include "kernels/product.h"
 #include "kernels/recurrent.h"
@@ -48,6 +49,7 @@ typedef struct tw_kernels {
   void (*quantize_rows)(const tw_map *map, tw_operands kind, tw_row_quantization *rows);
   tw_transpose_kernel *transpose_words;
   tw_movement_loops movement;
+  tw_nibble_loops nibbles;
   tw_pooling_loops pooling;
   tw_recurrent_loops recurrent;
   tw_reduce_loops reduce;
@@ -65,6 +67,7 @@ void tw_kernels_init(tw_kernels *table, tw_isa isa);
   X(map_quantized, level) \
   X(product, level) \
   X(movement, level) \
+  X(nibbles, level) \
   X(pooling, level) \
   X(recurrent, level) \
   X(reduce, level) \

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "backends/cpu/nibbles.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/weights.h"
 
@@ -121,6 +122,7 @@ bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convo
   if (!tw_layer_is_possible(partition, call, shape)) return tw_lower_on_reference(partition, call);
   tw_layer layer;
   tw_take_layer(partition, call, shape, &layer);
+  if (tw_nibbles_suit(partition, &layer)) return tw_lower_nibbles(partition, &layer);
   bool is_depthwise = tw_depthwise_suits(partition, shape);
   bool is_narrow = 4 * shape->output_channels <= partition->kernels->lanes;
   bool is_general = !is_depthwise && !is_narrow && layer.arithmetic != TW_IN_HALVES;

@@ -1,0 +1,254 @@
+/* Weights are kept plus 8, so that masks alone unpack them, as the unsigned side of a product of
+ * bytes. A row's int32 for a block, -8 times the sum of its bytes, takes that excess out again. */
+#include "kernels/vector.h"
+
+#define PANEL_WIDTH ((size_t)TILE_VECTORS * LANES)
+#define PANEL_BYTES (4 * PANEL_WIDTH)
+#define HIGHEST_TILE (HAS_QUADS ? 6 : LANES > 4 ? 4 : 1)
+/* The hardware's own prefetching stops at each page. */
+#define PREFETCH_BYTES 4096
+
+typedef vi tile_sums[TW_TILE_ROWS][TILE_VECTORS];
+typedef vf tile_totals[TW_TILE_ROWS][TILE_VECTORS];
+
+/* `add_products` gives each lane the products of four unsigned nibbles and four signed bytes.
+ * Without quads it keeps two 16-bit sums in the lane, which hold a group's worth (16 * 15 * 128)
+ * until `widen` joins them. Each form is the one with which gcc spills no sums. */
+#if HAS_QUADS
+INLINE vi add_products(vi sum, vi nibbles, vi bytes) {
+  return (vi)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)nibbles, (__m512i)bytes);
+}
+
+INLINE vi widen(vi sum) { return sum; }
+INLINE vf load_float16(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
+#elif defined(__AVX2__)
+INLINE vi add_products(vi sum, vi nibbles, vi bytes) {
+  vi product;
+  __asm__ volatile("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
+                   : "+x"(sum), "=&x"(product)
+                   : "x"(nibbles), "x"(bytes));
+  return sum;
+}
+
+INLINE vi widen(vi sum) { return (vi)_mm256_madd_epi16((__m256i)sum, _mm256_set1_epi16(1)); }
+
+/* F16C is older than AVX2, and every processor of this level has it. */
+INLINE vf load_float16(const void *from) {
+  vf value;
+  __asm__("vcvtph2ps %1, %0" : "=x"(value) : "xm"(_mm_loadu_si128(from)));
+  return value;
+}
+#else
+INLINE vi add_products(vi sum, vi nibbles, vi bytes) {
+  typedef int16_t halves __attribute__((vector_size(4 * LANES)));
+  halves n = (halves)nibbles, even = (halves)((vu)bytes << 8) >> 8, odd = (halves)bytes >> 8;
+  return (vi)((halves)sum + (n & 15) * even + (n >> 8) * odd);
+}
+
+INLINE vi widen(vi sum) { return ((vi)((vu)sum << 16) >> 16) + (sum >> 16); }
+
+static vf load_float16(const void *from) {
+  uint16_t halves[LANES];
+  memcpy(halves, from, sizeof halves);
+  vf value = {0};
+  ROLLED for (int i = 0; i < LANES; i++) value[i] = tw_float_from_half(halves[i]);
+  return value;
+}
+#endif
+
+INLINE vf load_scales(const tw_nibble_matrix *m, size_t at) {
+  return m->has_half_scales ? load_float16((const uint16_t *)m->scales + at)
+                            : vf_load((const float *)m->scales + at);
+}
+
+/* The first four weights of each word, or the last four. */
+INLINE vi unpack(vi words, int half) { return (vi)((vu)words >> 4 * half) & 0x0f0f0f0f; }
+
+/* Exchanges the bits under `mask` with those `distance` above them. */
+INLINE vu exchange(vu x, uint32_t mask, int distance) {
+  vu difference = (x ^ x >> distance) & mask;
+  return x ^ difference ^ difference << distance;
+}
+
+static void arrange(const tw_nibble_matrix *matrix, size_t panel) {
+  const tw_nibble_matrix m = *matrix;
+  size_t block_words = m.block_size / 8;
+  vf totals[TILE_VECTORS] = {0};
+  for (size_t block = panel * m.blocks; block < (panel + 1) * m.blocks; block++) {
+    ROLLED for (size_t v = 0; v < TILE_VECTORS; v++) {
+      uint32_t *words = m.words + block * block_words * PANEL_WIDTH + v * LANES;
+      vi sum = vi_splat(-8 * (int32_t)m.block_size), ones = vi_splat(0x01010101);
+      for (size_t i = 0; i < block_words; i++, words += PANEL_WIDTH) {
+        vu stored = (vu)vi_load(words) ^ 0x88888888;
+        vi arranged = (vi)exchange(exchange(stored, 0x0000ff00, 8), 0x00f000f0, 4);
+        vi_store(words, arranged);
+        vi pairs = add_products(vi_splat(0), unpack(arranged, 0), ones);
+        sum += widen(add_products(pairs, unpack(arranged, 1), ones));
+      }
+      size_t at = block * PANEL_WIDTH + v * LANES;
+      totals[v] += vf_from_int(sum) * load_scales(&m, at);
+      if (m.shifts) totals[v] -= vf_load(m.shifts + at) * (float)m.block_size;
+    }
+  }
+  memcpy(m.totals + panel * PANEL_WIDTH, totals, sizeof totals);
+}
+
+INLINE int32_t sum_bytes(const int8_t *bytes, size_t count) {
+#if defined(__AVX2__)
+  __m256i sums = _mm256_setzero_si256();
+  for (size_t i = 0; i < count; i += TW_NIBBLE_GROUP) {
+    __m256i raised = _mm256_loadu_si256((const void *)(bytes + i)) ^ _mm256_set1_epi8(INT8_MIN);
+    sums += _mm256_sad_epu8(raised, _mm256_setzero_si256());
+  }
+  __m128i half = _mm256_castsi256_si128(sums) + _mm256_extracti128_si256(sums, 1);
+  return _mm_cvtsi128_si32(half + _mm_unpackhi_epi64(half, half)) - 128 * (int32_t)count;
+#else
+  int32_t sum = 0;
+  for (size_t i = 0; i < count; i++) sum += bytes[i];
+  return sum;
+#endif
+}
+
+static void sum_blocks(const tw_nibble_matrix *m, void *row) {
+  size_t blocks = m->blocks, size = m->block_size;
+  int8_t *bytes = row;
+  for (size_t block = 0; block < blocks; block++) {
+    int32_t excess = -8 * sum_bytes(bytes + block * size, size);
+    memcpy(bytes + blocks * size + 4 * block, &excess, sizeof excess);
+  }
+}
+
+/* Where a tile has got to. */
+typedef struct cursor {
+  const char *rows[TW_TILE_ROWS];
+  size_t at; /* along the rows */
+  const char *words;
+} cursor;
+
+INLINE void prefetch(const void *from, size_t offset) {
+  __builtin_prefetch((const void *)((uintptr_t)from + offset)); /* NOLINT(*-no-int-to-ptr) */
+}
+
+/* Eight weights of each column. With `split`, their second half goes to sums of its own. */
+INLINE void add_words(cursor *c, int height, bool split, tile_sums sums) {
+  UNROLLED for (size_t line = 0; line < PANEL_BYTES; line += 64) {
+    prefetch(c->words, PREFETCH_BYTES + line);
+  }
+  UNROLLED for (int half = 0; half < 2; half++, c->at += 4) {
+    vi nibbles[TILE_VECTORS];
+    if (height > 4) OPAQUE(c->words); /* no register is free to keep the words in */
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+      nibbles[v] = unpack(vi_load(c->words + v * VECTOR_BYTES), half);
+    }
+    UNROLLED for (int r = 0; r < height; r++) {
+      vi bytes = vi_broadcast(c->rows[r] + c->at), *row = sums[split ? half : r];
+      UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+        row[v] = add_products(row[v], nibbles[v], bytes);
+      }
+    }
+  }
+  c->words += PANEL_BYTES;
+}
+
+#define FOR_TILE(r, v) \
+  UNROLLED for (int r = 0; r < height; r++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+
+INLINE void sum_block(cursor *c, size_t size, size_t excess_at, int height, tile_sums sums) {
+  size_t end = c->at + size;
+  if (HAS_QUADS) {
+    bool split = height == 1; /* one row has too few sums to hide their latency */
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[1][v] = vi_splat(0);
+    FOR_TILE(r, v) sums[r][v] = vi_broadcast(c->rows[r] + excess_at);
+    ROLLED do add_words(c, height, split, sums);
+    while (c->at != end)
+      ;
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+      if (split) sums[0][v] += sums[1][v];
+    }
+    return;
+  }
+  tile_sums memory;
+  vi(*earlier)[TILE_VECTORS] = memory;
+  for (bool is_first = true;; is_first = false) {
+    FOR_TILE(r, v) sums[r][v] = vi_splat(0);
+    UNROLLED for (int i = 0; i < TW_NIBBLE_GROUP / 8; i++) add_words(c, height, false, sums);
+    FOR_TILE(r, v) sums[r][v] = widen(sums[r][v]);
+    if (height > 2) OPAQUE(earlier);
+    if (is_first) {
+      FOR_TILE(r, v) sums[r][v] += vi_broadcast(c->rows[r] + excess_at);
+    } else {
+      FOR_TILE(r, v) sums[r][v] += earlier[r][v];
+    }
+    if (c->at == end) return;
+    FOR_TILE(r, v) earlier[r][v] = sums[r][v];
+  }
+}
+
+INLINE void tile(const tw_nibble_product *p, size_t row, size_t panel, int height,
+                 tile_totals totals) {
+  const tw_nibble_matrix *m = &p->matrix;
+  size_t size = m->block_size, depth = m->blocks * size, at = panel * m->blocks * PANEL_WIDTH;
+  cursor c = {.words = (const char *)m->words + panel * depth / 8 * PANEL_BYTES};
+  UNROLLED for (int r = 0; r < height; r++) {
+    c.rows[r] = (const char *)p->input + (row + r) * p->input_stride;
+  }
+  FOR_TILE(r, v) totals[r][v] = vf_splat(0);
+  for (size_t excess_at = depth; c.at < depth; excess_at += 4, at += PANEL_WIDTH) {
+    tile_sums sums;
+    sum_block(&c, size, excess_at, height, sums);
+    vf scales[TILE_VECTORS];
+    UNROLLED for (size_t v = 0; v < TILE_VECTORS; v++) scales[v] = load_scales(m, at + v * LANES);
+    if (height > 2) OPAQUE(totals); /* leaves the registers to the sums */
+    FOR_TILE(r, v) totals[r][v] = vf_fma(vf_from_int(sums[r][v]), scales[v], totals[r][v]);
+  }
+}
+
+/* Not inlined, which would leave too few registers for the rows' addresses. */
+__attribute__((noinline)) static void any_tile(const tw_nibble_product *p, size_t row, size_t panel,
+                                               size_t rows, tile_totals totals) {
+  UNROLLED for (int height = 1; height <= HIGHEST_TILE; height++) {
+    if (rows == (size_t)height) tile(p, row, panel, height, totals);
+  }
+}
+
+static void apply_shifts(const tw_nibble_product *p, size_t row, size_t column,
+                         vf *restrict totals) {
+  const tw_nibble_matrix *m = &p->matrix;
+  const char *excesses = (const char *)p->input + row * p->input_stride + m->blocks * m->block_size;
+  const float *shifts = m->shifts + column * m->blocks;
+  for (size_t block = 0; block < m->blocks; block++, shifts += PANEL_WIDTH) {
+    vf negated_sum = vf_from_int(vi_broadcast(excesses + 4 * block) >> 3);
+    UNROLLED for (size_t v = 0; v < TILE_VECTORS; v++) {
+      totals[v] = vf_fma(negated_sum, vf_load(shifts + v * LANES), totals[v]);
+    }
+  }
+}
+
+static void finish_row(const tw_nibble_product *p, size_t row, size_t column, const vf *totals) {
+  tw_row_quantization own;
+  size_t own_at = row * p->input_stride + tw_nibble_row_bytes(&p->matrix) - sizeof own;
+  memcpy(&own, (const char *)p->input + own_at, sizeof own);
+  char *output = (char *)p->output + row * p->output_stride;
+  vf low = vf_splat(p->low), high = vf_splat(p->high);
+  for (size_t end = TW_MIN(column + PANEL_WIDTH, p->end_column); column < end; column += LANES) {
+    vf sum = *totals++ - vf_load(p->matrix.totals + column) * (float)own.zero_point;
+    vf result = sum * (vf_load(p->column_scales + column) * own.scale) + vf_load(p->bias + column);
+    vf_store_part(output + 4 * column, vf_clamp(result, low, high), TW_MIN(end - column, LANES));
+  }
+}
+
+static void multiply(const tw_nibble_product *p) {
+  for (size_t column = p->first_column; column < p->end_column; column += PANEL_WIDTH) {
+    for (size_t row = 0; row < p->rows; row += HIGHEST_TILE) {
+      size_t rows = TW_MIN(p->rows - row, HIGHEST_TILE);
+      tile_totals totals;
+      any_tile(p, row, column / PANEL_WIDTH, rows, totals);
+      ROLLED for (size_t r = 0; r < rows; r++) {
+        if (p->matrix.shifts) apply_shifts(p, row + r, column, totals[r]);
+        finish_row(p, row + r, column, totals[r]);
+      }
+    }
+  }
+}
+
+INSTALL(nibbles) { table->nibbles = (tw_nibble_loops){arrange, sum_blocks, multiply}; }

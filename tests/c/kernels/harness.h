@@ -64,12 +64,12 @@ static inline size_t extent(size_t rows, size_t stride, size_t row_size) {
 
 /* As kernels/operands.h defines it. NaN gives the lowest. */
 static inline uint8_t to_byte(float value, tw_byte_range range) {
-  double whole = isnan(value) ? -INFINITY : nearbyint(value) + range.zero_point;
+  double whole = isnan(value) ? -INFINITY : (double)nearbyintf(value) + range.zero_point;
   return (uint8_t)(int)TW_CLAMP(whole, range.low, range.high) ^ range.flip;
 }
 
 /* What the macros use. */
-void register_check(const char *name, void (*trial)(const tw_kernels *), size_t trials);
+void register_check(const char *name, void (*body)(const tw_kernels *), size_t trials);
 void start_calls(void);
 bool call_again(void);
 

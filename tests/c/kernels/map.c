@@ -192,11 +192,47 @@ CHECK(range, 400) {
   if (one_in(2)) values[random_int(0, (int32_t)count - 1)] = NAN;
   output result = new_output(2 * sizeof(float));
   float *got = result.got, *wanted = result.wanted;
-  got[0] = wanted[0] = one_in(2) ? INFINITY : random_float(-10, 0);
-  got[1] = wanted[1] = one_in(2) ? -INFINITY : random_float(0, 10);
+  got[0] = wanted[0] = one_in(2) ? 0 : random_float(-10, 0);
+  got[1] = wanted[1] = one_in(2) ? 0 : random_float(0, 10);
   for (size_t i = 0; i < count; i++) {
     wanted[0] = fminf(wanted[0], values[i]), wanted[1] = fmaxf(wanted[1], values[i]);
   }
   CALL(k->range(values, count, &got[0], &got[1]));
   expect_floats(result, 0, 0);
 }
+
+/* The quantization is the kernel's choice, but it must be as fine as the row and zero allow. */
+static void check_quantize_rows(const tw_kernels *k, tw_operands kind) {
+  if (!k->products[kind]) return;
+  size_t size = kind == TW_QUADS ? 1 : 2;
+  tw_map map = {0};
+  map.count = sweep(1, 9 * k->lanes, 256);
+  map.rows = pick(1, 3, 8);
+  map.a_stride = 4 * (map.count + pick(0, 3, 0));
+  map.output_stride = size * (map.count + pick(0, 3, 0));
+  float least = random_float(-9, 3);
+  map.a = random_floats(extent(map.rows, map.a_stride / 4, map.count), least, least + 6);
+  output result = new_output(extent(map.rows, map.output_stride, size * map.count));
+  map.output = result.got;
+  tw_row_quantization *rows = random_bytes(map.rows * sizeof *rows);
+  CALL(k->quantize_rows(&map, kind, rows));
+
+  output steps = new_output(map.rows * sizeof(float));
+  for (size_t r = 0; r < map.rows; r++) {
+    const float *values = (const float *)map.a + r * map.a_stride / 4;
+    char *wanted = (char *)result.wanted + r * map.output_stride;
+    float low = 0, high = 0, zero_point = (float)rows[r].zero_point;
+    for (size_t i = 0; i < map.count; i++) {
+      low = fminf(low, values[i]), high = fmaxf(high, values[i]);
+      float stored = nearbyintf(values[i] * (1 / rows[r].scale)) + zero_point;
+      stored = TW_CLAMP(stored, 0, 255) - (kind == TW_QUADS ? 0 : zero_point);
+      memcpy(wanted + i * size, &(int32_t){(int32_t)stored}, size);
+    }
+    ((float *)steps.got)[r] = rows[r].scale, ((float *)steps.wanted)[r] = (high - low) / 255;
+  }
+  expect_floats(steps, 0, 1e-6);
+  expect_bytes(result);
+}
+
+CHECK(quantize_rows_to_pairs, 288) { check_quantize_rows(k, TW_PAIRS); }
+CHECK(quantize_rows_to_quads, 288) { check_quantize_rows(k, TW_QUADS); }

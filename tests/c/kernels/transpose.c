@@ -1,6 +1,6 @@
 #include "harness.h"
 
-CHECK(transpose_words, 35 * 19) {
+CHECK(transpose_words, 665) {
   size_t rows = sweep(1, 35, 64), columns = sweep(1, 19, 64);
   size_t from_stride = 4 * columns + pick(0, 5, 0), to_stride = 4 * rows + pick(0, 5, 0);
   const char *from = random_bytes(extent(rows, from_stride, 4 * columns));

@@ -97,10 +97,14 @@ static void gather_scales(const packer *p, const tw_nibble_matrix *m, size_t fir
   for (size_t c = 0; c < columns; c++) {
     size_t from = (first + c) * m->blocks, to = first * m->blocks + c;
     for (size_t end = from + m->blocks; from < end; from++, to += p->kernels->panel_width) {
+      if (!blocks) {
+        ((float *)m->scales)[to] = 1;
+        continue;
+      }
       if (m->has_half_scales) {
         ((uint16_t *)m->scales)[to] = ((const uint16_t *)blocks->scales->data)[from];
       } else {
-        ((float *)m->scales)[to] = blocks ? ((const float *)blocks->scales->data)[from] : 1;
+        ((float *)m->scales)[to] = ((const float *)blocks->scales->data)[from];
       }
       if (!m->shifts) continue;
       float scale = m->has_half_scales ? tw_float_from_half(((uint16_t *)m->scales)[to])

@@ -5,7 +5,7 @@
 #define PANEL_WIDTH ((size_t)TILE_VECTORS * LANES)
 #define PANEL_BYTES (4 * PANEL_WIDTH)
 #define HIGHEST_TILE (HAS_QUADS ? 6 : LANES > 4 ? 4 : 1)
-/* The hardware's own prefetching stops at each page. */
+/* How far ahead to fetch weights, unless the loop is so short that it runs ahead by itself. */
 #define PREFETCH_BYTES 4096
 
 typedef vi tile_sums[TW_TILE_ROWS][TILE_VECTORS];
@@ -132,7 +132,7 @@ INLINE void prefetch(const void *from, size_t offset) {
 /* Eight weights of each column. With `split`, their second half goes to sums of its own. */
 INLINE void add_words(cursor *c, int height, bool split, tile_sums sums) {
   UNROLLED for (size_t line = 0; line < PANEL_BYTES; line += 64) {
-    prefetch(c->words, PREFETCH_BYTES + line);
+    if (height > 1 || !HAS_QUADS) prefetch(c->words, PREFETCH_BYTES + line);
   }
   UNROLLED for (int half = 0; half < 2; half++, c->at += 4) {
     vi nibbles[TILE_VECTORS];
@@ -150,7 +150,8 @@ INLINE void add_words(cursor *c, int height, bool split, tile_sums sums) {
   c->words += PANEL_BYTES;
 }
 
-#define FOR_TILE(r, v) \
+/* Over row `r` and vector `v`. */
+#define FOR_TILE \
   UNROLLED for (int r = 0; r < height; r++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
 
 INLINE void sum_block(cursor *c, size_t size, size_t excess_at, int height, tile_sums sums) {
@@ -158,7 +159,7 @@ INLINE void sum_block(cursor *c, size_t size, size_t excess_at, int height, tile
   if (HAS_QUADS) {
     bool split = height == 1; /* one row has too few sums to hide their latency */
     UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[1][v] = vi_splat(0);
-    FOR_TILE(r, v) sums[r][v] = vi_broadcast(c->rows[r] + excess_at);
+    FOR_TILE sums[r][v] = vi_broadcast(c->rows[r] + excess_at);
     ROLLED do add_words(c, height, split, sums);
     while (c->at != end)
       ;
@@ -170,17 +171,17 @@ INLINE void sum_block(cursor *c, size_t size, size_t excess_at, int height, tile
   tile_sums memory;
   vi(*earlier)[TILE_VECTORS] = memory;
   for (bool is_first = true;; is_first = false) {
-    FOR_TILE(r, v) sums[r][v] = vi_splat(0);
+    FOR_TILE sums[r][v] = vi_splat(0);
     UNROLLED for (int i = 0; i < TW_NIBBLE_GROUP / 8; i++) add_words(c, height, false, sums);
-    FOR_TILE(r, v) sums[r][v] = widen(sums[r][v]);
+    FOR_TILE sums[r][v] = widen(sums[r][v]);
     if (height > 2) OPAQUE(earlier);
     if (is_first) {
-      FOR_TILE(r, v) sums[r][v] += vi_broadcast(c->rows[r] + excess_at);
+      FOR_TILE sums[r][v] += vi_broadcast(c->rows[r] + excess_at);
     } else {
-      FOR_TILE(r, v) sums[r][v] += earlier[r][v];
+      FOR_TILE sums[r][v] += earlier[r][v];
     }
     if (c->at == end) return;
-    FOR_TILE(r, v) earlier[r][v] = sums[r][v];
+    FOR_TILE earlier[r][v] = sums[r][v];
   }
 }
 
@@ -192,14 +193,14 @@ INLINE void tile(const tw_nibble_product *p, size_t row, size_t panel, int heigh
   UNROLLED for (int r = 0; r < height; r++) {
     c.rows[r] = (const char *)p->input + (row + r) * p->input_stride;
   }
-  FOR_TILE(r, v) totals[r][v] = vf_splat(0);
+  FOR_TILE totals[r][v] = vf_splat(0);
   for (size_t excess_at = depth; c.at < depth; excess_at += 4, at += PANEL_WIDTH) {
     tile_sums sums;
     sum_block(&c, size, excess_at, height, sums);
     vf scales[TILE_VECTORS];
     UNROLLED for (size_t v = 0; v < TILE_VECTORS; v++) scales[v] = load_scales(m, at + v * LANES);
     if (height > 2) OPAQUE(totals); /* leaves the registers to the sums */
-    FOR_TILE(r, v) totals[r][v] = vf_fma(vf_from_int(sums[r][v]), scales[v], totals[r][v]);
+    FOR_TILE totals[r][v] = vf_fma(vf_from_int(sums[r][v]), scales[v], totals[r][v]);
   }
 }
 

@@ -72,7 +72,8 @@ void tw_frame_unplan(tw_frame *frame, int32_t stage) {
 }
 
 static bool premises_hold(const tw_stage *stage) {
-  for (const tw_premise *p = stage->premises; p < stage->premises + stage->premise_count; p++) {
+  for (size_t i = 0; i < stage->premise_count; i++) {
+    const tw_premise *p = &stage->premises[i];
     if (!tw_shape_equal(&p->tensor->shape, &p->shape)) return false;
     if (p->values && memcmp(p->tensor->data, p->values, p->tensor->bytes) != 0) return false;
   }
@@ -99,7 +100,8 @@ static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error
   tw_refresh_views(stage);
   stage->workspace.error = error;
   bool profiling = frame->context->profiling;
-  for (tw_step *step = stage->steps; step < stage->steps + stage->step_count; step++) {
+  for (size_t i = 0; i < stage->step_count; i++) {
+    tw_step *step = &stage->steps[i];
     uint64_t start = profiling ? tw_nanoseconds() : 0;
     if (!step->run(step->state, &stage->workspace)) {
       tw_blame_node(error, frame->subgraph, step->node);

@@ -13,7 +13,8 @@ bool tw_stage_awaits_values(const tw_frame *frame, int32_t stage);
 
 /* Parents from outside the stage can move between runs. */
 static inline void tw_refresh_views(const tw_stage *stage) {
-  for (const tw_view *view = stage->views; view < stage->views + stage->view_count; view++) {
+  for (size_t i = 0; i < stage->view_count; i++) {
+    const tw_view *view = &stage->views[i];
     view->tensor->data = view->parent->data ? (char *)view->parent->data + view->offset : NULL;
   }
 }

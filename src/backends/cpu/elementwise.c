@@ -120,10 +120,9 @@ static void lengthen_rows(tw_partition *partition, elementwise *e) {
   tw_walk *walk = &e->walk;
   bool repeats_b = e->op.b && walk->rank == 2 && walk->extents[0] > 1 && walk->strides[0][B] == 0 &&
                    walk->strides[1][B] == 1;
-  size_t repeats;
-  if (repeats_b && walk->strides[0][A] != 0)
-    e->repeated = tw_repeat_short_row(partition, e->op.b, &repeats);
-  if (!e->repeated) return;
+  if (!repeats_b || walk->strides[0][A] == 0) return;
+  size_t repeats = 1;
+  e->repeated = tw_repeat_short_row(partition, e->op.b, &repeats);
   walk->extents[1] *= repeats;
   walk->strides[0][A] *= (ptrdiff_t)repeats;
 }

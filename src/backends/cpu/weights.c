@@ -66,39 +66,52 @@ typedef struct strip {
   size_t unit_stride;
 } strip;
 
-/* Elements [first, end) of a column's run, in the form that the product wants. */
-static void convert(const strip *s, size_t column, size_t first, size_t end, void *to) {
+/* `count` weights along the input channels, in the form that the product wants. */
+static void convert_channels(const strip *s, size_t output, ptrdiff_t from, size_t count,
+                             void *to) {
+  const tw_tensor *weights = s->weights;
+  ptrdiff_t step = s->matrix->channel_stride;
+  int32_t zero_point = tw_weight_zero_point(weights, output);
+  tw_map_constants constants = {.a_zero_point = zero_point,
+                                .is_unsigned = weights->type == TWITE_UINT8,
+                                .range.flip = (uint8_t)zero_point};
+  if (s->kind == TW_FLOATS) {
+    tw_weights_real(weights, output, from, step, count, to);
+  } else if (tw_is_byte(weights) && step == 1) {
+    /* Bytes stay bytes only with the zero point in the middle of their range, which a flip removes.
+     */
+    tw_map map = {1, count, to, .a = (const char *)weights->data + from};
+    s->kernels->maps[s->kind == TW_PAIRS ? TW_MAP_WIDEN : TW_MAP_FLIP](&map, &constants);
+  } else if (s->kind == TW_PAIRS) {
+    tw_weights_centred(weights, output, from, step, count, to);
+  } else {
+    int16_t wide[4 * BLOCK_UNITS];
+    tw_weights_centred(weights, output, from, step, count, wide);
+    for (size_t i = 0; i < count; i++) ((int8_t *)to)[i] = (int8_t)wide[i];
+  }
+}
+
+/* Elements [first, first + count) of a column's run. */
+static void convert(const strip *s, size_t column, size_t first, size_t count, size_t element_size,
+                    char *to) {
   const tw_weight_matrix *m = s->matrix;
-  int16_t wide[4 * BLOCK_UNITS];
-  for (size_t at = first, count; at < end; at += count) {
-    size_t tap = at / m->channels, channel = at % m->channels;
-    ptrdiff_t from = s->origin + (ptrdiff_t)column * m->column_stride +
-                     (ptrdiff_t)tap * m->tap_strides[TW_WIDTH] +
-                     (ptrdiff_t)channel * m->channel_stride;
-    size_t output = m->first_column + s->first_column + column;
-    count = TW_MIN(m->channels - channel, end - at);
-    if (s->kind == TW_FLOATS) {
-      tw_weights_real(s->weights, output, from, m->channel_stride, count,
-                      (float *)to + (at - first));
-    } else if (s->kind == TW_PAIRS) {
-      tw_weights_centred(s->weights, output, from, m->channel_stride, count,
-                         (int16_t *)to + (at - first));
-    } else {
-      tw_weights_centred(s->weights, output, from, m->channel_stride, count, wide);
-      for (size_t i = 0; i < count; i++) ((int8_t *)to)[at - first + i] = (int8_t)wide[i];
-    }
+  ptrdiff_t tap = s->origin + (ptrdiff_t)column * m->column_stride;
+  for (; first >= m->channels; first -= m->channels) tap += m->tap_strides[TW_WIDTH];
+  for (; count > 0; first = 0, tap += m->tap_strides[TW_WIDTH]) {
+    size_t some = TW_MIN(m->channels - first, count);
+    convert_channels(s, m->first_column + s->first_column + column,
+                     tap + (ptrdiff_t)first * m->channel_stride, some, to);
+    to += some * element_size, count -= some;
   }
 }
 
 /* Turns columns that each lie in a row of `from` into `units` rows of the panel. */
 static void transpose(const strip *s, size_t columns, size_t units, const char *from,
                       size_t from_stride, char *to) {
-  if (s->kind != TW_NARROW_PAIRS) {
+  if (s->kind == TW_NARROW_PAIRS) {
+    s->kernels->movement.transpose(2, columns, units, from, from_stride, to, s->unit_stride);
+  } else {
     s->kernels->transpose_words(columns, units, from, from_stride, to, s->unit_stride);
-    return;
-  }
-  for (size_t c = 0; c < columns; c++, from += from_stride) {
-    for (size_t u = 0; u < units; u++) memcpy(to + u * s->unit_stride + 2 * c, from + 2 * u, 2);
   }
 }
 
@@ -111,7 +124,7 @@ static void pack_converting(const strip *s, size_t length, size_t per_unit) {
       size_t count = TW_MIN(length - first, BLOCK_UNITS * per_unit),
              units = tw_divide_up(count, per_unit);
       for (size_t c = 0; c < columns; c++) {
-        convert(s, column + c, first, first + count, block[c]);
+        convert(s, column + c, first, count, element_size, (char *)block[c]);
         memset((char *)block[c] + count * element_size, 0,
                (units * per_unit - count) * element_size);
       }

@@ -8,9 +8,9 @@ typedef struct constants {
 
 /* One row of a block. */
 typedef struct row {
+  vf scalar;
   char *to;
   const char *a, *b;
-  vf scalar;
   bool is_signed, b_is_scalar;
 } row;
 

@@ -170,12 +170,12 @@ INLINE void sum_block(cursor *c, size_t size, size_t excess_at, int height, tile
   }
   tile_sums memory;
   vi(*earlier)[TILE_VECTORS] = memory;
-  ROLLED for (size_t done = 0;; done += TW_NIBBLE_GROUP) {
+  for (bool is_first = true;; is_first = false) {
     FOR_TILE sums[r][v] = vi_splat(0);
     UNROLLED for (int i = 0; i < TW_NIBBLE_GROUP / 8; i++) add_words(c, height, false, sums);
     FOR_TILE sums[r][v] = widen(sums[r][v]);
     if (height > 2) OPAQUE(earlier);
-    if (done == 0) {
+    if (is_first) {
       FOR_TILE sums[r][v] += vi_broadcast(c->rows[r] + excess_at);
     } else {
       FOR_TILE sums[r][v] += earlier[r][v];

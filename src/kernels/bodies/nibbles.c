@@ -170,7 +170,8 @@ INLINE void sum_block(cursor *c, size_t size, size_t excess_at, int height, tile
   }
   tile_sums memory;
   vi(*earlier)[TILE_VECTORS] = memory;
-  for (bool is_first = true;; is_first = false) {
+  bool is_first = true;
+  ROLLED do {
     FOR_TILE sums[r][v] = vi_splat(0);
     UNROLLED for (int i = 0; i < TW_NIBBLE_GROUP / 8; i++) add_words(c, height, false, sums);
     FOR_TILE sums[r][v] = widen(sums[r][v]);
@@ -182,7 +183,10 @@ INLINE void sum_block(cursor *c, size_t size, size_t excess_at, int height, tile
     }
     if (c->at == end) return;
     FOR_TILE earlier[r][v] = sums[r][v];
+    is_first = false;
   }
+  while (c->at != end)
+    ;
 }
 
 INLINE void tile(const tw_nibble_product *p, size_t row, size_t panel, int height,

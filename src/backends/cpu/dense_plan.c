@@ -125,7 +125,10 @@ static void cut_blocks(tw_dense *dense, size_t rows, size_t multiple) {
   height->block = 1;
   width->block = width->windows;
   cut->block = tw_divide_up(cut->windows, count);
-  if (!whole_lines) cut->block = TW_MIN(tw_round_up(cut->block, TW_TILE_ROWS), cut->windows);
+  /* Whole tiles, unless that would leave the threads with uneven shares. */
+  if (!whole_lines && (multiple == 1 || count > 2 * multiple || cut->block > 16 * TW_TILE_ROWS)) {
+    cut->block = TW_MIN(tw_round_up(cut->block, TW_TILE_ROWS), cut->windows);
+  }
   dense->block_count = dense->layer.shape.batches;
   for (int a = 0; a < TW_WINDOW_AXES; a++) {
     dense->blocks[a] = tw_divide_up(dense->sweeps[a].windows, dense->sweeps[a].block);
@@ -139,9 +142,11 @@ static size_t choose_chunks(const tw_dense *dense, size_t threads, size_t weight
   const tw_convolution *shape = &dense->layer.shape;
   size_t panels = tw_divide_up(shape->output_channels / shape->groups, dense->kernels->panel_width);
   size_t rows = row_count(dense);
-  bool has_few_rows = rows < threads * 2 * TW_TILE_ROWS;
-  if (!has_few_rows && (weight_bytes < 2 * input_bytes || !dense->streams_weights)) return 1;
-  if (has_few_rows || panels >= 8 * threads) return TW_MIN(panels, threads);
+  if (rows < threads * 2 * TW_TILE_ROWS) return TW_MIN(panels, threads);
+  if (rows >= threads * FEWEST_BLOCK_ROWS || weight_bytes < 2 * input_bytes ||
+      !dense->streams_weights)
+    return 1;
+  if (panels >= 8 * threads) return threads;
   while (panels % threads != 0) threads--;
   return threads;
 }

@@ -12,7 +12,7 @@ typedef struct elementwise {
   tw_map_op op;
   tw_map_kernel *kernel;
   const tw_tensor *a;
-  const void *repeated; /* stands for `b`, or NULL */
+  size_t repeats; /* if above 1, each task lays out `b` that many times in its scratch */
   size_t input_size;
   tw_walk walk; /* of rank 2 or more */
   tw_epilogue epilogue;
@@ -21,11 +21,11 @@ typedef struct elementwise {
 
 /* The first node, for elements [at, end) of the result: as many whole rows at a time as there are.
  */
-static void apply_first(const elementwise *e, size_t at, size_t end) {
+static void apply_first(const elementwise *e, const char *b, size_t at, size_t end) {
   const tw_walk *walk = &e->walk;
   int outer = walk->rank - 2;
   size_t length = walk->extents[outer + 1], size = e->input_size;
-  const char *b = e->repeated ? e->repeated : e->op.b ? e->op.b->data : NULL;
+
   while (at < end) {
     tw_cursor row = tw_walk_some_rows(walk, at / length, 1);
     size_t skip = at % length, count = TW_MIN(length - skip, end - at);
@@ -47,19 +47,22 @@ static void apply_first(const elementwise *e, size_t at, size_t end) {
 }
 
 static void run_task(const void *context, size_t task, int thread) {
-  const elementwise *e = ((const tw_job *)context)->state;
+  const tw_job *job = context;
+  const elementwise *e = job->state;
   const tw_epilogue *epilogue = &e->epilogue;
   size_t blocks = tw_divide_up(e->count, e->block), channels = epilogue->channels;
   size_t at = tw_share_start(blocks, e->tasks, task) * e->block;
   size_t end = TW_MIN(tw_share_start(blocks, e->tasks, task + 1) * e->block, e->count);
-  (void)thread;
+  char *b = e->op.b ? e->op.b->data : NULL;
+  if (e->repeats > 1)
+    tw_repeat_row(e->op.b, e->repeats, b = tw_thread_scratch(job->workspace, thread));
   if (epilogue->length == 0) {
-    apply_first(e, at, end);
+    apply_first(e, b, at, end);
     return;
   }
   for (; at < end; at += e->block) {
     size_t count = TW_MIN(e->block, end - at);
-    apply_first(e, at, at + count);
+    apply_first(e, b, at, at + count);
     char *block = (char *)epilogue->output->data + at * epilogue->element_size;
     tw_epilogue_apply(epilogue, block, at / channels, count / channels, 0, channels);
   }
@@ -121,8 +124,9 @@ static void lengthen_rows(tw_partition *partition, elementwise *e) {
   bool repeats_b = e->op.b && walk->rank == 2 && walk->extents[0] > 1 && walk->strides[0][B] == 0 &&
                    walk->strides[1][B] == 1;
   if (!repeats_b || walk->strides[0][A] == 0) return;
-  size_t repeats = 1;
-  e->repeated = tw_repeat_short_row(partition, e->op.b, &repeats);
+  size_t repeats = tw_row_repeats(partition, e->op.b);
+  if (walk->extents[0] < 8 * repeats) return;
+  e->repeats = repeats;
   walk->extents[1] *= repeats;
   walk->strides[0][A] *= (ptrdiff_t)repeats;
 }
@@ -144,7 +148,9 @@ static bool lower(tw_partition *partition, tw_call *call) {
   e->tasks = tw_task_count(partition, 3 * vectors * (1 + epilogue->length));
 
   bool is_whole = e->count <= e->block && e->walk.rank == 2 && e->walk.extents[0] == 1;
-  if (!tw_emit(partition->lowering, call->node, "map", is_whole ? run_whole : run, e)) return false;
+  tw_step *step = tw_emit(partition->lowering, call->node, "map", is_whole ? run_whole : run, e);
+  if (!step) return false;
+  if (e->repeats > 1) step->thread_scratch_bytes = e->repeats * e->op.b->bytes;
   tw_use(partition->lowering, e->a);
   tw_use(partition->lowering, e->op.b);
   tw_use_epilogue(partition, epilogue);

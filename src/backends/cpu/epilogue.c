@@ -34,8 +34,14 @@ static tw_tensor *take_single(tw_partition *partition, const tw_call *call, cons
   if (result->type != x->type || result->bytes != x->bytes || link->op.kind == TW_MAP_LOOKUP)
     return NULL;
   if (b && !(tw_is_ready(partition, call, b) && find_spread(b, x, &link->spread))) return NULL;
-  if (b && link->spread == TW_PER_CHANNEL)
-    link->repeated = tw_repeat_short_row(partition, b, &link->repeats);
+  link->repeats = b && link->spread == TW_PER_CHANNEL && tw_tensor_is_known(b)
+                      ? tw_row_repeats(partition, b)
+                      : 1;
+  if (link->repeats > 1) { /* without the memory, it only runs slower */
+    char *copies = tw_region_allocate(partition->lowering->region, link->repeats, b->bytes);
+    if (copies) tw_repeat_row(b, link->repeats, copies);
+    link->repeated = copies;
+  }
   tw_take(partition, call);
   return result;
 }

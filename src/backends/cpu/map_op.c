@@ -131,16 +131,16 @@ bool tw_map_op_of_call(const tw_call *call, int a, tw_map_op *op) {
                            call->outputs[0], a, op);
 }
 
-const void *tw_repeat_short_row(tw_partition *partition, const tw_tensor *b, size_t *repeats) {
-  size_t count = tw_tensor_count(b), vector_bytes = 4 * partition->kernels->lanes;
+size_t tw_row_repeats(const tw_partition *partition, const tw_tensor *b) {
+  size_t count = tw_tensor_count(b), vector_bytes = 4 * partition->kernels->lanes, times = 1;
   bool is_row = count > 1 && (size_t)b->shape.dims[b->shape.rank - 1] == count;
-  if (!is_row || !tw_tensor_is_known(b) || b->bytes >= 4 * vector_bytes) return NULL;
-  size_t times = 1;
+  if (!is_row || b->bytes >= 4 * vector_bytes) return 1;
   while (times * b->bytes % vector_bytes != 0 || times * b->bytes < 4 * vector_bytes) times++;
-  char *copy = tw_region_allocate(partition->lowering->region, times, b->bytes);
-  for (size_t i = 0; copy && i < times; i++) memcpy(copy + i * b->bytes, b->data, b->bytes);
-  *repeats = times;
-  return copy;
+  return times;
+}
+
+void tw_repeat_row(const tw_tensor *b, size_t repeats, char *to) {
+  for (size_t i = 0; i < repeats; i++) memcpy(to + i * b->bytes, b->data, b->bytes);
 }
 
 tw_tensor *tw_take_silu(tw_partition *partition, const tw_call *first, const tw_tensor *x,

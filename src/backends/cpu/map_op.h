@@ -16,9 +16,9 @@ bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_ten
                        const tw_tensor *output, int a, tw_map_op *op);
 bool tw_map_op_of_call(const tw_call *call, int a, tw_map_op *op);
 
-/* Short rows waste the vectors, so a `b` that is one known row is laid out `*repeats` times over.
- * Returns the copy, or NULL where that does not pay or for lack of memory. */
-const void *tw_repeat_short_row(tw_partition *partition, const tw_tensor *b, size_t *repeats);
+/* Short rows waste the vectors, so a `b` that is one such row is laid out this many times over. */
+size_t tw_row_repeats(const tw_partition *partition, const tw_tensor *b);
+void tw_repeat_row(const tw_tensor *b, size_t repeats, char *to);
 
 /* These take the calls from `first` on that together are a function of `x` alone, and return the
  * last one's result, or NULL. With `consume`, they must be all the readers of `x`. */

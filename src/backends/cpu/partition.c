@@ -5,9 +5,10 @@
 /* Bounds the search for a reader, which keeps lowering linear in the number of nodes. */
 #define LOOKAHEAD 48
 
-/* A job costs about a microsecond, and results that change cores arrive slowly. */
-#define CYCLES_PER_THREAD 12000.0
-#define CYCLES_PER_TASK 60000.0
+/* A job costs under a microsecond. A small step that stays on one thread pays more than that to
+ * fetch its input from the other cores' caches. */
+#define CYCLES_PER_THREAD 3000.0
+#define CYCLES_PER_TASK 30000.0
 #define TASKS_PER_THREAD 8.0
 
 tw_byte_range tw_byte_range_of(const tw_tensor *tensor, int32_t activation) {

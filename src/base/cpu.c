@@ -17,10 +17,22 @@ static const char *const isa_names[TW_ISA_COUNT] = {
 
 const char *tw_isa_name(tw_isa isa) { return isa_names[isa]; }
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+/* Older compilers' `__builtin_cpu_supports` does not know it. */
+static bool has_f16c(void) {
+  unsigned a, b, c = 0, d;
+  __cpuid(1, a, b, c, d);
+  return c & bit_F16C;
+}
+#endif
+
 tw_isa tw_isa_of_cpu(void) {
 #if defined(__x86_64__)
   __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return TW_ISA_C;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_f16c())
+    return TW_ISA_C;
   if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
       !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl") ||
       !__builtin_cpu_supports("avx512vnni")) {

@@ -8,7 +8,7 @@
 typedef enum tw_isa {
   TW_ISA_C,
 #if defined(__x86_64__)
-  TW_ISA_AVX2,       /* with FMA */
+  TW_ISA_AVX2,       /* with FMA and F16C */
   TW_ISA_AVX512,     /* F, BW, DQ, VL and VNNI */
   TW_ISA_AVX512VBMI, /* byte permutes */
 #endif

@@ -67,13 +67,18 @@ static int32_t weight_offset(const tw_tensor *filter) {
   return (filter->type == TWITE_UINT8 ? 128 : 0) - filter->zero_point;
 }
 
-static bool offset_quads_pay(const tw_dense *dense, const tw_kernels *kernels) {
-  const tw_convolution *shape = &dense->layer.shape;
-  bool is_plain =
-      dense->layer.arithmetic == TW_IN_BYTES && shape->groups == 1 && !shape->transposed;
-  return is_plain && kernels->products[TW_QUADS] && tw_is_byte(shape->filter) &&
-         shape->filter->quantization.count == 1 && weight_offset(shape->filter) >= INT8_MIN &&
-         weight_offset(shape->filter) <= INT8_MAX && shape->output_channels > 2 * kernels->lanes;
+bool tw_dense_uses_quads(const tw_kernels *kernels, const tw_layer *layer) {
+  const tw_convolution *shape = &layer->shape;
+  const tw_tensor *filter = shape->filter;
+  if (!kernels->products[TW_QUADS] || layer->arithmetic == TW_IN_FLOATS ||
+      layer->arithmetic == TW_IN_HALVES)
+    return false;
+  if (tw_weights_are_symmetric(filter)) return true;
+  bool has_one_offset = tw_is_byte(filter) && filter->quantization.count == 1 &&
+                        weight_offset(filter) >= INT8_MIN && weight_offset(filter) <= INT8_MAX;
+  /* The offset costs as much as another vector of columns. */
+  return has_one_offset && shape->groups == 1 && !shape->transposed &&
+         shape->output_channels > 2 * kernels->lanes;
 }
 
 static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
@@ -85,7 +90,7 @@ static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
       dense->layer.arithmetic != TW_IN_HALVES && tw_weights_are_symmetric(shape->filter);
   if (dense->layer.arithmetic == TW_IN_FLOATS) {
     dense->kind = TW_FLOATS;
-  } else if (in_bytes ? kernels->products[TW_QUADS] != NULL : offset_quads_pay(dense, kernels)) {
+  } else if (tw_dense_uses_quads(kernels, &dense->layer)) {
     dense->kind = TW_QUADS;
   } else {
     bool is_small = shape->filter->bytes <= SMALL_BLOCK_BYTES / 4;

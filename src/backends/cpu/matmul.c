@@ -147,8 +147,15 @@ static bool lower_fully_connected(tw_partition *partition, tw_call *call) {
   return tw_lower_convolution(partition, call, &shape);
 }
 
+static bool is_fully_connected(const tw_node *node, const tw_tensor *right) {
+  return right->origin == TW_CONSTANT && !right->blocks && !tw_node_integer(node, "adj_x") &&
+         tw_shape_span(&right->shape, 0, right->shape.rank - 2) == 1;
+}
+
 static bool lower(tw_partition *partition, tw_call *call) {
   if (tw_has_one_constant_matrix(call)) return lower_fully_connected(partition, call);
+  if (is_fully_connected(call->node, call->inputs[1]))
+    return tw_lower_on_reference(partition, call);
   if (tw_ends_attention(partition, call)) return tw_lower_attention(partition, call);
   return tw_put_off_attention(partition, call) || lower_pairs(partition, call);
 }
@@ -157,6 +164,7 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   const tw_tensor *left = tw_node_input(subgraph, node, 0),
                   *right = tw_node_input(subgraph, node, 1);
   const tw_tensor *output = tw_node_output(subgraph, node, 0);
+  if (is_fully_connected(node, right)) return tw_cpu_convolution.decline(subgraph, node);
   if (right->quantization.count > 1 || right->blocks) return "its right operand has several scales";
   if (left->type == TWITE_FLOAT32 && right->type != TWITE_UINT8)
     return output->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;

@@ -34,8 +34,7 @@ static double product_cycles(const tw_partition *partition, const tw_layer *laye
                              const tw_convolution *shape) {
   const tw_kernels *kernels = partition->kernels;
   bool in_floats = layer->arithmetic == TW_IN_FLOATS;
-  bool in_quads = !in_floats && layer->arithmetic != TW_IN_HALVES && kernels->products[TW_QUADS] &&
-                  tw_weights_are_symmetric(shape->filter);
+  bool in_quads = tw_dense_uses_quads(kernels, layer);
   size_t columns = shape->output_channels / shape->groups;
   double vectors = (double)tw_divide_up(columns, kernels->lanes);
   double per_unit = vectors > 1 ? vectors : !in_quads && 2 * columns <= kernels->lanes ? 0.8 : 1.3;

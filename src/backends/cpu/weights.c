@@ -181,8 +181,12 @@ static uint64_t mix(uint64_t hash, uint64_t value) { return (hash ^ value) * 0x1
 /* Tensors that share a buffer may quantize it differently. Only floats take in the scales. */
 static uint64_t quantization_digest(const tw_tensor *weights, bool with_scales) {
   const twite_quantization *quantization = &weights->quantization;
-  uint64_t hash =
-      mix(weights->type, (uintptr_t)(weights->blocks ? weights->blocks->scales->data : NULL));
+  const tw_blocks *blocks = weights->blocks;
+  uint64_t hash = mix(1, weights->type);
+  if (blocks) {
+    hash = mix(mix(hash, (uint64_t)blocks->size), (uintptr_t)blocks->scales->data);
+    hash = mix(hash, (uintptr_t)(blocks->zero_points ? blocks->zero_points->data : NULL));
+  }
   for (int32_t i = 0; i < quantization->count; i++) {
     hash = mix(hash, (uint32_t)quantization->zero_points[i]);
     if (with_scales) hash = mix(hash, tw_float_bits(quantization->scales[i]));

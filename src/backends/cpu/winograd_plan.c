@@ -30,9 +30,7 @@ static size_t units_of(size_t channels, tw_operands kind) {
 static double dense_cost(const tw_kernels *kernels, const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
   const tw_axis *axes = shape->axes;
-  bool is_wide = shape->output_channels > 2 * kernels->lanes; /* enough to repay a zero point */
-  bool has_quads =
-      kernels->products[TW_QUADS] && (is_wide || tw_weights_are_symmetric(shape->filter));
+  bool has_quads = tw_dense_uses_quads(kernels, layer);
   tw_operands kind = layer->arithmetic == TW_IN_FLOATS ? TW_FLOATS
                      : has_quads                       ? TW_QUADS
                                                        : TW_PAIRS;

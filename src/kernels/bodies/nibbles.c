@@ -32,12 +32,7 @@ INLINE vi add_products(vi sum, vi nibbles, vi bytes) {
 
 INLINE vi widen(vi sum) { return (vi)_mm256_madd_epi16((__m256i)sum, _mm256_set1_epi16(1)); }
 
-/* F16C is older than AVX2, and every processor of this level has it. */
-INLINE vf load_float16(const void *from) {
-  vf value;
-  __asm__("vcvtph2ps %1, %0" : "=x"(value) : "xm"(_mm_loadu_si128(from)));
-  return value;
-}
+INLINE vf load_float16(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
 #else
 INLINE vi add_products(vi sum, vi nibbles, vi bytes) {
   typedef int16_t halves __attribute__((vector_size(4 * LANES)));

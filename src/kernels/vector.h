@@ -13,7 +13,10 @@
 
 /* Bodies take their tile sizes as arguments, which inlining and unrolling turn into constants. */
 #define INLINE static inline __attribute__((always_inline))
-#if defined(__clang__)
+#if defined(TW_SANITIZE) || !defined(__OPTIMIZE__) || defined(__OPTIMIZE_SIZE__)
+#define UNROLLED
+#define ROLLED
+#elif defined(__clang__)
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #define ROLLED _Pragma("clang loop unroll(disable)")
 #else

@@ -89,7 +89,7 @@ INLINE void finish(const tw_depthwise *d, tw_operands kind, size_t channel, char
   if (kind == TW_FLOATS) {
     vf low = vf_splat(d->low), high = vf_splat(d->high);
     UNROLLED for (size_t x = 0; x < SPAN; x++) {
-      if (at_edge && x >= count) break;
+      if (at_edge && x >= count) continue;
       vf_store(to, vf_clamp((vf)sums[x], low, high));
       to += step;
       OPAQUE(to);
@@ -111,7 +111,7 @@ INLINE void finish(const tw_depthwise *d, tw_operands kind, size_t channel, char
     UNROLLED for (int i = 0; i < 4; i++) values[i] = vf_from_int(sums[first + i]) * scale;
     vb bytes = vb_requantize(values, range);
     UNROLLED for (int i = 0; i < 4; i++) {
-      if (at_edge && first + i >= count) return;
+      if (at_edge && first + i >= count) continue;
       vb_store(to, bytes, i, 1, LANES);
       to += step;
       OPAQUE(to);

@@ -88,13 +88,16 @@ static void *worker(void *argument) {
   tw_flush_denormals();
   for (unsigned last = 0;;) {
     unsigned gate = await_job(pool, last);
-    if (atomic_load(&pool->stopping)) return NULL;
     while (gate & GATE_OPEN && !atomic_compare_exchange_weak(&pool->gate, &gate, gate + 1))
       continue;
     last = gate / GATE_JOB;
-    if (!(gate & GATE_OPEN)) continue;
-    work(pool, (int)(own - pool->shares));
-    atomic_fetch_sub(&pool->gate, 1);
+    if (gate & GATE_OPEN) {
+      work(pool, (int)(own - pool->shares));
+      atomic_fetch_sub(&pool->gate, 1);
+    } else if (atomic_load(
+                   &pool->stopping)) { /* only now, as the exchange may have seen the call */
+      return NULL;
+    }
   }
 }
 

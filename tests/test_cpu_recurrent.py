@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from operators import test_recurrent as layers
-from support.builder import Model
+from support.builder import Model, options
 from support.cases import Check, verify
 from support.engines import kernels, on_twite
 
@@ -92,4 +92,15 @@ def test_a_few_of_many_are_ranked(kind, k):
             "periodic": np.arange(count) % (2 * k),
         }[kind]
     m.op("TOPK_V2", [x, m.constant("int32", k)], [m.tensor("int64"), m.tensor("int32")])
+    verify(m)
+
+
+def test_fusion_does_not_read_state_before_its_update():
+    m = Model()
+    state = m.tensor("float32", [1, 8], variable=True)
+    gate = m.op("LOGISTIC", [state], m.tensor("float32", [1, 8]))
+    weights = [m.constant("float32", m.values("float32", s)) for s in ([8, 4], [8, 8], [8])]
+    inputs = [m.input("float32", [1, 4]), *weights, state]
+    y = m.op("RNN", inputs, m.tensor("float32"), options("RNNOptions", fusedActivationFunction=4))
+    m.output(m.op("MUL", [state, gate], m.tensor("float32"), options("MulOptions")), y)
     verify(m)

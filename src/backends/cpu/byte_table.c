@@ -86,6 +86,7 @@ tw_tensor *tw_take_table(tw_partition *partition, const tw_call *first, const tw
        call = next_reader(partition, &g)) {
     if (call->output_count != 1 || !add_member(partition, &g, call)) break;
     if (is_closed(partition, &g, consume)) last = g.count - 1;
+    if (x->origin == TW_VARIABLE) break; /* it may be updated before a later call reads it */
   }
   const uint8_t *table =
       last ? tw_region_copy(partition->lowering->region, g.values[last], BYTES, 1) : NULL;

@@ -19,12 +19,15 @@
 #define MOST_ROWS_FOR_NARROW_WEIGHTS 200
 
 bool tw_dense_suits(const tw_convolution *shape) {
-  size_t window = tw_size_multiply(shape->input_channels, sizeof(float)), phases = 1;
-  for (int a = 0; a < TW_WINDOW_AXES; a++) {
-    window = tw_size_multiply(window, tw_sweep_of(&shape->axes[a], shape->transposed).reach);
-    if (shape->transposed) phases = tw_size_multiply(phases, (size_t)shape->axes[a].stride);
+  double pixels = 1, useful = 1, phases = 1;
+  for (const tw_axis *axis = shape->axes; axis < shape->axes + TW_WINDOW_AXES; axis++) {
+    pixels *= (double)tw_sweep_of(axis, shape->transposed).reach;
+    useful *= TW_MAX(axis->input, axis->filter);
+    if (shape->transposed) phases *= axis->stride;
   }
-  return window <= MOST_WINDOW_BYTES && phases <= MOST_PHASES;
+  double bytes = pixels * (double)shape->input_channels * sizeof(float);
+  bool is_mostly_padding = bytes > (double)LARGE_BLOCK_BYTES && pixels > 16 * useful;
+  return bytes <= (double)MOST_WINDOW_BYTES && !is_mostly_padding && phases <= MOST_PHASES;
 }
 
 /* If every output pixel reads just its own input pixel, they might as well all be one line. */

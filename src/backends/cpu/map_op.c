@@ -146,6 +146,7 @@ void tw_repeat_row(const tw_tensor *b, size_t repeats, char *to) {
 tw_tensor *tw_take_silu(tw_partition *partition, const tw_call *first, const tw_tensor *x,
                         bool consume, tw_map_op *op) {
   if (first->node->code != TW_LOGISTIC || x->type != TWITE_FLOAT32) return NULL;
+  if (x->origin == TW_VARIABLE) return NULL; /* it may be updated between the two reads */
   const tw_call *product = tw_sole_reader(partition, first->outputs[0]);
   if (!product || product->node->code != TW_MUL || (consume && !tw_is_private(partition, x, 2)) ||
       (product->inputs[0] != x && product->inputs[1] != x) ||

@@ -49,7 +49,7 @@ static void normalize_wide(const tw_lstm_gate *gate, const gate_scaling *scaling
                            size_t units) {
   const int16_t *gains = gate->norm->data;
   const int32_t *biases = gate->bias->data;
-  int64_t sum = 0, squares = 0, count = (int64_t)units;
+  int64_t sum = 0, squares = 0, count = (int64_t)TW_MAX(units, 1);
   for (size_t i = 0; i < units; i++) {
     sum += values[i];
     squares += (int64_t)values[i] * values[i];

@@ -22,7 +22,7 @@ static bool is_empty(text word) { return word.at == word.end; }
 
 static bool spells(text word, const char *name) {
   size_t length = (size_t)(word.end - word.at);
-  return strncmp(word.at, name, length) == 0 && name[length] == '\0';
+  return strlen(name) == length && memcmp(word.at, name, length) == 0;
 }
 
 bool tw_is_quantized(const tw_tensor *tensor) {

@@ -91,14 +91,6 @@ static bool suits_as_dense(const tw_convolution *shape) {
   return shape->groups == 1 && !is_dynamic && weight_bytes <= MOST_WEIGHT_BYTES;
 }
 
-static bool is_pointwise(const tw_convolution *shape) {
-  for (const tw_axis *axis = shape->axes; axis < shape->axes + TW_WINDOW_AXES; axis++) {
-    if (axis->filter != 1 || axis->stride != 1 || axis->padding || axis->input != axis->output)
-      return false;
-  }
-  return true;
-}
-
 /* Whether there are enough lines for the threads, if neighbours each compute `shared_lines`. */
 static bool shares_well(const tw_partition *partition, const tw_convolution *shape,
                         size_t shared_lines) {
@@ -133,7 +125,7 @@ tw_call *tw_band_successor(tw_partition *partition, const tw_layer *layer) {
   if (!next || next->node->code != (is_depthwise ? TW_CONV_2D : TW_DEPTHWISE_CONV_2D)) return NULL;
   const tw_convolution *shape = next->state;
   if (shape->input != passed || !tw_layer_is_possible(partition, next, shape)) return NULL;
-  bool suits = is_depthwise ? is_pointwise(shape) && suits_as_dense(shape) &&
+  bool suits = is_depthwise ? tw_is_pointwise(shape) && suits_as_dense(shape) &&
                                   shares_well(partition, shape, 0)
                             : suits_after_expansion(partition, shape);
   return suits && tw_tensor_count(passed) <= INT32_MAX ? next : NULL;

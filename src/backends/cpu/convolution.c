@@ -42,6 +42,14 @@ bool tw_fold_padding(tw_partition *partition, const tw_call *call) {
   return true;
 }
 
+bool tw_is_pointwise(const tw_convolution *shape) {
+  for (const tw_axis *axis = shape->axes; axis < shape->axes + TW_WINDOW_AXES; axis++) {
+    if (axis->filter != 1 || axis->stride != 1 || axis->padding || axis->input != axis->output)
+      return false;
+  }
+  return true;
+}
+
 uint64_t tw_layer_multiply_adds(const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
   const tw_tensor *swept = shape->transposed ? shape->input : layer->result;

@@ -28,6 +28,9 @@ static inline size_t tw_layer_taps(const tw_layer *layer) {
   return (size_t)axes[TW_DEPTH].filter * axes[TW_HEIGHT].filter * axes[TW_WIDTH].filter;
 }
 
+/* Whether every output pixel reads just its own input pixel. */
+bool tw_is_pointwise(const tw_convolution *shape);
+
 uint64_t tw_layer_multiply_adds(const tw_layer *layer);
 
 /* If `call` is a PAD that its one reader, a convolution, can do instead, arranges that. */

@@ -30,16 +30,11 @@ bool tw_dense_suits(const tw_convolution *shape) {
   return bytes <= (double)MOST_WINDOW_BYTES && !is_mostly_padding && phases <= MOST_PHASES;
 }
 
-/* If every output pixel reads just its own input pixel, they might as well all be one line. */
+/* The pixels of a pointwise layer might as well all be one line. */
 static bool flatten(tw_convolution *shape) {
   size_t pixels = shape->batches;
-  for (int a = 0; a < TW_WINDOW_AXES; a++) {
-    const tw_axis *axis = &shape->axes[a];
-    if (axis->filter != 1 || axis->stride != 1 || axis->padding || axis->input != axis->output)
-      return false;
-    pixels *= (size_t)axis->output;
-  }
-  if (pixels > INT32_MAX) return false;
+  for (int a = 0; a < TW_WINDOW_AXES; a++) pixels *= (size_t)shape->axes[a].output;
+  if (!tw_is_pointwise(shape) || pixels > INT32_MAX) return false;
   shape->axes[TW_DEPTH] = shape->axes[TW_HEIGHT] = shape->axes[TW_WIDTH] = TW_UNIT_AXIS;
   shape->axes[TW_WIDTH].input = shape->axes[TW_WIDTH].output = (int32_t)pixels;
   shape->transposed = false;
@@ -134,7 +129,8 @@ static void cut_blocks(tw_dense *dense, size_t rows, size_t multiple) {
   width->block = width->windows;
   cut->block = tw_divide_up(cut->windows, count);
   /* Whole tiles, unless that would leave the threads with uneven shares. */
-  if (!whole_lines && (multiple == 1 || count > 2 * multiple || cut->block > 16 * TW_TILE_ROWS)) {
+  if (!whole_lines &&
+      (multiple == 1 || count > 2 * multiple || cut->block > 2 * FEWEST_BLOCK_ROWS)) {
     cut->block = TW_MIN(tw_round_up(cut->block, TW_TILE_ROWS), cut->windows);
   }
   dense->block_count = dense->layer.shape.batches;

@@ -107,7 +107,7 @@ static void run_inner_loop(const tw_move *move, size_t turns, size_t size, ptrdi
 
 /* Turns [first, end) of the inner loop, counted through all turns of the outer ones. */
 static void run_turns(const tw_move *move, size_t first, size_t end) {
-  size_t indices[TW_WALK_RANK], length = move->inner.count;
+  size_t indices[TW_WALK_RANK] = {0}, length = move->inner.count;
   size_t skip = first % length, rest = first / length;
   ptrdiff_t from = 0, to = 0;
   for (int d = 0; d < move->outer_rank; rest /= move->outer[d++].count) {

@@ -14,7 +14,7 @@ static tw_band_product random_band(const tw_kernels *k, size_t unit_bytes) {
   return p;
 }
 
-CHECK(band_floats, 9 * 7 * 8) {
+CHECK(band_floats, (size_t)9 * 7 * 8) {
   tw_band_product p = random_band(k, 4);
   size_t padded = tw_round_up(p.width, k->lanes),
          size = extent(p.count, p.sums_stride, 4 * p.width);
@@ -32,7 +32,7 @@ CHECK(band_floats, 9 * 7 * 8) {
   expect_floats(result, 0, 0);
 }
 
-CHECK(band_narrow_pairs, 9 * 7 * 8) {
+CHECK(band_narrow_pairs, (size_t)9 * 7 * 8) {
   tw_band_product p = random_band(k, 2);
   size_t padded = tw_round_up(p.width, k->lanes);
   const int16_t *input = p.input = random_bytes(extent(p.count, p.input_stride, 4 * p.depth));

@@ -522,3 +522,15 @@ def test_dynamic_range_with_an_epilogue(layer):
     epilogue(n, add(n, n.start(*shape)))
     unfused = on_twite(n.build(), experimental_preserve_all_tensors=True)
     check(n, "", wanted=results(unfused, n.feeds), steps=1)
+
+
+@in_signed_types
+@cases("size, stride, dilation", (3, 1, 1), (3, 1, 4), (5, 2, 1), (10, 3, 2))
+def test_signals_along_the_height(variant, size, stride, dilation):
+    window = (size, 1), (stride, 1), (dilation, 1)
+    n = Network(variant)
+    n.depthwise(n.start(2, 45, 1, 37), *window)
+    check(n, "depthwise")
+    n = Network(variant)
+    n.conv(n.start(2, 45, 1, 5), 19, *window)
+    check(n, "dense")

@@ -117,7 +117,8 @@ tw_call *tw_band_successor(tw_partition *partition, const tw_layer *layer) {
   bool is_depthwise = suits_as_depthwise(partition, &layer->shape);
   bool is_dense = layer->node->code == TW_CONV_2D && suits_as_dense(&layer->shape);
   if (passed->bytes < SMALLEST_TENSOR_BYTES || !(is_depthwise || is_dense)) return NULL;
-  tw_call *next = tw_sole_reader(partition, passed);
+  if (layer->result->shape.dims[2] == 1) return NULL; /* it is computed as a single line */
+ tw_call *next = tw_sole_reader(partition, passed);
   if (next && !is_depthwise && tw_fold_padding(partition, next)) {
     tw_take(partition, next);
     next = tw_sole_reader(partition, next->outputs[0]);

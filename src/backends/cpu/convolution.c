@@ -111,10 +111,21 @@ bool tw_layer_is_possible(const tw_partition *partition, const tw_call *call,
          tw_sums_fit(shape, call->outputs[0]);
 }
 
+/* Audio models run along the height of an image one pixel wide. It is the same memory as one line,
+ * along which kernels share their inputs. */
+static void lay_flat(tw_convolution *shape) {
+  tw_axis *width = &shape->axes[TW_WIDTH];
+  if (width->input != 1 || width->output != 1 || width->filter != 1 || width->padding) return;
+  if (shape->groups > 1 && shape->axes[TW_HEIGHT].output < 4) return; /* little to share */
+ *width = shape->axes[TW_HEIGHT];
+  shape->axes[TW_HEIGHT] = TW_UNIT_AXIS;
+}
+
 void tw_take_layer(tw_partition *partition, const tw_call *call, const tw_convolution *shape,
                    tw_layer *layer) {
   *layer = (tw_layer){.node = call->node, .shape = *shape, .result = call->outputs[0]};
-  layer->arithmetic = arithmetic_of(layer);
+  lay_flat(&layer->shape);
+ layer->arithmetic = arithmetic_of(layer);
   layer->clamp = tw_activation_range(shape->activation);
   if (layer->arithmetic == TW_IN_BYTES)
     layer->range = tw_byte_range_of(layer->result, shape->activation);

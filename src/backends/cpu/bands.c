@@ -118,7 +118,7 @@ tw_call *tw_band_successor(tw_partition *partition, const tw_layer *layer) {
   bool is_dense = layer->node->code == TW_CONV_2D && suits_as_dense(&layer->shape);
   if (passed->bytes < SMALLEST_TENSOR_BYTES || !(is_depthwise || is_dense)) return NULL;
   if (layer->result->shape.dims[2] == 1) return NULL; /* it is computed as a single line */
- tw_call *next = tw_sole_reader(partition, passed);
+  tw_call *next = tw_sole_reader(partition, passed);
   if (next && !is_depthwise && tw_fold_padding(partition, next)) {
     tw_take(partition, next);
     next = tw_sole_reader(partition, next->outputs[0]);
@@ -135,14 +135,6 @@ tw_call *tw_band_successor(tw_partition *partition, const tw_layer *layer) {
 static tw_dense *plan_dense(tw_partition *partition, const tw_layer *layer) {
   tw_dense *dense = TW_PLAN_NEW(partition, tw_dense, 1);
   return dense && tw_plan_dense(partition, layer, true, dense) ? dense : NULL;
-}
-
-/* Where the depthwise kernel has the last word on its bytes, it can flip them for quads itself. */
-static void skip_staging(bands *b) {
-  tw_dense *project = b->project;
-  if (!project || project->kind != TW_QUADS || b->depthwise.layer.epilogue.length > 0) return;
-  b->depthwise.line.range.flip ^= project->conversion.constants.range.flip;
-  project->is_staged = false;
 }
 
 /* Returns the bytes of scratch. */
@@ -189,7 +181,6 @@ bool tw_lower_bands(tw_partition *partition, const tw_layer *layer, const tw_cal
     return false;
   if (count > middle + 1) b->project = plan_dense(partition, &layers[middle + 1]);
   if (count > middle + 1 && !b->project) return false;
-  skip_staging(b);
 
   tw_step *step = tw_emit(partition->lowering, layer->node, "depthwise bands", run, b);
   if (!step) return false;

@@ -58,6 +58,12 @@ uint64_t tw_layer_multiply_adds(const tw_layer *layer) {
   return (uint64_t)tw_tensor_count(swept) * tw_layer_taps(layer) * others;
 }
 
+void tw_offer_flip(tw_partition *partition, const tw_layer *layer, uint8_t *flip) {
+  if (layer->epilogue.length > 0 || !tw_is_private(partition, layer->epilogue.output, 1)) return;
+  partition->flippable = layer->epilogue.output;
+  partition->flip = flip;
+}
+
 tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const char *kernel,
                        tw_step_run *run, void *state) {
   tw_step *step = tw_emit(partition->lowering, layer->node, kernel, run, state);
@@ -117,7 +123,7 @@ static void lay_flat(tw_convolution *shape) {
   tw_axis *width = &shape->axes[TW_WIDTH];
   if (width->input != 1 || width->output != 1 || width->filter != 1 || width->padding) return;
   if (shape->groups > 1 && shape->axes[TW_HEIGHT].output < 4) return; /* little to share */
- *width = shape->axes[TW_HEIGHT];
+  *width = shape->axes[TW_HEIGHT];
   shape->axes[TW_HEIGHT] = TW_UNIT_AXIS;
 }
 
@@ -125,7 +131,7 @@ void tw_take_layer(tw_partition *partition, const tw_call *call, const tw_convol
                    tw_layer *layer) {
   *layer = (tw_layer){.node = call->node, .shape = *shape, .result = call->outputs[0]};
   lay_flat(&layer->shape);
- layer->arithmetic = arithmetic_of(layer);
+  layer->arithmetic = arithmetic_of(layer);
   layer->clamp = tw_activation_range(shape->activation);
   if (layer->arithmetic == TW_IN_BYTES)
     layer->range = tw_byte_range_of(layer->result, shape->activation);

@@ -50,6 +50,10 @@ void tw_take_layer(tw_partition *partition, const tw_call *call, const tw_convol
 /* Lowers with the best algorithm. */
 bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convolution *shape);
 
+/* Lets a layer's one reader have its bytes flipped for quads, if the kernel that `flip` belongs to
+ * has the last word on them. */
+void tw_offer_flip(tw_partition *partition, const tw_layer *layer, uint8_t *flip);
+
 /* Appends a layer's step, and declares its input and its epilogue as used. */
 tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const char *kernel,
                        tw_step_run *run, void *state);

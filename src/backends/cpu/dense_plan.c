@@ -356,6 +356,20 @@ static bool plan_parts(tw_partition *partition, tw_dense *dense) {
   return dense->parts != NULL;
 }
 
+/* Whether the product can read the input as it is. Quads can if they need not read past its end,
+ * and the bytes are unsigned or their writer agrees to make them so. */
+static bool read_in_place(tw_partition *partition, tw_dense *dense) {
+  const tw_convolution *shape = &dense->layer.shape;
+  if (dense->kind != TW_QUADS) return dense->kind == TW_FLOATS;
+  if (!tw_is_byte(shape->input) || shape->input_channels / shape->groups % 4 != 0) return false;
+  uint8_t *flip = &dense->conversion.constants.range.flip;
+  if (partition->flippable == shape->input) {
+    *partition->flip ^= *flip;
+    *flip = 0;
+  }
+  return *flip == 0;
+}
+
 bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands, tw_dense *dense) {
   dense->layer = *layer;
   size_t fold = tw_best_fold(partition, layer);
@@ -371,15 +385,13 @@ bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands
     dense->is_staged |= tw_sweep_is_padded(&dense->sweeps[a]);
   }
   if (!choose_kernel(partition, dense)) return false;
-  /* Quads read unsigned bytes as they are, if they need not read past the last. */
-  bool is_direct =
-      dense->kind == TW_FLOATS || (dense->kind == TW_QUADS && shape->input->type == TWITE_UINT8 &&
-                                   shape->input_channels / shape->groups % 4 == 0);
-  dense->is_staged |= !is_direct;
   if (!is_dynamic)
     dense->conversion = tw_conversion_of(partition->kernels, shape->input, dense->kind);
+  if (!dense->is_staged) dense->is_staged = !read_in_place(partition, dense);
   plan_tasks(partition, in_bands, dense);
-  return plan_parts(partition, dense);
+  if (!plan_parts(partition, dense)) return false;
+  if (dense->part_count == 1) tw_offer_flip(partition, layer, &dense->parts->product.range.flip);
+  return true;
 }
 
 size_t tw_dense_scratch_bytes(const tw_dense *dense) {

@@ -208,6 +208,7 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
       .flip = flip,
       .padding = zero ^ flip,
   };
+  tw_offer_flip(partition, layer, &depthwise->line.range.flip);
   double vectors = (double)tw_tensor_count(layer->result) / (double)kernels->lanes;
   depthwise->tasks = tw_task_count(partition, vectors * (double)(p.unit_count + 6));
   return true;

@@ -14,6 +14,10 @@ typedef struct tw_partition {
   tw_call *calls, *end;
   tw_call *current;
   bool *taken; /* by position: whether some step does that call's work already */
+  /* The latest byte result whose writer would as readily flip its bits, and the flip that it uses.
+   */
+  const tw_tensor *flippable;
+  uint8_t *flip;
 } tw_partition;
 
 /* How the backend handles one operator. */

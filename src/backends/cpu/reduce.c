@@ -39,10 +39,10 @@ typedef struct stage_run {
 } stage_run;
 
 const tw_kernels *tw_level_for_rows(const tw_partition *partition, size_t count, bool must_fill) {
-  const tw_kernels *best = partition->kernels;
-  if (partition->lowering->isa <= TW_ISA_AVX2) return best;
+  const tw_kernels *best = partition->kernels, *narrower = best;
+  while (narrower > partition->levels && narrower->lanes == best->lanes) narrower--;
   bool is_short = must_fill ? count < best->lanes : 2 * count <= best->lanes;
-  return is_short ? &partition->levels[TW_ISA_AVX2] : best;
+  return is_short && narrower > partition->levels ? narrower : best;
 }
 
 size_t tw_row_folding(size_t rows, size_t columns) {

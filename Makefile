@@ -86,7 +86,8 @@ clean:
 	rm -rf build dist .mypy_cache .pytest_cache .ruff_cache
 
 build-tools:
-	@$(INSTALL) gcc libc6-dev cmake ninja-build pkg-config libstb-dev libexif-dev libzip-dev
+	@$(INSTALL) gcc libc6-dev cmake ninja-build pkg-config libstb-dev libexif-dev libzip-dev \
+	  libjansson-dev libsndfile1-dev libsamplerate0-dev
 
 style-tools: $(VENV)/installed
 	@$(INSTALL) clang-format
@@ -97,6 +98,9 @@ configure-everything: build-tools $(VENV)/installed
 
 build-everything: configure-everything
 	cmake --build build --parallel $(JOBS)
+
+# Each adds its own targets, and its part of `test`.
+include $(wildcard make/*.mk)
 
 $(VENV)/installed: scripts/requirements.txt
 	@$(INSTALL) python3-venv

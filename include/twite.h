@@ -41,11 +41,14 @@ typedef enum twite_status {
   TWITE_OK = 0,
   TWITE_BAD_ARGUMENT = 1,
   TWITE_IO_ERROR = 2,
-  TWITE_BAD_MODEL = 3,   /* not a well-formed model */
-  TWITE_UNSUPPORTED = 4, /* an operator, type or option that cannot be run */
-  TWITE_BAD_SHAPE = 5,   /* the current shapes do not suit an operator */
-  TWITE_BAD_DATA = 6,    /* a value met while running, such as an index out of range */
-  TWITE_OUT_OF_MEMORY = 7,
+  TWITE_BAD_MODEL = 3,     /* not a well-formed model */
+  TWITE_UNSUPPORTED = 4,   /* an operator, type or option that cannot be run */
+  TWITE_BAD_SHAPE = 5,     /* the current shapes do not suit an operator */
+  TWITE_BAD_DATA = 6,      /* a value met while running, such as an index out of range */
+  TWITE_OUT_OF_MEMORY = 7, /* the system's, the budget's or a device's */
+  TWITE_CANCELLED = 8,
+  TWITE_TIMED_OUT = 9,
+  TWITE_DEVICE_ERROR = 10, /* an accelerator is missing, or has failed */
 } twite_status;
 
 /* Written only on failure. The message can quote names from the model, which are arbitrary bytes.
@@ -114,6 +117,9 @@ TWITE_API const int32_t *twite_tensor_shape(const twite_tensor *tensor);
 TWITE_API const int32_t *twite_tensor_shape_signature(const twite_tensor *tensor, int *rank);
 TWITE_API const twite_quantization *twite_tensor_quantization(const twite_tensor *tensor);
 TWITE_API size_t twite_tensor_bytes(const twite_tensor *tensor);
+/* Whether it holds state that carries over between runs, such as an LSTM's. */
+TWITE_API bool twite_tensor_is_variable(const twite_tensor *tensor);
+TWITE_API bool twite_tensor_is_constant(const twite_tensor *tensor);
 
 /* The elements, in row-major order, of a constant or of a runner's input, output, variable or kept
  * tensor. Any other tensor is an error. A runner's pointers last until a resize or a bind; where a
@@ -244,6 +250,12 @@ typedef struct twite_options {
   /* Custom operators, which override any built in under the same name. */
   const twite_operator *const *operators;
   size_t operator_count;
+  /* Lets float32 layers compute in half precision where that is faster. */
+  bool allow_fp16;
+  /* An existing folder in which to keep compiled GPU programs. NULL means none. */
+  const char *cache_directory;
+  /* The most bytes that a network and all its runners may hold together. 0 means no limit. */
+  size_t memory_budget;
 } twite_options;
 
 #define TWITE_DEFAULT_OPTIONS \
@@ -254,6 +266,8 @@ typedef struct twite_options {
 TWITE_API twite_network *twite_network_create(twite_model *model, const twite_options *options,
                                               twite_error *error);
 TWITE_API void twite_network_release(twite_network *network);
+/* Why a listed backend cannot be used on this machine and was passed over, or NULL. */
+TWITE_API const char *twite_network_notice(const twite_network *network);
 
 /* Takes only `threads` from the options. Shapes are not checked yet, so that a model with
  * placeholder shapes can be resized first. */
@@ -266,6 +280,7 @@ TWITE_API void twite_runner_release(twite_runner *runner);
 
 /* Lent for as long as the runner lives. */
 TWITE_API const twite_model *twite_runner_model(const twite_runner *runner);
+TWITE_API const twite_network *twite_runner_network(const twite_runner *runner);
 
 /* Chooses the subgraph that the calls below act on: the main one, as at first, or a signature's.
  * Each has its own tensors and shapes, and all share the runner's resource variables. */
@@ -289,6 +304,14 @@ TWITE_API twite_status twite_runner_bind(twite_runner *runner, twite_tensor *ten
  * to; call it to learn the outputs' shapes, or to pay the cost early. */
 TWITE_API twite_status twite_runner_prepare(twite_runner *runner, twite_error *error);
 TWITE_API twite_status twite_runner_run(twite_runner *runner, twite_error *error);
+
+/* Makes the prepare or run that is in progress fail soon with TWITE_CANCELLED; a later one is not
+ * affected. Any thread or signal handler may call it, for as long as the runner lives. */
+TWITE_API void twite_runner_cancel(twite_runner *runner);
+/* From now on, a prepare or run that lasts longer fails with TWITE_TIMED_OUT. 0 means no limit.
+ * After either failure the outputs are undefined, and the runner works as before. */
+TWITE_API twite_status twite_runner_set_deadline(twite_runner *runner, double seconds,
+                                                 twite_error *error);
 
 /* Restores all state that carries over between runs, in every subgraph: variables, tables, random
  * streams, and what is called only once. String outputs become empty. State survives a resize. */

@@ -17,6 +17,7 @@ USES = {
     "src/passes": ["src/ops"],
     "src/backends": ["src/ops"],
     "src/backends/cpu": ["src/backends", "src/kernels"],
+    "src/backends/opencl": ["src/backends"],
     "src/runtime": ["src/import", "src/passes", "src/backends", *PUBLIC],
     "cli": PUBLIC,
 }

@@ -49,6 +49,8 @@ typedef struct tw_lowering {
   tw_weight_cache *cache;
   tw_pool *pool;
   tw_isa isa;
+  bool allow_fp16;
+  void *shared; /* what the backend keeps for the whole network */
   twite_error *error;
   /* Both by tensor index. The first counts the node inputs, in the whole subgraph, that read it. */
   const int32_t *reader_counts;

@@ -121,7 +121,27 @@ void *tw_region_extend(tw_region *region, void *items, size_t count, size_t size
   return grown;
 }
 
+struct tw_cleanup {
+  struct tw_cleanup *next;
+  void *item;
+  void (*release)(void *item);
+};
+
+bool tw_region_adopt(tw_region *region, void *item, void (*release)(void *item)) {
+  struct tw_cleanup *added = TW_NEW(region, struct tw_cleanup, 1);
+  if (!added) {
+    release(item);
+    return false;
+  }
+  *added = (struct tw_cleanup){region->cleanups, item, release};
+  region->cleanups = added;
+  return true;
+}
+
 void tw_region_free(tw_region *region) {
+  for (struct tw_cleanup *each = region->cleanups; each; each = each->next) {
+    each->release(each->item);
+  }
   while (region->chunks) {
     struct tw_chunk chunk = *region->chunks;
     tw_buffer_free(&chunk.buffer);

@@ -28,6 +28,7 @@ void tw_buffer_free(tw_buffer *buffer);
 /* Allocations that are all freed together. An empty region is all zeros. */
 typedef struct tw_region {
   struct tw_chunk *chunks;
+  struct tw_cleanup *cleanups;
   size_t used;  /* of the first chunk */
   size_t total; /* bytes handed out */
 } tw_region;
@@ -35,6 +36,8 @@ typedef struct tw_region {
 /* Zeroed, and never NULL on success. Blocks of TW_ALIGNMENT bytes or more are aligned to it. */
 void *tw_region_allocate(tw_region *region, size_t count, size_t size);
 void *tw_region_copy(tw_region *region, const void *source, size_t count, size_t size);
+/* Has `release(item)` called when the region is freed, the latest first. Failing calls it now. */
+bool tw_region_adopt(tw_region *region, void *item, void (*release)(void *item));
 void tw_region_free(tw_region *region);
 
 #define TW_NEW(region, type, count) ((type *)tw_region_allocate(region, count, sizeof(type)))

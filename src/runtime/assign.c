@@ -1,5 +1,7 @@
 #include "runtime/assign.h"
 
+#include <stdlib.h>
+
 #include "runtime/schedule.h"
 
 static const tw_backend *const backends[TW_BACKEND_COUNT] = {&tw_backend_cpu, &tw_backend_ref};
@@ -23,11 +25,10 @@ static const tw_backend *find(const char *name, size_t length, twite_error *erro
   return NULL;
 }
 
-bool tw_backend_list_parse(const char *names, bool no_fallback, tw_backend_list *list,
-                           twite_error *error) {
+bool tw_backend_list_open(const twite_options *options, tw_backend_list *list, twite_error *error) {
   static const char separators[] = ", ";
   *list = (tw_backend_list){0};
-  const char *at = names ? names : tw_backend_cpu.name;
+  const char *at = options->backends ? options->backends : tw_backend_cpu.name;
   do {
     at += strspn(at, separators);
     size_t length = strcspn(at, separators);
@@ -36,8 +37,17 @@ bool tw_backend_list_parse(const char *names, bool no_fallback, tw_backend_list 
     add(list, backend);
     at += length;
   } while (at[strspn(at, separators)]);
-  if (!no_fallback) add(list, &tw_backend_ref);
+  if (!options->no_fallback) add(list, &tw_backend_ref);
   return true;
+}
+
+void tw_backend_list_close(tw_backend_list *list) { free(list->notice); }
+
+void *tw_backend_shared(const tw_backend_list *list, const tw_backend *backend) {
+  for (int i = 0; i < list->count; i++) {
+    if (list->items[i] == backend) return list->shared[i];
+  }
+  return NULL;
 }
 
 bool tw_assign_backends(tw_graph *graph, tw_subgraph *subgraph, const tw_backend_list *list,

@@ -8,11 +8,17 @@
 
 typedef struct tw_backend_list {
   const tw_backend *items[TW_BACKEND_COUNT];
+  void *shared[TW_BACKEND_COUNT]; /* what each keeps for the whole network */
   int count;
+  char *notice; /* why a backend was left out, or NULL */
 } tw_backend_list;
 
-bool tw_backend_list_parse(const char *names, bool no_fallback, tw_backend_list *list,
-                           twite_error *error);
+/* Close the list even on failure. */
+bool tw_backend_list_open(const twite_options *options, tw_backend_list *list, twite_error *error);
+void tw_backend_list_close(tw_backend_list *list);
+
+/* What a listed backend keeps for the whole network. */
+void *tw_backend_shared(const tw_backend_list *list, const tw_backend *backend);
 
 /* A node that nobody claims gets an obstacle. Fails only for lack of memory. */
 bool tw_assign_backends(tw_graph *graph, tw_subgraph *subgraph, const tw_backend_list *list,

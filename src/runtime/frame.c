@@ -113,6 +113,7 @@ static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error
 }
 
 bool tw_frame_run(tw_frame *frame, twite_error *error) {
+  if (!tw_interrupt_check(&frame->context->interrupt, error)) return false;
   for (int32_t s = 0; s < frame->schedule->stage_count; s++) {
     if (ensure_planned(frame, s, error) && run_stage(frame, &frame->stages[s], error)) continue;
     tw_frame_unplan(frame, s + 1); /* later stages may have views of results that have moved */

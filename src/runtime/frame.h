@@ -2,6 +2,7 @@
 #ifndef TW_RUNTIME_FRAME_H
 #define TW_RUNTIME_FRAME_H
 
+#include "base/interrupt.h"
 #include "runtime/network.h"
 #include "runtime/state.h"
 
@@ -42,6 +43,7 @@ typedef struct tw_context {
   tw_pool *pool;
   tw_frame_pair *frames; /* by subgraph */
   tw_state_store state;
+  tw_interrupt interrupt;
   bool profiling;
 } tw_context;
 

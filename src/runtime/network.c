@@ -5,7 +5,6 @@
 #include "import/import.h"
 #include "ops/callees.h"
 #include "passes/passes.h"
-#include "runtime/assign.h"
 
 /* Copies a struct that starts with its size, from a caller built against any release. */
 static bool read_sized(const void *given, void *known, size_t known_size, twite_error *error) {
@@ -82,22 +81,23 @@ static size_t weight_bytes(const tw_subgraph *subgraph, const tw_schedule *sched
 static bool build(twite_network *network, const twite_options *given, twite_error *error) {
   tw_graph *graph = &network->graph;
   twite_options options;
-  tw_backend_list backends;
+  tw_backend_list *backends = &network->backends;
   tw_registry registry;
   if (!tw_options_read(given, &options, error) ||
-      !tw_backend_list_parse(options.backends, options.no_fallback, &backends, error) ||
+      !tw_backend_list_open(&options, backends, error) ||
       !tw_isa_choose(options.isa, &network->isa, error) ||
       !read_registry(&graph->region, &options, &registry, error) ||
       !tw_import(network->model, registry, graph, error) || !mark_kept(graph, &options, error)) {
     return false;
   }
+  network->allow_fp16 = options.allow_fp16;
   /* `ref` alone runs the graph as the file has it, so that it can expose a pass's mistakes. */
-  if (backends.items[0] != &tw_backend_ref && !optimize(graph, error)) return false;
+  if (backends->items[0] != &tw_backend_ref && !optimize(graph, error)) return false;
   network->schedules = TW_NEW(&graph->region, tw_schedule, (size_t)graph->subgraph_count);
   if (!network->schedules) return tw_fail_memory(error);
   for (int32_t s = 0; s < graph->subgraph_count; s++) {
     if (!tw_schedule_subgraph(graph, &graph->subgraphs[s], &network->schedules[s], error) ||
-        !tw_assign_backends(graph, &graph->subgraphs[s], &backends, error)) {
+        !tw_assign_backends(graph, &graph->subgraphs[s], backends, error)) {
       return false;
     }
   }
@@ -133,6 +133,10 @@ twite_network *twite_network_create(twite_model *model, const twite_options *opt
   return NULL;
 }
 
+const char *twite_network_notice(const twite_network *network) {
+  return network ? network->backends.notice : NULL;
+}
+
 twite_network *tw_network_retain(twite_network *network) {
   atomic_fetch_add(&network->references, 1);
   return network;
@@ -140,6 +144,7 @@ twite_network *tw_network_retain(twite_network *network) {
 
 void twite_network_release(twite_network *network) {
   if (!network || atomic_fetch_sub(&network->references, 1) > 1) return;
+  tw_backend_list_close(&network->backends);
   tw_weight_cache_destroy(&network->cache);
   tw_region_free(&network->graph.region);
   twite_model_release(network->model);

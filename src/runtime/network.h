@@ -4,6 +4,7 @@
 
 #include "backends/backend.h"
 #include "model/model.h"
+#include "runtime/assign.h"
 #include "runtime/schedule.h"
 
 struct twite_network {
@@ -11,7 +12,9 @@ struct twite_network {
   twite_model *model;
   tw_graph graph;
   tw_schedule *schedules; /* by subgraph */
+  tw_backend_list backends;
   tw_isa isa;
+  bool allow_fp16;
   tw_weight_cache cache;
 };
 

@@ -79,10 +79,12 @@ static const tw_backend *backend_of(const tw_call *call) {
   return call->node->backend;
 }
 
-static bool lower_calls(tw_lowering *lowering, tw_call *calls, size_t count) {
+static bool lower_calls(const tw_backend_list *backends, tw_lowering *lowering, tw_call *calls,
+                        size_t count) {
   for (size_t first = 0, end = 0; first < count; first = end) {
     const tw_backend *backend = backend_of(&calls[first]);
     while (end < count && backend_of(&calls[end]) == backend) end++;
+    lowering->shared = tw_backend_shared(backends, backend);
     if (!backend->lower(lowering, calls + first, end - first)) return false;
   }
   return true;
@@ -96,6 +98,7 @@ static bool plan(tw_frame *frame, int32_t index, twite_error *error) {
       .cache = &frame->context->network->cache,
       .pool = frame->context->pool,
       .isa = frame->context->network->isa,
+      .allow_fp16 = frame->context->network->allow_fp16,
       .error = error,
       .reader_counts = frame->schedule->reader_counts,
       .usages = frame->usages,
@@ -104,7 +107,7 @@ static bool plan(tw_frame *frame, int32_t index, twite_error *error) {
   size_t count = 0;
   if (!calls || !record_premises(frame, index)) return tw_fail_memory(error);
   if (!prepare_calls(frame, nodes, &lowering, calls, &count) ||
-      !lower_calls(&lowering, calls, count)) {
+      !lower_calls(&frame->context->network->backends, &lowering, calls, count)) {
     return false;
   }
   stage->steps = lowering.steps;

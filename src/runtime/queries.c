@@ -27,6 +27,14 @@ const twite_quantization *twite_tensor_quantization(const twite_tensor *tensor) 
   return tensor ? &tensor->quantization : NULL;
 }
 
+bool twite_tensor_is_variable(const twite_tensor *tensor) {
+  return tensor && tensor->origin == TW_VARIABLE;
+}
+
+bool twite_tensor_is_constant(const twite_tensor *tensor) {
+  return tensor && tensor->origin == TW_CONSTANT;
+}
+
 size_t twite_tensor_bytes(const twite_tensor *tensor) { return tensor ? tensor->bytes : 0; }
 
 static void *refuse_data(const twite_tensor *tensor, const char *why, twite_error *error) {

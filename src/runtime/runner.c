@@ -92,6 +92,10 @@ const twite_model *twite_runner_model(const twite_runner *runner) {
   return runner ? runner->context.network->model : NULL;
 }
 
+const twite_network *twite_runner_network(const twite_runner *runner) {
+  return runner ? runner->context.network : NULL;
+}
+
 twite_status twite_runner_select(twite_runner *runner, int subgraph, twite_error *error) {
   ENSURE_ERROR(error);
   return status_of(require_runner(runner, error) && select_subgraph(runner, subgraph, error),
@@ -187,18 +191,31 @@ twite_status twite_runner_bind(twite_runner *runner, twite_tensor *tensor, void 
 
 twite_status twite_runner_prepare(twite_runner *runner, twite_error *error) {
   ENSURE_ERROR(error);
-  return status_of(require_runner(runner, error) && tw_frame_prepare(runner->selected, error),
-                   error);
+  if (!require_runner(runner, error)) return error->status;
+  tw_interrupt_arm(&runner->context.interrupt);
+  return status_of(tw_frame_prepare(runner->selected, error), error);
 }
 
 twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
   ENSURE_ERROR(error);
   if (!require_runner(runner, error)) return error->status;
+  tw_interrupt_arm(&runner->context.interrupt);
   uint64_t mode = tw_flush_denormals();
   bool succeeded = tw_frame_run(runner->selected, error);
   tw_restore_float_mode(mode);
   if (!succeeded) tw_frame_forget_strings(runner->selected);
   return status_of(succeeded, error);
+}
+
+void twite_runner_cancel(twite_runner *runner) {
+  if (runner) atomic_store(&runner->context.interrupt.cancelled, true);
+}
+
+twite_status twite_runner_set_deadline(twite_runner *runner, double seconds, twite_error *error) {
+  ENSURE_ERROR(error);
+  return status_of(require_runner(runner, error) &&
+                       tw_interrupt_set_limit(&runner->context.interrupt, seconds, error),
+                   error);
 }
 
 void twite_runner_reset(twite_runner *runner) {

@@ -9,14 +9,30 @@ from pathlib import Path
 from typing import Any
 
 BORROW = 1
-_OUT_OF_MEMORY = 7
+
+
+class CancelledError(RuntimeError):
+    """A run was stopped by `cancel`."""
+
+
+class DeadlineError(RuntimeError, TimeoutError):
+    """A run lasted longer than its deadline."""
+
+
+# Statuses that have one exception whichever call meets them.
+_EXCEPTIONS: dict[int, type[Exception]] = {
+    7: MemoryError,
+    8: CancelledError,
+    9: DeadlineError,
+    10: RuntimeError,
+}
 
 
 class Error(ctypes.Structure):
     _fields_ = [("status", c_int), ("message", ctypes.c_char * 4092)]
 
     def as_exception(self, kind: type[Exception]) -> Exception:
-        return (MemoryError if self.status == _OUT_OF_MEMORY else kind)(text(self.message))
+        return _EXCEPTIONS.get(self.status, kind)(text(self.message))
 
 
 class String(ctypes.Structure):
@@ -57,6 +73,11 @@ class Options(ctypes.Structure):
         ("isa", c_char_p),
         ("keep", POINTER(c_int32)),
         ("keep_count", c_size_t),
+        ("operators", c_void_p),
+        ("operator_count", c_size_t),
+        ("allow_fp16", c_bool),
+        ("cache_directory", c_char_p),
+        ("memory_budget", c_size_t),
     ]
 
 
@@ -112,6 +133,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "model_signature": (POINTER(Signature), _handle, c_int),
     "network_create": (_handle, _handle, _options, _error),
     "network_release": (None, _handle),
+    "network_notice": (c_char_p, _handle),
     "runner_create": (_handle, _handle, _options, _error),
     "runner_release": (None, _handle),
     "runner_select": (c_int, _handle, c_int, _error),
@@ -119,6 +141,8 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "runner_resize": (c_int, _handle, _handle, c_int, POINTER(c_int32), _error),
     "runner_prepare": (c_int, _handle, _error),
     "runner_reset": (None, _handle),
+    "runner_cancel": (None, _handle),
+    "runner_set_deadline": (c_int, _handle, ctypes.c_double, _error),
     "inspect_isa": (c_char_p, c_int),
     "inspect_operator": (c_bool, c_int, POINTER(c_char_p), POINTER(c_char_p)),
     "inspect_node": (c_bool, _handle, c_int, c_int, POINTER(NodeReport)),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -60,11 +61,14 @@ class Runner:
         handle: int | None = network and lib.twite_runner_create(
             network, self._options, self._error
         )
+        notice = lib.twite_network_notice(network)
         lib.twite_network_release(network)
         if not handle:
             raise self._error.as_exception(RuntimeError if not network else ValueError)
         self._own(lib.twite_runner_release, handle)
         self._run = functools.partial(run, ctypes.c_void_p(handle), ctypes.byref(self._error))
+        if notice:
+            warnings.warn(text(notice), RuntimeWarning, stacklevel=2)
         return handle
 
     def select(self, subgraph: int) -> int:
@@ -145,6 +149,13 @@ class Runner:
 
     def reset(self) -> None:
         lib.twite_runner_reset(self._handle)
+
+    def cancel(self) -> None:
+        lib.twite_runner_cancel(self._handle)
+
+    def set_deadline(self, seconds: float | None) -> None:
+        if lib.twite_runner_set_deadline(self.select(0), seconds or 0, self._error):
+            raise self._error.as_exception(ValueError)
 
     def profile(self, enabled: bool) -> None:
         lib.twite_inspect_profile(self.select(0), enabled)

@@ -50,6 +50,9 @@ class Interpreter:
         backends: str | None = None,
         fallback: bool = True,
         isa: str | None = None,
+        allow_fp16: bool = False,
+        cache_directory: str | os.PathLike[str] | None = None,
+        memory_budget: int | None = None,
     ) -> None:
         if model_path is not None and model_content is not None:
             raise ValueError("Can't both provide `model_path` and `model_content`")
@@ -70,6 +73,9 @@ class Interpreter:
             keep_all=experimental_preserve_all_tensors,
             backends=None if backends is None else backends.encode(),
             isa=None if isa is None else isa.encode(),
+            allow_fp16=allow_fp16,
+            cache_directory=None if cache_directory is None else os.fsencode(cache_directory),
+            memory_budget=memory_budget or 0,
         )
         source = bytes(model_content or b"") if model_path is None else os.fsdecode(model_path)
         self._runner = Runner(source, options)
@@ -135,3 +141,11 @@ class Interpreter:
     def reset_all_variables(self) -> None:
         """Restores all state, resource variables included."""
         self._runner.reset()
+
+    def cancel(self) -> None:
+        """From any thread, makes the run in progress raise `CancelledError`."""
+        self._runner.cancel()
+
+    def set_deadline(self, seconds: float | None) -> None:
+        """From now on, a run that lasts longer raises `DeadlineError`."""
+        self._runner.set_deadline(seconds)

@@ -1,0 +1,289 @@
+/* The structs that TensorFlow Lite shares with operators and delegates, as twite declares them.
+ * Programs built against other declarations read them, so their layouts are fixed. */
+#ifndef TWITE_TFLITE_COMMON_H
+#define TWITE_TFLITE_COMMON_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tensorflow/lite/c/c_api_types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct TfLiteContext TfLiteContext;
+typedef struct TfLiteRegistration TfLiteRegistration;
+
+/* ---- Arrays: each is one block from malloc ---- */
+
+typedef struct TfLiteIntArray {
+  int size;
+  int data[];
+} TfLiteIntArray;
+
+typedef struct TfLiteFloatArray {
+  int size;
+  float data[];
+} TfLiteFloatArray;
+
+TFL_CAPI_EXPORT size_t TfLiteIntArrayGetSizeInBytes(int size);
+TFL_CAPI_EXPORT TfLiteIntArray *TfLiteIntArrayCreate(int size);
+TFL_CAPI_EXPORT TfLiteIntArray *TfLiteIntArrayCopy(const TfLiteIntArray *array);
+TFL_CAPI_EXPORT int TfLiteIntArrayEqual(const TfLiteIntArray *a, const TfLiteIntArray *b);
+TFL_CAPI_EXPORT int TfLiteIntArrayEqualsArray(const TfLiteIntArray *array, int size,
+                                              const int *values);
+TFL_CAPI_EXPORT void TfLiteIntArrayFree(TfLiteIntArray *array);
+TFL_CAPI_EXPORT TfLiteFloatArray *TfLiteFloatArrayCreate(int size);
+TFL_CAPI_EXPORT void TfLiteFloatArrayFree(TfLiteFloatArray *array);
+
+/* ---- Tensors ---- */
+
+typedef struct TfLiteComplex64 {
+  float re, im;
+} TfLiteComplex64;
+
+typedef struct TfLiteComplex128 {
+  double re, im;
+} TfLiteComplex128;
+
+typedef struct TfLiteFloat16 {
+  uint16_t data;
+} TfLiteFloat16;
+
+typedef struct TfLiteBFloat16 {
+  uint16_t data;
+} TfLiteBFloat16;
+
+typedef union TfLitePtrUnion {
+  void *data;
+  char *raw;
+  const char *raw_const;
+  bool *b;
+  int8_t *int8;
+  uint8_t *uint8;
+  int16_t *i16;
+  uint16_t *ui16;
+  int32_t *i32;
+  uint32_t *u32;
+  int64_t *i64;
+  uint64_t *u64;
+  TfLiteFloat16 *f16;
+  TfLiteBFloat16 *bf16;
+  float *f;
+  double *f64;
+  TfLiteComplex64 *c64;
+  TfLiteComplex128 *c128;
+} TfLitePtrUnion;
+
+typedef enum TfLiteAllocationType {
+  kTfLiteMemNone = 0,
+  kTfLiteMmapRo = 1, /* a constant */
+  kTfLiteArenaRw = 2,
+  kTfLiteArenaRwPersistent = 3, /* a variable */
+  kTfLiteDynamic = 4,           /* sized while running */
+  kTfLitePersistentRo = 5,      /* computed while preparing */
+  kTfLiteCustom = 6,            /* the caller's buffer */
+  kTfLiteVariantObject = 7,
+  kTfLiteNonCpu = 8,
+} TfLiteAllocationType;
+
+typedef enum TfLiteQuantizationType {
+  kTfLiteNoQuantization = 0,
+  kTfLiteAffineQuantization = 1,
+  kTfLiteBlockwiseQuantization = 2,
+  kTfLiteMultiAxisQuantization = 3,
+} TfLiteQuantizationType;
+
+/* `params` points to the struct that `type` names. */
+typedef struct TfLiteQuantization {
+  TfLiteQuantizationType type;
+  void *params;
+} TfLiteQuantization;
+
+typedef struct TfLiteAffineQuantization {
+  TfLiteFloatArray *scale;
+  TfLiteIntArray *zero_point;
+  int32_t quantized_dimension;
+} TfLiteAffineQuantization;
+
+/* `scale` and `zero_point` are the indices of tensors. */
+typedef struct TfLiteBlockwiseQuantization {
+  int32_t scale;
+  int32_t zero_point;
+  int32_t blocksize;
+  int32_t quantized_dimension;
+} TfLiteBlockwiseQuantization;
+
+typedef struct TfLiteDimensionMetadata {
+  TfLiteDimensionType format;
+  int dense_size;
+  TfLiteIntArray *array_segments;
+  TfLiteIntArray *array_indices;
+} TfLiteDimensionMetadata;
+
+typedef struct TfLiteSparsity {
+  TfLiteIntArray *traversal_order;
+  TfLiteIntArray *block_map;
+  TfLiteDimensionMetadata *dim_metadata;
+  int dim_metadata_size;
+} TfLiteSparsity;
+
+typedef int TfLiteBufferHandle;
+enum { kTfLiteNullBufferHandle = -1 };
+
+/* The data of a string tensor is an int32 count, then count + 1 int32 offsets from the start of the
+ * data, then the strings' bytes. */
+struct TfLiteTensor {
+  TfLiteType type;
+  TfLitePtrUnion data;
+  TfLiteIntArray *dims;
+  TfLiteQuantizationParams params;
+  TfLiteAllocationType allocation_type;
+  size_t bytes;
+  const void *allocation;
+  const char *name;
+  TfLiteDelegate *delegate;
+  TfLiteBufferHandle buffer_handle;
+  bool data_is_stale;
+  bool is_variable;
+  TfLiteQuantization quantization;
+  TfLiteSparsity *sparsity;
+  const TfLiteIntArray *dims_signature; /* -1 for an open dimension; may be NULL or empty */
+};
+
+typedef struct TfLiteCustomAllocation {
+  void *data;
+  size_t bytes;
+} TfLiteCustomAllocation;
+
+typedef enum TfLiteCustomAllocationFlags {
+  kTfLiteCustomAllocationFlagsNone = 0,
+  kTfLiteCustomAllocationFlagsSkipAlignCheck = 1,
+} TfLiteCustomAllocationFlags;
+
+/* "FLOAT32", "INT8" and so on. */
+TFL_CAPI_EXPORT const char *TfLiteTypeGetName(TfLiteType type);
+
+/* ---- Operators ---- */
+
+/* The index that stands for an absent input. */
+#define kTfLiteOptionalTensor (-1)
+
+typedef struct TfLiteNode {
+  TfLiteIntArray *inputs; /* these four hold indices into the context's tensors */
+  TfLiteIntArray *outputs;
+  TfLiteIntArray *intermediates;
+  TfLiteIntArray *temporaries;
+  void *user_data; /* what `init` returned */
+  void *builtin_data;
+  const void *custom_initial_data;
+  int custom_initial_data_size;
+  TfLiteDelegate *delegate;
+  bool might_have_side_effect;
+} TfLiteNode;
+
+struct TfLiteRegistration {
+  void *(*init)(TfLiteContext *context, const char *buffer, size_t length);
+  void (*free)(TfLiteContext *context, void *user_data);
+  TfLiteStatus (*prepare)(TfLiteContext *context, TfLiteNode *node);
+  TfLiteStatus (*invoke)(TfLiteContext *context, TfLiteNode *node);
+  const char *(*profiling_string)(const TfLiteContext *context, const TfLiteNode *node);
+  int32_t builtin_code;
+  const char *custom_name;
+  int version;
+  TfLiteOperator *registration_external;
+  struct TfLiteAsyncKernel *(*async_kernel)(TfLiteContext *context, TfLiteNode *node);
+  uint64_t inplace_operator;
+};
+
+/* ---- Delegates ---- */
+
+typedef enum TfLiteDelegateFlags {
+  kTfLiteDelegateFlagsNone = 0,
+  kTfLiteDelegateFlagsAllowDynamicTensors = 1,
+  kTfLiteDelegateFlagsRequirePropagatedShapes = 2,
+  kTfLiteDelegateFlagsPerOperatorProfiling = 4,
+  kTfLiteDelegateFlagsHintFullyDelegatedToSingleDelegate = 8,
+} TfLiteDelegateFlags;
+
+struct TfLiteDelegate {
+  void *data_;
+  TfLiteStatus (*Prepare)(TfLiteContext *context, TfLiteDelegate *delegate);
+  TfLiteStatus (*CopyFromBufferHandle)(TfLiteContext *context, TfLiteDelegate *delegate,
+                                       TfLiteBufferHandle handle, TfLiteTensor *tensor);
+  TfLiteStatus (*CopyToBufferHandle)(TfLiteContext *context, TfLiteDelegate *delegate,
+                                     TfLiteBufferHandle handle, TfLiteTensor *tensor);
+  void (*FreeBufferHandle)(TfLiteContext *context, TfLiteDelegate *delegate,
+                           TfLiteBufferHandle *handle);
+  int64_t flags;
+  struct TfLiteOpaqueDelegateBuilder *opaque_delegate_builder;
+};
+
+/* One partition: the buffer that the `init` of a delegate's kernel gets. */
+typedef struct TfLiteDelegateParams {
+  TfLiteDelegate *delegate;
+  TfLiteIntArray *nodes_to_replace;
+  TfLiteIntArray *input_tensors;
+  TfLiteIntArray *output_tensors;
+} TfLiteDelegateParams;
+
+/* ---- What the host offers to operators and delegates ---- */
+
+typedef enum TfLiteExternalContextType {
+  kTfLiteEigenContext = 0,
+  kTfLiteGemmLowpContext = 1,
+  kTfLiteEdgeTpuContext = 2,
+  kTfLiteCpuBackendContext = 3,
+} TfLiteExternalContextType;
+
+typedef struct TfLiteExternalContext TfLiteExternalContext;
+typedef struct TfLiteEvalTensor TfLiteEvalTensor;
+
+struct TfLiteContext {
+  size_t tensors_size;
+  TfLiteStatus (*GetExecutionPlan)(TfLiteContext *context, TfLiteIntArray **plan);
+  TfLiteTensor *tensors;
+  void *impl_;
+  /* Takes over `shape`, even when it fails. */
+  TfLiteStatus (*ResizeTensor)(TfLiteContext *context, TfLiteTensor *tensor, TfLiteIntArray *shape);
+  void (*ReportError)(TfLiteContext *context, const char *format, ...);
+  /* Moves `tensors`. */
+  TfLiteStatus (*AddTensors)(TfLiteContext *context, int count, int *first_index);
+  TfLiteStatus (*GetNodeAndRegistration)(TfLiteContext *context, int index, TfLiteNode **node,
+                                         TfLiteRegistration **registration);
+  TfLiteStatus (*ReplaceNodeSubsetsWithDelegateKernels)(TfLiteContext *context,
+                                                        TfLiteRegistration registration,
+                                                        const TfLiteIntArray *nodes,
+                                                        TfLiteDelegate *delegate);
+  int recommended_num_threads;
+  TfLiteExternalContext *(*GetExternalContext)(TfLiteContext *context,
+                                               TfLiteExternalContextType type);
+  void (*SetExternalContext)(TfLiteContext *context, TfLiteExternalContextType type,
+                             TfLiteExternalContext *external);
+  bool allow_fp32_relax_to_fp16;
+  void *profiler;
+  void *(*AllocatePersistentBuffer)(TfLiteContext *context, size_t bytes);
+  TfLiteStatus (*AllocateBufferForEval)(TfLiteContext *context, size_t bytes, void **buffer);
+  TfLiteStatus (*RequestScratchBufferInArena)(TfLiteContext *context, size_t bytes, int *index);
+  void *(*GetScratchBuffer)(TfLiteContext *context, int index);
+  TfLiteStatus (*ResizeTensorExplicit)(TfLiteContext *context, TfLiteTensor *tensor, int rank,
+                                       const int *shape);
+  TfLiteStatus (*PreviewDelegatePartitioning)(TfLiteContext *context, const TfLiteIntArray *nodes,
+                                              TfLiteDelegateParams **partitions, int *count);
+  TfLiteTensor *(*GetTensor)(const TfLiteContext *context, int index);
+  TfLiteEvalTensor *(*GetEvalTensor)(const TfLiteContext *context, int index);
+  TfLiteStatus (*GetModelMetadata)(const TfLiteContext *context, const char *name,
+                                   const char **bytes, size_t *size);
+  TfLiteStatus (*AcquireSubgraphContext)(TfLiteContext *context, int subgraph,
+                                         TfLiteContext **acquired);
+  TfLiteStatus (*ReleaseSubgraphContext)(TfLiteContext *context, int subgraph);
+};
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -80,11 +80,22 @@ static bool premises_hold(const tw_stage *stage) {
   return true;
 }
 
+static uint64_t start_time(const tw_frame *frame) {
+  return frame->context->profiling ? tw_nanoseconds() : 0;
+}
+
+static void record(const tw_frame *frame, const tw_stage *stage, tw_step *step, uint64_t start) {
+  if (step) step->nanoseconds += tw_nanoseconds() - start;
+  if (frame->context->watch) frame->context->watch(frame, stage, step, start);
+}
+
 static bool ensure_planned(tw_frame *frame, int32_t stage, twite_error *error) {
   if (stage < frame->planned_count && premises_hold(&frame->stages[stage])) return true;
+  uint64_t start = start_time(frame);
   tw_frame_unplan(frame, stage);
   if (!tw_plan_stage(frame, stage, error)) return false;
   frame->planned_count++;
+  record(frame, &frame->stages[stage], NULL, start);
   return true;
 }
 
@@ -107,18 +118,20 @@ static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error
       tw_blame_node(error, frame->subgraph, step->node);
       return false;
     }
-    if (profiling) step->nanoseconds += tw_nanoseconds() - start;
+    if (profiling) record(frame, stage, step, start);
   }
   return true;
 }
 
 bool tw_frame_run(tw_frame *frame, twite_error *error) {
   if (!tw_interrupt_check(&frame->context->interrupt, error)) return false;
+  uint64_t start = start_time(frame);
   for (int32_t s = 0; s < frame->schedule->stage_count; s++) {
     if (ensure_planned(frame, s, error) && run_stage(frame, &frame->stages[s], error)) continue;
     tw_frame_unplan(frame, s + 1); /* later stages may have views of results that have moved */
     return false;
   }
+  record(frame, NULL, NULL, start);
   return true;
 }
 

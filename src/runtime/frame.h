@@ -37,6 +37,10 @@ typedef struct tw_frame_pair {
   struct tw_frame *selected, *called;
 } tw_frame_pair;
 
+/* Hears of what has just ended: a step, else the planning of a stage, else a whole subgraph. */
+typedef void tw_watch(const struct tw_frame *frame, const tw_stage *stage, const tw_step *step,
+                      uint64_t start);
+
 /* What all frames of a runner share. */
 typedef struct tw_context {
   twite_network *network;
@@ -45,6 +49,8 @@ typedef struct tw_context {
   tw_state_store state;
   tw_interrupt interrupt;
   bool profiling;
+  tw_watch *watch; /* only while profiling */
+  const void *watcher;
 } tw_context;
 
 typedef struct tw_frame {

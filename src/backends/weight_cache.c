@@ -35,7 +35,8 @@ static void *allocate(tw_weight_cache *cache, size_t size) {
     size_t slab_size =
         TW_MAX(size, cache->slab ? cache->expected_bytes / 8 : cache->expected_bytes);
     char *slab = tw_region_allocate(&cache->region, slab_size, 1);
-    if (!slab || slab_size - size < cache->slab_left) return slab;
+    if (!slab) return tw_region_allocate(&cache->region, size, 1);
+    if (slab_size - size < cache->slab_left) return slab;
     cache->slab = slab;
     cache->slab_left = slab_size;
   }

@@ -8,6 +8,7 @@
 #include "base/numeric.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
+#define LARGEST_BUFFER ((size_t)PTRDIFF_MAX - 2 * HUGE_PAGE)
 #define FIRST_CHUNK ((size_t)4 << 10)
 #define LARGEST_CHUNK ((size_t)64 << 10)
 
@@ -37,29 +38,42 @@ static void *map_pages(size_t size) {
   return start + head;
 }
 
+static void *allocate(size_t size) {
+  if (size > LARGEST_BUFFER) return NULL;
+  if (size >= SMALLEST_MAPPING) return map_pages(size);
+  void *data;
+  return posix_memalign(&data, TW_ALIGNMENT, TW_MAX(size, 1)) == 0 ? memset(data, 0, size) : NULL;
+}
+
 bool tw_buffer_reserve(tw_buffer *buffer, size_t size) {
   if (buffer->data && size <= buffer->capacity) return true;
-  if (size > PTRDIFF_MAX - 2 * HUGE_PAGE) return false;
-  void *data = NULL;
-  if (size >= SMALLEST_MAPPING) {
+  if (size >= SMALLEST_MAPPING && size <= LARGEST_BUFFER) {
     size = tw_round_up(size, LARGEST_CHUNK); /* a multiple of every page size */
-    data = map_pages(size);
-  } else if (posix_memalign(&data, TW_ALIGNMENT, TW_MAX(size, 1)) == 0) {
-    memset(data, 0, size);
   }
-  if (!data) return false;
+  if (!tw_budget_take(buffer->budget, size)) return false;
+  void *data = allocate(size);
+  if (!data) {
+    tw_budget_cancel(buffer->budget, size);
+    return false;
+  }
   tw_buffer_free(buffer);
-  *buffer = (tw_buffer){data, size};
+  *buffer = (tw_buffer){data, size, buffer->budget};
   return true;
 }
 
+bool tw_buffer_is_wasteful(const tw_buffer *buffer, size_t size) {
+  return buffer->capacity > 4 * LARGEST_CHUNK && buffer->capacity / 4 > size;
+}
+
 void tw_buffer_free(tw_buffer *buffer) {
+  if (!buffer->data) return;
   if (buffer->capacity >= SMALLEST_MAPPING) {
     munmap(buffer->data, buffer->capacity);
   } else {
     free(buffer->data);
   }
-  *buffer = (tw_buffer){0};
+  tw_budget_return(buffer->budget, buffer->capacity);
+  *buffer = (tw_buffer){.budget = buffer->budget};
 }
 
 /* Lies at the start of its own buffer, padded to TW_ALIGNMENT. */
@@ -68,8 +82,8 @@ struct tw_chunk {
   tw_buffer buffer;
 };
 
-static struct tw_chunk *new_chunk(size_t capacity, struct tw_chunk *next) {
-  tw_buffer buffer = {0};
+static struct tw_chunk *new_chunk(tw_budget *budget, size_t capacity, struct tw_chunk *next) {
+  tw_buffer buffer = {.budget = budget};
   if (!tw_buffer_reserve(&buffer, capacity)) return NULL;
   struct tw_chunk *chunk = buffer.data;
   *chunk = (struct tw_chunk){next, buffer};
@@ -79,7 +93,7 @@ static struct tw_chunk *new_chunk(size_t capacity, struct tw_chunk *next) {
 /* A chunk of its own goes behind the first, whose free space then stays in use. */
 static void *allocate_alone(tw_region *region, size_t bytes) {
   struct tw_chunk **link = region->chunks ? &region->chunks->next : &region->chunks;
-  struct tw_chunk *chunk = new_chunk(tw_size_add(bytes, TW_ALIGNMENT), *link);
+  struct tw_chunk *chunk = new_chunk(region->budget, tw_size_add(bytes, TW_ALIGNMENT), *link);
   if (!chunk) return NULL;
   if (!region->chunks) region->used = chunk->buffer.capacity;
   *link = chunk;
@@ -90,7 +104,8 @@ static void *allocate_shared(tw_region *region, size_t bytes) {
   size_t at = tw_round_up(region->used, bytes >= TW_ALIGNMENT ? TW_ALIGNMENT : 16);
   if (!region->chunks || at + bytes > region->chunks->buffer.capacity) {
     size_t capacity = TW_CLAMP(region->total, FIRST_CHUNK, LARGEST_CHUNK);
-    struct tw_chunk *chunk = new_chunk(TW_MAX(capacity, bytes + TW_ALIGNMENT), region->chunks);
+    struct tw_chunk *chunk =
+        new_chunk(region->budget, TW_MAX(capacity, bytes + TW_ALIGNMENT), region->chunks);
     if (!chunk) return NULL;
     region->chunks = chunk;
     at = TW_ALIGNMENT;
@@ -147,5 +162,5 @@ void tw_region_free(tw_region *region) {
     tw_buffer_free(&chunk.buffer);
     region->chunks = chunk.next;
   }
-  *region = (tw_region){0};
+  *region = (tw_region){.budget = region->budget};
 }

@@ -1,10 +1,13 @@
-/* Allocation. Every function reports exhaustion by returning NULL. */
+/* Allocation. Every function reports exhaustion by returning NULL. Buffers and regions charge their
+ * budget, if they have one, before they allocate, and keep it when they are freed. */
 #ifndef TW_BASE_MEMORY_H
 #define TW_BASE_MEMORY_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "base/budget.h"
 
 /* A cache line, and the widest vector. */
 #define TW_ALIGNMENT ((size_t)64)
@@ -19,10 +22,13 @@ typedef struct tw_bytes {
 typedef struct tw_buffer {
   void *data;
   size_t capacity;
+  tw_budget *budget;
 } tw_buffer;
 
 /* Makes room for `size` bytes. Growing discards the contents; failing keeps them. */
 bool tw_buffer_reserve(tw_buffer *buffer, size_t size);
+/* Whether it would be worth exchanging for one of `size` bytes. */
+bool tw_buffer_is_wasteful(const tw_buffer *buffer, size_t size);
 void tw_buffer_free(tw_buffer *buffer);
 
 /* Allocations that are all freed together. An empty region is all zeros. */
@@ -31,6 +37,7 @@ typedef struct tw_region {
   struct tw_cleanup *cleanups;
   size_t used;  /* of the first chunk */
   size_t total; /* bytes handed out */
+  tw_budget *budget;
 } tw_region;
 
 /* Zeroed, and never NULL on success. Blocks of TW_ALIGNMENT bytes or more are aligned to it. */

@@ -64,7 +64,7 @@ bool tw_call_evaluate(tw_call *call, tw_region *results) {
     if (!call->outputs[i]->data) return tw_fail_memory(call->error);
   }
   if (tw_call_is_idle(call)) return true;
-  tw_buffer scratch = {0};
+  tw_buffer scratch = {.budget = results->budget};
   if (!tw_buffer_reserve(&scratch, call->scratch_bytes)) return tw_fail_memory(call->error);
   bool done = tw_call_run(call, scratch.data);
   tw_buffer_free(&scratch);

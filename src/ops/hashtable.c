@@ -111,6 +111,7 @@ static bool run_import(tw_call *call) {
   table *target = tw_call_resource(call, &table_kind, call->inputs[0]);
   if (!target || target->is_filled) return target != NULL;
   clear(target);
+  target->region.budget = call->region->budget;
   size_t count = tw_tensor_count(call->inputs[1]);
   target->key_type = call->inputs[1]->type;
   target->entries = TW_NEW(&target->region, entry, count);

@@ -71,6 +71,7 @@ static bool run_assign(tw_call *call) {
   variable *target = tw_call_resource(call, &variable_kind, call->inputs[0]);
   if (!target) return false;
   const tw_tensor *value = call->inputs[1];
+  target->value.storage.budget = call->region->budget;
   target->value.type = value->type;
   target->value.index = value->index;
   target->value.name = value->name;

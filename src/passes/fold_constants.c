@@ -11,7 +11,7 @@ static bool is_foldable(const tw_subgraph *subgraph, const tw_node *node) {
 }
 
 static bool fold(tw_graph *graph, tw_subgraph *subgraph, const tw_node *node, twite_error *cause) {
-  tw_region state = {0};
+  tw_region state = {.budget = graph->region.budget};
   tw_call call;
   bool folded = tw_call_init(&call, node, subgraph->tensors, &state, cause);
   call.graph = graph;

@@ -31,7 +31,7 @@ static void try_filter(const tw_graph *graph, tw_subgraph *subgraph, tw_node *no
 }
 
 bool tw_read_half_filters(tw_graph *graph, tw_subgraph *subgraph, twite_error *error) {
-  tw_region region = {0};
+  tw_region region = {.budget = graph->region.budget};
   /* By tensor index: the float16 constant that it is widened from. */
   const tw_tensor **sources = TW_NEW(&region, const tw_tensor *, (size_t)subgraph->tensor_count);
   if (!sources) return tw_fail_memory(error);

@@ -43,7 +43,7 @@ static size_t find_contemporaries(const tw_block *block, resident *const *eras,
   return count;
 }
 
-static bool place(tw_region *region, tw_block *blocks, size_t count, size_t *extent) {
+bool tw_arena_place(tw_region *region, tw_block *blocks, size_t count, size_t *extent) {
   int32_t last_step = 0;
   for (size_t i = 0; i < count; i++) last_step = TW_MAX(last_step, blocks[i].last_step);
   resident **eras = TW_NEW(region, resident *, (size_t)last_step / STEPS_PER_ERA + 1);
@@ -72,11 +72,4 @@ static bool place(tw_region *region, tw_block *blocks, size_t count, size_t *ext
     }
   }
   return true;
-}
-
-bool tw_arena_place(tw_block *blocks, size_t count, size_t *extent) {
-  tw_region region = {0};
-  bool placed = place(&region, blocks, count, extent);
-  tw_region_free(&region);
-  return placed;
 }

@@ -11,7 +11,7 @@ typedef struct tw_block {
 } tw_block;
 
 /* Places the largest block first, each in the lowest gap that is free for its whole life. `extent`
- * sticks at SIZE_MAX. Fails only for lack of memory. */
-bool tw_arena_place(tw_block *blocks, size_t count, size_t *extent);
+ * sticks at SIZE_MAX. Fails only for lack of working memory, which comes from `region`. */
+bool tw_arena_place(tw_region *region, tw_block *blocks, size_t count, size_t *extent);
 
 #endif

@@ -29,6 +29,7 @@ static bool fill(tw_frame *frame, twite_error *error) {
       tw_region_copy(&frame->region, frame->subgraph->tensors, count, sizeof(tw_tensor));
   if (!frame->tensors) return tw_fail_memory(error);
   for (tw_tensor *tensor = frame->tensors; tensor < frame->tensors + count; tensor++) {
+    tensor->storage.budget = frame->region.budget;
     bool owns_memory = tensor->origin == TW_INPUT || tensor->origin == TW_VARIABLE;
     if (owns_memory && !provide_memory(tensor, error)) return false;
   }
@@ -36,7 +37,7 @@ static bool fill(tw_frame *frame, twite_error *error) {
 }
 
 tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, twite_error *error) {
-  tw_region region = {0};
+  tw_region region = {.budget = &context->network->budget};
   tw_frame *frame = TW_NEW(&region, tw_frame, 1);
   if (!frame) {
     (void)tw_fail_memory(error);
@@ -93,6 +94,7 @@ static bool ensure_planned(tw_frame *frame, int32_t stage, twite_error *error) {
   if (stage < frame->planned_count && premises_hold(&frame->stages[stage])) return true;
   uint64_t start = start_time(frame);
   tw_frame_unplan(frame, stage);
+  frame->stages[stage].region.budget = frame->stages[stage].arena.budget = frame->region.budget;
   if (!tw_plan_stage(frame, stage, error)) return false;
   frame->planned_count++;
   record(frame, &frame->stages[stage], NULL, start);

@@ -83,8 +83,10 @@ static bool build(twite_network *network, const twite_options *given, twite_erro
   twite_options options;
   tw_backend_list *backends = &network->backends;
   tw_registry registry;
-  if (!tw_options_read(given, &options, error) ||
-      !tw_backend_list_open(&options, backends, error) ||
+  if (!tw_options_read(given, &options, error)) return false;
+  network->budget.limit = options.memory_budget;
+  graph->region.budget = network->cache.region.budget = &network->budget;
+  if (!tw_backend_list_open(&options, backends, error) ||
       !tw_isa_choose(options.isa, &network->isa, error) ||
       !read_registry(&graph->region, &options, &registry, error) ||
       !tw_import(network->model, registry, graph, error) || !mark_kept(graph, &options, error)) {
@@ -101,7 +103,10 @@ static bool build(twite_network *network, const twite_options *given, twite_erro
       return false;
     }
   }
-  network->cache.expected_bytes = weight_bytes(&graph->subgraphs[0], &network->schedules[0]);
+  /* Under the caller's budget, a guess that is too high could cost a run its memory. */
+  if (!options.memory_budget) {
+    network->cache.expected_bytes = weight_bytes(&graph->subgraphs[0], &network->schedules[0]);
+  }
   return true;
 }
 
@@ -121,6 +126,7 @@ twite_network *tw_network_build(twite_model *model, const twite_options *options
   tw_weight_cache_init(&network->cache,
                        model->source.is_mapped ? model->source.bytes : (tw_bytes){0});
   if (build(network, options, error)) return network;
+  tw_budget_explain(&network->budget, error);
   twite_network_release(network);
   return NULL;
 }

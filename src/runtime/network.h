@@ -10,6 +10,7 @@
 struct twite_network {
   atomic_int references;
   twite_model *model;
+  tw_budget budget;
   tw_graph graph;
   tw_schedule *schedules; /* by subgraph */
   tw_backend_list backends;

@@ -76,6 +76,9 @@ static bool allocate_arena(tw_stage *stage, tw_pool *pool, size_t extent, twite_
   }
   size_t scratch = tw_size_add(shared, tw_size_multiply(per_thread, (size_t)tw_pool_size(pool)));
   size_t total = tw_size_add(extent, scratch);
+  if (total > stage->arena.capacity || tw_buffer_is_wasteful(&stage->arena, total)) {
+    tw_buffer_free(&stage->arena); /* first, so that the budget need not cover both */
+  }
   if (!tw_buffer_reserve(&stage->arena, total)) {
     return tw_fail(error, TWITE_OUT_OF_MEMORY, "out of memory: these shapes need %zu MiB or more",
                    total >> 20);
@@ -108,7 +111,7 @@ static bool place(placement *p, const tw_node *first, tw_region *region, twite_e
     if (owner) owner->has_parts |= view->tensor->bytes != view->parent->bytes;
   }
   for (size_t i = 0; i < p->tenant_count; i++) assign_block(p, &p->tenants[i]);
-  if (!tw_arena_place(p->blocks, p->block_count, &extent)) return tw_fail_memory(error);
+  if (!tw_arena_place(region, p->blocks, p->block_count, &extent)) return tw_fail_memory(error);
   if (!allocate_arena(p->stage, frame->context->pool, extent, error)) return false;
   for (const tenant *each = p->tenants; each < p->tenants + p->tenant_count; each++) {
     each->tensor->data = (char *)p->stage->arena.data + p->blocks[each->block].offset;
@@ -121,7 +124,7 @@ static bool place(placement *p, const tw_node *first, tw_region *region, twite_e
 bool tw_place_stage(tw_frame *frame, int32_t stage, twite_error *error) {
   const int32_t *starts = frame->schedule->stage_starts;
   placement p = {.frame = frame, .stage = &frame->stages[stage], .end_node = starts[stage + 1]};
-  tw_region region = {0};
+  tw_region region = {.budget = frame->region.budget};
   bool placed = place(&p, frame->subgraph->nodes + starts[stage], &region, error);
   tw_region_free(&region);
   return placed;

@@ -1,8 +1,6 @@
 /* The public functions of runners. */
 #include "runtime/runner.h"
 
-#include <stdlib.h>
-
 #include "ops/callees.h"
 
 /* Functions that return a status need an error to read it from, even if the caller gave none. */
@@ -10,8 +8,10 @@
   twite_error spare; \
   if (!(error)) (error) = &spare
 
-static twite_status status_of(bool succeeded, const twite_error *error) {
-  return succeeded ? TWITE_OK : error->status;
+static twite_status status_of(twite_runner *runner, bool succeeded, twite_error *error) {
+  if (succeeded) return TWITE_OK;
+  if (runner) tw_budget_explain(&runner->context.network->budget, error);
+  return error->status;
 }
 
 static bool require_runner(const twite_runner *runner, twite_error *error) {
@@ -54,14 +54,17 @@ twite_runner *twite_runner_create(twite_network *network, const twite_options *o
     return NULL;
   }
   size_t frame_count = (size_t)network->graph.subgraph_count;
-  twite_runner *runner = calloc(1, sizeof *runner + frame_count * sizeof(tw_frame_pair));
-  if (!runner) {
-    (void)tw_fail_memory(error);
-    return NULL;
+  tw_buffer memory = {.budget = &network->budget};
+  (void)tw_buffer_reserve(&memory, sizeof(twite_runner) + frame_count * sizeof(tw_frame_pair));
+  twite_runner *runner = memory.data;
+  if (runner) {
+    runner->memory = memory;
+    runner->context.network = tw_network_retain(network);
+    runner->context.frames = runner->frames;
+    runner->context.state.region.budget = &network->budget;
   }
-  runner->context.network = tw_network_retain(network);
-  runner->context.frames = runner->frames;
-  if (start(runner, options, error)) return runner;
+  if (runner ? start(runner, options, error) : tw_fail_memory(error)) return runner;
+  tw_budget_explain(&network->budget, error);
   twite_runner_release(runner);
   return NULL;
 }
@@ -84,8 +87,9 @@ void twite_runner_release(twite_runner *runner) {
     tw_frame_destroy(runner->frames[s].selected);
     tw_frame_destroy(runner->frames[s].called);
   }
+  tw_buffer memory = runner->memory;
+  tw_buffer_free(&memory);
   twite_network_release(network);
-  free(runner);
 }
 
 const twite_model *twite_runner_model(const twite_runner *runner) {
@@ -98,8 +102,8 @@ const twite_network *twite_runner_network(const twite_runner *runner) {
 
 twite_status twite_runner_select(twite_runner *runner, int subgraph, twite_error *error) {
   ENSURE_ERROR(error);
-  return status_of(require_runner(runner, error) && select_subgraph(runner, subgraph, error),
-                   error);
+  return status_of(
+      runner, require_runner(runner, error) && select_subgraph(runner, subgraph, error), error);
 }
 
 twite_tensor *twite_runner_tensor(twite_runner *runner, int index) {
@@ -139,6 +143,16 @@ static bool rehouse(tw_tensor *tensor, const tw_shape *shape, tw_buffer binding,
   return false;
 }
 
+/* An input that was once large would otherwise hold the budget for ever. */
+static void trim_storage(tw_tensor *input) {
+  tw_buffer smaller = {.budget = input->storage.budget};
+  if (!tw_buffer_is_wasteful(&input->storage, input->bytes)) return;
+  if (!tw_buffer_reserve(&smaller, input->bytes)) return;
+  tw_buffer_free(&input->storage);
+  input->storage = smaller;
+  input->data = smaller.data;
+}
+
 static bool resize(twite_runner *runner, tw_tensor *input, int rank, const int32_t *dims,
                    twite_error *error) {
   if (!require_own_tensor(runner, input, error)) return false;
@@ -149,6 +163,7 @@ static bool resize(twite_runner *runner, tw_tensor *input, int rank, const int32
   if (!tw_shape_from_caller(rank, dims, &shape, error)) return false;
   if (tw_shape_equal(&shape, &input->shape)) return true;
   if (!rehouse(input, &shape, (tw_buffer){0}, error)) return false;
+  trim_storage(input);
   tw_tensor_clear(input);
   tw_frame_unplan(runner->selected, 0);
   return true;
@@ -157,7 +172,7 @@ static bool resize(twite_runner *runner, tw_tensor *input, int rank, const int32
 twite_status twite_runner_resize(twite_runner *runner, twite_tensor *input, int rank,
                                  const int32_t *shape, twite_error *error) {
   ENSURE_ERROR(error);
-  return status_of(resize(runner, input, rank, shape, error), error);
+  return status_of(runner, resize(runner, input, rank, shape, error), error);
 }
 
 static bool bind(twite_runner *runner, tw_tensor *tensor, tw_buffer binding, twite_error *error) {
@@ -186,14 +201,14 @@ static bool bind(twite_runner *runner, tw_tensor *tensor, tw_buffer binding, twi
 twite_status twite_runner_bind(twite_runner *runner, twite_tensor *tensor, void *buffer,
                                size_t size, twite_error *error) {
   ENSURE_ERROR(error);
-  return status_of(bind(runner, tensor, (tw_buffer){buffer, size}, error), error);
+  return status_of(runner, bind(runner, tensor, (tw_buffer){buffer, size, NULL}, error), error);
 }
 
 twite_status twite_runner_prepare(twite_runner *runner, twite_error *error) {
   ENSURE_ERROR(error);
   if (!require_runner(runner, error)) return error->status;
   tw_interrupt_arm(&runner->context.interrupt);
-  return status_of(tw_frame_prepare(runner->selected, error), error);
+  return status_of(runner, tw_frame_prepare(runner->selected, error), error);
 }
 
 twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
@@ -204,7 +219,7 @@ twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
   bool succeeded = tw_frame_run(runner->selected, error);
   tw_restore_float_mode(mode);
   if (!succeeded) tw_frame_forget_strings(runner->selected);
-  return status_of(succeeded, error);
+  return status_of(runner, succeeded, error);
 }
 
 void twite_runner_cancel(twite_runner *runner) {
@@ -213,7 +228,8 @@ void twite_runner_cancel(twite_runner *runner) {
 
 twite_status twite_runner_set_deadline(twite_runner *runner, double seconds, twite_error *error) {
   ENSURE_ERROR(error);
-  return status_of(require_runner(runner, error) &&
+  return status_of(runner,
+                   require_runner(runner, error) &&
                        tw_interrupt_set_limit(&runner->context.interrupt, seconds, error),
                    error);
 }

@@ -6,6 +6,7 @@
 struct twite_runner {
   tw_context context;
   tw_frame *selected;
+  tw_buffer memory; /* its own */
   tw_frame_pair frames[];
 };
 

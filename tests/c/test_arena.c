@@ -7,6 +7,14 @@ static size_t next_below(uint32_t *seed, size_t limit) {
   return (*seed >> 8) % limit;
 }
 
+static size_t place(tw_block *blocks, size_t count) {
+  tw_region region = {0};
+  size_t extent;
+  assert_true(tw_arena_place(&region, blocks, count, &extent));
+  tw_region_free(&region);
+  return extent;
+}
+
 static bool collide(const tw_block *a, const tw_block *b) {
   return a->first_step <= b->last_step && b->first_step <= a->last_step && a->size && b->size &&
          a->offset < b->offset + b->size && b->offset < a->offset + a->size;
@@ -15,13 +23,13 @@ static bool collide(const tw_block *a, const tw_block *b) {
 TEST(blocks_that_live_together_never_overlap) {
   tw_block blocks[150];
   for (uint32_t round = 0, seed = 1; round < 150; round++) {
-    size_t count = round, extent;
+    size_t count = round;
     for (size_t i = 0; i < count; i++) {
       int32_t first = (int32_t)next_below(&seed, 200);
       int32_t last = first + (int32_t)next_below(&seed, i % 4 ? 4 : 120);
       blocks[i] = (tw_block){next_below(&seed, i % 3 ? 5000 : 3), first, last, 0};
     }
-    assert_true(tw_arena_place(blocks, count, &extent));
+    size_t extent = place(blocks, count);
     for (size_t i = 0; i < count; i++) {
       assert_int_equal(blocks[i].offset % TW_ALIGNMENT, 0);
       assert_true(blocks[i].offset + blocks[i].size <= extent);
@@ -33,17 +41,13 @@ TEST(blocks_that_live_together_never_overlap) {
 TEST(a_chain_needs_room_for_two) {
   tw_block blocks[100];
   for (int32_t i = 0; i < 100; i++) blocks[i] = (tw_block){1024, i, i + 1, 0};
-  size_t extent;
-  assert_true(tw_arena_place(blocks, 100, &extent));
-  assert_int_equal(extent, 2048);
+  assert_int_equal(place(blocks, 100), 2048);
 }
 
 TEST(an_overflow_sticks) {
   tw_block blocks[3];
   for (int i = 0; i < 3; i++) blocks[i] = (tw_block){SIZE_MAX / 2 - 1, 0, 0, 0};
-  size_t extent;
-  assert_true(tw_arena_place(blocks, 3, &extent));
-  assert_true(extent == SIZE_MAX);
+  assert_true(place(blocks, 3) == SIZE_MAX);
 }
 
 int main(void) {

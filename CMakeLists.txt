@@ -53,6 +53,7 @@ endif()
 
 find_package(Threads REQUIRED)
 add_subdirectory(src)
+add_subdirectory(compat)
 
 if(SKBUILD)
   install(FILES $<TARGET_FILE:twite> DESTINATION twite RENAME libtwite.so)

@@ -22,6 +22,15 @@ typedef struct twite_port_metadata {
 TWITE_API bool twite_inspect_metadata(const twite_model *model, bool is_input, int position,
                                       twite_port_metadata *metadata);
 
+/* The file that a model was read from. */
+TWITE_API const void *twite_inspect_file(const twite_model *model, size_t *size);
+
+/* A model whose main subgraph is one operator, after those that compute its constant operands. Its
+ * other operands are the inputs, and tensors keep their indices. It keeps `model` alive. An
+ * operator that depends on resources, which cannot be handed in, is TWITE_UNSUPPORTED. */
+TWITE_API twite_model *twite_inspect_layer(twite_model *model, int subgraph, int operator_index,
+                                           twite_error *error);
+
 /* As `twite_network_create`, but it succeeds for a model that cannot run. The network serves only
  * for the function below. */
 TWITE_API twite_network *twite_inspect_network(twite_model *model, const twite_options *options,

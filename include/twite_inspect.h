@@ -62,4 +62,31 @@ TWITE_API void twite_inspect_profile(twite_runner *runner, bool enabled);
 TWITE_API bool twite_inspect_step(const twite_runner *runner, int position,
                                   twite_step_report *report);
 
+typedef enum twite_event_kind {
+  TWITE_EVENT_STEP,
+  TWITE_EVENT_PLAN,     /* a stage was planned */
+  TWITE_EVENT_SUBGRAPH, /* the selected subgraph, or one that a step calls, has run to its end */
+} twite_event_kind;
+
+/* Something that has just succeeded. Events nest, and an outer one comes after those within it. */
+typedef struct twite_event {
+  twite_event_kind kind;
+  int32_t subgraph;
+  int32_t stage;          /* -1 for a whole subgraph */
+  twite_step_report step; /* for a step; its strings last as long as the network */
+  uint64_t start, end;    /* in nanoseconds of CLOCK_MONOTONIC */
+  const void *frame;
+} twite_event;
+
+typedef struct twite_observer {
+  void (*notify)(void *context, const twite_event *event);
+  void *context;
+} twite_observer;
+
+/* The observer is borrowed until the next call, and NULL ends profiling. It is called on the thread
+ * that runs the model, with denormals flushed to zero, and must leave the runner alone. */
+TWITE_API void twite_inspect_observe(twite_runner *runner, const twite_observer *observer);
+/* A tensor of the event's subgraph, while the observer is being called. NULL beyond the last. */
+TWITE_API const twite_tensor *twite_inspect_event_tensor(const twite_event *event, int index);
+
 #endif

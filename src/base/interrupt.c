@@ -7,6 +7,7 @@
 
 /* About 290 years, so that adding the present time cannot overflow. */
 #define LONGEST_LIMIT 0x1p63
+#define WORK_BETWEEN_LOOKS 65536
 
 bool tw_interrupt_set_limit(tw_interrupt *interrupt, double seconds, twite_error *error) {
   if (!(seconds >= 0)) {
@@ -22,11 +23,24 @@ void tw_interrupt_arm(tw_interrupt *interrupt) {
   if (interrupt->limit) interrupt->deadline = tw_nanoseconds() + interrupt->limit;
 }
 
-bool tw_interrupt_check(const tw_interrupt *interrupt, twite_error *error) {
-  if (atomic_load_explicit(&interrupt->cancelled, memory_order_relaxed)) {
-    return tw_fail(error, TWITE_CANCELLED, "cancelled");
-  }
-  if (!interrupt->limit || tw_nanoseconds() < interrupt->deadline) return true;
-  return tw_fail(error, TWITE_TIMED_OUT, "the deadline of %g seconds has passed",
+bool tw_interrupt_is_late(const tw_interrupt *interrupt) {
+  return tw_nanoseconds() >= interrupt->deadline;
+}
+
+void tw_interrupt_report(const tw_interrupt *interrupt, twite_error *error) {
+  if (atomic_load(&interrupt->cancelled)) {
+    tw_error_set(error, TWITE_CANCELLED, "cancelled");
+  } else {
+    tw_error_set(error, TWITE_TIMED_OUT, "the deadline of %g seconds has passed",
                  (double)interrupt->limit / 1e9);
+  }
+}
+
+bool tw_interrupt_look(tw_interrupt *interrupt) {
+  if (interrupt->allowance && interrupt->spent > interrupt->allowance) {
+    atomic_store(&interrupt->cancelled, true);
+  }
+  if (tw_interrupt_is_due(interrupt)) return false;
+  interrupt->next_look = interrupt->spent + WORK_BETWEEN_LOOKS;
+  return true;
 }

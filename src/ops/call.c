@@ -42,7 +42,8 @@ bool tw_call_check(tw_call *call) {
 
 bool tw_call_prepare(tw_call *call) {
   call->failure = TWITE_BAD_SHAPE;
-  return !call->node->op->prepare || call->node->op->prepare(call);
+  return tw_interrupt_check(call->interrupt, call->error) &&
+         (!call->node->op->prepare || call->node->op->prepare(call));
 }
 
 bool tw_call_run(tw_call *call, void *scratch) {
@@ -68,5 +69,5 @@ bool tw_call_evaluate(tw_call *call, tw_region *results) {
   if (!tw_buffer_reserve(&scratch, call->scratch_bytes)) return tw_fail_memory(call->error);
   bool done = tw_call_run(call, scratch.data);
   tw_buffer_free(&scratch);
-  return done;
+  return done && tw_interrupt_check(call->interrupt, call->error);
 }

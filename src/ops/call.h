@@ -5,7 +5,7 @@
 #include "ops/op.h"
 
 /* Applies `node` to entries of `tensors`, which is its subgraph's array or a runner's copy of it.
- * `graph` and `host` are left for the caller to set. */
+ * `graph`, `host` and `interrupt` are left for the caller to set. */
 bool tw_call_init(tw_call *call, const tw_node *node, tw_tensor *tensors, tw_region *region,
                   twite_error *error);
 

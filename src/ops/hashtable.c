@@ -157,6 +157,7 @@ static bool run_find(tw_call *call) {
   void *values = call->outputs[0]->data;
   for (size_t i = 0, count = tw_tensor_count(keys); i < count; i++) {
     load(&wanted, keys, i);
+    if (!tw_may_spend(call->interrupt, 1 + wanted.text.size)) break;
     const entry *found =
         bsearch(&wanted, source->entries, source->count, sizeof wanted, order_of(source));
     if (!found) found = &wanted; /* whose other half is the default */

@@ -6,6 +6,7 @@
 #define TW_OPS_OP_H
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/numeric.h"
 #include "graph/graph.h"
 
@@ -19,11 +20,12 @@ typedef struct tw_call {
    */
   tw_tensor **inputs, **outputs, **intermediates;
   int input_count, output_count, intermediate_count;
-  void *state;          /* whatever `prepare` leaves for `run` */
-  size_t scratch_bytes; /* asked for by `prepare` */
-  void *scratch;        /* aligned and uninitialised, and valid only during `run` */
-  tw_region *region;    /* for `prepare`; lasts until shapes change */
-  struct tw_host *host; /* the runner's subgraphs and state */
+  void *state;             /* whatever `prepare` leaves for `run` */
+  size_t scratch_bytes;    /* asked for by `prepare` */
+  void *scratch;           /* aligned and uninitialised, and valid only during `run` */
+  tw_region *region;       /* for `prepare`; lasts until shapes change */
+  struct tw_host *host;    /* the runner's subgraphs and state */
+  tw_interrupt *interrupt; /* NULL, or lasts as long as `region` */
   twite_error *error;
   twite_status failure; /* what a rejection means in the current phase */
 } tw_call;
@@ -61,7 +63,8 @@ typedef struct tw_op {
    * if there is no output. */
   bool (*prepare)(tw_call *call);
   /* Allocates nothing, and reads `data` pointers afresh. Not called if all outputs are empty,
-   * unless the operator is stateful or data-shaped. */
+   * unless the operator is stateful or data-shaped. Work that can grow faster than the operands
+   * asks `tw_may_spend` in its outer loops. */
   bool (*run)(tw_call *call);
   /* Optional. Called once it is clear which inputs are known when the plan is made. Gives an
    * operator with fewer `shape_inputs` to use for this node, or NULL. */

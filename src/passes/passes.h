@@ -19,8 +19,10 @@ bool tw_drop_densify(tw_graph *graph, tw_subgraph *subgraph, twite_error *error)
  * DEQUANTIZE, so that no float32 copy is kept beside the packed one. */
 bool tw_read_half_filters(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
 
-/* Replaces nodes whose inputs are all constant by their results. */
-bool tw_fold_constants(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
+/* Replaces nodes whose inputs are all constant by their results, in every subgraph. Nothing can
+ * interrupt this, so the work is rationed by the size of the constants. What is left over is
+ * computed when a plan is made. */
+bool tw_fold_constants(tw_graph *graph, twite_error *error);
 
 /* Removes nodes whose results nobody reads. */
 bool tw_prune_dead_nodes(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);

@@ -104,7 +104,8 @@ static bool ensure_planned(tw_frame *frame, int32_t stage, twite_error *error) {
 bool tw_frame_prepare(tw_frame *frame, twite_error *error) {
   for (int32_t s = 0; s < frame->schedule->stage_count && !tw_stage_awaits_values(frame, s); s++) {
     twite_error unconfirmed;
-    if (!ensure_planned(frame, s, s == 0 ? error : &unconfirmed)) return s > 0;
+    if (ensure_planned(frame, s, s == 0 ? error : &unconfirmed)) continue;
+    return tw_interrupt_check(&frame->context->interrupt, error) && s > 0;
   }
   return true;
 }
@@ -116,7 +117,10 @@ static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error
   for (size_t i = 0; i < stage->step_count; i++) {
     tw_step *step = &stage->steps[i];
     uint64_t start = profiling ? tw_nanoseconds() : 0;
-    if (!step->run(step->state, &stage->workspace)) {
+    bool done = step->run(step->state, &stage->workspace);
+    /* A step that was cut short may have succeeded, or failed on what it had left undone. */
+    if (!tw_interrupt_check(&frame->context->interrupt, error)) return false;
+    if (!done) {
       tw_blame_node(error, frame->subgraph, step->node);
       return false;
     }

@@ -84,7 +84,10 @@ static bool allocate_arena(tw_stage *stage, tw_pool *pool, size_t extent, twite_
                    total >> 20);
   }
   char *start = (char *)stage->arena.data + extent;
-  stage->workspace = (tw_workspace){pool, start, start + shared, per_thread, NULL};
+  stage->workspace = (tw_workspace){.pool = pool,
+                                    .shared_scratch = start,
+                                    .thread_scratch = start + shared,
+                                    .thread_scratch_stride = per_thread};
   return true;
 }
 

@@ -13,6 +13,7 @@ static bool run_add_n(tw_call *call) {
   tw_number sums[TW_NUMBER_BATCH];
   for (size_t first = 0; first < total; first += TW_NUMBER_BATCH) {
     size_t count = TW_MIN(total - first, TW_NUMBER_BATCH);
+    if (!tw_may_spend(call->interrupt, count * (size_t)call->input_count)) break;
     tw_numbers_read(call->inputs[0], first, count, sums);
     for (int i = 1; i < call->input_count; i++) {
       tw_totals_add(TW_REDUCE_SUM, call->inputs[i], first, count, sums, 1);

@@ -83,12 +83,13 @@ static row_function *const row_functions[TW_TYPE_COUNT] = {
 };
 
 void tw_walk_combine(const tw_walk *walk, tw_combiner combiner, twite_type type, void *to,
-                     const void *from) {
+                     const void *from, tw_interrupt *interrupt) {
   if (combiner == TW_COMBINE_REPLACE) {
     tw_walk_copy(walk, tw_type_size(type), to, from);
     return;
   }
   for (tw_cursor row = tw_walk_rows(walk); row.left; tw_walk_next(walk, &row)) {
+    if (!tw_may_spend(interrupt, row.length)) return;
     row_functions[type](&row, combiner, to, from);
   }
 }

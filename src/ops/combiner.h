@@ -23,6 +23,6 @@ bool tw_combiner_of_body(tw_call *call, int32_t subgraph, tw_combiner *combiner)
 
 /* Merges operand 1 into operand 0, in the walk's order. Integers wrap, and NaNs spread. */
 void tw_walk_combine(const tw_walk *walk, tw_combiner combiner, twite_type type, void *to,
-                     const void *from);
+                     const void *from, tw_interrupt *interrupt);
 
 #endif

@@ -54,6 +54,7 @@ static bool run_comparison(tw_call *call) {
                     (const tw_shape *[]){&left->shape, &right->shape}, 2);
   for (tw_cursor row = tw_walk_rows(&walk); row.left; tw_walk_next(&walk, &row)) {
     for (size_t i = 0; i < row.length; i++) {
+      if (!tw_may_spend(call->interrupt, x[tw_at(&row, 0, i)].size)) return true;
       bool equal = strings_equal(x[tw_at(&row, 0, i)], y[tw_at(&row, 1, i)]);
       *result++ = equal == (call->variant == SAME);
     }

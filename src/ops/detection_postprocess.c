@@ -180,7 +180,7 @@ static size_t detect_regular(tw_call *call, search s) {
   size_t most = s.rule.most, best_count = 0;
   tw_detection *fresh = s.lists, *best = fresh + most, *merged = best + most;
   s.rule.most = TW_MIN(most, (size_t)o->detections_per_class);
-  for (size_t c = 0; c < s.class_count; c++) {
+  for (size_t c = 0; c < s.class_count && tw_may_spend(call->interrupt, best_count); c++) {
     /* A box that cannot enter a full list could only suppress others that cannot either. */
     bool full = best_count == most;
     float bar = full ? best[most - 1].score : o->nms_score_threshold;

@@ -185,6 +185,7 @@ static bool run_sparse(tw_call *call) {
   for (size_t i = 0; i < tw_tensor_count(ids); i++, position += bag_rank + 1) {
     int32_t id = ((const int32_t *)ids->data)[i];
     if (!require_index(call, ids, id, table->shape.dims[0])) return false;
+    if (!tw_may_spend(call->interrupt, length)) break;
     size_t b = 0;
     for (int d = 0; d < bag_rank; d++) {
       if (!require_index(call, positions, position[d], output->shape.dims[d])) return false;

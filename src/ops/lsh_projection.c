@@ -168,6 +168,7 @@ static bool projects_positive(const tw_call *call, hash_key key) {
   const tw_tensor *weights = tw_optional_input(call, WEIGHTS);
   double sum = 0;
   for (int32_t i = 0; i < key.rows->shape.dims[0]; i++, key.row_start += key.row_bytes) {
+    if (!tw_may_spend(call->interrupt, key.row_bytes + 64)) break;
     double hash = (double)(int64_t)fingerprint(&key);
     sum += weights ? ((const float *)weights->data)[i] * hash : hash;
   }
@@ -180,7 +181,7 @@ static bool run(tw_call *call) {
   hash_key key = {.seed = seeds->data};
   if (!describe_rows(call, &key)) return false;
   uint32_t *output = call->outputs[0]->data;
-  for (int32_t i = 0; i < seeds->shape.dims[0]; i++) {
+  for (int32_t i = 0; i < seeds->shape.dims[0] && tw_may_spend(call->interrupt, 1); i++) {
     uint32_t bits = (uint32_t)i;
     for (int32_t k = 0; k < seeds->shape.dims[1]; k++, key.seed++) {
       bits = bits << 1 | projects_positive(call, key);

@@ -85,6 +85,7 @@ static bool run(tw_call *call) {
   const float *power = spectrogram->data;
   float *output = call->outputs[0]->data;
   for (size_t left = tw_shape_span(&spectrogram->shape, 0, 2); left; left--, power += bins) {
+    if (!tw_may_spend(call->interrupt, filters * (size_t)o->dct_coefficient_count)) break;
     memset(energies, 0, (filters + 2) * sizeof *energies);
     for (size_t i = first; i <= last; i++) {
       double magnitude = sqrt((double)power[i]), part = magnitude * shares[i].weight;

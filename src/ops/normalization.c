@@ -114,6 +114,7 @@ static bool run_response(tw_call *call) {
     float *y = (float *)call->outputs[0]->data + first;
     for (size_t c = 0; c < depth; c++) {
       size_t from = c - TW_MIN(c, radius), to = TW_MIN(c + radius + 1, depth);
+      if (!tw_may_spend(call->interrupt, to - from)) return true;
       float energy = options->bias + options->alpha * sum_of_squares(x + from, to - from);
       y[c] = x[c] * powf(energy, -options->beta);
     }

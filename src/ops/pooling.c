@@ -115,6 +115,12 @@ static void clip_window(const tw_pooling *pool, window *w) {
   }
 }
 
+static size_t elements_in(const tw_pooling *pool, const window *w) {
+  size_t count = pool->channels;
+  for (int a = 0; a < TW_WINDOW_AXES; a++) count *= w->to[a] - w->from[a];
+  return count;
+}
+
 static void next_window(const tw_pooling *pool, window *w) {
   int a = TW_WIDTH;
   for (; a >= 0 && ++w->at[a] == pool->axes[a].output; a--) w->at[a] = 0;
@@ -171,6 +177,7 @@ static bool run_pool(tw_call *call) {
   double *totals = call->scratch;
   for (window w = {0}; w.batch < pool->batches; next_window(pool, &w)) {
     clip_window(pool, &w);
+    if (!tw_may_spend(call->interrupt, elements_in(pool, &w))) break;
     reduce_window(call, &w, totals);
     for (size_t c = 0; c < pool->channels; c++, at++) {
       if (output->type == TWITE_FLOAT32) {
@@ -218,6 +225,7 @@ static bool run_argmax(tw_call *call) {
   tw_float_range limits = tw_activation_range(options->fused_activation_function);
   for (window w = {0}; w.batch < pool->batches; next_window(pool, &w)) {
     clip_window(pool, &w);
+    if (!tw_may_spend(call->interrupt, elements_in(pool, &w))) break;
     int64_t top = tw_axis_position(&pool->axes[TW_HEIGHT], w.at[TW_HEIGHT], 0);
     int64_t left = tw_axis_position(&pool->axes[TW_WIDTH], w.at[TW_WIDTH], 0);
     for (size_t c = 0; c < pool->channels; c++) {

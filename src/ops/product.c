@@ -43,6 +43,7 @@ tw_product *tw_product_start(tw_call *call, const tw_tensor *input, const tw_ten
                              const tw_tensor *bias) {
   tw_product *p = TW_NEW_STATE(call, tw_product);
   if (!p) return NULL;
+  p->interrupt = call->interrupt;
   p->convolution = (tw_convolution){
       .input = input,
       .filter = filter,
@@ -310,7 +311,9 @@ static void compute_strip(const tw_product *p, const strip *s, staged_input inpu
   tw_float_range limits = tw_activation_range(c->activation);
   tw_integer_range range = tw_quantized_range(limits, p->output);
   int32_t at[TW_WINDOW_AXES] = {0};
+  size_t work = tap_count(c) * group_inputs(c) * LANES;
   for (size_t position = 0, count = output_positions(c); position < count; position++) {
+    if (!tw_may_spend(p->interrupt, work)) return;
     double sums[LANES] = {0};
     sum_window(c, s, input.values, at, sums);
     size_t to = first + position * c->output_channels + s->first;
@@ -331,8 +334,10 @@ void tw_product_compute(const tw_product *p, tw_product_origin origin, void *scr
   const tw_convolution *c = &p->convolution;
   float *staging = (float *)((char *)scratch + weight_bytes(c));
   for (size_t batch = 0; batch < c->batches; batch++) {
+    if (!tw_may_spend(p->interrupt, input_positions(c) * c->input_channels)) return;
     staged_input input = stage_input(p, origin.input, staging);
     for (strip s = {.weights = scratch}; s.first < c->output_channels; s.first += LANES) {
+      if (!tw_may_spend(p->interrupt, 1)) return;
       s.count = TW_MIN(LANES, c->output_channels - s.first);
       for (size_t l = 0; l < LANES; l++) {
         load_lane(p, origin.filter, s.first + TW_MIN(l, s.count - 1), l, &s);

@@ -31,6 +31,7 @@ typedef enum tw_rounding {
 typedef struct tw_product {
   tw_convolution convolution;
   const tw_tensor *output;
+  tw_interrupt *interrupt;
   int channel_axis; /* the dimension of the filter that counts output channels */
   tw_dynamic_range dynamic_range;
   tw_rounding rounding;

@@ -106,6 +106,7 @@ tw_matrix *tw_add_matrix(tw_call *call, tw_stack weights, size_t rows, size_t co
       .columns = columns,
       .capacity = capacity,
       .multiply = is_float ? multiply_floats : multiply_integers,
+      .interrupt = call->interrupt,
   };
   if (is_float) return matrix;
   size_t codes = tw_size_add(tw_size_multiply(capacity, columns), 1);
@@ -130,8 +131,19 @@ void tw_start_sums(const tw_stack *biases, size_t width, size_t count, float *su
   }
 }
 
+/* A few vectors at a time, so that a large batch can be interrupted. */
+static void multiply(const tw_matrix *matrix, const void *vectors, size_t count, void *sums) {
+  size_t vector_bytes = matrix->columns * (matrix->is_float ? sizeof(float) : sizeof(int16_t));
+  for (size_t done = 0, some; done < count; done += some) {
+    some = TW_MIN(count - done, 64);
+    if (!tw_may_spend(matrix->interrupt, some * matrix->rows * matrix->columns)) return;
+    matrix->multiply(matrix, (const char *)vectors + done * vector_bytes, some,
+                     (int32_t *)sums + done * matrix->rows);
+  }
+}
+
 const int32_t *tw_multiply_codes(const tw_matrix *matrix, size_t count) {
-  matrix->multiply(matrix, matrix->codes, count, matrix->products);
+  multiply(matrix, matrix->codes, count, matrix->products);
   return matrix->products;
 }
 
@@ -144,7 +156,7 @@ const int32_t *tw_multiply_int8(const tw_recurrent *layer, const tw_matrix *matr
 void tw_accumulate(const tw_recurrent *layer, const tw_matrix *matrix, const float *vectors,
                    size_t count, float *sums) {
   if (matrix->is_float) {
-    matrix->multiply(matrix, vectors, count, sums);
+    multiply(matrix, vectors, count, sums);
     return;
   }
   size_t rows = part_rows(matrix), columns = matrix->columns;

@@ -32,6 +32,7 @@ typedef struct tw_matrix {
   /* Reads `count` dense vectors of `columns` values, and gives as many of `rows` values. Floats are
    * added to `sums`. Integer weights take `codes` and overwrite int32 sums, which wrap around. */
   void (*multiply)(const struct tw_matrix *matrix, const void *vectors, size_t count, void *sums);
+  tw_interrupt *interrupt;
   const void *backend; /* for whoever replaces `multiply` */
   /* For integer weights. The vectors, less their zero points, are followed by a spare element. */
   int16_t *codes;

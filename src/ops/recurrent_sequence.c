@@ -143,6 +143,7 @@ static size_t run_cell(const tw_sequence *sequence, bool backward, const tw_tens
   size_t step_bytes = layer->batches * cell->input.matrix->rows * sizeof(int32_t);
   for (size_t done = 0; cell->state->bytes > 0 && done < layer->steps; done += sequence->span) {
     size_t count = TW_MIN(layer->steps - done, sequence->span);
+    if (!tw_may_spend(cell->input.matrix->interrupt, count * step_bytes)) break;
     size_t first = backward ? layer->steps - done - count : done;
     char *sums = multiply_inputs(sequence, cell, first, count);
     for (size_t i = 0; i < count; i++) {

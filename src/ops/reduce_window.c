@@ -123,7 +123,7 @@ static bool run(tw_call *call) {
     source = call->scratch;
   }
   fill_with(initial, output->data, tw_tensor_count(output));
-  tw_walk_combine(&s->reducing, s->combiner, output->type, output->data, source);
+  tw_walk_combine(&s->reducing, s->combiner, output->type, output->data, source, call->interrupt);
   return true;
 }
 

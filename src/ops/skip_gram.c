@@ -58,8 +58,9 @@ static size_t list_bytes(const gram_list *list) {
 
 /* Depth first, so a gram follows all that extend it. `words` holds the current gram, and then the
  * last word that was tried after it. */
-static void list_grams(const skip_gram_options *o, twite_string text, word *words,
-                       gram_list *list) {
+static void list_grams(const tw_call *call, twite_string text, gram_list *list) {
+  const skip_gram_options *o = call->options;
+  word *words = call->scratch;
   int64_t total = 0, length = 0;
   for (word w = word_after(text, (word){0}); w.start < text.size; w = word_after(text, w)) total++;
   if (o->ngram_size <= 0 || total < o->ngram_size) return;
@@ -69,7 +70,9 @@ static void list_grams(const skip_gram_options *o, twite_string text, word *word
     int64_t needed = o->include_all_ngrams ? 1 : o->ngram_size - length;
     if (length < o->ngram_size && tried + needed <= total &&
         (length == 0 || tried - words[length - 1].number <= o->max_skip_size)) {
+      size_t before = words[length].end;
       words[length] = word_after(text, words[length]);
+      if (!tw_may_spend(call->interrupt, words[length].end - before)) return;
       words[length + 1] = words[length];
       length++;
       continue;
@@ -94,13 +97,13 @@ static bool run(tw_call *call) {
   tw_tensor *output = call->outputs[0];
   twite_string text = *(const twite_string *)call->inputs[0]->data;
   gram_list needs = {0};
-  list_grams(call->options, text, call->scratch, &needs);
+  list_grams(call, text, &needs);
   TW_REQUIRE(call, list_bytes(&needs) <= LARGEST_RESULT,
              "the n-grams of " TW_TENSOR " take more than %zu MiB", TW_OF(call->inputs[0]),
              LARGEST_RESULT >> 20);
 
   /* In a loop the sentence may be one of the last results, which then have to outlast this run. */
-  tw_buffer old = output->storage, fresh = {0};
+  tw_buffer old = output->storage, fresh = {.budget = old.budget};
   bool holds_text = (uintptr_t)text.bytes - (uintptr_t)old.data < old.capacity;
   if (holds_text || !old.data || old.capacity < list_bytes(&needs)) {
     if (!tw_buffer_reserve(&fresh, list_bytes(&needs))) return tw_fail_memory(call->error);
@@ -112,7 +115,7 @@ static bool run(tw_call *call) {
     return false;
   }
   gram_list list = {.records = output->data, .bytes = (char *)output->storage.data + output->bytes};
-  list_grams(call->options, text, call->scratch, &list);
+  list_grams(call, text, &list);
   if (fresh.data) tw_buffer_free(&old);
   return true;
 }

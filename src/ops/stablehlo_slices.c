@@ -224,7 +224,8 @@ static void scatter_slice(const tw_call *call, ptrdiff_t part, ptrdiff_t vector)
     slice.origins[0] += (ptrdiff_t)first * dim->stride;
     slice.origins[1] += (ptrdiff_t)(first - start) * dim->stack_stride;
   }
-  tw_walk_combine(&slice, s->combiner, output->type, output->data, call->inputs[UPDATES]->data);
+  tw_walk_combine(&slice, s->combiner, output->type, output->data, call->inputs[UPDATES]->data,
+                  call->interrupt);
 }
 
 static bool run_scatter(tw_call *call) {

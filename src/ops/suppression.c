@@ -57,7 +57,7 @@ size_t tw_suppress(const tw_call *call, const tw_suppression *rule, tw_candidate
                    size_t count, tw_detection *kept) {
   size_t kept_count = 0;
   tw_rank_candidates(candidates, count);
-  while (count > 0 && kept_count < rule->most) {
+  while (count > 0 && kept_count < rule->most && tw_may_spend(call->interrupt, kept_count + 1)) {
     tw_candidate *best = &candidates[0];
     tw_detection detection = {rule->box_at(call, (size_t)best->index), best->score, best->index};
     bool alive = survives(rule, best, &detection.box, kept, kept_count);

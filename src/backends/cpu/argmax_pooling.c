@@ -90,11 +90,13 @@ static bool lower(tw_partition *partition, tw_call *call) {
   const tw_node *node = call->node;
   int64_t height = tw_node_integer(node, "filter_height");
   int64_t width = tw_node_integer(node, "filter_width");
-  if (height * width >= MOST_PLACES) return tw_lower_on_reference(partition, call);
+  bool is_pool = node->code == TW_MAX_POOL_WITH_ARGMAX;
+  if (height * width >= MOST_PLACES || (is_pool && !tw_pool_has_short_rows(call->state))) {
+    return tw_lower_on_reference(partition, call);
+  }
   plan *p = TW_PLAN_NEW(partition, plan, 1);
   atomic_bool *met_stray = TW_PLAN_NEW(partition, atomic_bool, 1);
   if (!p || !met_stray) return false;
-  bool is_pool = node->code == TW_MAX_POOL_WITH_ARGMAX;
   const tw_tensor *smaller = is_pool ? call->outputs[0] : call->inputs[0];
   double vectors = (double)tw_tensor_count(smaller) / (double)partition->kernels->lanes;
   *p = (plan){
@@ -107,6 +109,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
       .tasks = tw_task_count(partition, 3 * vectors * (double)(height * width)),
       .met_stray = met_stray,
   };
+  p->tasks = TW_MIN(p->tasks, p->rows);
   if (is_pool) {
     const tw_pooling *shape = call->state;
     p->stretches = tw_find_stretches(partition, &shape->axes[TW_WIDTH], NULL, &p->stretch_count);

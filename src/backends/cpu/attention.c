@@ -208,6 +208,7 @@ bool tw_lower_attention(tw_partition *partition, const tw_call *call) {
   a->parallel = wanted > 1;
   /* Each block packs the keys and values again, so heads are cut only to even out the threads. */
   a->row_blocks = a->parallel && heads % threads ? tw_divide_up(2 * threads, heads) : 1;
+  if (wanted > 64 * threads) a->row_blocks = tw_divide_up(wanted, heads); /* or to be interrupted */
   a->row_blocks = TW_MIN(a->row_blocks, tw_divide_up(rows, BAND_ROWS));
   a->task_count = heads * a->row_blocks;
 

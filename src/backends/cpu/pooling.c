@@ -95,11 +95,19 @@ static bool takes_maximum(const tw_call *call) {
   return call->node->code == TW_MAX_POOL_2D || call->node->code == TW_MAX_POOL_3D;
 }
 
+static double taps_along(const tw_axis *axis) { return TW_MIN(axis->filter, axis->input); }
+
+bool tw_pool_has_short_rows(const tw_pooling *shape) {
+  double reads = (double)shape->channels * shape->axes[TW_WIDTH].output;
+  for (int a = 0; a < TW_WINDOW_AXES; a++) reads *= taps_along(&shape->axes[a]);
+  return reads <= 0x1p30;
+}
+
 tw_call *tw_pool_after_padding(const tw_partition *partition, const tw_call *padding) {
   const tw_rearrangement *work = padding->state;
   if (!work->is_border || !tw_tensor_is_known(work->fill)) return NULL;
   tw_call *reader = tw_sole_reader(partition, padding->outputs[0]);
-  if (!reader || !takes_maximum(reader)) return NULL;
+  if (!reader || !takes_maximum(reader) || !tw_pool_has_short_rows(reader->state)) return NULL;
   const tw_shape *inner = &padding->inputs[0]->shape, *outer = &padding->outputs[0]->shape;
   int last = inner->rank - 1;
   return inner->dims[0] == outer->dims[0] && inner->dims[last] == outer->dims[last] ? reader : NULL;
@@ -142,8 +150,6 @@ static const tw_kernels *level_for(const tw_partition *partition, size_t count, 
   return level;
 }
 
-static double taps_along(const tw_axis *axis) { return TW_MIN(axis->filter, axis->input); }
-
 /* Returns about how many cycles a row of the output takes. */
 static double choose_kernels(const tw_partition *partition, pool *p, bool is_maximum) {
   tw_pooled_type type = pooled_type(p->input->type);
@@ -176,7 +182,7 @@ static bool sums_fit(const tw_pooling *shape, twite_type type) {
 bool tw_lower_pool(tw_partition *partition, tw_call *call, const tw_call *padding) {
   const tw_pooling *shape = call->state;
   bool is_maximum = takes_maximum(call);
-  if (!is_maximum && !sums_fit(shape, call->inputs[0]->type)) {
+  if (!tw_pool_has_short_rows(shape) || (!is_maximum && !sums_fit(shape, call->inputs[0]->type))) {
     return tw_lower_on_reference(partition, call);
   }
   pool *p = TW_PLAN_NEW(partition, pool, 1);

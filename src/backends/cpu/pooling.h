@@ -26,4 +26,7 @@ tw_call *tw_pool_after_padding(const tw_partition *partition, const tw_call *pad
 /* Lowers a pool, together with the padding that the function above found it for, if not NULL. */
 bool tw_lower_pool(tw_partition *partition, tw_call *call, const tw_call *padding);
 
+/* A row cannot be interrupted, so one that could take seconds is left to the reference kernel. */
+bool tw_pool_has_short_rows(const tw_pooling *shape);
+
 #endif

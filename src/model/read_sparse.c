@@ -7,32 +7,26 @@ enum { TRAVERSAL_ORDER, BLOCK_MAP, LEVELS };
 enum { FORMAT, DENSE_SIZE, SEGMENTS_TAG, SEGMENTS, INDICES_TAG, INDICES };
 enum { FORMAT_DENSE, FORMAT_LISTED };
 
-#define MAX_LEVELS (2 * TWITE_MAX_RANK)
 /* A few bytes can describe any number of zeros. */
 #define DENSE_BYTES_PER_FILE_BYTE 1024
 #define DENSE_ALLOWANCE ((size_t)16 << 20)
 
-typedef struct number_list {
-  const uint8_t *items;
-  size_t count, width;
-} number_list;
-
 /* A negative number reads as a very large one. */
-static size_t number_at(number_list list, size_t i) {
+static size_t number_at(tw_numbers list, size_t i) {
   uint32_t value = 0;
   memcpy(&value, list.items + i * list.width, list.width);
   return value;
 }
 
-static number_list read_numbers(tw_fb_table table, int slot, size_t width) {
+static tw_numbers read_numbers(tw_fb_table table, int slot, size_t width) {
   tw_fb_vector stored = tw_fb_items(table, slot, width);
-  return (number_list){stored.items, stored.count, width};
+  return (tw_numbers){stored.items, stored.count, width};
 }
 
 /* The union's members are lists of int32, uint16 and uint8. Any other reads as empty. */
-static number_list read_index_union(tw_fb_table table, int tag_slot) {
+static tw_numbers read_index_union(tw_fb_table table, int tag_slot) {
   uint64_t tag = tw_fb_unsigned(table, tag_slot, 1);
-  if (tag < 1 || tag > 3) return (number_list){0};
+  if (tag < 1 || tag > 3) return (tw_numbers){0};
   return read_numbers(tw_fb_child(table, tag_slot + 1), 0, (size_t)8 >> tag);
 }
 
@@ -40,11 +34,11 @@ typedef struct level {
   size_t extent;
   size_t stride; /* in the dense tensor */
   bool is_listed;
-  number_list segments, indices;
+  tw_numbers segments, indices;
 } level;
 
 typedef struct tree {
-  level levels[MAX_LEVELS];
+  level levels[TW_MAX_SPARSE_LEVELS];
   size_t level_count;
   size_t bits;
   const uint8_t *values;
@@ -52,24 +46,23 @@ typedef struct tree {
 } tree;
 
 /* Works out the extent and the stride of each level. */
-static bool lay_out(tw_reader *reader, tw_fb_table table, const tw_shape *shape, tree *sparse) {
-  number_list order = read_numbers(table, TRAVERSAL_ORDER, 4);
-  number_list block_map = read_numbers(table, BLOCK_MAP, 4);
-  tw_fb_vector records = tw_fb_tables(table, LEVELS);
+static bool lay_out(tw_reader *reader, const tw_sparsity *stored, const tw_shape *shape,
+                    tree *sparse) {
+  tw_numbers order = stored->order, block_map = stored->block_map;
   size_t rank = (size_t)shape->rank;
   if (block_map.count > rank || order.count != rank + block_map.count ||
-      records.count != order.count) {
+      stored->level_count != order.count) {
     return tw_malformed(reader,
                         "it orders %zu dimensions and describes %zu, but has %zu and %zu "
                         "more in its blocks",
-                        order.count, records.count, rank, block_map.count);
+                        order.count, stored->level_count, rank, block_map.count);
   }
   size_t extents[TWITE_MAX_RANK], strides[TWITE_MAX_RANK];
   for (int d = 0; d < shape->rank; d++) {
     extents[d] = (size_t)shape->dims[d];
     strides[d] = tw_shape_span(shape, d + 1, shape->rank);
   }
-  bool seen[MAX_LEVELS] = {false};
+  bool seen[TW_MAX_SPARSE_LEVELS] = {false};
   sparse->level_count = order.count;
   /* Blocks come last, and are cut out of their dimensions first. */
   for (size_t i = order.count; i-- > 0;) {
@@ -80,7 +73,7 @@ static bool lay_out(tw_reader *reader, tw_fb_table table, const tw_shape *shape,
     seen[named] = true;
     size_t d = i < rank ? named : number_at(block_map, named - rank);
     if (d >= rank) return tw_malformed(reader, "a block lies in dimension %zu of %zu", d, rank);
-    size_t block = (size_t)tw_fb_unsigned(tw_fb_table_at(records, i), DENSE_SIZE, 4);
+    size_t block = stored->levels[i].dense_size;
     sparse->levels[i] = (level){.extent = i < rank ? extents[d] : block, .stride = strides[d]};
     if (i < rank) continue;
     if (block == 0 || block > extents[d] || extents[d] % block != 0) {
@@ -94,18 +87,19 @@ static bool lay_out(tw_reader *reader, tw_fb_table table, const tw_shape *shape,
 }
 
 /* Turns `nodes` from the number on the level above into the number on this one. */
-static bool read_level(tw_reader *reader, tw_fb_table record, level *own, size_t *nodes) {
-  uint64_t format = tw_fb_unsigned(record, FORMAT, 1);
+static bool read_level(tw_reader *reader, const tw_sparse_level *record, level *own,
+                       size_t *nodes) {
+  uint32_t format = record->format;
   if (format == FORMAT_DENSE) {
-    size_t size = (size_t)tw_fb_unsigned(record, DENSE_SIZE, 4);
+    size_t size = record->dense_size;
     *nodes *= own->extent;
     return size == own->extent ||
            tw_malformed(reader, "its size is %zu, but must be %zu", size, own->extent);
   }
   if (format != FORMAT_LISTED) return tw_malformed(reader, "its format %d is unknown", (int)format);
   own->is_listed = true;
-  own->segments = read_index_union(record, SEGMENTS_TAG);
-  own->indices = read_index_union(record, INDICES_TAG);
+  own->segments = record->segments;
+  own->indices = record->indices;
   if (own->segments.count <= *nodes || number_at(own->segments, 0) != 0) {
     return tw_malformed(reader, "it needs %zu segment bounds, starting at 0", *nodes + 1);
   }
@@ -163,16 +157,16 @@ static bool allocate_dense(tw_reader *reader, tw_tensor *tensor) {
   return tensor->data || tw_fail_memory(reader->error);
 }
 
-bool tw_read_sparse(tw_reader *reader, tw_fb_table table, tw_bytes stored, tw_tensor *tensor) {
+bool tw_give_sparse(tw_reader *reader, const tw_sparsity *sparsity, tw_bytes stored,
+                    tw_tensor *tensor) {
   if (tensor->type == TWITE_STRING) return tw_malformed(reader, "strings cannot be sparse");
   tree sparse = {.bits = tw_type_bits(tensor->type), .values = stored.data};
-  if (!lay_out(reader, table, &tensor->shape, &sparse) || !allocate_dense(reader, tensor)) {
+  if (!lay_out(reader, sparsity, &tensor->shape, &sparse) || !allocate_dense(reader, tensor)) {
     return false;
   }
   size_t leaves = 1;
   for (size_t i = 0; i < sparse.level_count; i++) {
-    tw_fb_table record = tw_fb_table_at(tw_fb_tables(table, LEVELS), i);
-    if (read_level(reader, record, &sparse.levels[i], &leaves)) continue;
+    if (read_level(reader, &sparsity->levels[i], &sparse.levels[i], &leaves)) continue;
     tw_error_prepend(reader->error, "sparse dimension %zu: ", i);
     return false;
   }
@@ -183,4 +177,21 @@ bool tw_read_sparse(tw_reader *reader, tw_fb_table table, tw_bytes stored, tw_te
   sparse.dense = tensor->data;
   if (leaves > 0) scatter(&sparse, 0, 0, 0);
   return true;
+}
+
+bool tw_read_sparse(tw_reader *reader, tw_fb_table table, tw_bytes stored, tw_tensor *tensor) {
+  tw_fb_vector records = tw_fb_tables(table, LEVELS);
+  tw_sparsity sparsity = {.order = read_numbers(table, TRAVERSAL_ORDER, 4),
+                          .block_map = read_numbers(table, BLOCK_MAP, 4),
+                          .level_count = records.count};
+  for (size_t i = 0; i < TW_MIN(records.count, TW_MAX_SPARSE_LEVELS); i++) {
+    tw_fb_table record = tw_fb_table_at(records, i);
+    tw_sparse_level *own = &sparsity.levels[i];
+    own->format = (uint32_t)tw_fb_unsigned(record, FORMAT, 1);
+    own->dense_size = (uint32_t)tw_fb_unsigned(record, DENSE_SIZE, 4);
+    if (own->format != FORMAT_LISTED) continue;
+    own->segments = read_index_union(record, SEGMENTS_TAG);
+    own->indices = read_index_union(record, INDICES_TAG);
+  }
+  return tw_give_sparse(reader, &sparsity, stored, tensor);
 }

@@ -48,9 +48,8 @@ static bool read_shape(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) 
   return true;
 }
 
-static bool read_quantized_axis(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
+static bool give_axis(tw_reader *reader, int32_t axis, tw_tensor *tensor) {
   twite_quantization *quantization = &tensor->quantization;
-  int32_t axis = (int32_t)tw_fb_signed(table, QUANTIZED_DIMENSION, 4, 0);
   if (axis < 0 || axis >= tensor->shape.rank) {
     /* Some converters gave biases the axis of their filter. */
     if (tensor->shape.rank > 1 && quantization->count > 1) {
@@ -66,30 +65,44 @@ static bool read_quantized_axis(tw_reader *reader, tw_fb_table table, tw_tensor 
                       (int)quantization->count, (int)axis, TW_SHAPE_TEXT(&tensor->shape));
 }
 
-static bool read_affine(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
-  tw_fb_vector stored_scales = tw_fb_items(table, SCALES, sizeof(float));
-  tw_fb_vector stored_zeros = tw_fb_items(table, ZERO_POINTS, sizeof(int64_t));
-  size_t count = stored_scales.count;
+static int64_t signed_at(tw_numbers list, size_t i) {
+  int32_t narrow;
+  memcpy(&narrow, list.items + i * list.width, sizeof narrow);
+  int64_t wide = narrow;
+  if (list.width == sizeof wide) memcpy(&wide, list.items + i * list.width, sizeof wide);
+  return wide;
+}
+
+bool tw_give_affine(tw_reader *reader, tw_numbers scales, tw_numbers zero_points, int32_t axis,
+                    tw_tensor *tensor) {
+  size_t count = scales.count;
   if (count == 0) return true;
-  if (stored_zeros.count != count && stored_zeros.count != 1) {
-    return tw_malformed(reader, "it has %zu scales but %zu zero points", count, stored_zeros.count);
+  if (zero_points.count != count && zero_points.count != 1) {
+    return tw_malformed(reader, "it has %zu scales but %zu zero points", count, zero_points.count);
   }
-  const float *scales = tw_reader_align(reader, stored_scales.items, 4 * count, sizeof(float));
-  int32_t *zero_points = tw_reader_allocate(reader, count, sizeof(int32_t));
-  if (!scales || !zero_points) return false;
+  const float *steps = tw_reader_align(reader, scales.items, 4 * count, sizeof(float));
+  int32_t *zeros = tw_reader_allocate(reader, count, sizeof(int32_t));
+  if (!steps || !zeros) return false;
   for (size_t i = 0; i < count; i++) {
-    int64_t zero_point;
-    memcpy(&zero_point, stored_zeros.items + (stored_zeros.count > 1 ? 8 * i : 0), 8);
-    if (!isfinite(scales[i]) || scales[i] < 0 || zero_point < INT32_MIN || zero_point > INT32_MAX) {
+    int64_t zero_point = signed_at(zero_points, zero_points.count > 1 ? i : 0);
+    if (!isfinite(steps[i]) || steps[i] < 0 || zero_point < INT32_MIN || zero_point > INT32_MAX) {
       return tw_malformed(reader, "scale %g with zero point %lld is not a valid quantization",
-                          scales[i], (long long)zero_point);
+                          steps[i], (long long)zero_point);
     }
-    zero_points[i] = (int32_t)zero_point;
+    zeros[i] = (int32_t)zero_point;
   }
-  tensor->quantization = (twite_quantization){(int32_t)count, 0, scales, zero_points};
-  tensor->scale = scales[0];
-  tensor->zero_point = zero_points[0];
-  return read_quantized_axis(reader, table, tensor);
+  tensor->quantization = (twite_quantization){(int32_t)count, 0, steps, zeros};
+  tensor->scale = steps[0];
+  tensor->zero_point = zeros[0];
+  return give_axis(reader, axis, tensor);
+}
+
+static bool read_affine(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
+  tw_fb_vector scales = tw_fb_items(table, SCALES, sizeof(float));
+  tw_fb_vector zeros = tw_fb_items(table, ZERO_POINTS, sizeof(int64_t));
+  return tw_give_affine(reader, (tw_numbers){scales.items, scales.count, sizeof(float)},
+                        (tw_numbers){zeros.items, zeros.count, sizeof(int64_t)},
+                        (int32_t)tw_fb_signed(table, QUANTIZED_DIMENSION, 4, 0), tensor);
 }
 
 /* A block shape replaces the block size. Gives -1 unless it is a run of the last dimension. */
@@ -135,22 +148,34 @@ static int32_t int32_at(tw_bytes bytes, size_t i) {
 }
 
 /* Stored as a count, one offset more than that, and then the bytes. */
-static bool read_strings(tw_reader *reader, tw_bytes stored, tw_tensor *tensor) {
-  size_t count = tw_tensor_count(tensor);
+bool tw_split_strings(tw_bytes stored, size_t count, twite_string *strings, twite_error *error) {
   if (stored.size / 4 < count + 2 || (size_t)int32_at(stored, 0) != count) {
-    return tw_malformed(reader, "its buffer does not hold %zu strings", count);
+    return tw_fail(error, TWITE_BAD_MODEL, "its buffer does not hold %zu strings", count);
   }
-  twite_string *strings = tw_reader_allocate(reader, count, sizeof *strings);
-  if (!strings) return false;
   for (size_t i = 0; i < count; i++) {
     int32_t start = int32_at(stored, i + 1), end = int32_at(stored, i + 2);
     if (start < 0 || end < start || (size_t)end > stored.size) {
-      return tw_malformed(reader, "string %zu lies outside its buffer", i);
+      return tw_fail(error, TWITE_BAD_MODEL, "string %zu lies outside its buffer", i);
     }
     strings[i] = (twite_string){(const char *)stored.data + start, (size_t)(end - start)};
   }
-  tensor->data = strings;
   return true;
+}
+
+bool tw_give_dense(tw_reader *reader, tw_bytes stored, tw_tensor *tensor) {
+  if (tensor->type == TWITE_STRING) {
+    size_t count = tw_tensor_count(tensor); /* one that the buffer cannot hold is refused unread */
+    tensor->data = tw_reader_allocate(reader, TW_MIN(count, stored.size / 4), sizeof(twite_string));
+    return tensor->data && tw_split_strings(stored, count, tensor->data, reader->error);
+  }
+  if (stored.size < tensor->bytes) {
+    return tw_malformed(reader, "%s %s needs %zu bytes, but its buffer has %zu",
+                        twite_type_name(tensor->type), TW_SHAPE_TEXT(&tensor->shape), tensor->bytes,
+                        stored.size);
+  }
+  size_t alignment = tw_type_alignment(tensor->type);
+  tensor->data = (void *)tw_reader_align(reader, stored.data, tensor->bytes, alignment);
+  return tensor->data != NULL;
 }
 
 static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
@@ -166,15 +191,7 @@ static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
   tensor->origin = TW_CONSTANT;
   tensor->readable = true;
   if (is_sparse) return tw_read_sparse(reader, sparsity, stored, tensor);
-  if (tensor->type == TWITE_STRING) return read_strings(reader, stored, tensor);
-  if (stored.size < tensor->bytes) {
-    return tw_malformed(reader, "%s %s needs %zu bytes, but its buffer has %zu",
-                        twite_type_name(tensor->type), TW_SHAPE_TEXT(&tensor->shape), tensor->bytes,
-                        stored.size);
-  }
-  size_t alignment = tw_type_alignment(tensor->type);
-  tensor->data = (void *)tw_reader_align(reader, stored.data, tensor->bytes, alignment);
-  return tensor->data != NULL;
+  return tw_give_dense(reader, stored, tensor);
 }
 
 static bool read_quantization(tw_reader *reader, tw_fb_table table,
@@ -205,7 +222,7 @@ static bool read_tensor(tw_reader *reader, tw_fb_table table, const tw_model_sub
   return true;
 }
 
-static void require_block_constants(tw_model_subgraph *subgraph) {
+void tw_require_block_constants(tw_model_subgraph *subgraph) {
   for (int32_t i = 0; i < subgraph->tensor_count; i++) {
     const tw_blocks *blocks = subgraph->tensors[i].blocks;
     if (blocks && (!blocks->scales->data || (blocks->zero_points && !blocks->zero_points->data))) {
@@ -229,6 +246,6 @@ bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *
     tw_error_prepend(reader->error, "tensor %d ('%s'): ", (int)i, tensor->name);
     return false;
   }
-  require_block_constants(subgraph);
+  tw_require_block_constants(subgraph);
   return true;
 }

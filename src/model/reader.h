@@ -1,4 +1,4 @@
-/* What the parts of the file reader share. */
+/* What the parts of the file reader share, with each other and with the LiteRT delegate. */
 #ifndef TW_MODEL_READER_H
 #define TW_MODEL_READER_H
 
@@ -24,5 +24,37 @@ const void *tw_reader_align(tw_reader *reader, const void *items, size_t bytes, 
 bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *subgraph);
 /* Gives the tensor the dense form of the `stored` values, which a sparsity table arranges. */
 bool tw_read_sparse(tw_reader *reader, tw_fb_table table, tw_bytes stored, tw_tensor *tensor);
+
+/* The rest checks the parts of a tensor whatever their source, once it has its type and shape. */
+
+/* Numbers of `width` bytes each, which may be misaligned. */
+typedef struct tw_numbers {
+  const uint8_t *items;
+  size_t count, width;
+} tw_numbers;
+
+#define TW_MAX_SPARSE_LEVELS ((size_t)2 * TWITE_MAX_RANK)
+
+typedef struct tw_sparse_level {
+  uint32_t format, dense_size;
+  tw_numbers segments, indices;
+} tw_sparse_level;
+
+typedef struct tw_sparsity {
+  tw_numbers order, block_map;
+  size_t level_count; /* as stored, so it may exceed those that are filled in */
+  tw_sparse_level levels[TW_MAX_SPARSE_LEVELS];
+} tw_sparsity;
+
+/* Zero points are signed, and 4 or 8 bytes wide. */
+bool tw_give_affine(tw_reader *reader, tw_numbers scales, tw_numbers zero_points, int32_t axis,
+                    tw_tensor *tensor);
+bool tw_give_dense(tw_reader *reader, tw_bytes stored, tw_tensor *tensor);
+bool tw_give_sparse(tw_reader *reader, const tw_sparsity *sparsity, tw_bytes stored,
+                    tw_tensor *tensor);
+/* Points each of the records at its string. */
+bool tw_split_strings(tw_bytes stored, size_t count, twite_string *strings, twite_error *error);
+/* Sets the obstacles of tensors whose block scales turned out not to be constants. */
+void tw_require_block_constants(tw_model_subgraph *subgraph);
 
 #endif

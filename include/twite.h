@@ -221,6 +221,8 @@ typedef struct twite_operator {
   /* Optional. Called for each state that is not NULL, when its runner is reset or released. */
   void (*reset)(void *state);
   void (*release)(void *state);
+  /* Lets `run` set shapes as well as `prepare`, whose own are then only the expected ones. */
+  bool run_sets_shapes;
 } twite_operator;
 
 /* On failure it writes the call's error. Within `run`, it moves the output's data. */

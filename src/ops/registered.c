@@ -13,6 +13,10 @@ typedef struct instance {
   void *state;
 } instance;
 
+static bool is_data_shaped(const twite_operator *definition) {
+  return !definition->prepare || definition->run_sets_shapes;
+}
+
 static void reset(void *record) {
   const instance *own = record;
   if (own->state && own->definition->reset) own->definition->reset(own->state);
@@ -93,7 +97,7 @@ static bool run(tw_call *call) {
   const twite_operator *definition = across->own->definition;
   across->call = call;
   across->is_running = true;
-  for (int i = 0; !definition->prepare && i < call->output_count; i++) {
+  for (int i = 0; is_data_shaped(definition) && i < call->output_count; i++) {
     if (!tw_resize_output(call, i, &call->outputs[i]->shape)) return false;
   }
   return cross(across, definition->run);
@@ -105,7 +109,7 @@ static bool set_shape(bridge *across, int output, int rank, const int32_t *dims)
   if (output < 0 || output >= call->output_count) {
     return tw_fail(call->error, TWITE_BAD_ARGUMENT, "there is no output %d", output);
   }
-  if (across->is_running && across->own->definition->prepare) {
+  if (across->is_running && !is_data_shaped(across->own->definition)) {
     return tw_fail(call->error, TWITE_BAD_ARGUMENT,
                    "an operator that has a prepare function must set its shapes there");
   }
@@ -138,7 +142,7 @@ bool tw_register_node(tw_region *region, tw_node *node, const twite_operator *de
       .flags = TW_OP_STATEFUL | TW_OP_HOSTED, .prepare = prepare, .run = run};
   static const tw_op data_shaped = {
       .flags = TW_OP_STATEFUL | TW_OP_HOSTED | TW_OP_DATA_SHAPED, .prepare = prepare, .run = run};
-  node->op = definition->prepare ? &shaped : &data_shaped;
+  node->op = is_data_shaped(definition) ? &data_shaped : &shaped;
   node->options =
       tw_region_copy(region, &(registration){*definition, options}, 1, sizeof(registration));
   return node->options != NULL;

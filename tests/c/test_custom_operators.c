@@ -47,8 +47,13 @@ static void release_scale(void *state) {
 }
 
 static twite_operator scale(const char *name, tally *counts) {
-  return (twite_operator){
-      sizeof(twite_operator), name, counts, prepare_scale, run_scale, reset_scale, release_scale};
+  return (twite_operator){.size = sizeof(twite_operator),
+                          .name = name,
+                          .context = counts,
+                          .prepare = prepare_scale,
+                          .run = run_scale,
+                          .reset = reset_scale,
+                          .release = release_scale};
 }
 
 /* The definition is gone by the time that the runner is used. */
@@ -110,6 +115,22 @@ TEST(without_prepare_shapes_can_depend_on_data) {
   twite_runner_release(runner);
 }
 
+TEST(run_may_overrule_the_shapes_that_prepare_expects) {
+  tally counts = {0};
+  twite_operator definition = scale("Scale", &counts);
+  definition.run = run_count;
+  definition.run_sets_shapes = true;
+  twite_runner *runner = open_with(CUSTOM, definition, NULL);
+  twite_tensor *input = twite_runner_input(runner, 0), *output = twite_runner_output(runner, 0);
+  assert_ok(twite_runner_resize(runner, input, 1, (int32_t[]){5}, NULL));
+  assert_ok(twite_runner_prepare(runner, NULL));
+  assert_int_equal(twite_tensor_shape(output)[0], 5);
+  set_floats(input, 3);
+  assert_ok(twite_runner_run(runner, NULL));
+  assert_floats(output, 3, 2, 1);
+  twite_runner_release(runner);
+}
+
 static twite_status fail_silently(twite_call *call) {
   assert_int_equal(twite_call_set_shape(NULL, 0, 0, NULL), TWITE_BAD_ARGUMENT);
   return call ? TWITE_BAD_DATA : TWITE_OK;
@@ -159,6 +180,7 @@ int main(void) {
       cmocka_unit_test(state_is_per_node_survives_a_resize_and_resets),
       cmocka_unit_test(a_registered_name_overrides_a_built_in_one),
       cmocka_unit_test(without_prepare_shapes_can_depend_on_data),
+      cmocka_unit_test(run_may_overrule_the_shapes_that_prepare_expects),
       cmocka_unit_test(failures_reach_the_caller),
       cmocka_unit_test(missing_and_incomplete_definitions_are_refused),
   };

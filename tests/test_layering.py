@@ -38,6 +38,7 @@ def test_includes_follow_the_layers():
     assert sources
     for source in sources:
         for name in re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE):
-            places = (folder / name for folder in (source.parent, ROOT / "src", ROOT / "include"))
+            top = ROOT / source.relative_to(ROOT).parts[0]
+            places = (folder / name for folder in (source.parent, top, ROOT / "include"))
             header = next(filter(Path.exists, places)).resolve()
             assert layer_of(header) in allowed(layer_of(source)), f"{source} includes {name}"

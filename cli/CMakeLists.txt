@@ -1,6 +1,13 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(twite_command ${sources})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+
+# All but main(), so that tests can link the readers.
+add_library(twite_command_parts STATIC ${sources})
+target_include_directories(twite_command_parts PUBLIC .)
+target_link_libraries(twite_command_parts PUBLIC twite_static PkgConfig::TWITE_CLI_LIBRARIES m)
+
+add_executable(twite_command main.c)
 set_target_properties(twite_command PROPERTIES
   OUTPUT_NAME twite
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(twite_command PRIVATE twite_static PkgConfig::TWITE_CLI_LIBRARIES m)
+target_link_libraries(twite_command PRIVATE twite_command_parts)

@@ -1,126 +1,137 @@
 #include "command.h"
 
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/progress.h"
+
 #define MAX_THREADS 1024
-#define LONG_ONLY 256 /* added to an option's id to give getopt a code that is no letter */
 
-static const struct {
-  char letter;
-  const char *name, *value, *help;
-} options[OPTION_COUNT] = {
-    [OPTION_INPUT] = {'i', "input", "[NAME=]FILE", "a .npy file or an image; once for each input"},
-    [OPTION_OUTPUT] = {'o', "output", "DIR", "write each output to DIR as a .npy file"},
-    [OPTION_LABELS] = {0, "labels", "FILE", "class names, one a line (default: the model's own)"},
-    [OPTION_MEAN] = {0, "mean", "M[,M,M]", "a pixel of 0 to 255 becomes (pixel - M) / S"},
-    [OPTION_STD] = {0, "std", "S[,S,S]", "(default: from the model's metadata or its type)"},
-    [OPTION_THREADS] = {0, "threads", "N", "threads to run on (default: 1)"},
-    [OPTION_BACKENDS] = {0, "backends", "LIST",
-                         "in order of preference, as cpu,ref (default: cpu)"},
-    [OPTION_NO_FALLBACK] = {0, "no-fallback", NULL, "refuse what no listed backend takes"},
-    [OPTION_HELP] = {'h', "help", NULL, "show this help"},
-};
+static arguments given = {.session = {.engine = TWITE_DEFAULT_OPTIONS},
+                          .reading = {.pixels = {.deviation = {1, 1, 1, 1}}}};
+static bool wants_help;
 
-static bool takes(const command *chosen, option_id id) {
-  return id == OPTION_HELP || chosen->takes[id];
-}
-
-static int code_of(option_id id) {
-  return options[id].letter ? options[id].letter : LONG_ONLY + (int)id;
-}
-
-void print_command_help(const command *chosen) {
-  print_line("Usage: twite %s %s", chosen->name, chosen->usage);
-  print_line("%s.", chosen->summary);
-  print_line("%s", "");
-  print_line("Options:");
-  for (option_id id = 0; id < OPTION_COUNT; id++) {
-    if (!takes(chosen, id)) continue;
-    phrase form = {0};
-    if (options[id].letter) phrase_add(&form, "-%c,", options[id].letter);
-    phrase_add(&form, "%*s--%s %s", options[id].letter ? 1 : 4, "", options[id].name,
-               options[id].value ? options[id].value : "");
-    print_line("  %-24s %s", form.text, options[id].help);
-  }
-  print_line("%s", "");
-  print_line("Example:");
-  print_line("  twite %s %s", chosen->name, chosen->example);
-}
-
-static bool parse_threads(const char *text, int32_t *threads) {
-  char *end;
-  long count = strtol(text, &end, 10);
-  if (*end || count < 1 || count > MAX_THREADS) {
-    return fail("--threads takes a number from 1 to %d; got '%s'", MAX_THREADS, text);
-  }
-  *threads = (int32_t)count;
-  return true;
-}
-
-static bool parse_channels(option_id id, const char *text, normalization *pixels) {
-  float *values = id == OPTION_MEAN ? pixels->mean : pixels->deviation;
+static bool parse_channels(const option *self, const char *text) {
+  bool divides = strcmp(self->name, "std") == 0;
+  float *values = divides ? given.reading.pixels.deviation : given.reading.pixels.mean;
   const char *at = text;
   for (int count = 1; count <= MAX_CHANNELS; count++) {
     char *end;
     float value = strtof(at, &end);
-    if (end == at || !isfinite(value) || (id == OPTION_STD && value == 0)) break;
+    if (end == at || !isfinite(value) || (divides && value == 0)) break;
     for (int c = count - 1; c < MAX_CHANNELS; c++) values[c] = value;
-    pixels->given = true;
     if (!*end && count != 2) return true;
     if (*end != ',') break;
     at = end + 1;
   }
   return fail("--%s takes one number%s, or one for each channel with commas between; got '%s'",
-              options[id].name, id == OPTION_STD ? " other than 0" : "", text);
+              self->name, divides ? " other than 0" : "", text);
 }
 
-static bool apply(option_id id, const char *value, arguments *given) {
-  switch (id) {
-    case OPTION_INPUT: given->inputs[given->input_count++] = value; break;
-    case OPTION_OUTPUT: given->output_directory = value; break;
-    case OPTION_LABELS: given->labels = value; break;
-    case OPTION_MEAN:
-    case OPTION_STD: return parse_channels(id, value, &given->pixels);
-    case OPTION_THREADS: return parse_threads(value, &given->engine.threads);
-    case OPTION_BACKENDS: given->engine.backends = value; break;
-    case OPTION_NO_FALLBACK: given->engine.no_fallback = true; break;
-    default: given->help = true;
-  }
-  return true;
+static const option input_options[] = {
+    {'i', "input", "[NAME=]FILE",
+     "a .npy, .npz, text or raw file, an image or a sound; once for each input",
+     .list = &given.input_files},
+    {0}};
+
+static const option reading_options[] = {
+    {0, "input-format", FORMAT_NAMES, "how to read files (default: by their content)",
+     .choice = &given.reading.format},
+    {0, "real-input", NULL, "files hold real values, which are quantized or converted as needed",
+     .flag = &given.reading.real},
+    {0, "mean", "M[,M,M]", "a pixel of 0 to 255 becomes (pixel - M) / S", .parse = parse_channels,
+     .given = &given.reading.pixels.given},
+    {0, "std", "S[,S,S]", "S in that formula (default for both: from the model's metadata or type)",
+     .parse = parse_channels, .given = &given.reading.pixels.given},
+    {0}};
+
+static const option shape_options[] = {
+    {0, "signature", "KEY", "the entry point to use (default: the main subgraph)",
+     .text = &given.session.signature},
+    {0, "shape", "[NAME=]D,D,...", "resize an input; once for each that changes",
+     .list = &given.session.shapes},
+    {0}};
+
+static const option engine_options[] = {
+    {0, "threads", "N", "threads to run on (default: 1)", .integer = &given.session.engine.threads,
+     .low = 1, .high = MAX_THREADS},
+    {0, "backends", "LIST", "in order of preference, as opencl,cpu or ref (default: cpu)",
+     .text = &given.session.engine.backends},
+    {0, "no-fallback", NULL, "refuse what no listed backend takes",
+     .flag = &given.session.engine.no_fallback},
+    {0, "isa", "LEVEL", "the highest instruction set to use, such as c or avx2",
+     .text = &given.session.engine.isa},
+    {0, "allow-fp16", NULL, "let float32 layers compute in half precision where that is faster",
+     .flag = &given.session.engine.allow_fp16},
+    {0, "cache-dir", "DIR", "keep compiled GPU programs in DIR",
+     .text = &given.session.engine.cache_directory},
+    {0, "memory-budget", "SIZE", "refuse to use more memory for the model than this, such as 200M",
+     .size = &given.session.engine.memory_budget},
+    {0, "deadline", "SECONDS", "fail if one inference lasts longer (default: 0, for no limit)",
+     .number = &given.session.deadline},
+    {0}};
+
+static const option universal_options[] = {
+    {0, "json", NULL, "print the results as one JSON document", .flag = &given.json},
+    {'h', "help", NULL, "show the help", .flag = &wants_help},
+    {0}};
+
+option_tables options_of(const command *chosen) {
+  option_tables all = {0};
+  const option **next = all.tables;
+  if (chosen->takes & TAKES_INPUTS) *next++ = input_options;
+  if (chosen->options) *next++ = chosen->options;
+  if (chosen->takes & TAKES_READING) *next++ = reading_options;
+  if (chosen->takes & TAKES_SHAPES) *next++ = shape_options;
+  if (chosen->takes & TAKES_ENGINE) *next++ = engine_options;
+  *next = universal_options;
+  return all;
 }
 
-#define fail_usage(chosen, format, ...) \
-  fail(format "; see 'twite %s --help'", __VA_ARGS__, (chosen)->name)
+static void print_help(const command *chosen) {
+  print_line("Usage: twite %s %s", chosen->name, chosen->usage);
+  print_line("%s.", chosen->summary);
+  print_line("%s", "");
+  for (const char *line = chosen->description; line && *line;) {
+    int length = (int)strcspn(line, "\n");
+    print_line("%.*s", length, line);
+    line += length + (line[length] == '\n');
+  }
+  if (chosen->description) print_line("%s", "");
+  print_line("Options:");
+  print_options(options_of(chosen).tables);
+  print_line("%s", "");
+  print_line("Example:");
+  print_line("  twite %s %s", chosen->name, chosen->example);
+}
 
-bool parse_arguments(const command *chosen, int argc, char **argv, arguments *given) {
-  *given = (arguments){.inputs = allocate((size_t)argc, sizeof *given->inputs),
-                       .pixels = {.deviation = {1, 1, 1, 1}},
-                       .engine = TWITE_DEFAULT_OPTIONS};
-  struct option known[OPTION_COUNT + 1] = {0}, *next = known;
-  phrase letters = {":"}; /* The colon silences getopt, which would print arguments unescaped. */
-  for (option_id id = 0; id < OPTION_COUNT; id++) {
-    if (!takes(chosen, id)) continue;
-    bool has_value = options[id].value;
-    *next++ = (struct option){options[id].name, has_value, NULL, code_of(id)};
-    if (options[id].letter) phrase_add(&letters, has_value ? "%c:" : "%c", options[id].letter);
+static bool take_operands(const command *chosen, text_list operands) {
+  if (operands.count == 0) {
+    return fail("%s needs a model; see 'twite %s --help'", chosen->name, chosen->name);
   }
-  for (int code; (code = getopt_long(argc, argv, letters.text, known, NULL)) != -1;) {
-    if (code == ':') return fail_usage(chosen, "%s needs a value", argv[optind - 1]);
-    option_id id = 0;
-    while (id < OPTION_COUNT && code_of(id) != code) id++;
-    if (id == OPTION_COUNT) {
-      bool is_letter = optopt && optopt != 'h' && optopt < LONG_ONLY;
-      char letter[] = {'-', (char)optopt, '\0'};
-      return fail_usage(chosen, "unknown option '%s'", is_letter ? letter : argv[optind - 1]);
-    }
-    if (!apply(id, optarg, given)) return false;
+  given.session.model = operands.items[0];
+  given.operands = (text_list){operands.items + 1, operands.count - 1};
+  return given.operands.count <= chosen->most_operands ||
+         fail("unexpected argument '%s'; see 'twite %s --help'",
+              given.operands.items[chosen->most_operands], chosen->name);
+}
+
+exit_status execute_command(const command *chosen, int argc, char **argv) {
+  option_tables all = options_of(chosen);
+  phrase program = {0};
+  phrase_add(&program, "twite %s", chosen->name);
+  text_list operands = {0};
+  exit_status status = EXIT_BAD_INPUT;
+  bool parsed = parse_options(program.text, all.tables, argc, argv, &operands);
+  if (parsed && wants_help) {
+    print_help(chosen);
+    status = EXIT_OK;
+  } else if (parsed && take_operands(chosen, operands)) {
+    status = chosen->run(&given);
   }
-  if (given->help) return true;
-  if (optind == argc) return fail_usage(chosen, "%s needs a model", chosen->name);
-  if (optind + 1 < argc) return fail_usage(chosen, "unexpected argument '%s'", argv[optind + 1]);
-  given->model = argv[optind];
-  return true;
+  progress_clear();
+  free(operands.items);
+  free_options(all.tables);
+  return status;
 }

@@ -1,49 +1,56 @@
-/* A subcommand is one record in one file, and one row of the table in main.c. */
+/* A subcommand is one record in one file, and one row of the table in main.c:
+ *
+ *   static struct { int runs; } asked = {.runs = 50};
+ *   static const option options[] = {
+ *       {0, "runs", "N", "how many runs to time (default: 50)", .integer = &asked.runs, .low = 1},
+ *       {0}};
+ *   const command bench_command = {.name = "bench", ..., .options = options, .run = bench};
+ */
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include "image.h"
-#include "support.h"
-#include "twite.h"
+#include "common/options.h"
+#include "session/inputs.h"
 
-/* An option means the same in every subcommand that takes it. */
-typedef enum option_id {
-  OPTION_INPUT,
-  OPTION_OUTPUT,
-  OPTION_LABELS,
-  OPTION_MEAN,
-  OPTION_STD,
-  OPTION_THREADS,
-  OPTION_BACKENDS,
-  OPTION_NO_FALLBACK,
-  OPTION_HELP,
-  OPTION_COUNT
-} option_id;
+/* Groups of options that mean the same in every subcommand. All take --json and --help. */
+enum {
+  TAKES_INPUTS = 1,  /* -i, into `input_files` */
+  TAKES_READING = 2, /* --input-format, --real-input, --mean and --std, into `reading` */
+  TAKES_SHAPES = 4,  /* --signature and --shape, into `session` */
+  TAKES_ENGINE = 8,  /* --threads, --backends, --deadline and the like, into `session` */
+  TAKES_ALL = 15,
+};
 
 typedef struct arguments {
-  const char *model;
-  const char **inputs; /* each [NAME=]FILE */
-  int input_count;
-  const char *output_directory;
-  const char *labels;
-  normalization pixels;
-  twite_options engine;
-  bool help;
+  session_options session; /* its model is the first operand */
+  text_list operands;      /* those after the model */
+  text_list input_files;   /* each [NAME=]FILE */
+  read_options reading;
+  bool json;
 } arguments;
 
 typedef struct command {
   const char *name;
-  const char *summary;
-  const char *usage; /* what follows the name */
-  const char *example;
-  bool takes[OPTION_COUNT];
+  const char *summary;     /* one line, with no full stop */
+  const char *usage;       /* what follows the name */
+  const char *description; /* optional, for the help and the manual: lines of up to 80 columns */
+  const char *example;     /* what follows the name */
+  unsigned takes;          /* TAKES_ flags */
+  const option *options;   /* its own, or NULL */
+  size_t most_operands;    /* after the model */
   exit_status (*run)(const arguments *given);
 } command;
 
 extern const command info_command, run_command;
 
-/* `argv` starts at the subcommand's name. Free `given->inputs` afterwards, even on failure. */
-bool parse_arguments(const command *chosen, int argc, char **argv, arguments *given);
-void print_command_help(const command *chosen);
+/* Parses `argv`, which starts at the subcommand's name, and then runs it or shows its help. */
+exit_status execute_command(const command *chosen, int argc, char **argv);
+
+/* The tables of all its options, ending with NULL. */
+typedef struct option_tables {
+  const option *tables[7];
+} option_tables;
+
+option_tables options_of(const command *chosen);
 
 #endif

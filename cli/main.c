@@ -35,18 +35,6 @@ static void print_version(void) {
   print_line("twite %s (%s)", twite_version(), twite_inspect_isa(level));
 }
 
-static exit_status execute(const command *chosen, int argc, char **argv) {
-  arguments given;
-  exit_status status = parse_arguments(chosen, argc, argv, &given) ? EXIT_OK : EXIT_BAD_INPUT;
-  if (status == EXIT_OK && given.help) {
-    print_command_help(chosen);
-  } else if (status == EXIT_OK) {
-    status = chosen->run(&given);
-  }
-  free(given.inputs);
-  return status;
-}
-
 static exit_status dispatch(int argc, char **argv) {
   const char *name = argc > 1 ? argv[1] : "";
   if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
@@ -59,7 +47,8 @@ static exit_status dispatch(int argc, char **argv) {
   }
   phrase names = {0};
   for (size_t i = 0; i < COUNT(commands); i++) {
-    if (strcmp(name, commands[i]->name) == 0) return execute(commands[i], argc - 1, argv + 1);
+    if (strcmp(name, commands[i]->name) == 0)
+      return execute_command(commands[i], argc - 1, argv + 1);
     phrase_add(&names, i ? ", %s" : "%s", commands[i]->name);
   }
   if (*name) {

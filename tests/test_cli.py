@@ -29,7 +29,7 @@ def test_help_has_an_example(name):
         ("walk", "unknown command 'walk'"),
         ("info", "info needs a model"),
         ("info m n", "unexpected argument 'n'"),
-        ("info m --threads 2", "unknown option '--threads'"),
+        ("info m --labels x", "unknown option '--labels'"),
         ("info m -xh", "unknown option '-x'"),
         ("info m --backends npu", "unknown backend 'npu'"),
         ("info absent", "absent: cannot open"),

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "support.h"
+#include "common/support.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"

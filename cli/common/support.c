@@ -1,17 +1,32 @@
 #include "support.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
 
-void *allocate(size_t count, size_t size) {
-  void *memory = calloc(count ? count : 1, size ? size : 1);
-  if (memory) return memory;
+#include "progress.h"
+
+void exit_for_memory(void) {
   fputs("twite: out of memory\n", stderr);
   exit(EXIT_BAD_INPUT);
+}
+
+void *allocate(size_t count, size_t size) {
+  void *memory = calloc(count ? count : 1, size ? size : 1);
+  if (!memory) exit_for_memory();
+  return memory;
+}
+
+void *try_allocate(const char *subject, size_t count, size_t size) {
+  size_t total;
+  bool fits = !__builtin_mul_overflow(count, size, &total) && total <= PTRDIFF_MAX;
+  void *memory = fits ? calloc(total ? total : 1, 1) : NULL;
+  if (!memory) notice("%s: out of memory", subject);
+  return memory;
 }
 
 static char *format_list(const char *format, va_list arguments) {
@@ -38,35 +53,44 @@ static bool is_harmless(wchar_t c) {
   return iswprint((wint_t)c) && !reorders_text;
 }
 
-static void write_line(FILE *stream, const char *format, va_list arguments) {
-  char *text = format_list(format, arguments);
+static char *escape(const char *text, bool is_notice) {
+  char *escaped = allocate(strlen(text) + 1, strlen("\\xNN")), *to = escaped;
   for (const char *at = text, *end = text + strlen(text); at < end;) {
     wchar_t c = 0;
     size_t left = (size_t)(end - at), size = mbrtowc(&c, at, left, &(mbstate_t){0});
-    bool continues_notice = stream == stderr && strncmp(at, "\n  ", 3) == 0;
+    bool continues_notice = is_notice && strncmp(at, "\n  ", 3) == 0;
     if (size <= left && (is_harmless(c) || continues_notice)) {
-      fwrite(at, 1, size, stream);
+      memcpy(to, at, size);
+      to += size;
       at += size;
     } else {
-      fprintf(stream, "\\x%02x", (unsigned char)*at++);
+      to += sprintf(to, "\\x%02x", (unsigned char)*at++);
     }
   }
-  fputc('\n', stream);
+  return escaped;
+}
+
+char *printable_text(const char *text) { return escape(text, false); }
+
+static void write_line(FILE *stream, const char *prefix, const char *format, va_list arguments) {
+  char *text = format_list(format, arguments), *escaped = escape(text, stream == stderr);
+  progress_clear();
+  fprintf(stream, "%s%s\n", prefix, escaped);
+  free(escaped);
   free(text);
 }
 
 void print_line(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  write_line(stdout, format, arguments);
+  write_line(stdout, "", format, arguments);
   va_end(arguments);
 }
 
 void notice(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  fputs("twite: ", stderr);
-  write_line(stderr, format, arguments);
+  write_line(stderr, "twite: ", format, arguments);
   va_end(arguments);
 }
 

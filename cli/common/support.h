@@ -10,8 +10,12 @@
 
 typedef enum exit_status { EXIT_OK = 0, EXIT_CHECK_FAILED = 1, EXIT_BAD_INPUT = 2 } exit_status;
 
+_Noreturn void exit_for_memory(void);
 /* Zeroed, and never NULL: running out of memory ends the program. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
+/* For a size that a file or a model chooses: NULL, with a message about `subject`, if it is too
+ * large. */
+void *try_allocate(const char *subject, size_t count, size_t size);
 /* The caller frees the result. */
 FORMAT_AT(1) char *format_text(const char *format, ...);
 
@@ -29,5 +33,9 @@ typedef struct phrase {
 } phrase;
 
 FORMAT_AT(2) void phrase_add(phrase *to, const char *format, ...);
+
+/* As `print_line` would show it, for formats that then escape it in their own way: valid UTF-8 on
+ * one line. The caller frees the result. */
+char *printable_text(const char *text);
 
 #endif

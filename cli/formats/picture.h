@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "files.h"
+#include "common/files.h"
 
 /* The samples stay as the file has them, and only `picture_pixel` turns them upright. */
 typedef struct picture {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "command.h"
-#include "tensors.h"
+#include "common/tensors.h"
 #include "twite_inspect.h"
 
 static void print_ports(const twite_model *model, const twite_signature *signature, bool is_input) {
@@ -172,19 +172,20 @@ static void print_obstacles(const twite_model *model, const twite_network *netwo
 
 static exit_status info(const arguments *given) {
   twite_error error;
-  twite_model *model = twite_model_from_file(given->model, &error);
-  twite_network *network = model ? twite_inspect_network(model, &given->engine, &error) : NULL;
+  twite_model *model = twite_model_from_file(given->session.model, &error);
+  twite_network *network =
+      model ? twite_inspect_network(model, &given->session.engine, &error) : NULL;
   /* A readable file with a broken graph is still worth describing. */
   if (!model || (!network && error.status != TWITE_BAD_MODEL)) {
     notice("%s", error.message);
     twite_model_release(model);
     return EXIT_BAD_INPUT;
   }
-  print_line("%s: subgraphs %d, signatures %d", given->model, twite_model_subgraph_count(model),
-             twite_model_signature_count(model));
+  print_line("%s: subgraphs %d, signatures %d", given->session.model,
+             twite_model_subgraph_count(model), twite_model_signature_count(model));
   print_signatures(model);
   for (int s = 0; s < twite_model_subgraph_count(model); s++) {
-    print_subgraph(model, network, s, given->engine.backends);
+    print_subgraph(model, network, s, given->session.engine.backends);
   }
   if (network) {
     print_obstacles(model, network);
@@ -202,6 +203,6 @@ const command info_command = {
     .summary = "Show a model's inputs, outputs and operators, and what would run them",
     .usage = "MODEL [options]",
     .example = "mobilenet.tflite --backends cpu --no-fallback",
-    .takes = {[OPTION_BACKENDS] = true, [OPTION_NO_FALLBACK] = true},
+    .takes = TAKES_ENGINE,
     .run = info,
 };

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "labels.h"
-#include "tensors.h"
+#include "common/tensors.h"
+#include "formats/labels.h"
 #include "twite_inspect.h"
 
 #define TOP_CLASSES 5
@@ -183,14 +183,14 @@ static bool load_labels(twite_runner *runner, const char *path, labels *asked) {
                          : "; it must have one line for each, and nothing else");
 }
 
-bool print_results(twite_runner *runner, const arguments *given) {
+bool print_results(twite_runner *runner, const char *model, const char *label_file) {
   labels asked = {0};
-  bool loaded = !given->labels || load_labels(runner, given->labels, &asked), used = false;
+  bool loaded = !label_file || load_labels(runner, label_file, &asked), used = false;
   for (int i = 0; loaded && twite_runner_output(runner, i); i++) {
-    used |= print_output(runner, i, given->model, &asked);
+    used |= print_output(runner, i, model, &asked);
   }
-  if (loaded && given->labels && !used) {
-    notice("%s is not used: no output is a list of %zu scores", given->labels, asked.name_count);
+  if (loaded && label_file && !used) {
+    notice("%s is not used: no output is a list of %zu scores", label_file, asked.name_count);
   }
   labels_free(&asked);
   return loaded;

@@ -2,7 +2,7 @@
 #ifndef CLI_LABELS_H
 #define CLI_LABELS_H
 
-#include "files.h"
+#include "common/files.h"
 
 typedef struct labels {
   char *text;

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "picture.h"
-#include "tensors.h"
+#include "common/tensors.h"
+#include "formats/picture.h"
 #include "twite_inspect.h"
 
 /* The dimensions of an input that hold each coordinate; -1 if there is none for channels. */
@@ -160,8 +160,9 @@ static bool match_sizes(twite_runner *runner, twite_tensor *input, layout axes, 
          fail("%s: %s", path, error.message);
 }
 
-bool feed_image(twite_runner *runner, int position, const char *path, bytes file,
+bool feed_image(session *open, int position, const char *path, bytes file,
                 const normalization *asked) {
+  twite_runner *runner = open->runner;
   twite_tensor *input = twite_runner_input(runner, position);
   twite_type type = twite_tensor_type(input);
   shape declared = declared_shape_of(input);

@@ -5,6 +5,6 @@
 #include "command.h"
 
 /* Fails, before it prints anything, if the labels on the command line cannot be used. */
-bool print_results(twite_runner *runner, const arguments *given);
+bool print_results(twite_runner *runner, const char *model, const char *label_file);
 
 #endif

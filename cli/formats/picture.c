@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support.h"
+#include "common/support.h"
 
 /* stb counts bytes in an int, and a pixel takes up to 8. */
 #define MAX_PIXELS (INT_MAX / 8)

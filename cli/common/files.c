@@ -1,15 +1,14 @@
 #include "files.h"
 
+#include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <zip.h>
 
-#include "support.h"
-
+#define MAX_NAME_LENGTH 64
 #define MAX_PACKED_FILE (64 << 20) /* so that a tiny archive cannot unpack into all of memory */
 
 static bool read_stream(FILE *file, bytes *content) {
@@ -80,32 +79,16 @@ bool make_directory(const char *path) {
   return fail("%s: cannot create the directory: %s", path, strerror(cause));
 }
 
-static bool write_all(int file, bytes piece) {
-  for (size_t done = 0; done < piece.size;) {
-    ssize_t size = write(file, piece.data + done, piece.size - done);
-    if (size < 0) return false;
-    done += (size_t)size;
+bool has_extension(const char *path, const char *extension) {
+  const char *dot = strrchr(path, '.');
+  return dot && strcasecmp(dot, extension) == 0;
+}
+
+phrase safe_file_name(const char *name) {
+  phrase safe = {0};
+  phrase_add(&safe, "%.*s", MAX_NAME_LENGTH, name);
+  for (char *c = safe.text; *c; c++) {
+    if (!isalnum((unsigned char)*c) && *c != '-') *c = '_';
   }
-  return true;
-}
-
-/* Closes the file, and returns an errno value or 0. */
-static int fill(int file, const bytes *pieces, size_t count) {
-  mode_t mask = umask(0);
-  umask(mask);
-  fchmod(file, 0666 & ~mask); /* mkstemp made it private; a disk without modes may refuse */
-  bool written = true;
-  for (size_t i = 0; written && i < count; i++) written = write_all(file, pieces[i]);
-  int cause = written && fsync(file) == 0 ? 0 : errno;
-  return close(file) == 0 || cause ? cause : errno;
-}
-
-bool write_file(const char *path, const bytes *pieces, size_t count) {
-  char *draft = format_text("%s.XXXXXX", path);
-  int file = mkstemp(draft);
-  int cause = file < 0 ? errno : fill(file, pieces, count);
-  if (!cause && rename(draft, path) != 0) cause = errno;
-  if (cause && file >= 0) unlink(draft);
-  free(draft);
-  return !cause || fail("%s: cannot write the file: %s", path, strerror(cause));
+  return safe;
 }

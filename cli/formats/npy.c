@@ -91,17 +91,17 @@ static bool parse_dtype(const char *at, storage *stored, twite_type *type) {
   return false;
 }
 
-static bool parse_header(const char *path, const char *header, storage *stored, npy_array *array) {
+static bool parse_header(const char *path, const char *header, storage *stored, array *parsed) {
   const char *dtype = find_value(header, "descr"), *order = find_value(header, "fortran_order");
   stored->column_major = strncmp(order, "True", 4) == 0;
   if (!*dtype || (!stored->column_major && strncmp(order, "False", 5) != 0)) {
     return fail("%s: the .npy header is damaged", path);
   }
-  if (!parse_dtype(dtype, stored, &array->type)) {
+  if (!parse_dtype(dtype, stored, &parsed->type)) {
     return fail("%s: dtype %.*s is not a plain number, bool or fixed-width string", path,
                 (int)strcspn(dtype, ",}"), dtype);
   }
-  return parse_shape(find_value(header, "shape"), &array->shape) ||
+  return parse_shape(find_value(header, "shape"), &parsed->shape) ||
          fail("%s: the shape must be at most %d extents, each below 2^31", path, TWITE_MAX_RANK);
 }
 
@@ -158,29 +158,29 @@ static bool make_strings(twite_string *records, size_t count, char *text, storag
   return true;
 }
 
-static bool read_elements(const char *path, bytes body, storage stored, npy_array *array) {
-  size_t count = shape_count(array->shape);
+static bool read_elements(const char *path, bytes body, storage stored, array *parsed) {
+  size_t count = shape_count(parsed->shape);
   if (count != body.size / stored.size || body.size % stored.size != 0) {
     return fail("%s: the file %s: it has %zu bytes of data for %s elements of size %zu", path,
                 count > body.size / stored.size ? "is truncated" : "is longer than its header says",
-                body.size, shape_text(array->shape).text, stored.size);
+                body.size, shape_text(parsed->shape).text, stored.size);
   }
-  size_t records = array->type == TWITE_STRING ? count * sizeof(twite_string) : 0;
-  char *memory = allocate(records + body.size, 1);
+  size_t records = parsed->type == TWITE_STRING ? count * sizeof(twite_string) : 0;
+  char *memory = parsed->data = try_allocate(path, records + body.size, 1);
+  if (!memory) return false;
   bytes raw = {memory + records, body.size};
   if (stored.column_major) {
-    copy_row_major(raw.data, body.data, stored.size, array->shape);
+    copy_row_major(raw.data, body.data, stored.size, parsed->shape);
   } else {
     memcpy(raw.data, body.data, body.size);
   }
   if (stored.big_endian) swap_byte_order(raw, stored);
-  array->elements = (bytes){memory, records ? records : body.size};
   return !records || make_strings((twite_string *)memory, count, raw.data, stored) ||
          fail("%s: a string is not valid Unicode", path);
 }
 
-bool npy_parse(const char *path, bytes file, npy_array *array) {
-  *array = (npy_array){0};
+bool npy_parse(const char *path, bytes file, array *parsed) {
+  *parsed = (array){0};
   if (file.size < MAGIC_SIZE + 6) return fail("%s: the file is truncated", path);
   int version = (unsigned char)file.data[MAGIC_SIZE];
   if (version < 1 || version > 3) return fail("%s: .npy version %d is unknown", path, version);
@@ -191,10 +191,10 @@ bool npy_parse(const char *path, bytes file, npy_array *array) {
 
   storage stored;
   char *header = memcpy(allocate((size_t)length + 1, 1), file.data + start, length);
-  bool parsed = parse_header(path, header, &stored, array);
+  bool understood = parse_header(path, header, &stored, parsed);
   free(header);
   bytes body = {file.data + start + length, file.size - start - length};
-  return parsed && read_elements(path, body, stored, array);
+  return understood && read_elements(path, body, stored, parsed);
 }
 
 static bool write_array(const char *path, char kind, size_t size, shape dims, const void *data) {
@@ -225,22 +225,32 @@ static bool write_strings(const char *path, shape dims, const twite_string *stri
   return written;
 }
 
-static bool write_widened(const char *path, shape dims, twite_type type, const void *data) {
-  size_t count = shape_count(dims);
-  float *values = allocate(count, sizeof *values);
-  for (size_t i = 0; i < count; i++) values[i] = (float)stored_value(type, data, i);
-  bool written = write_array(path, 'f', sizeof *values, dims, values);
-  free(values);
+static bool write_floats(const char *path, array values) {
+  size_t count = shape_count(values.shape);
+  double *reals = array_reals(values);
+  float *floats = allocate(count, sizeof *floats);
+  for (size_t i = 0; i < count; i++) floats[i] = (float)reals[i];
+  bool written = write_array(path, 'f', sizeof *floats, values.shape, floats);
+  free(floats);
+  free(reals);
   return written;
 }
 
+bool npy_write_array(const char *path, array values) {
+  size_t i = dtype_index(values.type);
+  if (i < COUNT(dtypes)) {
+    return write_array(path, dtypes[i].kind, dtypes[i].size, values.shape, values.data);
+  }
+  if (values.type == TWITE_STRING) return write_strings(path, values.shape, values.data);
+  values.quantization.count = 0;
+  if (is_number_type(values.type)) return write_floats(path, values);
+  return fail("%s: a %s cannot be written to a file", path, twite_type_name(values.type));
+}
+
 bool npy_write(const char *path, const twite_tensor *tensor) {
-  twite_type type = twite_tensor_type(tensor);
-  shape dims = shape_of(tensor);
-  const void *data = twite_tensor_data(tensor, NULL);
-  size_t i = dtype_index(type);
-  if (i < COUNT(dtypes)) return write_array(path, dtypes[i].kind, dtypes[i].size, dims, data);
-  if (type == TWITE_STRING) return write_strings(path, dims, data);
-  if (is_numeric(tensor)) return write_widened(path, dims, type, data);
-  return fail("%s: a %s cannot be written to a file", path, twite_type_name(type));
+  return npy_write_array(path, view_of(tensor));
+}
+
+bool npy_write_real(const char *path, array values) {
+  return (values.quantization.count ? write_floats : npy_write_array)(path, values);
 }

@@ -1,0 +1,175 @@
+#include "arrays.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "npy.h"
+#include "picture.h"
+#include "text.h"
+
+array_request request_for(const char *role, int position, const twite_tensor *tensor) {
+  return (array_request){.wanted = description_of(tensor),
+                         .subject = port_text(role, position, tensor),
+                         .name = twite_tensor_name(tensor),
+                         .position = position};
+}
+
+/* Raw bytes can look like anything, so a name that says so counts for more than a short magic. */
+file_format detect_format(const char *path, bytes file, size_t raw_size, const read_options *how) {
+  if (how->format != FORMAT_AUTO) return (file_format)how->format;
+  if (is_npy(file)) return FORMAT_NPY;
+  bool is_named_raw = has_extension(path, ".raw") || has_extension(path, ".bin");
+  if (is_named_raw && file.size == raw_size) return FORMAT_RAW;
+  if (has_extension(path, ".txt") || has_extension(path, ".csv") || has_extension(path, ".tsv")) {
+    return FORMAT_TEXT;
+  }
+  if (is_picture(file)) return FORMAT_IMAGE;
+  if (is_named_raw) return FORMAT_RAW;
+  if (file.size && is_text(file)) return FORMAT_TEXT;
+  return file.size == raw_size ? FORMAT_RAW : FORMAT_AUTO;
+}
+
+static shape squeezed(shape dims) {
+  shape kept = {0};
+  for (int d = 0; d < dims.rank; d++) {
+    if (dims.dims[d] != 1) kept.dims[kept.rank++] = dims.dims[d];
+  }
+  return kept;
+}
+
+/* An input of rank 0 may be one of unknown rank. */
+static bool choose_shape(shape wanted, bool resizable, shape *found) {
+  bool is_flat = found->rank == 1 && shape_count(*found) == shape_count(wanted);
+  bool same_values = is_flat || shape_equal(squeezed(*found), squeezed(wanted));
+  if (same_values && (found->rank != wanted.rank || !resizable)) {
+    *found = wanted;
+    return true;
+  }
+  if (!resizable || found->rank == wanted.rank || wanted.rank == 0) return resizable;
+  if (found->rank != wanted.rank - 1 || found->rank == 0 || wanted.dims[0] != 1) return false;
+  memmove(found->dims + 1, found->dims, (size_t)found->rank++ * sizeof *found->dims);
+  found->dims[0] = 1;
+  return true;
+}
+
+static bool fail_type(const char *path, const array_request *request, twite_type found,
+                      bool convertible) {
+  const twite_quantization *quantization = &request->wanted.quantization;
+  phrase hint = {0};
+  if (quantization->count == 1) {
+    phrase_add(&hint, ", as round(real / %g) + %d", quantization->scales[0],
+               (int)quantization->zero_points[0]);
+  }
+  if (convertible) phrase_add(&hint, "; if the values are real ones, --real-input converts them");
+  return fail("%s holds %s, but %s takes %s%s", path, twite_type_name(found), request->subject.text,
+              twite_type_name(request->wanted.type), hint.text);
+}
+
+static bool convert(const char *path, const array_request *request, bool real, array found,
+                    array *result) {
+  array parts = *result;
+  if (is_complex_type(found.type)) {
+    found.type = found.type == TWITE_COMPLEX64 ? TWITE_FLOAT32 : TWITE_FLOAT64;
+    parts.type = parts.type == TWITE_COMPLEX64 ? TWITE_FLOAT32 : TWITE_FLOAT64;
+  }
+  size_t count = shape_count(found.shape) * (parts.type == result->type ? 1 : 2), clamped = 0;
+  for (size_t i = 0; i < count; i++) {
+    double value = stored_value(found.type, found.data, i);
+    if (!store_number(parts, i, value, real, &clamped)) {
+      return fail("%s: element %zu is %.17g, but %s takes %s", path, i, value,
+                  request->subject.text, expected_number(parts, real).text);
+    }
+  }
+  report_clamped(path, request, clamped);
+  return true;
+}
+
+/* Takes over `found`. */
+static bool adopt(const char *path, const array_request *request, bool real, array found,
+                  array *result) {
+  twite_type type = result->type;
+  bool convertible = is_number_type(found.type) && is_number_type(type) &&
+                     (!is_complex_type(found.type) || is_complex_type(type));
+  bool is_ready = found.type == type && !(real && result->quantization.count), done = false;
+  if (!is_ready && !(convertible && (real || !npy_has_type(type)))) {
+    fail_type(path, request, found.type, convertible);
+  } else if (!choose_shape(result->shape, request->resizable, &found.shape)) {
+    notice("%s has shape %s (%zu values), but %s takes %s (%zu values)", path,
+           shape_text(found.shape).text, shape_count(found.shape), request->subject.text,
+           shape_text(result->shape).text, shape_count(result->shape));
+  } else if (is_ready) {
+    result->shape = found.shape;
+    result->data = found.data;
+    return true;
+  } else {
+    result->shape = found.shape;
+    done = array_allocate(path, result) && convert(path, request, real, found, result);
+  }
+  free(found.data);
+  return done;
+}
+
+static bool parse_numpy(const char *path, bytes file, const array_request *request, bool real,
+                        array *result) {
+  array found;
+  if (npy_parse(path, file, &found)) return adopt(path, request, real, found, result);
+  free(found.data);
+  return false;
+}
+
+static bool parse_raw(const char *path, bytes file, const array_request *request, array *result) {
+  if (!is_number_type(result->type)) {
+    return fail("%s: %s takes %s, which raw bytes cannot give", path, request->subject.text,
+                twite_type_name(result->type));
+  }
+  if (file.size != array_bytes(*result)) {
+    return fail("%s has %zu bytes, but %s takes %zu, for %s %s", path, file.size,
+                request->subject.text, array_bytes(*result), twite_type_name(result->type),
+                shape_text(result->shape).text);
+  }
+  for (size_t i = 0; result->type == TWITE_BOOL && i < file.size; i++) {
+    if ((unsigned char)file.data[i] <= 1) continue;
+    return fail("%s: byte %zu is %d, but %s takes bool, as 0 or 1", path, i,
+                (unsigned char)file.data[i], request->subject.text);
+  }
+  return array_allocate(path, result) && memcpy(result->data, file.data, file.size);
+}
+
+static bool parse_any(const char *path, bytes file, const array_request *request,
+                      const read_options *how, array *result) {
+  size_t size = is_number_type(result->type) ? array_bytes(*result) : SIZE_MAX;
+  switch (detect_format(path, file, size, how)) {
+    case FORMAT_NPY: return parse_numpy(path, file, request, how->real, result);
+    case FORMAT_TEXT: return text_parse(path, file, request, how->real, result);
+    case FORMAT_RAW: return parse_raw(path, file, request, result);
+    case FORMAT_AUTO: break;
+    default: return fail("%s: an image or a sound cannot give %s", path, request->subject.text);
+  }
+  if (file.size == 0) return fail("%s: the file is empty", path);
+  phrase raw = {0};
+  if (size != SIZE_MAX) phrase_add(&raw, ", and as raw bytes it has %zu for %zu", file.size, size);
+  return fail(
+      "%s: the file is neither a .npy file nor a .npz file, UTF-8 text, a sound, or a JPEG,"
+      " PNG, BMP or GIF image%s",
+      path, raw.text);
+}
+
+bool parse_array(const char *path, bytes file, const array_request *request,
+                 const read_options *how, array *result) {
+  *result = request->wanted;
+  result->data = NULL;
+  if (parse_any(path, file, request, how, result)) return true;
+  free(result->data);
+  result->data = NULL;
+  return false;
+}
+
+bool read_array(const char *path, const array_request *request, const read_options *how,
+                array *result) {
+  bytes file;
+  *result = (array){0};
+  bool done = read_file(path, &file) && parse_array(path, file, request, how, result);
+  free(file.data);
+  return done;
+}

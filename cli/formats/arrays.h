@@ -1,0 +1,58 @@
+/* An array of a given type and shape, from a file of any format that holds plain numbers: .npy,
+ * .npz, text or raw bytes. Each function reports its own failure. */
+#ifndef CLI_ARRAYS_H
+#define CLI_ARRAYS_H
+
+#include "common/files.h"
+#include "common/tensors.h"
+
+#define MAX_CHANNELS 4
+#define FORMAT_NAMES "auto|text|raw"
+
+/* The first three are those that a user can ask for, in the order of FORMAT_NAMES. */
+typedef enum file_format {
+  FORMAT_AUTO,
+  FORMAT_TEXT,
+  FORMAT_RAW,
+  FORMAT_NPY,
+  FORMAT_NPZ,
+  FORMAT_IMAGE,
+  FORMAT_SOUND,
+} file_format;
+
+/* real = (pixel - mean) / deviation, by channel, for pixels of 0 to 255. */
+typedef struct normalization {
+  bool given;
+  float mean[MAX_CHANNELS], deviation[MAX_CHANNELS];
+} normalization;
+
+/* Zeros are the defaults. */
+typedef struct read_options {
+  int format; /* a `file_format` */
+  bool real;  /* text and NumPy files hold real values of any type, not the stored ones */
+  normalization pixels;
+} read_options;
+
+typedef struct array_request {
+  array wanted;   /* with no data */
+  phrase subject; /* for messages: "input 0 'image'" */
+  /* Which array of a .npz file: the one with either name, else arr_POSITION, else its only one. */
+  const char *name, *alias;
+  int position;
+  bool resizable; /* a NumPy file may have another shape than the one wanted */
+} array_request;
+
+/* For an input or output as it is now. `role` is "input" or "output". */
+array_request request_for(const char *role, int position, const twite_tensor *tensor);
+
+/* FORMAT_AUTO if the file is none of them. `raw_size` is what raw bytes would have to fill. */
+file_format detect_format(const char *path, bytes file, size_t raw_size, const read_options *how);
+
+/* The result has the wanted type and quantization. The caller frees `result->data`, which is NULL
+ * on failure. `file` has a terminator beyond its size, and `path` only names it. */
+bool parse_array(const char *path, bytes file, const array_request *request,
+                 const read_options *how, array *result);
+bool read_array(const char *path, const array_request *request, const read_options *how,
+                array *result);
+
+#endif

@@ -1,0 +1,173 @@
+#include "session.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/files.h"
+
+static bool select_signature(session *open, const char *key) {
+  phrase keys = {0};
+  const twite_signature *signature;
+  for (int i = 0; (signature = twite_model_signature(open->model, i)); i++) {
+    if (strcmp(signature->key, key) == 0) break;
+    phrase_add(&keys, "%s'%s'", i ? ", " : "", signature->key);
+  }
+  if (!signature) {
+    return fail("%s has no signature '%s'; it has %s", open->path, key,
+                *keys.text ? keys.text : "none");
+  }
+  twite_error error;
+  open->subgraph = signature->subgraph;
+  return twite_runner_select(open->runner, open->subgraph, &error) == TWITE_OK ||
+         fail("%s: %s", open->path, error.message);
+}
+
+bool session_split_name(const session *open, const char *argument, int *position,
+                        const char **rest) {
+  *position = -1;
+  *rest = argument;
+  const char *equals = strchr(argument, '=');
+  if (!equals) return true;
+  twite_error error;
+  for (; equals && *position < 0; equals = strchr(equals + 1, '=')) {
+    char *name = format_text("%.*s", (int)(equals - argument), argument);
+    *position = twite_model_find_input(open->model, open->subgraph, name, &error);
+    *rest = equals + 1;
+    free(name);
+  }
+  return *position >= 0 || fail("%s: %s", argument, error.message);
+}
+
+/* "1,224,224,3", "1x224x224x3" or "[1, 224, 224, 3]". */
+static bool parse_shape(const char *text, shape *parsed) {
+  *parsed = (shape){0};
+  bool has_brackets = *text == '[';
+  for (text += has_brackets; *text && *text != ']'; text += strspn(text, " ")) {
+    if (parsed->rank && !strchr(",x", *text++)) return false;
+    text += strspn(text, " ");
+    if (!isdigit((unsigned char)*text) || parsed->rank == TWITE_MAX_RANK) return false;
+    char *end;
+    long long extent = strtoll(text, &end, 10);
+    if (extent > INT32_MAX) return false;
+    parsed->dims[parsed->rank++] = (int32_t)extent;
+    text = end;
+  }
+  return has_brackets ? strcmp(text, "]") == 0 : parsed->rank && !*text;
+}
+
+static bool resize(session *open, int position, const char *source, shape dims) {
+  twite_tensor *input = twite_runner_input(open->runner, position);
+  if (shape_equal(dims, shape_of(input))) return true;
+  phrase_add(&open->resized, "\n  %s has shape %s, so %s was resized from %s", source,
+             shape_text(dims).text, port_text("input", position, input).text,
+             shape_text(shape_of(input)).text);
+  twite_error error;
+  return twite_runner_resize(open->runner, input, dims.rank, dims.dims, &error) == TWITE_OK ||
+         fail("%s: %s", source, error.message);
+}
+
+static bool apply_shapes(session *open, text_list shapes, bool named) {
+  for (size_t i = 0; i < shapes.count; i++) {
+    int position;
+    const char *text;
+    shape dims;
+    if (!session_split_name(open, shapes.items[i], &position, &text)) return false;
+    if ((position >= 0) != named) continue;
+    if (!parse_shape(text, &dims)) {
+      return fail("--shape takes up to %d extents, as in 1,224,224,3; got '%s'", TWITE_MAX_RANK,
+                  text);
+    }
+    if (!named) position = 0;
+    while (!named && position < open->input_count && open->inputs[position].is_shaped) position++;
+    if (position == open->input_count || open->inputs[position].is_shaped) {
+      return fail("--shape %s is one too many: each input takes one, and the model has %d",
+                  shapes.items[i], open->input_count);
+    }
+    open->inputs[position].is_shaped = true;
+    if (!resize(open, position, "--shape", dims)) return false;
+  }
+  return true;
+}
+
+bool session_open(session *open, const session_options *options) {
+  *open = (session){.path = options->model};
+  const char *cache = options->engine.cache_directory;
+  if (cache && !make_directory(cache)) return false;
+  twite_error error;
+  open->runner = twite_open(options->model, &options->engine, &error);
+  if (!open->runner ||
+      twite_runner_set_deadline(open->runner, options->deadline, &error) != TWITE_OK) {
+    return fail("%s", error.message);
+  }
+  const char *remark = twite_network_notice(twite_runner_network(open->runner));
+  if (remark) notice("%s", remark);
+  open->model = twite_runner_model(open->runner);
+  if (options->signature && !select_signature(open, options->signature)) return false;
+  open->input_count = twite_model_input_count(open->model, open->subgraph);
+  open->output_count = twite_model_output_count(open->model, open->subgraph);
+  open->inputs = allocate((size_t)open->input_count, sizeof *open->inputs);
+  return apply_shapes(open, options->shapes, true) && apply_shapes(open, options->shapes, false);
+}
+
+void session_close(session *open) {
+  for (int i = 0; i < open->input_count; i++) free(open->inputs[i].strings);
+  free(open->inputs);
+  twite_runner_release(open->runner);
+  *open = (session){0};
+}
+
+static bool fail_run(const session *open, const twite_error *error) {
+  return fail("%s: %s%s", open->path, error->message, open->resized.text);
+}
+
+bool session_prepare(session *open) {
+  twite_error error;
+  return twite_runner_prepare(open->runner, &error) == TWITE_OK || fail_run(open, &error);
+}
+
+bool session_run(session *open) {
+  twite_error error;
+  if (twite_runner_run(open->runner, &error) != TWITE_OK) return fail_run(open, &error);
+  for (int i = 0; i < open->output_count; i++) {
+    const twite_tensor *output = twite_runner_output(open->runner, i);
+    if (twite_tensor_bytes(output) && !twite_tensor_data(output, &error)) {
+      return fail_run(open, &error);
+    }
+  }
+  return true;
+}
+
+static bool copy_in(twite_tensor *input, const char *source, array values) {
+  if (array_bytes(values) == 0) return true;
+  twite_error error;
+  void *data = twite_tensor_mutable_data(input, &error);
+  return data ? memcpy(data, values.data, array_bytes(values)) != NULL
+              : fail("%s: %s", source, error.message);
+}
+
+bool session_feed(session *open, int position, const char *source, array values) {
+  bool fed = resize(open, position, source, values.shape) &&
+             copy_in(twite_runner_input(open->runner, position), source, values);
+  if (fed && values.type == TWITE_STRING) {
+    free(open->inputs[position].strings);
+    open->inputs[position].strings = values.data;
+  } else {
+    free(values.data);
+  }
+  return fed;
+}
+
+const char *session_alias(const session *open, bool is_input, int position) {
+  int tensor = twite_tensor_index(
+      (is_input ? twite_model_input : twite_model_output)(open->model, open->subgraph, position));
+  const twite_signature *signature;
+  for (int i = 0; (signature = twite_model_signature(open->model, i)); i++) {
+    if (signature->subgraph != open->subgraph) continue;
+    const twite_port *ports = is_input ? signature->inputs : signature->outputs;
+    for (int p = 0; p < (is_input ? signature->input_count : signature->output_count); p++) {
+      if (ports[p].tensor == tensor) return ports[p].name;
+    }
+  }
+  return NULL;
+}

@@ -1,0 +1,55 @@
+/* A model that is open and ready for inputs. Any number can be open at once. Each function reports
+ * its own failure. */
+#ifndef CLI_SESSION_H
+#define CLI_SESSION_H
+
+#include "common/options.h"
+#include "common/tensors.h"
+
+/* Copy it to open the same model another way, as with other backends or with `engine.keep_all`. */
+typedef struct session_options {
+  const char *model;
+  twite_options engine;
+  const char *signature; /* NULL for the main subgraph */
+  text_list shapes;      /* each [NAME=]D,D,...; those with no name go to the inputs in order */
+  double deadline;       /* in seconds; 0 for none */
+} session_options;
+
+typedef struct session_input {
+  bool is_shaped;    /* by the user, so that a file does not resize it */
+  bool is_explained; /* how its pixels are scaled has been said */
+  void *strings;     /* the text that a string input, and so an output, points into */
+} session_input;
+
+typedef struct session {
+  const char *path;
+  twite_runner *runner;
+  const twite_model *model;
+  int subgraph; /* the selected one */
+  int input_count, output_count;
+  session_input *inputs;
+  phrase resized; /* the shapes that files changed, for the message if they do not work */
+} session;
+
+/* Selects the signature, resizes, sets the deadline, and passes on the network's notice. Nothing is
+ * planned yet. Close it even on failure; closing a session of zeros does nothing. */
+bool session_open(session *open, const session_options *options);
+void session_close(session *open);
+
+/* Plans, which a run otherwise does when it has to. */
+bool session_prepare(session *open);
+/* On success every output can be read. */
+bool session_run(session *open);
+
+/* Resizes an input to the array, which has its type, and copies the elements. Takes over
+ * `values.data`. `source` names it in messages. */
+bool session_feed(session *open, int position, const char *source, array values);
+
+/* The name that a signature gives to an input or output of the selected subgraph, or NULL. */
+const char *session_alias(const session *open, bool is_input, int position);
+/* Splits [NAME=]REST at the first '=' that follows an input's name. `position` is -1, and `rest`
+ * the whole, if there is no '='. */
+bool session_split_name(const session *open, const char *argument, int *position,
+                        const char **rest);
+
+#endif

@@ -11,16 +11,36 @@ TWITE_API const char *twite_inspect_isa(int index);
 /* The operators that have a kernel. False beyond the last. */
 TWITE_API bool twite_inspect_operator(int index, const char **name, const char **types);
 
+typedef enum twite_box_form {
+  TWITE_NO_BOXES,
+  TWITE_BOX_SIDES,  /* left, top, right, bottom */
+  TWITE_BOX_CORNER, /* left, top, width, height */
+  TWITE_BOX_CENTER, /* x and y of the center, width, height */
+} twite_box_form;
+
 /* What a model's TFLITE_METADATA says on an input or output of the main subgraph. */
 typedef struct twite_port_metadata {
   const char *label_file;      /* the packed file that names the classes along an axis, or NULL */
   bool normalized;             /* whether real = (pixel - mean) / deviation is given */
   float mean[4], deviation[4]; /* by channel; a single value is repeated */
+  const char *name, *description;
+  const char *value_label_file;   /* the packed file that names each value, or NULL */
+  uint32_t sample_rate, channels; /* of a sound */
+  twite_box_form box_form;
+  uint8_t box_order[4]; /* where each of the form's four numbers is */
+  bool box_in_pixels;   /* of the input, rather than in fractions of its sides */
 } twite_port_metadata;
 
 /* All zeros where nothing is said. False if the metadata is damaged. */
 TWITE_API bool twite_inspect_metadata(const twite_model *model, bool is_input, int position,
                                       twite_port_metadata *metadata);
+
+/* The model's description of itself: each text that its metadata has room for, such as "author".
+ * False beyond the last. `text` is NULL for one that is missing or damaged. */
+TWITE_API bool twite_inspect_about(const twite_model *model, int index, const char **topic,
+                                   const char **text);
+/* The name of an entry for `twite_model_metadata`, or NULL beyond the last. */
+TWITE_API const char *twite_inspect_metadata_name(const twite_model *model, int index);
 
 /* The file that a model was read from. */
 TWITE_API const void *twite_inspect_file(const twite_model *model, size_t *size);
@@ -49,6 +69,26 @@ typedef struct twite_node_report {
 TWITE_API bool twite_inspect_node(const twite_network *network, int subgraph, int position,
                                   twite_node_report *report);
 
+/* As `twite_model_operator_inputs` and `_outputs`, for a node. */
+TWITE_API const int32_t *twite_inspect_operands(const twite_network *network, int subgraph,
+                                                int position, bool outputs, int *count);
+/* Any tensor that a node names, also one that a pass has added. With a runner, which may be NULL,
+ * it is that of the selected subgraph, at its planned shape. */
+TWITE_API const twite_tensor *twite_inspect_tensor(const twite_network *network,
+                                                   const twite_runner *runner, int subgraph,
+                                                   int index);
+/* Whether a planned tensor has memory, which one inside a fused step has not. */
+TWITE_API bool twite_inspect_has_memory(const twite_tensor *tensor);
+
+/* The bytes that a runner and its network hold now. */
+typedef struct twite_memory_report {
+  size_t total; /* what `memory_budget` bounds */
+  size_t packed_weights;
+  size_t activations; /* of the selected subgraph, with its scratch space */
+} twite_memory_report;
+
+TWITE_API void twite_inspect_memory(const twite_runner *runner, twite_memory_report *report);
+
 typedef struct twite_step_report {
   int32_t operator_index;
   const char *name;
@@ -61,6 +101,8 @@ TWITE_API void twite_inspect_profile(twite_runner *runner, bool enabled);
 /* A planned step of the selected subgraph. False beyond the last. */
 TWITE_API bool twite_inspect_step(const twite_runner *runner, int position,
                                   twite_step_report *report);
+/* The position of the node that names a step, or -1 beyond the last step. */
+TWITE_API int twite_inspect_step_node(const twite_runner *runner, int position);
 
 typedef enum twite_event_kind {
   TWITE_EVENT_STEP,

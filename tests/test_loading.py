@@ -94,14 +94,16 @@ def test_corruption_never_crashes(backend):
         with contextlib.suppress(ValueError, RuntimeError, MemoryError):
             interpreter = on_twite(damaged.tobytes(), backend)
             # Gigabytes of zeros make a sound model, but a slow test.
-            if max(stored_sizes(interpreter._runner), default=0) < 10**6:
+            if max(stored_sizes(damaged.tobytes()), default=0) < 10**6:
                 run(interpreter)
 
 
-def stored_sizes(runner):
-    for subgraph in range(runner.subgraph_count()):
-        for index in range(runner.tensor_count(subgraph)):
-            yield lib.twite_tensor_bytes(lib.twite_model_tensor(runner._model, subgraph, index))
+def stored_sizes(content):
+    model = lib.twite_model_from_memory(content, len(content), 0, None)
+    for subgraph in range(lib.twite_model_subgraph_count(model)):
+        for index in range(lib.twite_model_tensor_count(model, subgraph)):
+            yield lib.twite_tensor_bytes(lib.twite_model_tensor(model, subgraph, index))
+    lib.twite_model_release(model)
 
 
 def plain_model():

@@ -1,12 +1,13 @@
 """Runs a built model on LiteRT and on twite, through their common interface."""
 
+from ctypes import sizeof
 from itertools import count, takewhile
 from pathlib import Path
 
 from ai_edge_litert import interpreter as litert
 
 import twite
-from twite._library import NodeReport, lib
+from twite._library import NodeReport, Options, lib
 
 from .builder import RUNS
 
@@ -49,8 +50,11 @@ def kernels(interpreter):
 
 def node_names(model, backends="cpu"):
     """The operator of each node of a `Model`'s main subgraph that twite's passes leave."""
-    runner = on_twite(model.build(), backends)._runner
-    network = lib.twite_network_create(runner._model, runner._options, None)
+    content = model.build()
+    handle = lib.twite_model_from_memory(content, len(content), 0, None)
+    options = Options(size=sizeof(Options), backends=backends.encode())
+    network = lib.twite_network_create(handle, options, None)
+    lib.twite_model_release(handle)
     assert network
     names, report = [], NodeReport()
     while lib.twite_inspect_node(network, 0, len(names), report):

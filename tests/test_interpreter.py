@@ -6,11 +6,12 @@ import inspect
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as litert
+from ai_edge_litert import schema_py_generated as schema
 
 import twite
-from support.builder import Model, Quant, Subgraph
+from support.builder import Model, Quant, Subgraph, in_blocks
 from support.engines import kernels, on_litert, on_twite
-from support.graphs import apply, reshape, run
+from support.graphs import apply, reshape, run, variable
 
 on_both_engines = pytest.mark.parametrize("engine", [on_litert, on_twite])
 
@@ -32,7 +33,6 @@ def two_signatures():
 def assert_same_details(ours, theirs):
     assert len(ours) == len(theirs)
     for got, wanted in zip(ours, theirs):
-        wanted["quantization_parameters"].pop("block_size", None)
         np.testing.assert_equal(got, wanted)
         assert got["shape"].dtype == wanted["shape"].dtype
 
@@ -146,3 +146,166 @@ def test_builtin_ref_selects_the_reference_kernels(module):
     )
     interpreter.allocate_tensors()
     assert kernels(interpreter) == ["reference"] * 2
+
+
+def members(owner):
+    return {name for name in vars(owner) if not name.startswith("__")}
+
+
+@pytest.mark.parametrize("name", ["Interpreter", "SignatureRunner", "InterpreterWithCustomOps"])
+def test_every_method_is_there_with_the_same_parameters(name):
+    ours, theirs = getattr(twite.interpreter, name), getattr(litert, name)
+    for member in members(theirs) - {"_native_handle"} | {"__init__"}:
+        got, wanted = getattr(ours, member), getattr(theirs, member)
+        if callable(wanted):
+            parameters = list(inspect.signature(wanted).parameters)
+            assert list(inspect.signature(got).parameters)[: len(parameters)] == parameters
+
+
+def stored_in_special_ways():
+    m = Model()
+    rows = schema.DimensionMetadataT(format=0, denseSize=2)
+    columns = schema.DimensionMetadataT(1, 0, 3, schema.Uint8VectorT([0, 1, 3]))
+    columns.arrayIndicesType, columns.arrayIndices = 2, schema.Uint16VectorT([2, 0, 1])
+    sparse = m.constant("float32", [1, 2, 3])
+    sparse.record.shape = [2, 3]
+    sparse.record.sparsity = schema.SparsityParametersT([0, 1], [], [rows, columns])
+    in_blocks(m.constant("int4", np.ones((2, 64))), 32, m.constant("float16", [[1, 2], [3, 4]]))
+    m.constant("qint8", [[1, 2], [3, 4]], Quant([0.5, 0.25]))
+    variable(m)
+    m.op("CONCATENATION", [sparse, None], m.tensor("string"))
+    m.op("Mine", [sparse], [m.tensor("int64"), m.tensor("bool")], custom=b"")
+    return m.build()
+
+
+@pytest.mark.parametrize("compress", [False, True])
+@pytest.mark.parametrize("content", [two_signatures, stored_in_special_ways])
+def test_descriptions_match_even_if_the_model_cannot_run(content, compress):
+    ours, theirs = (
+        module.Interpreter(
+            model_content=content(), experimental_compress_quantization_zero_points=compress
+        )
+        for module in (twite, litert)
+    )
+    assert ours.experimental_compress_quantization_zero_points is compress
+    for query in ("get_tensor_details", "_get_ops_details", "_get_full_signature_list"):
+        np.testing.assert_equal(getattr(ours, query)(), getattr(theirs, query)())
+
+
+@on_both_engines
+def test_a_scalar_comes_back_as_a_scalar(engine):
+    m = Model()
+    apply(m, "NEG", m.input("int32", []))
+    interpreter = engine(m.build())
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(np.int64(0), np.int32(3))
+    interpreter.invoke()
+    result = interpreter.get_tensor(np.int32(1))
+    assert type(result) is np.int32 and result == -3
+
+
+@on_both_engines
+def test_views_read_and_write_in_place(engine):
+    interpreter = engine(two_signatures())
+    source, result = interpreter.tensor(0), interpreter.tensor(2)
+    for batch in (1, 400):
+        for index in (0, 1):
+            interpreter.resize_tensor_input(index, [batch, 3])
+        interpreter.allocate_tensors()
+        interpreter.set_tensor(1, np.ones((batch, 3), np.float32))
+        source()[:] = [1, 2, batch]
+        interpreter.invoke()
+        assert result().tolist() == [[2, 3, batch + 1]] * batch
+        result()[0] = 7
+        assert interpreter.get_tensor(2)[0].tolist() == [7, 7, 7]
+
+
+@on_both_engines
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda i: i.invoke(),
+        lambda i: i.allocate_tensors(),
+        lambda i: i.resize_tensor_input(0, [9, 3]),
+    ],
+)
+def test_nothing_moves_under_a_view(engine, move):
+    interpreter = engine(two_signatures())
+    interpreter.allocate_tensors()
+    interpreter.invoke()
+    part = interpreter.tensor(2)()[0, 1:]
+    assert not interpreter._safe_to_run()
+    with pytest.raises(RuntimeError, match="reference to internal data"):
+        move(interpreter)
+    del part
+    move(interpreter)
+
+
+def test_a_signature_cannot_move_a_view():
+    m = Model()
+    x = m.input("float32", [1])
+    m.signature("only", m, {"x": x}, {"y": apply(m, "NEG", x)})
+    interpreter = on_twite(m.build())
+    view = interpreter.tensor(0)()
+    with pytest.raises(RuntimeError, match="reference to internal data"):
+        interpreter.get_signature_runner()(x=np.ones(10**6, np.float32))
+    assert view.tolist() == [0]
+
+
+def test_a_view_outlives_its_interpreter(tmp_path):
+    m = Model()
+    constant = m.constant("float32", np.arange(10**6))
+    m.output(apply(m, "ADD", m.input("float32", [1]), constant), reshape(m, constant, [1, -1]))
+    (tmp_path / "model").write_bytes(m.build())
+    interpreter = twite.Interpreter(tmp_path / "model")
+    interpreter.invoke()
+    views = [interpreter.tensor(d["index"])() for d in interpreter.get_output_details()]
+    views.append(interpreter.tensor(constant.index)())
+    del interpreter
+    gc.collect()
+    assert [view.flags.writeable for view in views] == [True, False, False]
+    for view in views:
+        np.testing.assert_array_equal(view.ravel(), np.arange(10**6))
+
+
+def test_strings_have_no_view():
+    m = Model()
+    reshape(m, m.input("string", [1]), [1, 1])
+    with pytest.raises(ValueError, match="cannot view"):
+        on_twite(m.build()).tensor(0)()
+
+
+@pytest.mark.parametrize("option", [{"keep": [1]}, {"experimental_preserve_all_tensors": True}])
+def test_intermediates_are_read_only_if_kept(option):
+    m = Model()
+    apply(m, "ABS", apply(m, "NEG", m.input("float32", [2])))
+    kept, plain = on_twite(m.build(), **option), on_twite(m.build())
+    for interpreter in (kept, plain):
+        run(interpreter, [1, -2])
+    assert kept.get_tensor(1).tolist() == [-1, 2]
+    with pytest.raises(ValueError, match="experimental_preserve_all_tensors"):
+        plain.get_tensor(1)
+
+
+@pytest.mark.parametrize(
+    "option", [{"keep": [2**32]}, {"memory_budget": -1}, {"num_threads": 1.5}], ids=str
+)
+def test_options_do_not_wrap_around(option):
+    with pytest.raises(ValueError):
+        twite.Interpreter(model_content=two_signatures(), **option)
+
+
+def test_memory_budget():
+    interpreter = on_twite(two_signatures(), memory_budget=1e6)
+    interpreter.allocate_tensors()
+    with pytest.raises(MemoryError):
+        interpreter.resize_tensor_input(0, [10**6, 3])
+
+
+def test_foreign_plugins_are_refused():
+    with pytest.raises(ValueError, match="Failed to load delegate from libedgetpu.so.1"):
+        twite.experimental.load_delegate("libedgetpu.so.1", {"device": "usb"})
+    with pytest.raises(ValueError, match="cannot host"):
+        on_twite(two_signatures(), experimental_delegates=[object()])
+    with pytest.raises(ValueError, match="registerers"):
+        twite.InterpreterWithCustomOps(["Register"], model_content=two_signatures())

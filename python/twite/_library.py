@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import os
+import weakref
+from collections.abc import Callable
 from ctypes import POINTER, c_bool, c_char_p, c_float, c_int, c_int32, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
 BORROW = 1
+UNSUPPORTED = 4
 
 
 class CancelledError(RuntimeError):
@@ -117,6 +120,8 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "tensor_shape_signature": (POINTER(c_int32), _handle, POINTER(c_int)),
     "tensor_quantization": (POINTER(Quantization), _handle),
     "tensor_bytes": (c_size_t, _handle),
+    "tensor_is_constant": (c_bool, _handle),
+    "tensor_is_variable": (c_bool, _handle),
     "tensor_data": (c_void_p, _handle, _error),
     "tensor_mutable_data": (c_void_p, _handle, _error),
     "model_from_file": (_handle, c_char_p, _error),
@@ -129,6 +134,10 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "model_output_count": (c_int, _handle, c_int),
     "model_input": (_handle, _handle, c_int, c_int),
     "model_output": (_handle, _handle, c_int, c_int),
+    "model_operator_count": (c_int, _handle, c_int),
+    "model_operator_name": (c_char_p, _handle, c_int, c_int),
+    "model_operator_inputs": (POINTER(c_int32), _handle, c_int, c_int, POINTER(c_int)),
+    "model_operator_outputs": (POINTER(c_int32), _handle, c_int, c_int, POINTER(c_int)),
     "model_signature_count": (c_int, _handle),
     "model_signature": (POINTER(Signature), _handle, c_int),
     "network_create": (_handle, _handle, _options, _error),
@@ -145,12 +154,16 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "runner_set_deadline": (c_int, _handle, ctypes.c_double, _error),
     "inspect_isa": (c_char_p, c_int),
     "inspect_operator": (c_bool, c_int, POINTER(c_char_p), POINTER(c_char_p)),
+    "inspect_file": (c_void_p, _handle, POINTER(c_size_t)),
+    "inspect_layer": (_handle, _handle, c_int, c_int, _error),
     "inspect_node": (c_bool, _handle, c_int, c_int, POINTER(NodeReport)),
     "inspect_profile": (None, _handle, c_bool),
     "inspect_step": (c_bool, _handle, c_int, POINTER(StepReport)),
 }
 
-lib = ctypes.CDLL(os.environ.get("TWITE_LIBRARY") or str(Path(__file__).with_name("libtwite.so")))
+_location = os.environ.get("TWITE_LIBRARY") or str(Path(__file__).with_name("libtwite.so"))
+lib = ctypes.CDLL(_location)
+FOLDER = Path(_location).absolute().parent
 for _name, (_result, *_arguments) in _FUNCTIONS.items():
     _function = getattr(lib, f"twite_{_name}")
     _function.restype, _function.argtypes = _result, _arguments
@@ -163,3 +176,12 @@ run = lib.twite_runner_run
 def text(raw: bytes) -> str:
     """Names in a model are arbitrary bytes."""
     return raw.decode(errors="replace")
+
+
+def own(
+    owner: object, release: Callable[[int], None], handle: int
+) -> weakref.finalize[..., object]:
+    """Releases the handle with its owner, but not at exit, when a daemon thread may be using it."""
+    finalizer = weakref.finalize(owner, release, handle)
+    finalizer.atexit = False
+    return finalizer

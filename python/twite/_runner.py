@@ -1,25 +1,27 @@
-"""Owns the C objects behind an interpreter."""
+"""Owns a `twite_runner`, and keeps threads, forks and views from corrupting it."""
 
 from __future__ import annotations
 
 import ctypes
 import functools
 import os
-import warnings
+import threading
+import time
 import weakref
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from ._library import BORROW, Error, Options, StepReport, lib, run, text
-from ._tensor import Tensor
+from ._library import Error, StepReport, lib, own, run, text
+from ._network import Network
+from ._storage import describe_storage
+from ._tensor import Memory, Tensor
 
-
-class SignatureInfo(NamedTuple):
-    subgraph: int
-    inputs: dict[str, int]
-    outputs: dict[str, int]
+# Python sees Ctrl-C only between calls into C, so a run that may be long is made on another thread
+# while the main one waits. That costs more than a small model does, hence these limits.
+_LARGE_FILE, _LARGE_INPUT, _LONG_SECONDS = 16 << 20, 4 << 20, 0.25
 
 
 class Step(NamedTuple):
@@ -31,142 +33,241 @@ class Step(NamedTuple):
 
 
 class Runner:
-    """A model from a path or from bytes and, once something needs it, a runner for it."""
+    """Every use of the C runner happens under `lock`.
 
-    def __init__(self, source: str | os.PathLike[str] | bytes, options: Options) -> None:
-        self._error = Error()
-        self._options = options
-        self._content = source  # the model borrows it
-        if isinstance(source, bytes):
-            self._model = lib.twite_model_from_memory(source, len(source), BORROW, self._error)
-        else:
-            self._model = lib.twite_model_from_file(os.fsencode(source), self._error)
-        if not self._model:
-            raise self._error.as_exception(ValueError)
-        self._own(lib.twite_model_release, self._model)
+    While `direct` names a subgraph, `call()` is all that its run needs. Whatever would make a run
+    need more sets it to -1.
+    """
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.file = network, network.file
+        self.lock = threading.RLock()
+        self.direct = -1
+        self.call: Callable[[], int]
+        self.error = Error()
         self._handle: int | None = None
         self._selected = -1
-        self._run: Callable[[], int]
+        self._tensors: dict[tuple[int, int], Tensor] = {}
         # Strings that inputs held during the last run, which outputs may still point into.
         self._retired: dict[int, dict[int, list[bytes]]] = {}
-        self._tensors: dict[tuple[int, int], Tensor] = {}
+        self._views: weakref.WeakSet[Memory] = weakref.WeakSet()  # of the main subgraph
+        self._may_be_long: dict[int, bool] = {}
+        self.lost_in_fork = False
+        _runners.add(self)
 
-    def _own(self, release: object, handle: int) -> None:
-        assert callable(release)
-        # At exit, a daemon thread may still be inside a run.
-        weakref.finalize(self, release, handle).atexit = False
-
-    def _start(self) -> int:
-        network = lib.twite_network_create(self._model, self._options, self._error)
-        handle: int | None = network and lib.twite_runner_create(
-            network, self._options, self._error
-        )
-        notice = lib.twite_network_notice(network)
-        lib.twite_network_release(network)
-        if not handle:
-            raise self._error.as_exception(RuntimeError if not network else ValueError)
-        self._own(lib.twite_runner_release, handle)
-        self._run = functools.partial(run, ctypes.c_void_p(handle), ctypes.byref(self._error))
-        if notice:
-            warnings.warn(text(notice), RuntimeWarning, stacklevel=2)
-        return handle
-
-    def select(self, subgraph: int) -> int:
-        """The runner's handle, with the subgraph selected."""
+    def _select(self, subgraph: int) -> int:
+        if self.lost_in_fork:
+            raise RuntimeError("Another thread was using this interpreter when the process forked")
         if self._handle is None:
-            self._handle = self._start()
+            network = self.network
+            handle = lib.twite_runner_create(network.handle(), network.options, self.error)
+            if not handle:
+                raise self.error.as_exception(ValueError)
+            self._release = own(self, lib.twite_runner_release, handle)
+            self.call = functools.partial(run, ctypes.c_void_p(handle), ctypes.byref(self.error))
+            self._handle = handle
         if subgraph != self._selected:
-            if lib.twite_runner_select(self._handle, subgraph, self._error):
-                raise self._error.as_exception(RuntimeError)
+            self.direct = self._selected = -1
+            if lib.twite_runner_select(self._handle, subgraph, self.error):
+                raise self.error.as_exception(RuntimeError)
             self._selected = subgraph
+        assert self._handle is not None
         return self._handle
 
-    def subgraph_count(self) -> int:
-        return int(lib.twite_model_subgraph_count(self._model))
-
-    def tensor_count(self, subgraph: int) -> int:
-        if not 0 <= subgraph < self.subgraph_count():
-            raise ValueError(f"Invalid subgraph index {subgraph}")
-        return int(lib.twite_model_tensor_count(self._model, subgraph))
-
-    def tensor(self, subgraph: int, index: int) -> Tensor:
+    def _tensor(self, subgraph: int, index: int) -> Tensor:
         key = (subgraph, index)
         if key not in self._tensors:
-            count = self.tensor_count(subgraph)
-            if not 0 <= index < count:
-                raise ValueError(f"Invalid tensor index {index}: there are {count} tensors")
-            self._tensors[key] = Tensor(lib.twite_runner_tensor(self.select(subgraph), int(index)))
+            self.file.require_tensor(subgraph, index)
+            self._tensors[key] = Tensor(lib.twite_runner_tensor(self._select(subgraph), index))
         return self._tensors[key]
 
-    def write(self, subgraph: int, index: int, value: ArrayLike) -> None:
-        tensor = self.tensor(subgraph, index)
-        if tensor.strings:
-            self._retired.setdefault(subgraph, {}).setdefault(index, tensor.strings)
-        tensor.write(value)
+    def shape(self, subgraph: int, index: int) -> tuple[int, ...]:
+        with self.lock:
+            return self._tensor(subgraph, index).shape
 
-    def inputs(self) -> list[int]:
-        count = lib.twite_model_input_count(self._model, 0)
-        return [
-            lib.twite_tensor_index(lib.twite_model_input(self._model, 0, i)) for i in range(count)
-        ]
-
-    def outputs(self) -> list[int]:
-        count = lib.twite_model_output_count(self._model, 0)
-        return [
-            lib.twite_tensor_index(lib.twite_model_output(self._model, 0, i)) for i in range(count)
-        ]
-
-    def signatures(self) -> dict[str, SignatureInfo]:
-        found = {}
-        for i in range(lib.twite_model_signature_count(self._model)):
-            each = lib.twite_model_signature(self._model, i).contents
-            inputs, outputs = (
-                dict(sorted((text(port.name), port.tensor) for port in ports))
-                for ports in (each.inputs[: each.input_count], each.outputs[: each.output_count])
-            )
-            found[text(each.key)] = SignatureInfo(each.subgraph, inputs, outputs)
+    def details(self, subgraph: int, indices: Sequence[int]) -> list[dict[str, Any]]:
+        """For a subgraph that cannot run, they are as the file has them."""
+        self.file.tensor_count(subgraph)
+        with self.lock:
+            try:
+                self._select(subgraph)
+                tensors = [self._tensor(subgraph, index) for index in indices]
+            except RuntimeError:
+                tensors = [self.file.tensor(subgraph, index) for index in indices]
+            found = [tensor.details() for tensor in tensors]
+        for tensor, details in zip(tensors, found):
+            may_have_blocks = tensor.dtype.kind in "iu" and not details["quantization"][0]
+            if may_have_blocks or lib.twite_tensor_is_constant(tensor.handle):
+                describe_storage(self.file, subgraph, tensor.index, details)
         return found
+
+    def read(self, subgraph: int, index: int) -> NDArray[Any]:
+        with self.lock:
+            return self._tensor(subgraph, index).read()
+
+    def write(self, subgraph: int, index: int, value: ArrayLike) -> None:
+        with self.lock:
+            tensor = self._tensor(subgraph, index)
+            if tensor.strings:
+                self._retired.setdefault(subgraph, {}).setdefault(index, tensor.strings)
+                self.direct = -1
+            tensor.write(value)
+
+    def feed(self, subgraph: int, index: int, value: ArrayLike) -> None:
+        """Writes an input at the value's own shape."""
+        array = np.asarray(value)
+        if array.shape != self.shape(subgraph, index):
+            self.resize(subgraph, index, array.shape)
+        self.write(subgraph, index, array)
+
+    def view(self, index: int) -> NDArray[Any]:
+        with self.lock:
+            tensor = self._tensor(0, index)
+            if not tensor.is_plain:
+                raise ValueError(
+                    f"Tensor {index} is {tensor.type_name}, which NumPy cannot view in place; "
+                    "use get_tensor and set_tensor"
+                )
+            address = tensor.address()
+            fixed = lib.twite_tensor_is_constant(tensor.handle) or address in self.file.addresses
+            memory = Memory(tensor, address, fixed, self)
+            self._views.add(memory)
+            self.direct = -1
+            return np.asarray(memory)
+
+    def has_views(self) -> bool:
+        return bool(self._views)
+
+    def require_no_views(self, subgraph: int = 0) -> None:
+        if subgraph == 0 and self._views:
+            raise RuntimeError(
+                "There is at least 1 reference to internal data in the interpreter: an array from "
+                "tensor(), or a slice of one. Keep the function that tensor() returns, or a copy."
+            )
 
     def resize(self, subgraph: int, index: int, shape: Sequence[int]) -> None:
         if any(not 0 <= extent < 2**31 for extent in shape):
             raise ValueError(f"Cannot resize tensor {index} to {list(shape)}")
         dims = (ctypes.c_int32 * len(shape))(*shape)
-        tensor = self.tensor(subgraph, index).handle
-        if lib.twite_runner_resize(self.select(subgraph), tensor, len(shape), dims, self._error):
-            raise self._error.as_exception(ValueError)
+        with self.lock:
+            self.require_no_views(subgraph)
+            tensor, handle = self._tensor(subgraph, index), self._select(subgraph)
+            size = lib.twite_tensor_bytes(tensor.handle)
+            for each in self._tensors.values():
+                each.window = None
+            if lib.twite_runner_resize(handle, tensor.handle, len(shape), dims, self.error):
+                raise self.error.as_exception(ValueError)
+            if lib.twite_tensor_bytes(tensor.handle) > max(size, _LARGE_INPUT):
+                self._may_be_long[subgraph], self.direct = True, -1
 
     def prepare(self, subgraph: int) -> None:
-        if lib.twite_runner_prepare(self.select(subgraph), self._error):
-            raise self._error.as_exception(RuntimeError)
+        with self.lock:
+            self.require_no_views(subgraph)
+            if lib.twite_runner_prepare(self._select(subgraph), self.error):
+                raise self.error.as_exception(RuntimeError)
 
     def run(self, subgraph: int) -> None:
-        if subgraph != self._selected:
-            self.select(subgraph)
-        if self._run():
-            raise self._error.as_exception(RuntimeError)
-        if self._retired:
+        if subgraph not in self._may_be_long:
+            self._may_be_long[subgraph] = self._looks_slow()
+        if self._may_be_long[subgraph] and threading.current_thread() is threading.main_thread():
+            self._run_aside(subgraph)
+        else:
+            self._run_here(subgraph)
+
+    def _looks_slow(self) -> bool:
+        if len(self.file.addresses) > _LARGE_FILE or self.network.settings.backends == "ref":
+            return True
+        count = self.file.subgraph_count()
+        names = (name for s in range(count) for name in self.file.operator_names(s))
+        return count > 1 and any(name.endswith("WHILE") for name in names)
+
+    def _run_here(self, subgraph: int) -> None:
+        with self.lock:
+            self.require_no_views(subgraph)
+            self._select(subgraph)
+            start = time.perf_counter()
+            if self.call():
+                raise self.error.as_exception(RuntimeError)
             self._retired.pop(subgraph, None)
+            is_long = self._may_be_long[subgraph] = time.perf_counter() - start > _LONG_SECONDS
+            self.direct = -1 if is_long else subgraph
+
+    def _run_aside(self, subgraph: int) -> None:
+        failures: list[Exception] = []
+        begun, done, abandoned = threading.Event(), threading.Event(), threading.Event()
+
+        def work() -> None:
+            begun.set()
+            try:
+                if not abandoned.is_set():
+                    self._run_here(subgraph)
+            except Exception as failure:
+                failures.append(failure)
+            done.set()
+
+        thread = threading.Thread(target=work, name="twite", daemon=True)
+        try:
+            try:
+                thread.start()
+            except RuntimeError:  # out of threads, or Python is exiting
+                work()
+            done.wait()
+        except BaseException:
+            abandoned.set()
+            # A cancellation is lost on a run that has not quite started.
+            while begun.is_set() and not done.wait(0.005):
+                self.cancel()
+            raise
+        if thread.ident:
+            thread.join()
+        if failures:
+            raise failures.pop()
 
     def reset(self) -> None:
-        lib.twite_runner_reset(self._handle)
+        with self.lock:
+            lib.twite_runner_reset(self._handle)
 
     def cancel(self) -> None:
         lib.twite_runner_cancel(self._handle)
 
     def set_deadline(self, seconds: float | None) -> None:
-        if lib.twite_runner_set_deadline(self.select(0), seconds or 0, self._error):
-            raise self._error.as_exception(ValueError)
+        with self.lock:
+            if lib.twite_runner_set_deadline(self._select(0), seconds or 0, self.error):
+                raise self.error.as_exception(ValueError)
 
     def profile(self, enabled: bool) -> None:
-        lib.twite_inspect_profile(self.select(0), enabled)
+        with self.lock:
+            lib.twite_inspect_profile(self._select(0), enabled)
 
     def steps(self) -> list[Step]:
         """What the plan of the main subgraph runs, in order."""
         steps: list[Step] = []
         report = StepReport()
-        while lib.twite_inspect_step(self.select(0), len(steps), report):
-            names = text(report.name), text(report.kernel)
-            steps.append(
-                Step(report.operator_index, *names, report.multiply_adds, report.nanoseconds)
-            )
+        with self.lock:
+            while lib.twite_inspect_step(self._select(0), len(steps), report):
+                names = text(report.name), text(report.kernel)
+                steps.append(
+                    Step(report.operator_index, *names, report.multiply_adds, report.nanoseconds)
+                )
         return steps
+
+    def check_after_fork(self) -> None:
+        """A runner that a vanished thread held may be half way through a change."""
+        if self.lock.acquire(blocking=False):
+            self.lock.release()
+            return
+        if self._handle:
+            self._release.detach()
+        self.lock, self.lost_in_fork, self._tensors = threading.RLock(), True, {}
+        self._handle, self.direct = None, -1
+
+
+_runners: weakref.WeakSet[Runner] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for runner in _runners:
+        runner.check_after_fork()
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -26,8 +26,21 @@ _STAND_INS = {
 _PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
 
 
+class Memory:
+    """The base of an array over the library's memory. It keeps that memory's owner alive."""
+
+    def __init__(self, tensor: Tensor, address: int, read_only: bool, owner: object) -> None:
+        self.owner = owner
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (address, read_only),
+            "shape": tensor.shape,
+            "typestr": tensor.dtype.str,
+        }
+
+
 class Tensor:
-    """A handle, valid while its runner lives."""
+    """A handle, valid while its runner or model lives."""
 
     def __init__(self, handle: int) -> None:
         self.handle = handle
@@ -35,7 +48,11 @@ class Tensor:
         self.name = text(lib.twite_tensor_name(handle))
         self.type_name = text(lib.twite_type_name(lib.twite_tensor_type(handle)))
         self.dtype = np.dtype(_STAND_INS.get(self.type_name, self.type_name))
+        self.is_opaque = self.type_name in ("resource", "variant")
+        self.kind: type = np.object_ if self.is_opaque else self.dtype.type
         self.strings: list[bytes] = []  # the runner points into these
+        self.is_plain = self.type_name != "string" and self.type_name not in _PACKED_BITS
+        self.window: NDArray[Any] | None = None  # over an input, until the next resize
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -57,42 +74,52 @@ class Tensor:
             "index": self.index,
             "shape": np.array(self.shape, np.int32),
             "shape_signature": np.array(self.shape_signature, np.int32),
-            "dtype": self.dtype.type,
+            "dtype": self.kind,
             "quantization": (scales[0], zero_points[0]) if len(scales) == 1 else (0.0, 0),
             "quantization_parameters": {
                 "scales": np.array(scales, np.float32),
                 "zero_points": np.array(zero_points, np.int32),
                 "quantized_dimension": quantization.axis,
+                "block_size": 0,
             },
             "sparsity_parameters": {},
         }
 
-    def _address(self, accessor: Any) -> int:
+    def address(self, accessor: Any = lib.twite_tensor_data) -> int:
         address: int | None = accessor(self.handle, None)
         if not address:
             error = Error()
             accessor(self.handle, error)
-            raise error.as_exception(ValueError)
+            hint = "; see `keep` and `experimental_preserve_all_tensors`"
+            raise ValueError(text(error.message) + (hint if b"not kept" in error.message else ""))
         return address
 
     def read(self) -> NDArray[Any]:
-        address, shape = self._address(lib.twite_tensor_data), self.shape
+        if self.is_plain:
+            return np.array(Memory(self, self.address(), True, None))
+        address, shape = self.address(), self.shape
         count = math.prod(shape)
         if self.type_name == "string":
             strings = (String * count).from_address(address)
             items = [ctypes.string_at(each.bytes, each.size) for each in strings]
             return np.array(items, object).reshape(shape)
+        bits = _PACKED_BITS[self.type_name]
         size = lib.twite_tensor_bytes(self.handle)
-        values = np.empty(size // self.dtype.itemsize, self.dtype)
-        ctypes.memmove(values.ctypes.data, address, size)
-        if bits := _PACKED_BITS.get(self.type_name):
-            spread = values[:, None] << np.arange(8 - bits, -1, -bits, dtype=self.dtype)
-            values = (spread >> (8 - bits)).ravel()[:count]
-        return values.reshape(shape)
+        packed = np.frombuffer(ctypes.string_at(address, size), self.dtype)
+        spread = packed[:, None] << np.arange(8 - bits, -1, -bits, dtype=self.dtype)
+        return np.asarray(spread >> (8 - bits)).ravel()[:count].reshape(shape)
 
     def write(self, value: ArrayLike) -> None:
-        array = np.asarray(value)
+        array, window = np.asarray(value), self.window
+        if window is None or array.shape != window.shape or array.dtype != window.dtype:
+            self._write_checked(array)
+        else:
+            window[...] = array
+
+    def _write_checked(self, array: NDArray[Any]) -> None:
         is_text = self.type_name == "string"
+        if self.type_name.startswith("float8") and array.dtype == np.int8:
+            array = array.view(np.uint8)
         if not (array.dtype.kind in "SUO" if is_text else array.dtype == self.dtype):
             raise ValueError(
                 f"Cannot set tensor: Got value of type {array.dtype} but expected type "
@@ -103,17 +130,18 @@ class Tensor:
                 f"Cannot set tensor: Dimension mismatch. Got {list(array.shape)} but expected "
                 f"{list(self.shape)} for input {self.index}, name: {self.name}"
             )
-        address = self._address(lib.twite_tensor_mutable_data)
+        address = self.address(lib.twite_tensor_mutable_data)
         if is_text:
             self._write_strings(address, array)
-            return
-        array = np.ascontiguousarray(array)
-        if bits := _PACKED_BITS.get(self.type_name):
+        elif bits := _PACKED_BITS.get(self.type_name):
             fields = np.pad(array.ravel().view(np.uint8), (0, -array.size % (8 // bits)))
             shifts = np.arange(0, 8, bits, dtype=np.uint8)
             shifted = (fields.reshape(-1, 8 // bits) & (1 << bits) - 1) << shifts
-            array = shifted.sum(axis=1, dtype=np.uint8)
-        ctypes.memmove(address, array.ctypes.data, array.nbytes)
+            packed = shifted.sum(axis=1, dtype=np.uint8).tobytes()
+            ctypes.memmove(address, packed, len(packed))
+        else:
+            self.window = np.asarray(Memory(self, address, False, None))
+            self.window[...] = array
 
     def _write_strings(self, address: int, array: NDArray[Any]) -> None:
         items = [

@@ -2,38 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ._runner import Runner, SignatureInfo
+if TYPE_CHECKING:
+    from .interpreter import Interpreter
 
 
 class SignatureRunner:
     """One entry point of a model. All those of an interpreter share its resource variables."""
 
-    def __init__(self, runner: Runner, signature: SignatureInfo) -> None:
-        self._runner = runner
-        self._subgraph, self._inputs, self._outputs = signature
+    def __init__(
+        self, interpreter: Interpreter | None = None, signature_key: str | None = None
+    ) -> None:
+        if interpreter is None:
+            raise ValueError("A SignatureRunner needs an interpreter")
+        self._interpreter, self._runner = interpreter, interpreter._runner
+        self._subgraph, self._inputs, self._outputs = self._runner.file.signature(signature_key)
 
-    def __call__(self, /, **inputs: ArrayLike) -> dict[str, NDArray[Any]]:
+    def __call__(self, /, **inputs: ArrayLike) -> dict[str, Any]:
         """Takes every input by name, at any shape, and gives copies of the outputs by name."""
         if inputs.keys() != self._inputs.keys():
             raise ValueError(
                 f"Invalid inputs {sorted(inputs)}: the signature takes {sorted(self._inputs)}"
             )
-        runner, subgraph = self._runner, self._subgraph
         for name, value in inputs.items():
-            array, index = np.asarray(value), self._inputs[name]
-            if array.shape != runner.tensor(subgraph, index).shape:
-                runner.resize(subgraph, index, array.shape)
-            runner.write(subgraph, index, array)
-        runner.run(subgraph)
-        return {name: runner.tensor(subgraph, i).read() for name, i in self._outputs.items()}
+            self._runner.feed(self._subgraph, self._inputs[name], value)
+        self._runner.run(self._subgraph)
+        read = self._interpreter.get_tensor
+        return {name: read(index, self._subgraph) for name, index in self._outputs.items()}
 
     def _details(self, ports: dict[str, int]) -> dict[str, dict[str, Any]]:
-        return {name: self._runner.tensor(self._subgraph, i).details() for name, i in ports.items()}
+        return dict(zip(ports, self._interpreter._details(self._subgraph, list(ports.values()))))
 
     def get_input_details(self) -> dict[str, dict[str, Any]]:
         return self._details(self._inputs)

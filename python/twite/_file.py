@@ -1,0 +1,123 @@
+"""What a model says of itself, which needs no runner."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from typing import Any, NamedTuple, Union
+
+from ._library import BORROW, UNSUPPORTED, Error, lib, own, text
+from ._tensor import Tensor
+
+Source = Union[str, "os.PathLike[str]", bytes]
+
+
+class SignatureInfo(NamedTuple):
+    subgraph: int
+    inputs: dict[str, int]
+    outputs: dict[str, int]
+
+
+class Operator(NamedTuple):
+    name: str
+    inputs: list[int]  # -1 for one that is absent
+    outputs: list[int]
+
+
+class ModelFile:
+    """Owns a `twite_model`, and keeps alive whatever it borrows its bytes from."""
+
+    def __init__(self, handle: int, lender: object) -> None:
+        self.handle, self._lender = handle, lender
+        own(self, lib.twite_model_release, handle)
+        size = ctypes.c_size_t()
+        start = lib.twite_inspect_file(handle, size) or 0
+        self.addresses = range(start, start + size.value)
+
+    @classmethod
+    def open(cls, source: Source) -> ModelFile:
+        error = Error()
+        if isinstance(source, bytes):
+            handle = lib.twite_model_from_memory(source, len(source), BORROW, error)
+        elif b"\0" in (path := os.fsencode(source)):
+            raise ValueError("The model's path holds a null byte")
+        else:
+            handle = lib.twite_model_from_file(path, error)
+        if not handle:
+            raise error.as_exception(ValueError)
+        return cls(handle, source)
+
+    def layer(self, subgraph: int, index: int) -> ModelFile | None:
+        """A model of one operator, unless that depends on resources."""
+        error = Error()
+        handle = lib.twite_inspect_layer(self.handle, subgraph, index, error)
+        if not handle and error.status != UNSUPPORTED:
+            raise error.as_exception(ValueError)
+        return ModelFile(handle, self) if handle else None
+
+    def content(self) -> memoryview:
+        """The file's bytes, valid while this object lives."""
+        return memoryview((ctypes.c_char * len(self.addresses)).from_address(self.addresses.start))
+
+    def subgraph_count(self) -> int:
+        return int(lib.twite_model_subgraph_count(self.handle))
+
+    def tensor_count(self, subgraph: int) -> int:
+        if not 0 <= subgraph < self.subgraph_count():
+            raise ValueError(f"Invalid subgraph index {subgraph}")
+        return int(lib.twite_model_tensor_count(self.handle, subgraph))
+
+    def tensor(self, subgraph: int, index: int) -> Tensor:
+        self.require_tensor(subgraph, index)
+        return Tensor(lib.twite_model_tensor(self.handle, subgraph, index))
+
+    def require_tensor(self, subgraph: int, index: int) -> None:
+        count = self.tensor_count(subgraph)
+        if not 0 <= index < count:
+            raise ValueError(f"Invalid tensor index {index}: there are {count} tensors")
+
+    def _ports(self, subgraph: int, count: Any, item: Any) -> list[int]:
+        positions = range(count(self.handle, subgraph))
+        return [lib.twite_tensor_index(item(self.handle, subgraph, i)) for i in positions]
+
+    def inputs(self, subgraph: int = 0) -> list[int]:
+        return self._ports(subgraph, lib.twite_model_input_count, lib.twite_model_input)
+
+    def outputs(self, subgraph: int = 0) -> list[int]:
+        return self._ports(subgraph, lib.twite_model_output_count, lib.twite_model_output)
+
+    def operator_names(self, subgraph: int = 0) -> list[str]:
+        indices = range(lib.twite_model_operator_count(self.handle, subgraph))
+        return [text(lib.twite_model_operator_name(self.handle, subgraph, i)) for i in indices]
+
+    def operator(self, subgraph: int, index: int) -> Operator:
+        if not 0 <= index < lib.twite_model_operator_count(self.handle, subgraph):
+            raise ValueError(f"Invalid node index {index}")
+        count = ctypes.c_int()
+        inputs, outputs = (
+            operands(self.handle, subgraph, index, count)[: count.value]
+            for operands in (lib.twite_model_operator_inputs, lib.twite_model_operator_outputs)
+        )
+        name = text(lib.twite_model_operator_name(self.handle, subgraph, index))
+        return Operator(name, inputs, outputs)
+
+    def signatures(self) -> dict[str, SignatureInfo]:
+        """In the order of their keys, as are the inputs and outputs of each."""
+        found = {}
+        for i in range(lib.twite_model_signature_count(self.handle)):
+            each = lib.twite_model_signature(self.handle, i).contents
+            inputs, outputs = (
+                dict(sorted((text(port.name), port.tensor) for port in ports))
+                for ports in (each.inputs[: each.input_count], each.outputs[: each.output_count])
+            )
+            found[text(each.key)] = SignatureInfo(each.subgraph, inputs, outputs)
+        return dict(sorted(found.items()))
+
+    def signature(self, key: str | None) -> SignatureInfo:
+        """The key may be None if the model has exactly one signature."""
+        signatures = self.signatures()
+        if key is None and len(signatures) == 1:
+            (key,) = signatures
+        if key not in signatures:
+            raise ValueError(f"Invalid signature_key {key!r}: the model has {list(signatures)}")
+        return signatures[key]

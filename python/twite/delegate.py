@@ -1,0 +1,42 @@
+"""twite's plugin for LiteRT, and what `load_delegate` means where twite is the host."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ._library import FOLDER
+
+_PLUGIN = "libtwite_delegate.so"
+
+
+def delegate_path() -> str:
+    """The plugin to give to LiteRT's own `load_delegate`."""
+    path = FOLDER / _PLUGIN
+    if not path.is_file():
+        raise FileNotFoundError(errno.ENOENT, "twite was built without its delegate", str(path))
+    return str(path)
+
+
+class Delegate:
+    """Stands for twite's own plugin, whose options become the interpreter's."""
+
+    def __init__(
+        self, library: str | os.PathLike[str], options: Mapping[str, object] | None = None
+    ) -> None:
+        if not os.path.basename(library).startswith(_PLUGIN):
+            raise ValueError(
+                f"Failed to load delegate from {os.fspath(library)}\n"
+                "twite cannot host LiteRT's delegates. Leave it out to run on the CPU, or give "
+                'the interpreter backends="opencl,cpu" for a GPU'
+            )
+        self._settings: dict[str, Any] = {}
+
+
+def load_delegate(
+    library: str | os.PathLike[str], options: Mapping[str, object] | None = None
+) -> Delegate:
+    """Raises `ValueError` for any plugin but twite's, as LiteRT does for one that cannot start."""
+    return Delegate(library, options)

@@ -2,6 +2,16 @@
 
 #include "runtime/arena.h"
 
+/* The address sanitizer is told which parts of an arena are in use, and gets gaps between them. */
+#ifdef TW_SANITIZE
+#include <sanitizer/asan_interface.h>
+#define GAP TW_ALIGNMENT
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) (void)0
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) (void)0
+#define GAP 0
+#endif
+
 /* A result that lives in the arena. */
 typedef struct tenant {
   tw_tensor *tensor;
@@ -62,7 +72,8 @@ static void assign_block(placement *p, tenant *next) {
     return;
   }
   next->block = p->block_count++;
-  p->blocks[next->block] = (tw_block){next->tensor->bytes, usage->first_step, usage->last_step, 0};
+  size_t size = next->tensor->bytes + GAP;
+  p->blocks[next->block] = (tw_block){size, usage->first_step, usage->last_step, 0};
 }
 
 static size_t padded(size_t size) { return tw_size_add(size, -size % TW_ALIGNMENT); }
@@ -84,6 +95,8 @@ static bool allocate_arena(tw_stage *stage, tw_pool *pool, size_t extent, twite_
                    total >> 20);
   }
   char *start = (char *)stage->arena.data + extent;
+  ASAN_POISON_MEMORY_REGION(stage->arena.data, stage->arena.capacity);
+  ASAN_UNPOISON_MEMORY_REGION(start, scratch);
   stage->workspace = (tw_workspace){.pool = pool,
                                     .shared_scratch = start,
                                     .thread_scratch = start + shared,
@@ -118,6 +131,7 @@ static bool place(placement *p, const tw_node *first, tw_region *region, twite_e
   if (!allocate_arena(p->stage, frame->context->pool, extent, error)) return false;
   for (const tenant *each = p->tenants; each < p->tenants + p->tenant_count; each++) {
     each->tensor->data = (char *)p->stage->arena.data + p->blocks[each->block].offset;
+    ASAN_UNPOISON_MEMORY_REGION(each->tensor->data, each->tensor->bytes);
     /* Stale bytes would be wild pointers to a caller who reads a result before the first run. */
     if (each->tensor->type == TWITE_STRING) tw_tensor_clear(each->tensor);
   }

@@ -49,7 +49,7 @@ def in_a_fork(action):
 
 
 def wait_until_held(runner):
-    while runner.lock.acquire(blocking=False):
+    while not runner.shortcut.is_in_use() and runner.lock.acquire(blocking=False):
         runner.lock.release()
 
 
@@ -105,7 +105,8 @@ def test_threads_that_share_an_interpreter_cannot_corrupt_it():
     def churn(size):
         for _ in range(100):
             interpreter.resize_tensor_input(0, [size])
-            interpreter.invoke()
+            for _ in range(3):
+                interpreter.invoke()
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(churn, [1, 50_000, 300_000]))
@@ -135,6 +136,7 @@ def test_a_fork_during_another_threads_call():
         return model([3])
 
     with ThreadPoolExecutor() as pool:
+        run(interpreter, [1])
         interpreter.set_tensor(0, [FOR_EVER])
         (runner,) = model._runners
         calls = {runner: pool.submit(model, [FOR_EVER])}

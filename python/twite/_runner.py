@@ -8,7 +8,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._library import Error, StepReport, lib, own, run, text
 from ._network import Network
+from ._shortcut import Shortcut
 from ._storage import describe_storage
 from ._tensor import Memory, Tensor
 
@@ -33,17 +34,16 @@ class Step(NamedTuple):
 
 
 class Runner:
-    """Every use of the C runner happens under `lock`.
+    """Every use of the C runner happens under `lock`, or through `shortcut`.
 
-    While `direct` names a subgraph, `call()` is all that its run needs. Whatever would make a run
-    need more sets it to -1.
+    That is open while a bare call is all that a run of the main subgraph needs. Whatever changes
+    this, or touches memory that a run can move, closes it first.
     """
 
     def __init__(self, network: Network) -> None:
         self.network, self.file = network, network.file
         self.lock = threading.RLock()
-        self.direct = -1
-        self.call: Callable[[], int]
+        self.shortcut = Shortcut()
         self.error = Error()
         self._handle: int | None = None
         self._selected = -1
@@ -52,11 +52,13 @@ class Runner:
         self._retired: dict[int, dict[int, list[bytes]]] = {}
         self._views: weakref.WeakSet[Memory] = weakref.WeakSet()  # of the main subgraph
         self._may_be_long: dict[int, bool] = {}
-        self.lost_in_fork = False
+        self._lost_in_fork = False
         _runners.add(self)
 
     def _select(self, subgraph: int) -> int:
-        if self.lost_in_fork:
+        """The handle, for the caller's use alone."""
+        self.shortcut.close()
+        if self._lost_in_fork:
             raise RuntimeError("Another thread was using this interpreter when the process forked")
         if self._handle is None:
             network = self.network
@@ -64,10 +66,11 @@ class Runner:
             if not handle:
                 raise self.error.as_exception(ValueError)
             self._release = own(self, lib.twite_runner_release, handle)
-            self.call = functools.partial(run, ctypes.c_void_p(handle), ctypes.byref(self.error))
+            arguments = ctypes.c_void_p(handle), ctypes.byref(self.error)
+            self.shortcut.call = functools.partial(run, *arguments)
             self._handle = handle
         if subgraph != self._selected:
-            self.direct = self._selected = -1
+            self._selected = -1
             if lib.twite_runner_select(self._handle, subgraph, self.error):
                 raise self.error.as_exception(RuntimeError)
             self._selected = subgraph
@@ -103,14 +106,18 @@ class Runner:
 
     def read(self, subgraph: int, index: int) -> NDArray[Any]:
         with self.lock:
-            return self._tensor(subgraph, index).read()
+            tensor, was_open = self._tensor(subgraph, index), self.shortcut.close()
+            values = tensor.read()
+            if was_open:
+                self.shortcut.open()
+            return values
 
     def write(self, subgraph: int, index: int, value: ArrayLike) -> None:
         with self.lock:
             tensor = self._tensor(subgraph, index)
-            if tensor.strings:
+            if tensor.type_name == "string":
+                self.shortcut.close()
                 self._retired.setdefault(subgraph, {}).setdefault(index, tensor.strings)
-                self.direct = -1
             tensor.write(value)
 
     def feed(self, subgraph: int, index: int, value: ArrayLike) -> None:
@@ -122,6 +129,7 @@ class Runner:
 
     def view(self, index: int) -> NDArray[Any]:
         with self.lock:
+            self.shortcut.close()
             tensor = self._tensor(0, index)
             if not tensor.is_plain:
                 raise ValueError(
@@ -132,7 +140,6 @@ class Runner:
             fixed = lib.twite_tensor_is_constant(tensor.handle) or address in self.file.addresses
             memory = Memory(tensor, address, fixed, self)
             self._views.add(memory)
-            self.direct = -1
             return np.asarray(memory)
 
     def has_views(self) -> bool:
@@ -158,7 +165,7 @@ class Runner:
             if lib.twite_runner_resize(handle, tensor.handle, len(shape), dims, self.error):
                 raise self.error.as_exception(ValueError)
             if lib.twite_tensor_bytes(tensor.handle) > max(size, _LARGE_INPUT):
-                self._may_be_long[subgraph], self.direct = True, -1
+                self._may_be_long[subgraph] = True
 
     def prepare(self, subgraph: int) -> None:
         with self.lock:
@@ -186,11 +193,12 @@ class Runner:
             self.require_no_views(subgraph)
             self._select(subgraph)
             start = time.perf_counter()
-            if self.call():
+            if self.shortcut.call():
                 raise self.error.as_exception(RuntimeError)
             self._retired.pop(subgraph, None)
             is_long = self._may_be_long[subgraph] = time.perf_counter() - start > _LONG_SECONDS
-            self.direct = -1 if is_long else subgraph
+            if subgraph == 0 and not is_long:
+                self.shortcut.open()
 
     def _run_aside(self, subgraph: int) -> None:
         failures: list[Exception] = []
@@ -225,6 +233,7 @@ class Runner:
 
     def reset(self) -> None:
         with self.lock:
+            self.shortcut.close()
             lib.twite_runner_reset(self._handle)
 
     def cancel(self) -> None:
@@ -253,13 +262,14 @@ class Runner:
 
     def check_after_fork(self) -> None:
         """A runner that a vanished thread held may be half way through a change."""
-        if self.lock.acquire(blocking=False):
+        if not self.shortcut.is_in_use() and self.lock.acquire(blocking=False):
             self.lock.release()
             return
         if self._handle:
             self._release.detach()
-        self.lock, self.lost_in_fork, self._tensors = threading.RLock(), True, {}
-        self._handle, self.direct = None, -1
+        self.lock, self._lost_in_fork, self._tensors = threading.RLock(), True, {}
+        self._handle = None
+        self.shortcut.abandon()
 
 
 _runners: weakref.WeakSet[Runner] = weakref.WeakSet()

@@ -98,6 +98,7 @@ class Interpreter:
         source = os.fsdecode(model_path) if model_path else bytes(model_content or b"")
         self._file = ModelFile.open(source)
         self._runner = Runner(Network(self._file, settings))
+        self._shortcut = self._runner.shortcut
         self._compress_zero_points = experimental_compress_quantization_zero_points
 
     @property
@@ -164,13 +165,18 @@ class Interpreter:
         return lambda: self._runner.view(as_index(tensor_index))
 
     def invoke(self) -> None:
-        runner = self._runner
-        with runner.lock:
-            if runner.direct == 0:
-                if runner.call():
-                    raise runner.error.as_exception(RuntimeError)
-                return
-        runner.run(0)
+        shortcut = self._shortcut
+        if not shortcut.is_open:
+            return self._runner.run(0)
+        try:
+            del shortcut.token
+        except AttributeError:
+            return self._runner.run(0)
+        try:
+            if shortcut.call():
+                raise self._runner.error.as_exception(RuntimeError)
+        finally:
+            shortcut.token = True
 
     def reset_all_variables(self) -> None:
         """Restores all state, resource variables included."""

@@ -8,6 +8,7 @@ void *tw_lowering_allocate(tw_lowering *lowering, size_t count, size_t size) {
 
 tw_step *tw_emit(tw_lowering *lowering, const tw_node *node, const char *kernel, tw_step_run *run,
                  void *state) {
+  if (!tw_interrupt_check(lowering->interrupt, lowering->error)) return NULL;
   tw_step *steps =
       tw_region_extend(lowering->region, lowering->steps, lowering->step_count, sizeof *steps);
   if (!steps) {

@@ -15,6 +15,7 @@ typedef struct tw_workspace {
   char *thread_scratch;
   size_t thread_scratch_stride;
   twite_error *error;
+  const tw_interrupt *interrupt; /* once it is due, a step may leave its work undone */
 } tw_workspace;
 
 static inline void *tw_thread_scratch(const tw_workspace *workspace, int thread) {
@@ -51,6 +52,7 @@ typedef struct tw_lowering {
   tw_isa isa;
   bool allow_fp16;
   void *shared; /* what the backend keeps for the whole network */
+  const tw_interrupt *interrupt;
   twite_error *error;
   /* Both by tensor index. The first counts the node inputs, in the whole subgraph, that read it. */
   const int32_t *reader_counts;

@@ -62,6 +62,7 @@ static bool prepare_calls(tw_frame *frame, node_range nodes, tw_lowering *loweri
     if (!tw_call_init(call, node, frame->tensors, lowering->region, lowering->error)) return false;
     call->graph = &frame->context->network->graph;
     call->host = &frame->host;
+    call->interrupt = &frame->context->interrupt;
     if (!tw_call_prepare(call) || (!node->backend && !tw_call_evaluate(call, lowering->region))) {
       tw_blame_node(lowering->error, frame->subgraph, node);
       return false;
@@ -99,6 +100,7 @@ static bool plan(tw_frame *frame, int32_t index, twite_error *error) {
       .pool = frame->context->pool,
       .isa = frame->context->network->isa,
       .allow_fp16 = frame->context->network->allow_fp16,
+      .interrupt = &frame->context->interrupt,
       .error = error,
       .reader_counts = frame->schedule->reader_counts,
       .usages = frame->usages,
@@ -113,6 +115,7 @@ static bool plan(tw_frame *frame, int32_t index, twite_error *error) {
   stage->steps = lowering.steps;
   stage->step_count = lowering.step_count;
   if (!tw_place_stage(frame, index, error)) return false;
+  stage->workspace.interrupt = lowering.interrupt;
   tw_refresh_views(stage);
   return true;
 }
@@ -148,5 +151,5 @@ void tw_discard_stage(tw_frame *frame, int32_t index) {
   }
   tw_stage *stage = &frame->stages[index];
   tw_region_free(&stage->region);
-  *stage = (tw_stage){.arena = stage->arena};
+  *stage = (tw_stage){.region = stage->region, .arena = stage->arena};
 }

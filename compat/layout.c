@@ -1,6 +1,7 @@
 /* Pins the structs that cross into code built against TensorFlow Lite's own headers. Each line
  * gives the bytes with 64-bit pointers, then with 32-bit ones. */
 #include "tensorflow/lite/c/common.h"
+#include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
 
 #define BY_POINTER_SIZE(wide, narrow) (sizeof(void *) == 8 ? (size_t)(wide) : (size_t)(narrow))
 #define PIN_SIZE(type, wide, narrow) \
@@ -49,10 +50,6 @@ PIN(TfLiteSparsity, traversal_order, 0, 0);
 PIN(TfLiteSparsity, block_map, 8, 4);
 PIN(TfLiteSparsity, dim_metadata, 16, 8);
 PIN(TfLiteSparsity, dim_metadata_size, 24, 12);
-
-PIN_SIZE(TfLiteCustomAllocation, 16, 8);
-PIN(TfLiteCustomAllocation, data, 0, 0);
-PIN(TfLiteCustomAllocation, bytes, 8, 4);
 
 PIN_SIZE(TfLiteTensor, 112, 64);
 PIN(TfLiteTensor, type, 0, 0);
@@ -137,3 +134,11 @@ PIN(TfLiteContext, GetEvalTensor, 168, 84);
 PIN(TfLiteContext, GetModelMetadata, 176, 88);
 PIN(TfLiteContext, AcquireSubgraphContext, 184, 92);
 PIN(TfLiteContext, ReleaseSubgraphContext, 192, 96);
+
+PIN_SIZE(TfLiteXNNPackDelegateOptions, 32, 20);
+PIN(TfLiteXNNPackDelegateOptions, num_threads, 0, 0);
+PIN(TfLiteXNNPackDelegateOptions, flags, 4, 4);
+PIN(TfLiteXNNPackDelegateOptions, weights_cache, 8, 8);
+PIN(TfLiteXNNPackDelegateOptions, handle_variable_ops, 16, 12);
+PIN(TfLiteXNNPackDelegateOptions, experimental_adaptive_avx_optimization, 17, 13);
+PIN(TfLiteXNNPackDelegateOptions, experimental_weight_cache_file_path, 24, 16);

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "tensorflow/lite/c/c_api_types.h"
+#include "tensorflow/lite/core/c/c_api_types.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -36,8 +36,6 @@ TFL_CAPI_EXPORT int TfLiteIntArrayEqual(const TfLiteIntArray *a, const TfLiteInt
 TFL_CAPI_EXPORT int TfLiteIntArrayEqualsArray(const TfLiteIntArray *array, int size,
                                               const int *values);
 TFL_CAPI_EXPORT void TfLiteIntArrayFree(TfLiteIntArray *array);
-TFL_CAPI_EXPORT TfLiteFloatArray *TfLiteFloatArrayCreate(int size);
-TFL_CAPI_EXPORT void TfLiteFloatArrayFree(TfLiteFloatArray *array);
 
 /* ---- Tensors ---- */
 
@@ -154,18 +152,14 @@ struct TfLiteTensor {
   const TfLiteIntArray *dims_signature; /* -1 for an open dimension; may be NULL or empty */
 };
 
-typedef struct TfLiteCustomAllocation {
-  void *data;
-  size_t bytes;
-} TfLiteCustomAllocation;
-
-typedef enum TfLiteCustomAllocationFlags {
-  kTfLiteCustomAllocationFlagsNone = 0,
-  kTfLiteCustomAllocationFlagsSkipAlignCheck = 1,
-} TfLiteCustomAllocationFlags;
-
 /* "FLOAT32", "INT8" and so on. */
 TFL_CAPI_EXPORT const char *TfLiteTypeGetName(TfLiteType type);
+
+/* The data of a kTfLiteDynamic tensor is a block from malloc. This resizes it, keeps its contents
+ * and sets `bytes`. It leaves other tensors alone. */
+TFL_CAPI_EXPORT TfLiteStatus TfLiteTensorRealloc(size_t bytes, TfLiteTensor *tensor);
+/* Leaves any tensor without data, and frees that of a dynamic one. */
+TFL_CAPI_EXPORT void TfLiteTensorDataFree(TfLiteTensor *tensor);
 
 /* ---- Operators ---- */
 
@@ -281,6 +275,32 @@ struct TfLiteContext {
                                          TfLiteContext **acquired);
   TfLiteStatus (*ReleaseSubgraphContext)(TfLiteContext *context, int subgraph);
 };
+
+/* ---- Checks for an operator's functions: each returns from the caller if it fails ---- */
+
+#define TF_LITE_KERNEL_LOG(context, ...) (context)->ReportError(context, __VA_ARGS__)
+
+#define TF_LITE_ENSURE_STATUS(call) \
+  do { \
+    const TfLiteStatus ensured_status = (call); \
+    if (ensured_status != kTfLiteOk) return ensured_status; \
+  } while (0)
+#define TF_LITE_ENSURE_OK(context, call) TF_LITE_ENSURE_STATUS(call)
+
+#define TF_LITE_ENSURE_MSG(context, condition, ...) \
+  do { \
+    if (condition) break; \
+    TF_LITE_KERNEL_LOG(context, __VA_ARGS__); \
+    return kTfLiteError; \
+  } while (0)
+#define TF_LITE_ENSURE(context, condition) \
+  TF_LITE_ENSURE_MSG(context, condition, "%s:%d: expected %s", __FILE__, __LINE__, #condition)
+#define TF_LITE_ENSURE_EQ(context, a, b) \
+  TF_LITE_ENSURE_MSG(context, (a) == (b), "%s:%d: %s is %lld, but %s is %lld", __FILE__, __LINE__, \
+                     #a, (long long)(a), #b, (long long)(b))
+#define TF_LITE_ENSURE_TYPES_EQ(context, a, b) \
+  TF_LITE_ENSURE_MSG(context, (a) == (b), "%s:%d: %s is %s, but %s is %s", __FILE__, __LINE__, #a, \
+                     TfLiteTypeGetName(a), #b, TfLiteTypeGetName(b))
 
 #ifdef __cplusplus
 }

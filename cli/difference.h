@@ -2,7 +2,7 @@
 #ifndef CLI_DIFFERENCE_H
 #define CLI_DIFFERENCE_H
 
-#include "tensors.h"
+#include "common/tensors.h"
 
 /* A borrowed array, laid out as in a tensor. Leave `quantization` zero if there is none. */
 typedef struct operand {

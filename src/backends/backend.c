@@ -1,5 +1,7 @@
 #include "backends/backend.h"
 
+#include "ops/call.h"
+
 void *tw_lowering_allocate(tw_lowering *lowering, size_t count, size_t size) {
   void *block = tw_region_allocate(lowering->region, count, size);
   if (!block) (void)tw_fail_memory(lowering->error);
@@ -50,4 +52,18 @@ bool tw_make_view(tw_lowering *lowering, const tw_tensor *view, tw_tensor *paren
   lowering->usages[view->index] =
       (tw_usage){.parent = root, .offset = above->offset + offset, .owner = owner};
   return true;
+}
+
+bool tw_tabulate(const tw_call *call, uint8_t *values, uint8_t *results, twite_error *error) {
+  tw_tensor operands[2] = {*call->inputs[0], *call->outputs[0]};
+  tw_tensor *input = &operands[0], *output = &operands[1];
+  tw_tensor_set_shape(input, &(tw_shape){1, {UINT8_MAX + 1}});
+  input->data = values;
+  tw_region region = {0};
+  tw_call copy = *call;
+  copy.inputs = &input, copy.outputs = &output, copy.region = &region, copy.error = error;
+  bool evaluated = tw_call_prepare(&copy) && tw_call_evaluate(&copy, &region);
+  if (evaluated) memcpy(results, output->data, output->bytes);
+  tw_region_free(&region);
+  return evaluated;
 }

@@ -16,6 +16,7 @@ typedef struct tw_workspace {
   size_t thread_scratch_stride;
   twite_error *error;
   const tw_interrupt *interrupt; /* once it is due, a step may leave its work undone */
+  struct tw_step *profiled;      /* the running step, or NULL unless the run is profiled */
 } tw_workspace;
 
 static inline void *tw_thread_scratch(const tw_workspace *workspace, int thread) {
@@ -34,6 +35,10 @@ typedef struct tw_step {
   size_t shared_scratch_bytes;
   size_t thread_scratch_bytes;
   uint64_t nanoseconds; /* summed while profiling */
+  /* A device's steps are timed by the device. These are from the latest profiled run, moved to the
+   * host's clock. */
+  bool is_on_device;
+  uint64_t device_start, device_end;
 } tw_step;
 
 /* How the steps use one tensor. */
@@ -51,15 +56,28 @@ typedef struct tw_lowering {
   tw_pool *pool;
   tw_isa isa;
   bool allow_fp16;
-  void *shared; /* what the backend keeps for the whole network */
+  void *shared;      /* what the backend keeps for the whole network */
+  void *device_plan; /* what a device's partitions of this plan share; NULL at first */
   const tw_interrupt *interrupt;
   twite_error *error;
+  int32_t tensor_count;
   /* Both by tensor index. The first counts the node inputs, in the whole subgraph, that read it. */
   const int32_t *reader_counts;
   tw_usage *usages;
   tw_step *steps;
   size_t step_count;
 } tw_lowering;
+
+/* For a backend whose work is not done by the host. */
+typedef struct tw_device_hooks {
+  /* Gives what it keeps for a network, or NULL. TWITE_DEVICE_ERROR says that there is no device. */
+  void *(*open)(const twite_options *options, twite_error *error);
+  void (*close)(void *shared);
+  /* Whether it can run a call that it has claimed, now that the shapes are known. */
+  bool (*suits)(const tw_call *call);
+  /* Whether consecutive calls save the host more time than their copies take. */
+  bool (*repays)(tw_lowering *lowering, const tw_call *calls, size_t count);
+} tw_device_hooks;
 
 typedef struct tw_backend {
   const char *name;
@@ -71,6 +89,8 @@ typedef struct tw_backend {
 
 extern const tw_backend tw_backend_ref;
 extern const tw_backend tw_backend_cpu;
+extern const tw_backend tw_backend_opencl;
+extern const tw_device_hooks tw_opencl_hooks;
 
 /* The functions below set the error when they fail. */
 
@@ -93,5 +113,8 @@ void tw_allow_in_place(tw_lowering *lowering, const tw_tensor *output, tw_tensor
 /* Makes `view` the bytes of `parent` from `offset` on, with no step. False, with no error, if it
  * needs memory of its own. */
 bool tw_make_view(tw_lowering *lowering, const tw_tensor *view, tw_tensor *parent, size_t offset);
+
+/* Applies the reference kernel of a call from bytes to bytes, with one input, to 256 values. */
+bool tw_tabulate(const tw_call *call, uint8_t *values, uint8_t *results, twite_error *error);
 
 #endif

@@ -1,0 +1,59 @@
+/* The arithmetic of products. Bytes are summed exactly, in integers. Halves are multiplied as
+ * halves, four terms at a time, and those short sums are added up in floats.
+ *
+ * `extra` holds the biases of all columns, and then their scales. */
+
+#define IS_SCALED_float 0
+#define IS_SCALED_half 0
+#define IS_SCALED_char 1
+#define IS_SCALED_short 1
+#define IS_SCALED JOIN(IS_SCALED_, WEIGHT)
+
+#if INPUT_SIZE == 1
+#define FACTOR int
+#define SUM int
+#define MAD mad24
+#define CENTRED(x) (((x) ^ p->input.sign) - (p->input.sign + p->input_zero_point))
+#define FACTORS(at) CENTRED(convert_int4(LOAD(uchar, input + (at))))
+#define ONE_FACTOR(at) CENTRED(input[at])
+#define WEIGHTS(at) convert_int4(LOAD(WEIGHT, weights + (at)))
+#elif INPUT_SIZE == 2 && !IS_SCALED && defined(cl_khr_fp16)
+#define IN_HALVES
+#define FACTOR half
+#define SUM float
+#define MAD mad
+#define FACTORS(at) LOAD(half, input + (at))
+#define ONE_FACTOR(at) input[at]
+#define WEIGHTS(at) LOAD(half, weights + (at))
+#else
+#define FACTOR float
+#define SUM float
+#define MAD mad
+#define FACTORS(at) INPUTS(at)
+#define ONE_FACTOR(at) ONE_INPUT(at)
+#define WEIGHTS(at) JOIN(load_, WEIGHT)(weights + (at), 0)
+#endif
+
+typedef JOIN(FACTOR, 4) factor4;
+typedef JOIN(FACTOR, 8) factor8;
+typedef JOIN(SUM, 4) sum4;
+typedef JOIN(SUM, 8) sum8;
+
+sum4 add_products(sum4 sum, factor4 a, factor4 b) {
+  return MAD(JOIN(convert_, JOIN(SUM, 4))(a), JOIN(convert_, JOIN(SUM, 4))(b), sum);
+}
+
+/* From the sums for four columns to the layer's own results. */
+float4 complete(constant tw_cl_parameters *p, global const int *extra, sum4 sum, int column) {
+  int4 bias = LOAD(int, extra + column);
+#if IS_SCALED
+  float4 scale = as_float4(LOAD(int, extra + p->epilogue.columns + column));
+#endif
+#if INPUT_SIZE == 1
+  return limit(convert_float4(as_int4(as_uint4(sum) + as_uint4(bias))) * scale, &p->range);
+#elif IS_SCALED
+  return limit(sum * scale + as_float4(bias), &p->range);
+#else
+  return limit(sum + as_float4(bias), &p->range);
+#endif
+}

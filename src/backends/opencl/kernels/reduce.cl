@@ -1,0 +1,19 @@
+/* A team totals four columns of a matrix or, where there is only one, four elements at a time. */
+
+KERNEL {
+  local float4 meeting[TW_CL_GROUP_SIZE];
+  constant tw_cl_reduction *r = &p->reduction;
+  int reducer = r->reducer, count = r->count, inner = r->inner;
+  bool along = inner == 1;
+  team t = join_team(p, along);
+  int row = t.item, column = 4 * take(&row, quads(inner)), width = along ? 4 : 1;
+  float4 identity = identity_of(reducer), total = identity;
+  for (int i = t.member * width; i < count; i += t.size * width) {
+    float4 x = INPUTS((row * count + i) * inner + column) - (float)p->input_zero_point;
+    total = combine(reducer, total, along ? first_lanes(x, count - i, identity) : x);
+  }
+  total = meet(meeting, t, reducer, total);
+  if (t.is_idle || t.member > 0) return;
+  if (along) total = fold_lanes(reducer, total);
+  FINISH(limit(total * r->scale, &p->range), row, column, inner - column);
+}

@@ -5,6 +5,7 @@ target_include_directories(twite_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(twite_objects PRIVATE TW_VERSION="${PROJECT_VERSION}")
 # Only the tuned kernels gain from the larger code of -O3.
 target_compile_options(twite_objects PRIVATE $<$<CONFIG:Release>:-O2>)
+include(backends/opencl/embed.cmake)
 set(objects $<TARGET_OBJECTS:twite_objects>)
 
 # Compiles kernels for one instruction set; further arguments are its compiler flags.
@@ -36,5 +37,5 @@ foreach(library twite twite_static)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${library} PRIVATE Threads::Threads m)
+  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()

@@ -46,7 +46,8 @@ static void *allocate(tw_weight_cache *cache, size_t size) {
 }
 
 /* Pages shared with a neighbour go too: whoever needs them reads them from the file again. */
-static void release_pages(tw_bytes mapping, const tw_tensor *weights) {
+void tw_weight_cache_release(const tw_weight_cache *cache, const tw_tensor *weights) {
+  tw_bytes mapping = cache->mapping;
   size_t offset = (uintptr_t)weights->data - (uintptr_t)mapping.data;
   if (offset >= mapping.size || weights->bytes < SMALLEST_RELEASE) return;
   size_t slack = offset % (size_t)sysconf(_SC_PAGESIZE);
@@ -66,7 +67,7 @@ static const void *find_or_pack(tw_weight_cache *cache, const tw_packing *packin
   void *packed = added ? allocate(cache, packing->packed_size) : NULL;
   if (!packed) return NULL;
   packing->pack(packing->context, packed);
-  release_pages(cache->mapping, packing->weights);
+  tw_weight_cache_release(cache, packing->weights);
   *added = (entry){*bucket, weights, packed, packing->layout_size};
   memcpy(added->layout, packing->layout, packing->layout_size);
   *bucket = added;

@@ -38,4 +38,7 @@ typedef struct tw_packing {
 const void *tw_weight_cache_get(tw_weight_cache *cache, const tw_packing *packing,
                                 twite_error *error);
 
+/* Gives back the file pages of weights that were packed somewhere else. */
+void tw_weight_cache_release(const tw_weight_cache *cache, const tw_tensor *weights);
+
 #endif

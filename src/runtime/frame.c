@@ -86,7 +86,10 @@ static uint64_t start_time(const tw_frame *frame) {
 }
 
 static void record(const tw_frame *frame, const tw_stage *stage, tw_step *step, uint64_t start) {
-  if (step) step->nanoseconds += tw_nanoseconds() - start;
+  if (step) {
+    step->nanoseconds +=
+        step->is_on_device ? step->device_end - step->device_start : tw_nanoseconds() - start;
+  }
   if (frame->context->watch) frame->context->watch(frame, stage, step, start);
 }
 
@@ -117,6 +120,7 @@ static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error
   for (size_t i = 0; i < stage->step_count; i++) {
     tw_step *step = &stage->steps[i];
     uint64_t start = profiling ? tw_nanoseconds() : 0;
+    stage->workspace.profiled = profiling ? step : NULL;
     bool done = step->run(step->state, &stage->workspace);
     /* A step that was cut short may have succeeded, or failed on what it had left undone. */
     if (!tw_interrupt_check(&frame->context->interrupt, error)) return false;

@@ -78,7 +78,7 @@ def test_inlining_stops_before_it_explodes():
     m = Model()
     x = m.input("float32", [1])
     callee = function(m, [x], lambda g, x: [apply(g, "NEG", x)])
-    for _ in range(30):
+    for _ in range(20):
 
         def twice(g, x, callee=callee):
             return [composite(g, callee, [composite(g, callee, [x], like(g, x))], like(g, x))]

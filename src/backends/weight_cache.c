@@ -1,5 +1,6 @@
 #include "backends/weight_cache.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,8 +10,8 @@
 /* Below this, the call to give pages back costs more than they are worth. */
 #define SMALLEST_RELEASE ((size_t)16 << 10)
 
-typedef struct tw_weight_entry {
-  struct tw_weight_entry *next;
+typedef struct entry {
+  tw_hashed link;
   const void *weights;
   const void *packed;
   size_t layout_size;
@@ -20,6 +21,28 @@ typedef struct tw_weight_entry {
 void tw_weight_cache_init(tw_weight_cache *cache, tw_bytes mapping) {
   *cache = (tw_weight_cache){.mapping = mapping};
   pthread_mutex_init(&cache->lock, NULL);
+  atomic_init(&cache->process, getpid());
+}
+
+/* A fork may have left the lock with a thread that the child lacks, halfway through a change. Then
+ * the child starts a new index. What was packed stays where its plans expect it. */
+static void lock(tw_weight_cache *cache) {
+  pid_t self = getpid();
+  for (pid_t owner; (owner = atomic_load(&cache->process)) != self;) {
+    if (owner == -self || !atomic_compare_exchange_strong(&cache->process, &owner, -self)) {
+      sched_yield();
+      continue;
+    }
+    if (pthread_mutex_trylock(&cache->lock) == 0) {
+      pthread_mutex_unlock(&cache->lock);
+    } else {
+      pthread_mutex_init(&cache->lock, NULL);
+      cache->index = (tw_hash_index){0};
+      cache->slab_left = 0;
+    }
+    atomic_store(&cache->process, self);
+  }
+  pthread_mutex_lock(&cache->lock);
 }
 
 void tw_weight_cache_destroy(tw_weight_cache *cache) {
@@ -56,27 +79,29 @@ void tw_weight_cache_release(const tw_weight_cache *cache, const tw_tensor *weig
 
 static const void *find_or_pack(tw_weight_cache *cache, const tw_packing *packing) {
   const void *weights = packing->weights->data;
-  entry **bucket = &cache->buckets[(uint32_t)((uintptr_t)weights * 2654435761u) >> 24];
-  for (const entry *known = *bucket; known; known = known->next) {
+  uint64_t hash = tw_hash_bytes((uintptr_t)weights, packing->layout, packing->layout_size);
+  for (const tw_hashed *link = tw_hash_chain(&cache->index, hash); link; link = link->next) {
+    const entry *known = (const entry *)link;
     if (known->weights == weights && known->layout_size == packing->layout_size &&
         memcmp(known->layout, packing->layout, packing->layout_size) == 0) {
       return known->packed;
     }
   }
+  if (!tw_hash_reserve(&cache->index, &cache->region)) return NULL;
   entry *added = tw_region_allocate(&cache->region, sizeof *added + packing->layout_size, 1);
   void *packed = added ? allocate(cache, packing->packed_size) : NULL;
   if (!packed) return NULL;
   packing->pack(packing->context, packed);
   tw_weight_cache_release(cache, packing->weights);
-  *added = (entry){*bucket, weights, packed, packing->layout_size};
+  *added = (entry){.weights = weights, .packed = packed, .layout_size = packing->layout_size};
   memcpy(added->layout, packing->layout, packing->layout_size);
-  *bucket = added;
+  tw_hash_add(&cache->index, &added->link, hash);
   return packed;
 }
 
 const void *tw_weight_cache_get(tw_weight_cache *cache, const tw_packing *packing,
                                 twite_error *error) {
-  pthread_mutex_lock(&cache->lock);
+  lock(cache);
   const void *packed = find_or_pack(cache, packing);
   pthread_mutex_unlock(&cache->lock);
   if (!packed) (void)tw_fail_memory(error);

@@ -3,15 +3,16 @@
 #define TW_BACKENDS_WEIGHT_CACHE_H
 
 #include <pthread.h>
+#include <sys/types.h>
 
+#include "base/hash_index.h"
 #include "base/tensor.h"
-
-#define TW_WEIGHT_BUCKETS 256
 
 typedef struct tw_weight_cache {
   pthread_mutex_t lock;
+  _Atomic pid_t process; /* that the lock belongs to, or its negative while one takes it over */
   tw_region region;
-  struct tw_weight_entry *buckets[TW_WEIGHT_BUCKETS];
+  tw_hash_index index;
   /* Packed weights are cut from large slabs, which can use huge pages. */
   char *slab;
   size_t slab_left;

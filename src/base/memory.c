@@ -115,6 +115,7 @@ static void *allocate_shared(tw_region *region, size_t bytes) {
 }
 
 void *tw_region_allocate(tw_region *region, size_t count, size_t size) {
+  if (region->ration && region->total > region->ration) return NULL;
   size_t bytes = tw_size_multiply(count, size);
   bool shared = SHARED_CHUNKS && bytes <= LARGEST_CHUNK / 4;
   void *block = shared ? allocate_shared(region, bytes) : allocate_alone(region, bytes);

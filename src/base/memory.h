@@ -35,8 +35,9 @@ void tw_buffer_free(tw_buffer *buffer);
 typedef struct tw_region {
   struct tw_chunk *chunks;
   struct tw_cleanup *cleanups;
-  size_t used;  /* of the first chunk */
-  size_t total; /* bytes handed out */
+  size_t used;   /* of the first chunk */
+  size_t total;  /* bytes handed out */
+  size_t ration; /* unless it is 0, nothing more is handed out once the total has passed it */
   tw_budget *budget;
 } tw_region;
 

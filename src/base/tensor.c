@@ -98,13 +98,14 @@ bool tw_tensor_resize(tw_tensor *tensor, const tw_shape *shape, twite_error *err
   size_t bytes = bytes_for(tensor->type, shape);
   if (tensor->binding.data && bytes > tensor->binding.capacity) {
     return tw_fail(error, TWITE_BAD_ARGUMENT,
-                   "tensor %d ('%s') needs %zu bytes for shape %s, but its buffer has %zu",
+                   "tensor %d ('" TW_NAME "') needs %zu bytes for shape %s, but its buffer has %zu",
                    (int)tensor->index, tensor->name, bytes, TW_SHAPE_TEXT(shape),
                    tensor->binding.capacity);
   }
   if (!tensor->binding.data && !tw_buffer_reserve(&tensor->storage, bytes)) {
-    return tw_fail(error, TWITE_OUT_OF_MEMORY, "out of memory for tensor %d ('%s') of shape %s",
-                   (int)tensor->index, tensor->name, TW_SHAPE_TEXT(shape));
+    return tw_fail(error, TWITE_OUT_OF_MEMORY,
+                   "out of memory for tensor %d ('" TW_NAME "') of shape %s", (int)tensor->index,
+                   tensor->name, TW_SHAPE_TEXT(shape));
   }
   tensor->data = tensor->binding.data ? tensor->binding.data : tensor->storage.data;
   tw_tensor_set_shape(tensor, shape);

@@ -28,10 +28,8 @@ enum { ENTRY_NAME, ENTRY_INDEX };
 #define SCHEMA_VERSION 3
 #define CUSTOM_CODE 32
 
-static const char *string_or_empty(tw_fb_table table, int slot) {
-  const char *text = tw_fb_string(table, slot);
-  return text ? text : "";
-}
+/* Each use of a tensor may take a look at all its scales. */
+#define SCALES_PER_VISIT 16
 
 /* Bytes lie inline or, in files beyond 2 GB, at an offset from the start of the file. The slot of
  * their size follows that of the offset. */
@@ -67,9 +65,12 @@ static bool read_indices(tw_reader *reader, tw_fb_table table, int slot, const c
   indices->count = (int32_t)stored.count;
   for (size_t i = 0; i < stored.count; i++) {
     int32_t *index = memcpy(&indices->items[i], stored.items + 4 * i, sizeof *index);
-    if (*index >= lowest && *index < subgraph->tensor_count) continue;
-    return tw_malformed(reader, "%s %zu is tensor %d, but there are %d tensors", role, i,
-                        (int)*index, (int)subgraph->tensor_count);
+    if (*index < lowest || *index >= subgraph->tensor_count) {
+      return tw_malformed(reader, "%s %zu is tensor %d, but there are %d tensors", role, i,
+                          (int)*index, (int)subgraph->tensor_count);
+    }
+    size_t scales = *index < 0 ? 0 : (size_t)subgraph->tensors[*index].quantization.count;
+    if (!tw_reader_visit(reader, sizeof *index + scales / SCALES_PER_VISIT)) return false;
   }
   return true;
 }
@@ -86,14 +87,18 @@ static bool read_operator(tw_reader *reader, tw_fb_table table, tw_fb_vector cod
   op->code = (int32_t)TW_MAX(old_builtin, builtin);
   if (op->code < 0) return tw_malformed(reader, "its code %d is negative", (int)op->code);
   op->version = (int32_t)tw_fb_signed(code, CODE_VERSION, 4, 1);
-  if (op->code == CUSTOM_CODE) op->custom_name = string_or_empty(code, CODE_CUSTOM_NAME);
+  if (op->code == CUSTOM_CODE) {
+    op->custom_name = tw_reader_string(reader, code, CODE_CUSTOM_NAME);
+    if (!op->custom_name) return false;
+  }
 
   int32_t second_tag = (int32_t)tw_fb_unsigned(table, OP_OPTIONS_2_TAG, 1);
   op->in_second_union = second_tag != 0;
   op->options_tag = second_tag ? second_tag : (int32_t)tw_fb_unsigned(table, OP_OPTIONS_TAG, 1);
   op->options = tw_fb_child(table, second_tag ? OP_OPTIONS_2 : OP_OPTIONS);
   op->custom_options = read_bytes(table, OP_CUSTOM_OPTIONS, OP_CUSTOM_OFFSET);
-  return read_indices(reader, table, OP_INPUTS, "input", -1, subgraph, &op->inputs) &&
+  return tw_reader_visit(reader, op->custom_options.size) &&
+         read_indices(reader, table, OP_INPUTS, "input", -1, subgraph, &op->inputs) &&
          read_indices(reader, table, OP_OUTPUTS, "output", 0, subgraph, &op->outputs) &&
          read_indices(reader, table, OP_INTERMEDIATES, "intermediate", -1, subgraph,
                       &op->intermediates);
@@ -101,13 +106,15 @@ static bool read_operator(tw_reader *reader, tw_fb_table table, tw_fb_vector cod
 
 static bool read_subgraph(tw_reader *reader, tw_fb_table table, tw_fb_vector codes,
                           tw_model_subgraph *subgraph) {
-  subgraph->name = string_or_empty(table, SUBGRAPH_NAME);
-  if (!tw_read_tensors(reader, tw_fb_tables(table, SUBGRAPH_TENSORS), subgraph) ||
+  subgraph->name = tw_reader_string(reader, table, SUBGRAPH_NAME);
+  if (!subgraph->name ||
+      !tw_read_tensors(reader, tw_fb_tables(table, SUBGRAPH_TENSORS), subgraph) ||
       !read_indices(reader, table, SUBGRAPH_INPUTS, "input", 0, subgraph, &subgraph->inputs) ||
       !read_indices(reader, table, SUBGRAPH_OUTPUTS, "output", 0, subgraph, &subgraph->outputs)) {
     return false;
   }
   tw_fb_vector operators = tw_fb_tables(table, SUBGRAPH_OPERATORS);
+  if (!tw_reader_count(reader, &reader->operator_count, operators.count, "operators")) return false;
   subgraph->operators = tw_reader_allocate(reader, operators.count, sizeof(tw_model_operator));
   if (!subgraph->operators) return false;
   subgraph->operator_count = (int32_t)operators.count;
@@ -123,6 +130,7 @@ static bool read_subgraph(tw_reader *reader, tw_fb_table table, tw_fb_vector cod
 static bool read_subgraphs(tw_reader *reader, tw_fb_vector tables, tw_fb_vector codes) {
   twite_model *model = reader->model;
   if (tables.count == 0) return tw_malformed(reader, "the model has no subgraph");
+  if (!tw_reader_count(reader, &(size_t){0}, tables.count, "subgraphs")) return false;
   model->subgraphs = tw_reader_allocate(reader, tables.count, sizeof(tw_model_subgraph));
   if (!model->subgraphs) return false;
   model->subgraph_count = (int32_t)tables.count;
@@ -142,7 +150,8 @@ static bool read_ports(tw_reader *reader, tw_fb_vector tables, const twite_signa
   for (size_t i = 0; i < tables.count; i++) {
     tw_fb_table table = tw_fb_table_at(tables, i);
     uint64_t tensor = tw_fb_unsigned(table, ENTRY_INDEX, 4);
-    ports[i] = (twite_port){string_or_empty(table, ENTRY_NAME), (int32_t)tensor};
+    ports[i] = (twite_port){tw_reader_string(reader, table, ENTRY_NAME), (int32_t)tensor};
+    if (!ports[i].name) return false;
     if (tensor < tensor_count) continue;
     return tw_malformed(reader, "signature '%s': '%s' is tensor %u, but there are %u tensors",
                         signature->key, ports[i].name, (unsigned)tensor, (unsigned)tensor_count);
@@ -160,7 +169,8 @@ static bool read_signatures(tw_reader *reader, tw_fb_vector tables) {
   for (size_t i = 0; i < tables.count; i++) {
     tw_fb_table table = tw_fb_table_at(tables, i);
     twite_signature *signature = &model->signatures[i];
-    signature->key = string_or_empty(table, SIGNATURE_KEY);
+    signature->key = tw_reader_string(reader, table, SIGNATURE_KEY);
+    if (!signature->key) return false;
     uint64_t subgraph = tw_fb_unsigned(table, SIGNATURE_SUBGRAPH, 4);
     if (subgraph >= (uint64_t)model->subgraph_count) {
       return tw_malformed(reader, "signature '%s' names subgraph %u of %d", signature->key,
@@ -184,7 +194,8 @@ static bool read_metadata(tw_reader *reader, tw_fb_vector tables) {
   model->metadata_count = (int32_t)tables.count;
   for (size_t i = 0; i < tables.count; i++) {
     tw_fb_table table = tw_fb_table_at(tables, i);
-    const char *name = string_or_empty(table, ENTRY_NAME);
+    const char *name = tw_reader_string(reader, table, ENTRY_NAME);
+    if (!name) return false;
     size_t buffer = (size_t)tw_fb_unsigned(table, ENTRY_INDEX, 4);
     if (buffer >= reader->buffer_count) {
       return tw_malformed(reader, "metadata '%s' names buffer %zu of %zu", name, buffer,
@@ -201,8 +212,8 @@ static bool read_root(tw_reader *reader, tw_fb_table root) {
     return tw_malformed(reader, "its schema version is %u, not %d", (unsigned)version,
                         SCHEMA_VERSION);
   }
-  reader->model->description = string_or_empty(root, DESCRIPTION);
-  return read_buffers(reader, tw_fb_tables(root, BUFFERS)) &&
+  reader->model->description = tw_reader_string(reader, root, DESCRIPTION);
+  return reader->model->description && read_buffers(reader, tw_fb_tables(root, BUFFERS)) &&
          read_subgraphs(reader, tw_fb_tables(root, SUBGRAPHS),
                         tw_fb_tables(root, OPERATOR_CODES)) &&
          read_signatures(reader, tw_fb_tables(root, SIGNATURES)) &&

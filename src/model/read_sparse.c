@@ -10,6 +10,9 @@ enum { FORMAT_DENSE, FORMAT_LISTED };
 /* A few bytes can describe any number of zeros. */
 #define DENSE_BYTES_PER_FILE_BYTE 1024
 #define DENSE_ALLOWANCE ((size_t)16 << 20)
+/* That would still let a modest file fill the machine. */
+#define LARGE_DENSE_BYTES_PER_FILE_BYTE 16
+#define LARGE_DENSE_ALLOWANCE ((size_t)256 << 20)
 
 /* A negative number reads as a very large one. */
 static size_t number_at(tw_numbers list, size_t i) {
@@ -103,6 +106,7 @@ static bool read_level(tw_reader *reader, const tw_sparse_level *record, level *
   if (own->segments.count <= *nodes || number_at(own->segments, 0) != 0) {
     return tw_malformed(reader, "it needs %zu segment bounds, starting at 0", *nodes + 1);
   }
+  if (!tw_reader_visit(reader, *nodes)) return false;
   size_t end = 0;
   for (size_t i = 1; i <= *nodes; i++) {
     size_t start = end;
@@ -112,6 +116,7 @@ static bool read_level(tw_reader *reader, const tw_sparse_level *record, level *
                           end, own->indices.count);
     }
   }
+  if (!tw_reader_visit(reader, end)) return false;
   for (size_t i = 0; i < end; i++) {
     size_t index = number_at(own->indices, i);
     if (index < own->extent) continue;
@@ -147,11 +152,14 @@ static void scatter(const tree *sparse, size_t depth, size_t node, size_t at) {
 
 static bool allocate_dense(tw_reader *reader, tw_tensor *tensor) {
   twite_model *model = reader->model;
-  size_t ration = tw_size_multiply(model->source.bytes.size, DENSE_BYTES_PER_FILE_BYTE);
-  if (tw_size_add(model->expanded.total, tensor->bytes) > tw_size_add(ration, DENSE_ALLOWANCE)) {
+  size_t file = model->source.bytes.size;
+  size_t small = tw_size_add(tw_size_multiply(file, DENSE_BYTES_PER_FILE_BYTE), DENSE_ALLOWANCE);
+  size_t large =
+      tw_size_add(tw_size_multiply(file, LARGE_DENSE_BYTES_PER_FILE_BYTE), LARGE_DENSE_ALLOWANCE);
+  if (tw_size_add(model->expanded.total, tensor->bytes) > TW_MIN(small, large)) {
     return tw_fail(reader->error, TWITE_UNSUPPORTED,
                    "it would expand to over %d times the size of the file",
-                   DENSE_BYTES_PER_FILE_BYTE);
+                   small < large ? DENSE_BYTES_PER_FILE_BYTE : LARGE_DENSE_BYTES_PER_FILE_BYTE);
   }
   tensor->data = tw_region_allocate(&model->expanded, tensor->bytes, 1);
   return tensor->data || tw_fail_memory(reader->error);
@@ -174,6 +182,7 @@ bool tw_give_sparse(tw_reader *reader, const tw_sparsity *sparsity, tw_bytes sto
     return tw_malformed(reader, "it lists %zu values, but its buffer has only %zu bytes", leaves,
                         stored.size);
   }
+  if (!tw_reader_visit(reader, leaves / 2)) return false;
   sparse.dense = tensor->data;
   if (leaves > 0) scatter(&sparse, 0, 0, 0);
   return true;

@@ -232,6 +232,7 @@ void tw_require_block_constants(tw_model_subgraph *subgraph) {
 }
 
 bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *subgraph) {
+  if (!tw_reader_count(reader, &reader->tensor_count, tables.count, "tensors")) return false;
   subgraph->tensors = tw_reader_allocate(reader, tables.count, sizeof(tw_tensor));
   subgraph->obstacles = tw_reader_allocate(reader, tables.count, sizeof(const char *));
   if (!subgraph->tensors || !subgraph->obstacles) return false;
@@ -239,11 +240,11 @@ bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *
   for (int32_t i = 0; i < subgraph->tensor_count; i++) {
     tw_fb_table table = tw_fb_table_at(tables, (size_t)i);
     tw_tensor *tensor = &subgraph->tensors[i];
-    const char *name = tw_fb_string(table, NAME);
     tensor->index = i;
-    tensor->name = name ? name : "";
+    tensor->name = tw_reader_string(reader, table, NAME);
+    if (!tensor->name) return false;
     if (read_tensor(reader, table, subgraph, tensor)) continue;
-    tw_error_prepend(reader->error, "tensor %d ('%s'): ", (int)i, tensor->name);
+    tw_error_prepend(reader->error, "tensor %d ('" TW_NAME "'): ", (int)i, tensor->name);
     return false;
   }
   tw_require_block_constants(subgraph);

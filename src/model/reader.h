@@ -10,13 +10,25 @@ typedef struct tw_reader {
   twite_error *error;
   tw_bytes *buffers;
   size_t buffer_count;
+  size_t visited;                      /* see `tw_reader_visit` */
+  size_t tensor_count, operator_count; /* so far, in all subgraphs */
 } tw_reader;
+
+/* Of subgraphs, of tensors and of operators, in a whole model. */
+#define TW_MAX_COUNT ((size_t)1 << 20)
 
 #define tw_malformed(reader, ...) tw_fail((reader)->error, TWITE_BAD_MODEL, __VA_ARGS__)
 
 /* Memory of the model. It is rationed by the file's size, since tables that are shared many times
  * could make a small file need any amount. Sets the error on failure. */
 void *tw_reader_allocate(tw_reader *reader, size_t count, size_t size);
+/* Accounts for work on `bytes` of the file, now or when a network is made. That is rationed too, as
+ * a table or a name is visited once for each time that it is shared. */
+bool tw_reader_visit(tw_reader *reader, size_t bytes);
+/* Also accounts for the string, and gives "" for one that is absent. NULL on failure. */
+const char *tw_reader_string(tw_reader *reader, tw_fb_table table, int slot);
+/* Accounts for the tables of `count` more subgraphs, tensors or operators. */
+bool tw_reader_count(tw_reader *reader, size_t *total, size_t count, const char *what);
 /* The items in place if they are aligned, or else a copy. */
 const void *tw_reader_align(tw_reader *reader, const void *items, size_t bytes, size_t alignment);
 

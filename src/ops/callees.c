@@ -19,41 +19,53 @@ static int32_t callee_of(const tw_node *node, size_t i) {
   return -1;
 }
 
-/* A subgraph's height is 1 more than its highest callee's, and 0 until it has been visited. */
-#define BEING_VISITED UINT8_MAX
+/* What is known of a subgraph. It is all zeros until that has been visited. */
+typedef struct visit_record {
+  bool is_open;
+  int height;    /* 1 more than its highest callee's */
+  int32_t nodes; /* with each call replaced by its largest callee */
+} visit_record;
 
-static bool visit(const tw_graph *graph, int32_t index, int depth, uint8_t *heights,
+static bool visit(const tw_graph *graph, int32_t index, int depth, visit_record *records,
                   twite_error *error) {
-  if (heights[index] == BEING_VISITED) {
+  visit_record *own = &records[index];
+  if (own->is_open) {
     return tw_fail(error, TWITE_BAD_MODEL, "subgraph %d calls itself, directly or through others",
                    (int)index);
   }
-  if (depth + TW_MAX(heights[index], 1) - 1 > TW_MAX_NESTING) {
+  if (depth + TW_MAX(own->height, 1) - 1 > TW_MAX_NESTING) {
     return tw_fail(error, TWITE_UNSUPPORTED, "calls through subgraph %d nest more than %d deep",
                    (int)index, TW_MAX_NESTING);
   }
-  if (heights[index]) return true;
-  heights[index] = BEING_VISITED;
+  if (own->height) return true;
+  own->is_open = true;
   const tw_subgraph *subgraph = &graph->subgraphs[index];
   int highest = 0;
   for (int32_t n = 0; n < subgraph->node_count; n++) {
-    int32_t callee;
+    int32_t callee, largest = 0;
     for (size_t i = 0; (callee = callee_of(&subgraph->nodes[n], i)) >= 0; i++) {
-      if (!visit(graph, callee, depth + 1, heights, error)) return false;
-      highest = TW_MAX(highest, heights[callee]);
+      if (!visit(graph, callee, depth + 1, records, error)) return false;
+      highest = TW_MAX(highest, records[callee].height);
+      largest = TW_MAX(largest, records[callee].nodes);
     }
+    own->nodes += 1 + largest;
+    if (own->nodes <= TW_MAX_EXPANDED_NODES) continue;
+    return tw_fail(error, TWITE_UNSUPPORTED,
+                   "the calls of subgraph %d multiply to more than %d operators", (int)index,
+                   TW_MAX_EXPANDED_NODES);
   }
-  heights[index] = (uint8_t)(highest + 1);
+  own->is_open = false;
+  own->height = highest + 1;
   return true;
 }
 
 bool tw_check_nesting(const tw_graph *graph, twite_error *error) {
-  uint8_t *heights = calloc((size_t)graph->subgraph_count, 1);
-  bool sound = heights || tw_fail_memory(error);
+  visit_record *records = calloc((size_t)graph->subgraph_count, sizeof *records);
+  bool sound = records || tw_fail_memory(error);
   for (int32_t s = 0; sound && s < graph->subgraph_count; s++) {
-    sound = visit(graph, s, 0, heights, error);
+    sound = visit(graph, s, 0, records, error);
   }
-  free(heights);
+  free(records);
   return sound;
 }
 
@@ -63,23 +75,23 @@ static int count_obstacles(const tw_subgraph *subgraph) {
   return count;
 }
 
-static bool require_clear(const tw_graph *graph, const uint8_t *reached, twite_error *error) {
+static bool require_clear(const tw_graph *graph, const visit_record *records, twite_error *error) {
   int count = 0;
   for (int32_t s = 0; s < graph->subgraph_count; s++) {
-    if (reached[s]) count += count_obstacles(&graph->subgraphs[s]);
+    if (records[s].height) count += count_obstacles(&graph->subgraphs[s]);
   }
   if (count == 0) return true;
   tw_error_set(error, TWITE_UNSUPPORTED, "%d of the model's operators cannot run:", count);
   for (int32_t s = 0; error && s < graph->subgraph_count; s++) {
-    if (reached[s]) tw_list_obstacles(&graph->subgraphs[s], error);
+    if (records[s].height) tw_list_obstacles(&graph->subgraphs[s], error);
   }
   return false;
 }
 
 bool tw_require_runnable(const tw_graph *graph, int32_t subgraph, twite_error *error) {
-  uint8_t *heights = calloc((size_t)graph->subgraph_count, 1);
-  if (!heights) return tw_fail_memory(error);
-  bool runnable = visit(graph, subgraph, 0, heights, error) && require_clear(graph, heights, error);
-  free(heights);
+  visit_record *records = calloc((size_t)graph->subgraph_count, sizeof *records);
+  if (!records) return tw_fail_memory(error);
+  bool runnable = visit(graph, subgraph, 0, records, error) && require_clear(graph, records, error);
+  free(records);
   return runnable;
 }

@@ -2,6 +2,7 @@
 #include "ops/host.h"
 
 #define VALUES "any|int4|uint4|int2*"
+#define MOST_BRANCHES 256
 #define CALLS (TW_OP_STATEFUL | TW_OP_HOSTED | TW_OP_CALLS)
 
 typedef struct operands {
@@ -106,6 +107,8 @@ static const tw_options_layout case_layout =
 static bool check_case(tw_call *call) {
   tw_integers branches = ((const case_options *)call->options)->branch_subgraph_indices;
   TW_REQUIRE(call, branches.count > 0, "it has no branch");
+  TW_REQUIRE(call, branches.count <= MOST_BRANCHES, "it has %zu branches, and the limit is %d",
+             branches.count, MOST_BRANCHES);
   for (size_t i = 0; i < branches.count; i++) {
     int32_t branch = (int32_t)branches.items[i];
     if (!check_callee(call, branch, inputs_from(call, 1), outputs_of(call))) return false;

@@ -8,7 +8,7 @@ void *tw_call_allocate(tw_call *call, size_t count, size_t size) {
 
 static bool require_valid(tw_call *call, const tw_tensor *output, const tw_shape *shape) {
   TW_REQUIRE(call, tw_shape_is_valid(shape),
-             "tensor %d ('%s') would have shape %s, which is negative or too large",
+             "tensor %d ('" TW_NAME "') would have shape %s, which is negative or too large",
              (int)output->index, output->name, TW_SHAPE_TEXT(shape));
   return true;
 }
@@ -109,7 +109,8 @@ bool tw_require_shape(tw_call *call, const tw_tensor *tensor, const tw_shape *sh
 
 bool tw_require_same_quantization(tw_call *call, const tw_tensor *a, const tw_tensor *b) {
   TW_REQUIRE(call, a->scale == b->scale && a->zero_point == b->zero_point,
-             "tensors %d ('%s') and %d ('%s') must be quantized alike, but have scales %g and %g "
+             "tensors %d ('" TW_NAME "') and %d ('" TW_NAME
+             "') must be quantized alike, but have scales %g and %g "
              "and zero points %d and %d",
              (int)a->index, a->name, (int)b->index, b->name, a->scale, b->scale, (int)a->zero_point,
              (int)b->zero_point);

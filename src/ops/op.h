@@ -79,7 +79,7 @@ typedef struct tw_op {
   } while (0)
 
 /* Names a tensor in a message: tw_reject(call, TW_TENSOR " must be square", TW_OF(input)). */
-#define TW_TENSOR "tensor %d ('%s', %s %s)"
+#define TW_TENSOR "tensor %d ('" TW_NAME "', %s %s)"
 #define TW_OF(tensor) \
   (int)(tensor)->index, (tensor)->name, twite_type_name((tensor)->type), \
       TW_SHAPE_TEXT(&(tensor)->shape)

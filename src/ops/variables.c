@@ -1,5 +1,6 @@
 /* Resource variables, which all subgraphs of a runner share: VAR_HANDLE, READ_VARIABLE and
  * ASSIGN_VARIABLE. A handle is the variable's number. */
+#include "base/hash_index.h"
 #include "ops/host.h"
 
 typedef struct variable {
@@ -16,50 +17,82 @@ static const tw_state_kind variable_kind = {
 
 typedef struct handle_options {
   const char *container, *shared_name;
-  int32_t number;
+  int32_t number; /* from 1; 0 until the first handle is adapted */
 } handle_options;
 
 static const tw_options_layout handle_layout =
     TW_LAYOUT(handle_options, TW_FROM_TABLE, 111, TW_FIELD(handle_options, container, STRING, 0, 0),
               TW_FIELD(handle_options, shared_name, STRING, 1, 0));
 
-/* Names are numbered in the order of their first use. */
-static int32_t number_of(const tw_graph *graph, const tw_node *node) {
-  const handle_options *name = node->options;
-  int32_t count = 0;
-  for (const tw_subgraph *each = graph->subgraphs;; each++) {
-    for (const tw_node *other = each->nodes; other < each->nodes + each->node_count; other++) {
-      if (other == node) return count;
-      if (other->op != node->op || other->obstacle) continue;
-      const handle_options *known = other->options;
-      if (strcmp(known->shared_name, name->shared_name) == 0 &&
-          strcmp(known->container, name->container) == 0) {
-        return known->number;
-      }
-      count = TW_MAX(count, known->number + 1);
-    }
-  }
+#define LONGEST_NAME 1024
+
+typedef struct named {
+  tw_hashed link;
+  const handle_options *options;
+} named;
+
+static bool has_short_names(const handle_options *options) {
+  return strnlen(options->container, LONGEST_NAME + 1) <= LONGEST_NAME &&
+         strnlen(options->shared_name, LONGEST_NAME + 1) <= LONGEST_NAME;
 }
 
-static bool adapt_handle(tw_call *call, tw_node *node) {
-  handle_options *numbered = tw_call_allocate(call, 1, sizeof *numbered);
-  if (!numbered) return false;
-  *numbered = *(const handle_options *)node->options;
-  numbered->number = number_of(call->graph, node);
-  node->options = numbered;
+static bool check_handle(tw_call *call) {
+  TW_REQUIRE(call, has_short_names(call->options), "its name is longer than %d bytes",
+             LONGEST_NAME);
   return true;
+}
+
+/* Names are numbered in the order of their first use. Fails only for lack of memory. */
+static bool number_handle(tw_region *region, tw_hash_index *names, handle_options *own) {
+  uint64_t hash = tw_hash_bytes(0, own->container, strlen(own->container));
+  hash = tw_hash_bytes(hash, own->shared_name, strlen(own->shared_name));
+  for (const tw_hashed *link = tw_hash_chain(names, hash); link; link = link->next) {
+    const handle_options *known = ((const named *)link)->options;
+    if (link->hash != hash || strcmp(known->shared_name, own->shared_name) != 0 ||
+        strcmp(known->container, own->container) != 0) {
+      continue;
+    }
+    own->number = known->number;
+    return true;
+  }
+  named *added = TW_NEW(region, named, 1);
+  if (!added || !tw_hash_reserve(names, region)) return false;
+  added->options = own;
+  tw_hash_add(names, &added->link, hash);
+  own->number = (int32_t)names->count;
+  return true;
+}
+
+/* The first handle numbers them all. */
+static bool adapt_handle(tw_call *call, tw_node *node) {
+  if (((const handle_options *)node->options)->number) return true;
+  const tw_graph *graph = call->graph;
+  tw_region region = {.budget = call->region->budget};
+  tw_hash_index names = {0};
+  bool numbered = true;
+  for (int32_t s = 0; s < graph->subgraph_count; s++) {
+    const tw_subgraph *each = &graph->subgraphs[s];
+    for (tw_node *other = each->nodes; numbered && other < each->nodes + each->node_count;
+         other++) {
+      if (other->op != node->op || other->obstacle || !has_short_names(other->options)) continue;
+      numbered = number_handle(&region, &names, (handle_options *)other->options);
+    }
+  }
+  tw_region_free(&region);
+  return numbered || tw_fail_memory(call->error);
 }
 
 static bool prepare_handle(tw_call *call) { return tw_set_output(call, 0, &(tw_shape){0}); }
 
 static bool run_handle(tw_call *call) {
-  *(int32_t *)call->outputs[0]->data = ((const handle_options *)call->options)->number;
+  *(int32_t *)call->outputs[0]->data = ((const handle_options *)call->options)->number - 1;
   return true;
 }
 
 const tw_op tw_op_VAR_HANDLE = {
     .types = " > resource|int32",
     .options = &handle_layout,
+    .check = check_handle,
     .adapt = adapt_handle,
     .prepare = prepare_handle,
     .run = run_handle,

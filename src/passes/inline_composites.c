@@ -20,30 +20,49 @@ static bool quantized_alike(const tw_tensor *a, const tw_tensor *b) {
 
 /* Whether the caller's tensors can stand for the callee's, one for one. */
 static bool can_substitute(const tw_subgraph *caller, tw_indices operands,
-                           const tw_subgraph *callee, tw_indices ports, tw_origin origin) {
+                           const tw_subgraph *callee, tw_indices ports) {
   for (int32_t i = 0; i < ports.count; i++) {
-    const tw_tensor *port = &callee->tensors[ports.items[i]];
-    if (port->origin != origin || !quantized_alike(port, &caller->tensors[operands.items[i]])) {
+    if (!quantized_alike(&callee->tensors[ports.items[i]], &caller->tensors[operands.items[i]])) {
       return false;
-    }
-    for (int32_t k = 0; k < i; k++) {
-      if (ports.items[k] == ports.items[i]) return false;
     }
   }
   return true;
 }
 
-static bool can_inline(const tw_graph *graph, const tw_subgraph *caller, const tw_node *node) {
-  if (node->code != TW_STABLEHLO_COMPOSITE || node->obstacle) return false;
-  const tw_subgraph *callee = decomposition_of(graph, node);
+/* `seen` is by tensor index. */
+static bool are_distinct(const tw_subgraph *callee, tw_indices ports, tw_origin origin,
+                         bool *seen) {
+  for (int32_t i = 0; i < ports.count; i++) {
+    if (callee->tensors[ports.items[i]].origin != origin || seen[ports.items[i]]) return false;
+    seen[ports.items[i]] = true;
+  }
+  return true;
+}
+
+/* What does not depend on the caller. Inlining into the callee does not change it. */
+static bool suits_inlining(const tw_subgraph *callee, bool *seen) {
   for (int32_t i = 0; i < callee->tensor_count; i++) {
     if (callee->tensors[i].origin == TW_VARIABLE) return false; /* all its callers share it */
   }
   for (int32_t n = 0; n < callee->node_count; n++) {
     if (callee->nodes[n].obstacle) return false;
   }
-  return can_substitute(caller, node->inputs, callee, callee->inputs, TW_INPUT) &&
-         can_substitute(caller, node->outputs, callee, callee->outputs, TW_COMPUTED);
+  return are_distinct(callee, callee->inputs, TW_INPUT, seen) &&
+         are_distinct(callee, callee->outputs, TW_COMPUTED, seen);
+}
+
+typedef struct inlining {
+  tw_graph *graph;
+  bool *suitable; /* by subgraph */
+  bool is_full;
+} inlining;
+
+static bool can_inline(const inlining *pass, const tw_subgraph *caller, const tw_node *node) {
+  if (node->code != TW_STABLEHLO_COMPOSITE || node->obstacle) return false;
+  const tw_subgraph *callee = decomposition_of(pass->graph, node);
+  return pass->suitable[callee->index] &&
+         can_substitute(caller, node->inputs, callee, callee->inputs) &&
+         can_substitute(caller, node->outputs, callee, callee->outputs);
 }
 
 static size_t size_of(const tw_subgraph *subgraph) {
@@ -96,18 +115,20 @@ static bool expand(tw_region *region, tw_subgraph *grown, const tw_node *call,
 }
 
 /* Inlines one level. Leaves `changed` false if there is nothing to do, or no room to do it. */
-static bool inline_level(tw_graph *graph, tw_subgraph *subgraph, bool *changed) {
+static bool inline_level(inlining *pass, tw_subgraph *subgraph, bool *changed) {
+  tw_graph *graph = pass->graph;
   size_t tensors = (size_t)subgraph->tensor_count, nodes = (size_t)subgraph->node_count;
   size_t bytes = graph->region.total + size_of(subgraph);
   const tw_node *end = subgraph->nodes + subgraph->node_count;
   *changed = false;
   for (const tw_node *node = subgraph->nodes; node < end && bytes <= LARGEST_GRAPH_BYTES; node++) {
-    if (!can_inline(graph, subgraph, node)) continue;
+    if (!can_inline(pass, subgraph, node)) continue;
     const tw_subgraph *callee = decomposition_of(graph, node);
     tensors += (size_t)callee->tensor_count;
     nodes += (size_t)callee->node_count;
     bytes += size_of(callee);
-    *changed = bytes <= LARGEST_GRAPH_BYTES;
+    pass->is_full = bytes > LARGEST_GRAPH_BYTES;
+    *changed = !pass->is_full;
   }
   if (!*changed) return true;
   tw_subgraph grown = *subgraph;
@@ -117,7 +138,7 @@ static bool inline_level(tw_graph *graph, tw_subgraph *subgraph, bool *changed) 
   if (!grown.tensors || !grown.nodes) return false;
   memcpy(grown.tensors, subgraph->tensors, (size_t)subgraph->tensor_count * sizeof(tw_tensor));
   for (const tw_node *node = subgraph->nodes; node < end; node++) {
-    if (!can_inline(graph, subgraph, node)) {
+    if (!can_inline(pass, subgraph, node)) {
       grown.nodes[grown.node_count++] = *node;
     } else if (!expand(&graph->region, &grown, node, decomposition_of(graph, node))) {
       return false;
@@ -127,9 +148,27 @@ static bool inline_level(tw_graph *graph, tw_subgraph *subgraph, bool *changed) 
   return true;
 }
 
-bool tw_inline_composites(tw_graph *graph, tw_subgraph *subgraph, twite_error *error) {
-  for (bool changed = true; changed;) {
-    if (!inline_level(graph, subgraph, &changed)) return tw_fail_memory(error);
+static bool inline_all(inlining *pass, tw_region *region) {
+  tw_graph *graph = pass->graph;
+  pass->suitable = TW_NEW(region, bool, (size_t)graph->subgraph_count);
+  if (!pass->suitable) return false;
+  for (int32_t s = 0; s < graph->subgraph_count; s++) {
+    bool *seen = TW_NEW(region, bool, (size_t)graph->subgraphs[s].tensor_count);
+    if (!seen) return false;
+    pass->suitable[s] = suits_inlining(&graph->subgraphs[s], seen);
+  }
+  for (int32_t s = 0; s < graph->subgraph_count && !pass->is_full; s++) {
+    for (bool changed = true; changed;) {
+      if (!inline_level(pass, &graph->subgraphs[s], &changed)) return false;
+    }
   }
   return true;
+}
+
+bool tw_inline_composites(tw_graph *graph, twite_error *error) {
+  if (graph->subgraph_count == 1) return true;
+  tw_region region = {.budget = graph->region.budget};
+  bool inlined = inline_all(&(inlining){.graph = graph}, &region);
+  tw_region_free(&region);
+  return inlined || tw_fail_memory(error);
 }

@@ -4,11 +4,12 @@
 
 bool tw_optimize(tw_graph *graph, twite_error *error) {
   static bool (*const passes[])(tw_graph *, tw_subgraph *, twite_error *) = {
-      tw_inline_composites,
+
       tw_drop_densify,
       tw_read_half_filters,
       tw_prune_dead_nodes,
   };
+  if (!tw_inline_composites(graph, error)) return false;
   for (size_t p = 0; p < TW_COUNT(passes); p++) {
     for (int32_t s = 0; s < graph->subgraph_count; s++) {
       if (!passes[p](graph, &graph->subgraphs[s], error)) return false;

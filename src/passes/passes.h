@@ -9,8 +9,8 @@
 /* All of them, in order. */
 bool tw_optimize(tw_graph *graph, twite_error *error);
 
-/* Replaces composites by their decompositions, whose tensors are appended to the subgraph's. */
-bool tw_inline_composites(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
+/* Replaces composites by their decompositions, whose tensors are appended to their caller's. */
+bool tw_inline_composites(tw_graph *graph, twite_error *error);
 
 /* Lets the result of DENSIFY share the memory of its constant, which is dense already. */
 bool tw_drop_densify(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);

@@ -16,7 +16,8 @@ static bool provide_memory(tw_tensor *tensor, twite_error *error) {
   }
   tensor->data = tensor->storage.data;
   if (initial) memcpy(tensor->data, initial, tensor->bytes);
-  if (tensor->origin == TW_VARIABLE) tw_tensor_clear(tensor);
+  /* Zeros are there already, and writing them would take time in proportion to a mere claim. */
+  if (tensor->origin == TW_VARIABLE && tensor->zero_point) tw_tensor_clear(tensor);
   return true;
 }
 
@@ -24,7 +25,8 @@ static bool fill(tw_frame *frame, twite_error *error) {
   size_t count = (size_t)frame->subgraph->tensor_count;
   frame->usages = TW_NEW(&frame->region, tw_usage, count);
   frame->stages = TW_NEW(&frame->region, tw_stage, (size_t)frame->schedule->stage_count);
-  if (!frame->usages || !frame->stages) return tw_fail_memory(error);
+  frame->tenant_positions = TW_NEW(&frame->region, int32_t, count);
+  if (!frame->usages || !frame->stages || !frame->tenant_positions) return tw_fail_memory(error);
   frame->tensors =
       tw_region_copy(&frame->region, frame->subgraph->tensors, count, sizeof(tw_tensor));
   if (!frame->tensors) return tw_fail_memory(error);

@@ -48,6 +48,7 @@ typedef struct tw_context {
   tw_frame_pair *frames; /* by subgraph */
   tw_state_store state;
   tw_interrupt interrupt;
+  atomic_bool busy; /* with a prepare or a run */
   bool profiling;
   tw_watch *watch; /* only while profiling */
   const void *watcher;
@@ -60,7 +61,8 @@ typedef struct tw_frame {
   const tw_schedule *schedule;
   tw_region region;
   tw_tensor *tensors;
-  tw_usage *usages; /* zeros but for `owner`, except while a stage is planned */
+  tw_usage *usages;          /* zeros but for `owner`, except while a stage is planned */
+  int32_t *tenant_positions; /* by tensor index; stale, except while a stage is placed */
   tw_stage *stages;
   int32_t planned_count; /* a plan rests on those before it, so the valid ones are a prefix */
 } tw_frame;

@@ -43,6 +43,20 @@ static bool read_registry(tw_region *region, const twite_options *options, tw_re
   return true;
 }
 
+/* Operators can share a table of options, and each gets a copy of its lists. */
+static bool import(twite_network *network, tw_registry registry, twite_error *error) {
+  const twite_model *model = network->model;
+  size_t ration = tw_size_add(tw_size_multiply(model->region.total, 8),
+                              ((size_t)32 << 20) + 4 * TW_MIN(model->source.bytes.size, 64 << 20));
+  network->graph.region.ration = ration;
+  bool imported = tw_import(model, registry, &network->graph, error);
+  bool is_excessive = network->graph.region.total > ration;
+  network->graph.region.ration = 0;
+  if (imported || !is_excessive) return imported;
+  return tw_fail(error, TWITE_BAD_MODEL,
+                 "its operators describe far more than a file of its size can hold");
+}
+
 /* A folded value must be the one that a run would compute. */
 static bool optimize(tw_graph *graph, twite_error *error) {
   uint64_t mode = tw_flush_denormals();
@@ -89,7 +103,7 @@ static bool build(twite_network *network, const twite_options *given, twite_erro
   if (!tw_backend_list_open(&options, backends, error) ||
       !tw_isa_choose(options.isa, &network->isa, error) ||
       !read_registry(&graph->region, &options, &registry, error) ||
-      !tw_import(network->model, registry, graph, error) || !mark_kept(graph, &options, error)) {
+      !import(network, registry, error) || !mark_kept(graph, &options, error)) {
     return false;
   }
   network->allow_fp16 = options.allow_fp16;

@@ -25,10 +25,14 @@ typedef struct placement {
   int32_t end_node; /* the position after the stage's last node */
   tenant *tenants;
   size_t tenant_count;
-  tenant **tenant_of; /* by tensor index */
   tw_block *blocks;
   size_t block_count;
 } placement;
+
+static tenant *tenant_of(const placement *p, const tw_tensor *tensor) {
+  size_t at = (size_t)p->frame->tenant_positions[tensor->index];
+  return at < p->tenant_count && p->tenants[at].tensor == tensor ? &p->tenants[at] : NULL;
+}
 
 static bool outlives_stage(const placement *p, const tw_tensor *tensor) {
   return tensor->readable || p->frame->schedule->last_readers[tensor->index] >= p->end_node;
@@ -54,7 +58,7 @@ static bool classify(placement *p, tw_tensor *tensor, twite_error *error) {
   if (usage->parent) return add_view(p, tensor, error);
   if (outlives_stage(p, tensor)) usage->last_step = (int32_t)p->stage->step_count + 1;
   if (!usage->first_step && tensor->bytes > 0) return true;
-  p->tenant_of[tensor->index] = &p->tenants[p->tenant_count];
+  p->frame->tenant_positions[tensor->index] = (int32_t)p->tenant_count;
   p->tenants[p->tenant_count++].tensor = tensor;
   return true;
 }
@@ -63,7 +67,7 @@ static bool classify(placement *p, tw_tensor *tensor, twite_error *error) {
  * first in node order, so they have their blocks by then. */
 static void assign_block(placement *p, tenant *next) {
   const tw_usage *usage = &p->frame->usages[next->tensor->index];
-  const tenant *donor = usage->donor ? p->tenant_of[usage->donor->index] : NULL;
+  const tenant *donor = usage->donor ? tenant_of(p, usage->donor) : NULL;
   if (donor && donor < next && !donor->has_parts &&
       p->frame->usages[usage->donor->index].last_step == usage->first_step &&
       p->blocks[donor->block].last_step == usage->first_step) {
@@ -111,8 +115,7 @@ static bool place(placement *p, const tw_node *first, tw_region *region, twite_e
   for (const tw_node *node = first; node < end; node++) results += (size_t)node->outputs.count;
   p->tenants = TW_NEW(region, tenant, results);
   p->blocks = TW_NEW(region, tw_block, results);
-  p->tenant_of = TW_NEW(region, tenant *, (size_t)frame->subgraph->tensor_count);
-  if (!p->tenants || !p->blocks || !p->tenant_of) return tw_fail_memory(error);
+  if (!p->tenants || !p->blocks) return tw_fail_memory(error);
 
   for (const tw_node *node = first; node < end; node++) {
     if (!node->backend || node->op->flags & TW_OP_DATA_SHAPED) continue;
@@ -123,7 +126,7 @@ static bool place(placement *p, const tw_node *first, tw_region *region, twite_e
   /* Only now, since a view can come before its parent, as the parts of a concatenation do. */
   for (size_t i = 0; i < p->stage->view_count; i++) {
     const tw_view *view = &p->stage->views[i];
-    tenant *owner = p->tenant_of[view->parent->index];
+    tenant *owner = tenant_of(p, view->parent);
     if (owner) owner->has_parts |= view->tensor->bytes != view->parent->bytes;
   }
   for (size_t i = 0; i < p->tenant_count; i++) assign_block(p, &p->tenants[i]);

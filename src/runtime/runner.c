@@ -14,8 +14,19 @@ static twite_status status_of(twite_runner *runner, bool succeeded, twite_error 
   return error->status;
 }
 
+/* Catches a call from a custom operator, and most calls from a second thread. It is no lock. */
+static bool is_busy(const twite_runner *runner) {
+  return atomic_load_explicit(&runner->context.busy, memory_order_relaxed);
+}
+
 static bool require_runner(const twite_runner *runner, twite_error *error) {
-  return runner || tw_fail(error, TWITE_BAD_ARGUMENT, "the runner is NULL");
+  if (!runner) return tw_fail(error, TWITE_BAD_ARGUMENT, "the runner is NULL");
+  return !is_busy(runner) ||
+         tw_fail(error, TWITE_BAD_ARGUMENT, "the runner is in the middle of a prepare or a run");
+}
+
+static void set_busy(twite_runner *runner, bool busy) {
+  atomic_store_explicit(&runner->context.busy, busy, memory_order_relaxed);
 }
 
 static bool select_subgraph(twite_runner *runner, int subgraph, twite_error *error) {
@@ -208,17 +219,22 @@ twite_status twite_runner_prepare(twite_runner *runner, twite_error *error) {
   ENSURE_ERROR(error);
   if (!require_runner(runner, error)) return error->status;
   tw_interrupt_arm(&runner->context.interrupt);
-  return status_of(runner, tw_frame_prepare(runner->selected, error), error);
+  set_busy(runner, true);
+  bool succeeded = tw_frame_prepare(runner->selected, error);
+  set_busy(runner, false);
+  return status_of(runner, succeeded, error);
 }
 
 twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
   ENSURE_ERROR(error);
   if (!require_runner(runner, error)) return error->status;
   tw_interrupt_arm(&runner->context.interrupt);
+  set_busy(runner, true);
   uint64_t mode = tw_flush_denormals();
   bool succeeded = tw_frame_run(runner->selected, error);
   tw_restore_float_mode(mode);
   if (!succeeded) tw_frame_forget_strings(runner->selected);
+  set_busy(runner, false);
   return status_of(runner, succeeded, error);
 }
 
@@ -235,7 +251,7 @@ twite_status twite_runner_set_deadline(twite_runner *runner, double seconds, twi
 }
 
 void twite_runner_reset(twite_runner *runner) {
-  if (!runner) return;
+  if (!require_runner(runner, NULL)) return;
   tw_state_reset(&runner->context.state);
   for (int32_t s = 0; s < runner->context.network->graph.subgraph_count; s++) {
     const tw_frame_pair *pair = &runner->frames[s];

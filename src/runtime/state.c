@@ -1,7 +1,8 @@
 #include "runtime/state.h"
 
 typedef struct tw_state_entry {
-  struct tw_state_entry *next;
+  tw_hashed link;
+  struct tw_state_entry *earlier;
   const tw_state_kind *kind;
   const void *owner;
   uint64_t key;
@@ -10,31 +11,30 @@ typedef struct tw_state_entry {
 
 void *tw_state_find(tw_state_store *store, const tw_state_kind *kind, const void *owner,
                     uint64_t key) {
-  entry **bucket = &store->buckets[key * 0x9e3779b97f4a7c15u >> (64 - TW_STATE_BUCKET_BITS)];
-  for (entry *each = *bucket; each; each = each->next) {
+  uint64_t hash = tw_hash(tw_hash((uintptr_t)kind, (uintptr_t)owner), key);
+  for (tw_hashed *link = tw_hash_chain(&store->index, hash); link; link = link->next) {
+    entry *each = (entry *)link;
     if (each->key == key && each->kind == kind && each->owner == owner) return each->record;
   }
+  if (!tw_hash_reserve(&store->index, &store->region)) return NULL;
   entry *added = tw_region_allocate(&store->region, 1, sizeof *added + kind->size);
   if (!added) return NULL;
-  *added = (entry){*bucket, kind, owner, key};
-  *bucket = added;
+  *added = (entry){.earlier = store->latest, .kind = kind, .owner = owner, .key = key};
+  tw_hash_add(&store->index, &added->link, hash);
+  store->latest = added;
   return added->record;
 }
 
 void tw_state_reset(tw_state_store *store) {
-  for (size_t i = 0; i < TW_COUNT(store->buckets); i++) {
-    for (entry *each = store->buckets[i]; each; each = each->next) {
-      if (each->kind->reset) each->kind->reset(each->record);
-      if (!each->kind->reset) memset(each->record, 0, each->kind->size);
-    }
+  for (entry *each = store->latest; each; each = each->earlier) {
+    if (each->kind->reset) each->kind->reset(each->record);
+    if (!each->kind->reset) memset(each->record, 0, each->kind->size);
   }
 }
 
 void tw_state_release(tw_state_store *store) {
-  for (size_t i = 0; i < TW_COUNT(store->buckets); i++) {
-    for (entry *each = store->buckets[i]; each; each = each->next) {
-      if (each->kind->release) each->kind->release(each->record);
-    }
+  for (entry *each = store->latest; each; each = each->earlier) {
+    if (each->kind->release) each->kind->release(each->record);
   }
   tw_region_free(&store->region);
 }

@@ -2,14 +2,14 @@
 #ifndef TW_RUNTIME_STATE_H
 #define TW_RUNTIME_STATE_H
 
+#include "base/hash_index.h"
 #include "ops/host.h"
-
-#define TW_STATE_BUCKET_BITS 7
 
 /* An empty store is all zeros. */
 typedef struct tw_state_store {
   tw_region region;
-  struct tw_state_entry *buckets[1 << TW_STATE_BUCKET_BITS];
+  tw_hash_index index;
+  struct tw_state_entry *latest;
 } tw_state_store;
 
 /* Makes the record if it is new. NULL for lack of memory. */

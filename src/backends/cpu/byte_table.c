@@ -1,7 +1,6 @@
 /* Collapses a group of nodes that all derive from one byte into a lookup table. Each node is
  * evaluated just as it would run alone, so the table gives the same bytes. */
 #include "backends/cpu/map_op.h"
-#include "ops/call.h"
 
 #define MOST_MEMBERS 8
 #define BYTES 256
@@ -22,20 +21,6 @@ static int find(const group *g, const tw_tensor *tensor) {
   return -1;
 }
 
-static bool evaluate_on_reference(const tw_call *call, uint8_t *values, uint8_t *results) {
-  tw_tensor operands[2] = {*call->inputs[0], *call->outputs[0]};
-  tw_tensor *input = &operands[0], *output = &operands[1];
-  tw_tensor_set_shape(input, &(tw_shape){1, {BYTES}});
-  input->data = values;
-  tw_region region = {0};
-  tw_call copy = *call;
-  copy.inputs = &input, copy.outputs = &output, copy.region = &region, copy.error = NULL;
-  bool evaluated = tw_call_prepare(&copy) && tw_call_evaluate(&copy, &region);
-  if (evaluated) memcpy(results, output->data, BYTES);
-  tw_region_free(&region);
-  return evaluated;
-}
-
 /* Adds a call that reads the group, if it reads nothing else but a known scalar. */
 static bool add_member(const tw_partition *partition, group *g, const tw_call *call) {
   int a = find(g, call->inputs[0]) < 0;
@@ -44,7 +29,7 @@ static bool add_member(const tw_partition *partition, group *g, const tw_call *c
   int source = find(g, call->inputs[a]), other = find(g, op.b);
   uint8_t *results = g->values[g->count];
   if (!op.b) {
-    if (!evaluate_on_reference(call, g->values[source], results)) return false;
+    if (!tw_tabulate(call, g->values[source], results, NULL)) return false;
   } else {
     if (other < 0 && !(tw_tensor_is_known(op.b) && op.b->bytes == 1)) return false;
     tw_map map = {.rows = 1, .count = BYTES, .output = results, .a = g->values[source]};

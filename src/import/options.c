@@ -149,6 +149,7 @@ static bool check_subgraphs(const tw_graph *graph, const tw_option_field *field,
 
 const void *tw_import_options(tw_graph *graph, const tw_model_operator *stored,
                               const tw_options_layout *layout, twite_error *error) {
+  if (stored->ready_options) return stored->ready_options;
   tw_region *region = &graph->region;
   char *options = tw_region_allocate(region, layout->size, 1);
   bool read = options || tw_fail_memory(error);

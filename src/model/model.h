@@ -20,6 +20,8 @@ typedef struct tw_model_operator {
   int32_t options_tag;
   tw_fb_table options;
   tw_bytes custom_options;
+  /* In a model that has no file, the struct that the operator's layout describes. */
+  const void *ready_options;
 } tw_model_operator;
 
 typedef struct tw_model_subgraph {

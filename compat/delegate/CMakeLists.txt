@@ -1,0 +1,15 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(twite_delegate MODULE ${sources})
+set_target_properties(twite_delegate PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(twite_delegate PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(twite_delegate PRIVATE twite_static twite_tflite_headers Threads::Threads)
+if(NOT APPLE)
+  target_link_options(twite_delegate PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endif()
+# LiteRT lends a plugin no symbol, whereas a sanitizer's come from the program.
+if(NOT APPLE AND NOT TWITE_SANITIZE)
+  target_link_options(twite_delegate PRIVATE LINKER:--no-undefined)
+endif()

@@ -1,0 +1,28 @@
+/* Passes a partition's inputs and outputs between LiteRT's tensors and a runner's. */
+#ifndef TW_DELEGATE_EXCHANGE_H
+#define TW_DELEGATE_EXCHANGE_H
+
+#include "base/tensor.h"
+#include "tensorflow/lite/c/common.h"
+
+typedef struct port {
+  tw_tensor *tensor; /* the runner's */
+  int host;          /* LiteRT's number for it */
+  bool is_dynamic;   /* an output whose size only a run can tell */
+} port;
+
+typedef struct exchange {
+  TfLiteContext *context;
+  twite_runner *runner;
+  twite_error *error;
+} exchange;
+
+/* Something to do for each input, or for each output. */
+typedef bool port_step(const exchange *x, const port *p);
+
+/* Around the making of a plan, when LiteRT's tensors have shapes but no memory yet. */
+port_step shape_input, reserve_output, declare_output;
+/* Around a run. Variables are among the inputs, and are updated in place. */
+port_step bind_input, bind_output, deliver_output;
+
+#endif

@@ -1,4 +1,5 @@
 /* Reads a subgraph's tensors: shapes, quantization and constant data. */
+#include <float.h>
 #include <math.h>
 
 #include "base/numeric.h"
@@ -92,9 +93,16 @@ bool tw_give_affine(tw_reader *reader, tw_numbers scales, tw_numbers zero_points
     zeros[i] = (int32_t)zero_point;
   }
   tensor->quantization = (twite_quantization){(int32_t)count, 0, steps, zeros};
-  tensor->scale = steps[0];
+  if (!give_axis(reader, axis, tensor)) return false;
+  if (tensor->type == TWITE_FLOAT32 || tensor->type == TWITE_FLOAT16) {
+    /* Scales mean nothing here, and kernels that also take integers must not meet them. */
+    if (count > 1) tensor->quantization = (twite_quantization){0};
+    return true;
+  }
+  /* A denormal scale would be positive at load, and zero during a run. */
+  tensor->scale = steps[0] > 0 ? fmaxf(steps[0], FLT_MIN) : 0;
   tensor->zero_point = zeros[0];
-  return give_axis(reader, axis, tensor);
+  return true;
 }
 
 static bool read_affine(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {

@@ -26,6 +26,13 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+foreach(name test_endurance test_failures)
+  target_sources(${name} PRIVATE allocations.c)
+  foreach(function malloc calloc posix_memalign free mmap mmap64 munmap pthread_create)
+    target_link_options(${name} PRIVATE LINKER:--wrap=${function})
+  endforeach()
+endforeach()
+
 file(GLOB kernel_checks CONFIGURE_DEPENDS kernels/*.c)
 target_sources(test_kernels PRIVATE ${kernel_checks})
 # The checks view one buffer as several types.

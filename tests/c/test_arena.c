@@ -38,6 +38,31 @@ TEST(blocks_that_live_together_never_overlap) {
   }
 }
 
+/* Far too many live together for the search for gaps. */
+TEST(a_crowd_never_overlaps_and_wastes_little) {
+  static tw_block blocks[4000];
+  static size_t live[1500];
+  uint32_t seed = 1;
+  size_t peak = 0;
+  for (size_t i = 0; i < 4000; i++) {
+    int32_t first = (int32_t)next_below(&seed, 1000),
+            last = first + (int32_t)next_below(&seed, 500);
+    blocks[i] = (tw_block){next_below(&seed, 20000), first, last, 0};
+    for (int32_t step = first; step <= last; step++) {
+      live[step] += blocks[i].size;
+      if (live[step] > peak) peak = live[step];
+    }
+  }
+  size_t extent = place(blocks, 4000), collisions = 0;
+  for (size_t i = 0; i < 4000; i++) {
+    assert_true(blocks[i].offset % TW_ALIGNMENT == 0 &&
+                blocks[i].offset + blocks[i].size <= extent);
+    for (size_t k = 0; k < i; k++) collisions += collide(&blocks[i], &blocks[k]);
+  }
+  assert_int_equal(collisions, 0);
+  assert_in_range(extent, peak, peak * 3 / 2);
+}
+
 TEST(a_chain_needs_room_for_two) {
   tw_block blocks[100];
   for (int32_t i = 0; i < 100; i++) blocks[i] = (tw_block){1024, i, i + 1, 0};
@@ -53,6 +78,7 @@ TEST(an_overflow_sticks) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(blocks_that_live_together_never_overlap),
+      cmocka_unit_test(a_crowd_never_overlaps_and_wastes_little),
       cmocka_unit_test(a_chain_needs_room_for_two),
       cmocka_unit_test(an_overflow_sticks),
   };

@@ -31,6 +31,25 @@ def dense():
     return m
 
 
+def layers(type):
+    """Convolutions of each common kind, for images of any size."""
+    m = Model()
+
+    def convolve(x, *shape, op="CONV_2D", table="Conv2DOptions"):
+        size = 1 / np.sqrt(np.prod(shape[1:]))
+        quant = Quant(size / 64) if x.quant else None
+        weights = m.constant(type, m.values(type, shape) * (1 if quant else size), quant)
+        return apply(m, op, x, weights, None, option=options(table, strideW=1, strideH=1))
+
+    x = convolve(m.input(type, [1, 6, 6, 3]), 16, 3, 3, 3)
+    wide = apply(m, "HARD_SWISH", convolve(x, 32, 1, 1, 16))
+    wide = convolve(wide, 1, 3, 3, 32, op="DEPTHWISE_CONV_2D", table="DepthwiseConv2DOptions")
+    x = apply(m, "ADD", x, convolve(wide, 16, 1, 1, 32))
+    window = options("Pool2DOptions", filterWidth=2, filterHeight=2, strideW=2, strideH=2)
+    apply(m, "MAX_POOL_2D", convolve(x, 16, 3, 3, 16), option=window)
+    return m
+
+
 def custom(name):
     """Two nodes in a row, whose options are the bytes 2 and 3."""
     m = Model()
@@ -78,6 +97,8 @@ def main(directory):
         "custom": custom("Scale"),
         "override": custom("Mfcc"),
         "stateful": stateful(),
+        "layers_float32": layers("float32"),
+        "layers_qint8": layers("qint8"),
     }
     for name, model in models.items():
         (directory / f"{name}.tflite").write_bytes(model.build())

@@ -34,6 +34,7 @@ struct tw_pool {
   alignas(TW_ALIGNMENT) atomic_uint gate;
   tw_task *task;
   const void *context;
+  const tw_interrupt *interrupt;
   alignas(TW_ALIGNMENT) atomic_int sleepers;
   atomic_bool stopping;
   int size;
@@ -44,19 +45,21 @@ struct tw_pool {
   share shares[];
 };
 
-static bool claim(share *from) {
+static bool claim(share *from, const tw_interrupt *interrupt) {
   return atomic_load_explicit(&from->left, memory_order_relaxed) > 0 &&
+         !tw_interrupt_is_due(interrupt) &&
          atomic_fetch_sub_explicit(&from->left, 1, memory_order_relaxed) > 0;
 }
 
 static void work(tw_pool *pool, int thread) {
   tw_task *task = pool->task;
   const void *context = pool->context;
+  const tw_interrupt *interrupt = pool->interrupt;
   share *own = &pool->shares[thread];
-  while (claim(own)) task(context, own->front++, thread);
+  while (claim(own, interrupt)) task(context, own->front++, thread);
   for (int i = 1; i < pool->size; i++) {
     share *other = &pool->shares[(thread + i) % pool->size];
-    while (claim(other)) {
+    while (claim(other, interrupt)) {
       task(context, atomic_fetch_sub_explicit(&other->back, 1, memory_order_relaxed) - 1, thread);
     }
   }
@@ -94,10 +97,10 @@ static void *worker(void *argument) {
     if (gate & GATE_OPEN) {
       work(pool, (int)(own - pool->shares));
       atomic_fetch_sub(&pool->gate, 1);
-    } else if (atomic_load(
-                   &pool->stopping)) { /* only now, as the exchange may have seen the call */
-      return NULL;
+      continue;
     }
+    /* Only now, as a failed exchange may have seen the call to stop. */
+    if (atomic_load(&pool->stopping)) return NULL;
   }
 }
 
@@ -113,9 +116,12 @@ static void announce(tw_pool *pool, unsigned flags) {
   pthread_mutex_unlock(&pool->lock);
 }
 
-void tw_pool_run(tw_pool *pool, size_t count, tw_task *task, const void *context) {
+void tw_pool_run(tw_pool *pool, const tw_interrupt *interrupt, size_t count, tw_task *task,
+                 const void *context) {
   if (!pool || count < 2) {
-    for (size_t i = 0; i < count; i++) task(context, i, 0);
+    for (size_t i = 0; i < count && (i == 0 || !tw_interrupt_is_due(interrupt)); i++) {
+      task(context, i, 0);
+    }
     return;
   }
   size_t threads = (size_t)pool->size, front = 0;
@@ -128,6 +134,7 @@ void tw_pool_run(tw_pool *pool, size_t count, tw_task *task, const void *context
   }
   pool->task = task;
   pool->context = context;
+  pool->interrupt = interrupt;
   announce(pool, GATE_OPEN);
   work(pool, 0);
   unsigned gate = atomic_fetch_and(&pool->gate, ~GATE_OPEN);

@@ -2,7 +2,7 @@
 #ifndef TW_BASE_POOL_H
 #define TW_BASE_POOL_H
 
-#include "twite.h"
+#include "base/interrupt.h"
 
 #define TW_MAX_THREADS 256
 
@@ -18,7 +18,9 @@ int tw_pool_size(const tw_pool *pool);
 
 /* Runs tasks 0 to count - 1 and waits for them. Each thread starts on its own contiguous share, so
  * that consecutive jobs find their data in its cache, and then helps the others. Nothing waits for
- * a worker that has not turned up, be it asleep, descheduled or lost in a fork. */
-void tw_pool_run(tw_pool *pool, size_t count, tw_task *task, const void *context);
+ * a worker that has not turned up, be it asleep, descheduled or lost in a fork. Once the
+ * interrupt is due, the remaining tasks are dropped. */
+void tw_pool_run(tw_pool *pool, const tw_interrupt *interrupt, size_t count, tw_task *task,
+                 const void *context);
 
 #endif

@@ -31,7 +31,7 @@ TEST(every_task_runs_once) {
     for (size_t round = 0; round < 1000; round++) {
       ledger book = {0};
       size_t count = round % (TASKS + 1);
-      tw_pool_run(pool, count, record, &book);
+      tw_pool_run(pool, NULL, count, record, &book);
       for (size_t i = 0; i < TASKS; i++) assert_int_equal(book.runs[i], i < count);
       assert_int_equal(book.clashes, 0);
     }
@@ -55,7 +55,7 @@ TEST(a_sleeping_worker_wakes_for_a_job) {
   tw_pool *pool = tw_pool_create(2, NULL);
   pause_for(50);
   ledger book = {0};
-  tw_pool_run(pool, 2, meet, &book);
+  tw_pool_run(pool, NULL, 2, meet, &book);
   assert_true(book.busy[0] && book.busy[1]);
   tw_pool_destroy(pool);
 }

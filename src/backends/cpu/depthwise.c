@@ -6,8 +6,11 @@
 bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape) {
   const tw_axis *depth = &shape->axes[TW_DEPTH];
   bool is_flat = depth->input == 1 && depth->output == 1 && depth->filter == 1;
-  return shape->groups == shape->input_channels && shape->groups > 1 && !shape->transposed &&
-         is_flat && shape->output_channels >= partition->levels[TW_ISA_C].lanes;
+  /* A line cannot be interrupted. */
+  double line_work = (double)shape->axes[TW_WIDTH].output * (double)tw_tensor_count(shape->filter);
+  return line_work <= 0x1p32 && shape->groups == shape->input_channels && shape->groups > 1 &&
+         !shape->transposed && is_flat &&
+         shape->output_channels >= partition->levels[TW_ISA_C].lanes;
 }
 
 static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,

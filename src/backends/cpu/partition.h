@@ -64,8 +64,9 @@ static inline void tw_take(tw_partition *partition, const tw_call *call) {
 
 /* ---- Threads ---- */
 
-/* How many tasks to cut work of roughly that many cycles into: 1 if threads would not pay, and else
- * a multiple of the thread count. */
+/* How many tasks to cut work of roughly that many cycles into: a multiple of the thread count, or 1
+ * if threads would not pay. Very long work is cut even for one thread, so that it can be
+ * interrupted. */
 size_t tw_task_count(const tw_partition *partition, double cycles);
 
 /* Where share `i` of `shares` nearly equal ones starts, in `total` items. */
@@ -83,7 +84,7 @@ typedef struct tw_job {
 static inline bool tw_run_tasks(const void *state, const tw_workspace *workspace, bool parallel,
                                 size_t count, tw_task *task) {
   tw_job job = {state, workspace};
-  tw_pool_run(parallel ? workspace->pool : NULL, count, task, &job);
+  tw_pool_run(parallel ? workspace->pool : NULL, workspace->interrupt, count, task, &job);
   return true;
 }
 

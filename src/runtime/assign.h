@@ -4,7 +4,7 @@
 
 #include "backends/backend.h"
 
-#define TW_BACKEND_COUNT 2
+#define TW_BACKEND_COUNT 3
 
 typedef struct tw_backend_list {
   const tw_backend *items[TW_BACKEND_COUNT];
@@ -23,5 +23,11 @@ void *tw_backend_shared(const tw_backend_list *list, const tw_backend *backend);
 /* A node that nobody claims gets an obstacle. Fails only for lack of memory. */
 bool tw_assign_backends(tw_graph *graph, tw_subgraph *subgraph, const tw_backend_list *list,
                         twite_error *error);
+
+/* Fills `chosen` with the backend that runs each prepared call. That is the one which claimed its
+ * node, unless a device cannot take these shapes or would not repay its copies. */
+void tw_choose_backends(const tw_backend_list *list, const tw_subgraph *subgraph,
+                        tw_lowering *lowering, const tw_call *calls, size_t count,
+                        const tw_backend **chosen);
 
 #endif

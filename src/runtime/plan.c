@@ -72,21 +72,16 @@ static bool prepare_calls(tw_frame *frame, node_range nodes, tw_lowering *loweri
   return true;
 }
 
-/* A result made from nothing, such as an empty sum, is not worth a case in every backend. */
-static const tw_backend *backend_of(const tw_call *call) {
-  for (int i = 0; i < call->input_count; i++) {
-    if (call->inputs[i] && call->inputs[i]->bytes == 0) return &tw_backend_ref;
-  }
-  return call->node->backend;
-}
-
-static bool lower_calls(const tw_backend_list *backends, tw_lowering *lowering, tw_call *calls,
+static bool lower_calls(const tw_frame *frame, tw_lowering *lowering, tw_call *calls,
                         size_t count) {
+  const tw_backend_list *backends = &frame->context->network->backends;
+  const tw_backend **chosen = tw_lowering_allocate(lowering, count, sizeof *chosen);
+  if (!chosen) return false;
+  tw_choose_backends(backends, frame->subgraph, lowering, calls, count, chosen);
   for (size_t first = 0, end = 0; first < count; first = end) {
-    const tw_backend *backend = backend_of(&calls[first]);
-    while (end < count && backend_of(&calls[end]) == backend) end++;
-    lowering->shared = tw_backend_shared(backends, backend);
-    if (!backend->lower(lowering, calls + first, end - first)) return false;
+    while (end < count && chosen[end] == chosen[first]) end++;
+    lowering->shared = tw_backend_shared(backends, chosen[first]);
+    if (!chosen[first]->lower(lowering, calls + first, end - first)) return false;
   }
   return true;
 }
@@ -102,6 +97,7 @@ static bool plan(tw_frame *frame, int32_t index, twite_error *error) {
       .allow_fp16 = frame->context->network->allow_fp16,
       .interrupt = &frame->context->interrupt,
       .error = error,
+      .tensor_count = frame->subgraph->tensor_count,
       .reader_counts = frame->schedule->reader_counts,
       .usages = frame->usages,
   };
@@ -109,7 +105,7 @@ static bool plan(tw_frame *frame, int32_t index, twite_error *error) {
   size_t count = 0;
   if (!calls || !record_premises(frame, index)) return tw_fail_memory(error);
   if (!prepare_calls(frame, nodes, &lowering, calls, &count) ||
-      !lower_calls(&frame->context->network->backends, &lowering, calls, count)) {
+      !lower_calls(frame, &lowering, calls, count)) {
     return false;
   }
   stage->steps = lowering.steps;

@@ -1,0 +1,78 @@
+#include "backends/opencl/api.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "base/numeric.h"
+
+#if defined(__APPLE__)
+#define LOADER "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+#elif defined(__ANDROID__)
+#define LOADER "libOpenCL.so"
+#else
+#define LOADER "libOpenCL.so.1"
+#endif
+
+#define FUNCTION(name) \
+  { "cl" #name, offsetof(tw_cl_api, name) }
+
+static const struct function {
+  char name[27];
+  uint8_t offset;
+} functions[] = {
+    FUNCTION(GetPlatformIDs),
+    FUNCTION(GetDeviceIDs),
+    FUNCTION(CreateContext),
+    FUNCTION(CreateCommandQueue),
+    FUNCTION(CreateBuffer),
+    FUNCTION(CreateProgramWithSource),
+    FUNCTION(CreateProgramWithBinary),
+    FUNCTION(BuildProgram),
+    FUNCTION(CreateKernel),
+    FUNCTION(SetKernelArg),
+    FUNCTION(EnqueueNDRangeKernel),
+    FUNCTION(EnqueueWriteBuffer),
+    FUNCTION(EnqueueReadBuffer),
+    FUNCTION(GetDeviceInfo),
+    FUNCTION(GetProgramInfo),
+    FUNCTION(GetEventInfo),
+    FUNCTION(GetEventProfilingInfo),
+    FUNCTION(GetProgramBuildInfo),
+    FUNCTION(GetKernelWorkGroupInfo),
+    FUNCTION(Finish),
+    FUNCTION(ReleaseContext),
+    FUNCTION(ReleaseCommandQueue),
+    FUNCTION(ReleaseMemObject),
+    FUNCTION(ReleaseProgram),
+    FUNCTION(ReleaseKernel),
+    FUNCTION(ReleaseEvent),
+};
+_Static_assert(TW_COUNT(functions) * sizeof(void *) == sizeof(tw_cl_api), "one row for each");
+
+/* The loader is never closed: drivers keep threads that would outlive their code. */
+bool tw_cl_api_load(tw_cl_api *api, twite_error *error) {
+  const char *path = getenv("TWITE_OPENCL_LIBRARY");
+  if (!path || !*path) path = LOADER;
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!library) return tw_fail(error, TWITE_DEVICE_ERROR, "no OpenCL loader (%s)", dlerror());
+  for (const struct function *each = functions; each < functions + TW_COUNT(functions); each++) {
+    void *address = dlsym(library, each->name);
+    if (!address) return tw_fail(error, TWITE_DEVICE_ERROR, "%s has no %s", path, each->name);
+    memcpy((char *)api + each->offset, &address, sizeof address);
+  }
+  return true;
+}
+
+bool tw_cl_check(int32_t status, const char *action, twite_error *error) {
+  twite_status kind = TWITE_OUT_OF_MEMORY;
+  const char *cause = "the device is out of memory";
+  switch (status) {
+    case 0: return true;
+    case -4: break;
+    case -6: cause = "the driver is out of memory"; break;
+    case -61: cause = "the buffer is too large for the device"; break;
+    case -5: kind = TWITE_DEVICE_ERROR, cause = "the device is out of resources"; break;
+    default: kind = TWITE_DEVICE_ERROR, cause = "the device failed";
+  }
+  return tw_fail(error, kind, "OpenCL cannot %s: %s (status %d)", action, cause, (int)status);
+}

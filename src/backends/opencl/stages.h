@@ -1,0 +1,17 @@
+/* Element-wise nodes as stages of an epilogue. */
+#ifndef TW_BACKENDS_OPENCL_STAGES_H
+#define TW_BACKENDS_OPENCL_STAGES_H
+
+#include "backends/opencl/partition.h"
+
+/* How values that are already in a tensor's units are stored in it. */
+tw_cl_range tw_cl_range_of(const tw_tensor *tensor, int32_t activation);
+
+bool tw_cl_is_elementwise(const tw_node *node);
+
+/* Describes an element-wise node with the inputs `a` and `b`, of which the second may be NULL;
+ * false if no function fits. Where `b` comes from, and a lookup's table, are left to the caller. */
+bool tw_cl_describe_stage(const tw_node *node, const tw_tensor *a, const tw_tensor *b,
+                          const tw_tensor *output, tw_cl_stage *stage);
+
+#endif

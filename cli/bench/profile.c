@@ -1,0 +1,131 @@
+/* Records a profile. */
+#include "profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/growth.h"
+
+/* A trace ends with the run that passes the first, or at the second even within a run. */
+#define ENOUGH_SPANS 50000
+#define MOST_SPANS 500000
+
+static const char *name_of(const twite_event *event) {
+  return event->step.name ? event->step.name : "";
+}
+
+static const char *kernel_of(const twite_event *event) {
+  return event->step.kernel ? event->step.kernel : "";
+}
+
+static int32_t index_of(const twite_event *event) {
+  return event->kind == TWITE_EVENT_STEP ? event->step.operator_index : event->stage;
+}
+
+static bool is_for(const profile_row *row, const twite_event *event) {
+  return row->index == index_of(event) && row->subgraph == event->subgraph &&
+         row->kind == event->kind && strcmp(row->kernel, kernel_of(event)) == 0 &&
+         strcmp(row->name, name_of(event)) == 0;
+}
+
+/* Runs repeat their order, so the search starts after the last row that it found. */
+static size_t find_row(profile *recorded, const twite_event *event) {
+  for (size_t i = 0; i < recorded->row_count; i++) {
+    size_t row = (recorded->next_row + i) % recorded->row_count;
+    if (is_for(&recorded->rows[row], event)) return row;
+  }
+  profile_row added = {.kind = event->kind,
+                       .subgraph = event->subgraph,
+                       .index = index_of(event),
+                       .name = format_text("%s", name_of(event)),
+                       .kernel = format_text("%s", kernel_of(event))};
+  APPEND(recorded->rows, recorded->row_count, added);
+  return recorded->row_count - 1;
+}
+
+static void note_output(const profile *recorded, profile_row *row, const twite_event *event) {
+  int count = 0;
+  const int32_t *outputs =
+      twite_model_operator_outputs(recorded->open->model, row->subgraph, row->index, &count);
+  const twite_tensor *output = count ? twite_inspect_event_tensor(event, outputs[0]) : NULL;
+  row->output = twite_tensor_name(output);
+  row->output_shape = shape_of(output);
+}
+
+/* The time of the span, less that of the spans within it, which it replaces on the stack. */
+static uint64_t own_time(profile *recorded, profile_span span) {
+  uint64_t own = span.end - span.start;
+  for (; recorded->ended_count; recorded->ended_count--) {
+    const profile_span *inner = &recorded->ended[recorded->ended_count - 1];
+    if (inner->start < span.start) break;
+    own -= inner->end - inner->start;
+  }
+  APPEND(recorded->ended, recorded->ended_count, span);
+  return own;
+}
+
+static void notify(void *context, const twite_event *event) {
+  profile *recorded = context;
+  profile_span span = {find_row(recorded, event), event->start, event->end};
+  recorded->next_row = span.row + 1;
+  profile_row *row = &recorded->rows[span.row];
+  row->calls++;
+  row->multiply_adds += event->step.multiply_adds;
+  row->nanoseconds += own_time(recorded, span);
+  if (event->kind == TWITE_EVENT_STEP) note_output(recorded, row, event);
+
+  if (recorded->traces && recorded->trace_count < recorded->trace_limit) {
+    APPEND(recorded->trace, recorded->trace_count, span);
+  } else if (recorded->traces) {
+    recorded->trace_is_cut = true;
+  }
+  if (event->kind == TWITE_EVENT_SUBGRAPH && event->subgraph == recorded->open->subgraph) {
+    recorded->runs++;
+    recorded->ended_count = 0;
+    if (recorded->trace_count >= ENOUGH_SPANS) recorded->trace_limit = recorded->trace_count;
+  }
+}
+
+phrase row_title(const profile_row *row) {
+  phrase title = {0};
+  if (row->kind == TWITE_EVENT_SUBGRAPH) {
+    phrase_add(&title, "subgraph %d", (int)row->subgraph);
+  } else {
+    phrase_add(&title, "%s", row->kind == TWITE_EVENT_PLAN ? "(planning)" : row->name);
+  }
+  return title;
+}
+
+void profile_start(profile *recorded, const session *open, bool traces) {
+  *recorded = (profile){
+      .open = open, .observer = {notify, recorded}, .traces = traces, .trace_limit = MOST_SPANS};
+  profile_resume(recorded);
+}
+
+void profile_stop(profile *recorded) {
+  if (recorded->open) twite_inspect_observe(recorded->open->runner, NULL);
+}
+
+void profile_resume(profile *recorded) {
+  twite_inspect_observe(recorded->open->runner, &recorded->observer);
+}
+
+void profile_forget(profile *recorded) {
+  recorded->runs = 0;
+  for (size_t i = 0; i < recorded->row_count; i++) {
+    profile_row *row = &recorded->rows[i];
+    row->calls = row->multiply_adds = row->nanoseconds = 0;
+  }
+}
+
+void profile_free(profile *recorded) {
+  profile_stop(recorded);
+  for (size_t i = 0; i < recorded->row_count; i++) {
+    free(recorded->rows[i].name);
+    free(recorded->rows[i].kernel);
+  }
+  free(recorded->rows);
+  free(recorded->ended);
+  free(recorded->trace);
+  *recorded = (profile){0};
+}

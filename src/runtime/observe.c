@@ -1,0 +1,36 @@
+/* Turns what a profiled run records into events for an observer. */
+#include "runtime/runner.h"
+#include "twite_inspect.h"
+
+static void notify(const tw_frame *frame, const tw_stage *stage, const tw_step *step,
+                   uint64_t start) {
+  twite_event event = {
+      .kind = stage ? TWITE_EVENT_PLAN : TWITE_EVENT_SUBGRAPH,
+      .subgraph = frame->subgraph->index,
+      .stage = stage ? (int32_t)(stage - frame->stages) : -1,
+      .start = start,
+      .end = tw_nanoseconds(),
+      .frame = frame,
+  };
+  if (step) {
+    event.kind = TWITE_EVENT_STEP;
+    event.step = (twite_step_report){.operator_index = step->node->index,
+                                     .name = step->node->name,
+                                     .kernel = step->kernel,
+                                     .multiply_adds = step->multiply_adds};
+  }
+  const twite_observer *observer = frame->context->watcher;
+  observer->notify(observer->context, &event);
+}
+
+void twite_inspect_observe(twite_runner *runner, const twite_observer *observer) {
+  runner->context.profiling = observer;
+  runner->context.watch = observer ? notify : NULL;
+  runner->context.watcher = observer;
+}
+
+const twite_tensor *twite_inspect_event_tensor(const twite_event *event, int index) {
+  const tw_frame *frame = event->frame;
+  int count = twite_model_tensor_count(frame->context->network->model, event->subgraph);
+  return index >= 0 && index < count ? &frame->tensors[index] : NULL;
+}

@@ -7,6 +7,7 @@
 #include "common/progress.h"
 
 #define MAX_THREADS 1024
+#define MAX_SAMPLE_RATE 1000000
 
 static arguments given = {.session = {.engine = TWITE_DEFAULT_OPTIONS},
                           .reading = {.pixels = {.deviation = {1, 1, 1, 1}}}};
@@ -44,6 +45,8 @@ static const option reading_options[] = {
      .given = &given.reading.pixels.given},
     {0, "std", "S[,S,S]", "S in that formula (default for both: from the model's metadata or type)",
      .parse = parse_channels, .given = &given.reading.pixels.given},
+    {0, "sample-rate", "HZ", "what sounds are resampled to (default: from the metadata, or 16000)",
+     .integer = &given.reading.sample_rate, .low = 1, .high = MAX_SAMPLE_RATE},
     {0}};
 
 static const option shape_options[] = {
@@ -106,12 +109,30 @@ static void print_help(const command *chosen) {
   print_line("  twite %s %s", chosen->name, chosen->example);
 }
 
-static bool take_operands(const command *chosen, text_list operands) {
+/* In the order of the command line, where the value of an -i is the end of a word. */
+static void merge_inputs(char **argv) {
+  text_list all = {0}, *sources[] = {&given.input_files, &given.operands};
+  size_t taken[COUNT(sources)] = {0};
+  for (char **word = argv; *word; word++) {
+    for (size_t s = 0; s < COUNT(sources); s++) {
+      const char *next = taken[s] < sources[s]->count ? sources[s]->items[taken[s]] : NULL;
+      if (!next || strchr(next, '\0') != strchr(*word, '\0')) continue;
+      text_list_add(&all, next);
+      taken[s]++;
+    }
+  }
+  free(given.input_files.items);
+  given.input_files = all;
+  given.operands.count = 0;
+}
+
+static bool take_operands(const command *chosen, char **argv, text_list operands) {
   if (operands.count == 0) {
     return fail("%s needs a model; see 'twite %s --help'", chosen->name, chosen->name);
   }
   given.session.model = operands.items[0];
   given.operands = (text_list){operands.items + 1, operands.count - 1};
+  if (chosen->operands_are_inputs) merge_inputs(argv);
   return given.operands.count <= chosen->most_operands ||
          fail("unexpected argument '%s'; see 'twite %s --help'",
               given.operands.items[chosen->most_operands], chosen->name);
@@ -127,7 +148,7 @@ exit_status execute_command(const command *chosen, int argc, char **argv) {
   if (parsed && wants_help) {
     print_help(chosen);
     status = EXIT_OK;
-  } else if (parsed && take_operands(chosen, operands)) {
+  } else if (parsed && take_operands(chosen, argv, operands)) {
     status = chosen->run(&given);
   }
   progress_clear();

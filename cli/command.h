@@ -15,7 +15,7 @@
 /* Groups of options that mean the same in every subcommand. All take --json and --help. */
 enum {
   TAKES_INPUTS = 1,  /* -i, into `input_files` */
-  TAKES_READING = 2, /* --input-format, --real-input, --mean and --std, into `reading` */
+  TAKES_READING = 2, /* --input-format, --real-input, --mean and the like, into `reading` */
   TAKES_SHAPES = 4,  /* --signature and --shape, into `session` */
   TAKES_ENGINE = 8,  /* --threads, --backends, --deadline and the like, into `session` */
   TAKES_ALL = 15,
@@ -31,13 +31,14 @@ typedef struct arguments {
 
 typedef struct command {
   const char *name;
-  const char *summary;     /* one line, with no full stop */
-  const char *usage;       /* what follows the name */
-  const char *description; /* optional, for the help and the manual: lines of up to 80 columns */
-  const char *example;     /* what follows the name */
-  unsigned takes;          /* TAKES_ flags */
-  const option *options;   /* its own, or NULL */
-  size_t most_operands;    /* after the model */
+  const char *summary;      /* one line, with no full stop */
+  const char *usage;        /* what follows the name */
+  const char *description;  /* optional, for the help and the manual: lines of up to 80 columns */
+  const char *example;      /* what follows the name */
+  unsigned takes;           /* TAKES_ flags */
+  const option *options;    /* its own, or NULL */
+  size_t most_operands;     /* after the model */
+  bool operands_are_inputs; /* they join `input_files`, so that "-i *.jpg" works */
   exit_status (*run)(const arguments *given);
 } command;
 

@@ -36,30 +36,31 @@ bool read_file(const char *path, bytes *content) {
   return read;
 }
 
-/* Returns what went wrong, or NULL. */
-static const char *unpack(zip_t *archive, const char *name, bytes *content) {
+const char *unpack_member(zip_t *archive, const char *name, size_t most_bytes, bytes *content) {
   zip_stat_t status;
   if (!archive || zip_stat(archive, name, 0, &status) != 0) return "is not packed in the model";
-  if (status.size > MAX_PACKED_FILE) return "is too large";
+  if (status.size > most_bytes) return "is too large";
   zip_file_t *file = zip_fopen(archive, name, 0);
   if (!file) return "cannot be unpacked";
-  char *data = allocate((size_t)status.size + 1, 1);
+  char *data = malloc((size_t)status.size + 1);
   /* Reading on to the end makes libzip verify the checksum. */
-  bool intact = zip_fread(file, data, status.size) == (zip_int64_t)status.size &&
+  bool intact = data && zip_fread(file, data, status.size) == (zip_int64_t)status.size &&
                 zip_fread(file, data + status.size, 1) == 0;
   zip_fclose(file);
   if (intact) {
+    data[status.size] = '\0';
     *content = (bytes){data, (size_t)status.size};
     return NULL;
   }
+  const char *problem = data ? "is damaged" : "is too large";
   free(data);
-  return "is damaged";
+  return problem;
 }
 
 bool read_packed_file(const char *model_path, const char *name, bytes *content) {
   *content = (bytes){0};
   zip_t *archive = zip_open(model_path, ZIP_RDONLY, NULL);
-  const char *problem = unpack(archive, name, content);
+  const char *problem = unpack_member(archive, name, MAX_PACKED_FILE, content);
   if (archive) zip_discard(archive);
   return !problem || fail("%s: '%s', which its metadata names, %s", model_path, name, problem);
 }

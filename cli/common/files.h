@@ -16,6 +16,10 @@ bool read_file(const char *path, bytes *content);
 /* One of the files in the zip archive that follows a model's FlatBuffer, likewise. */
 bool read_packed_file(const char *model_path, const char *name, bytes *content);
 
+/* A member of an open zip archive, likewise, but it returns what went wrong, or NULL. */
+struct zip;
+const char *unpack_member(struct zip *archive, const char *name, size_t most_bytes, bytes *content);
+
 /* Whatever its case. `extension` includes the dot. */
 bool has_extension(const char *path, const char *extension);
 

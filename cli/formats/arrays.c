@@ -1,11 +1,12 @@
 #include "arrays.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "npy.h"
+#include "npz.h"
 #include "picture.h"
+#include "sound.h"
 #include "text.h"
 
 array_request request_for(const char *role, int position, const twite_tensor *tensor) {
@@ -24,7 +25,9 @@ file_format detect_format(const char *path, bytes file, size_t raw_size, const r
   if (has_extension(path, ".txt") || has_extension(path, ".csv") || has_extension(path, ".tsv")) {
     return FORMAT_TEXT;
   }
+  if (is_npz(file)) return FORMAT_NPZ;
   if (is_picture(file)) return FORMAT_IMAGE;
+  if (is_sound(file) || has_extension(path, ".mp3")) return FORMAT_SOUND;
   if (is_named_raw) return FORMAT_RAW;
   if (file.size && is_text(file)) return FORMAT_TEXT;
   return file.size == raw_size ? FORMAT_RAW : FORMAT_AUTO;
@@ -118,6 +121,16 @@ static bool parse_numpy(const char *path, bytes file, const array_request *reque
   return false;
 }
 
+static bool parse_archive(const char *path, bytes file, const array_request *request, bool real,
+                          array *result) {
+  bytes member;
+  phrase place;
+  bool parsed = npz_extract(path, file, request, &member, &place) &&
+                parse_numpy(place.text, member, request, real, result);
+  free(member.data);
+  return parsed;
+}
+
 static bool parse_raw(const char *path, bytes file, const array_request *request, array *result) {
   if (!is_number_type(result->type)) {
     return fail("%s: %s takes %s, which raw bytes cannot give", path, request->subject.text,
@@ -141,6 +154,7 @@ static bool parse_any(const char *path, bytes file, const array_request *request
   size_t size = is_number_type(result->type) ? array_bytes(*result) : SIZE_MAX;
   switch (detect_format(path, file, size, how)) {
     case FORMAT_NPY: return parse_numpy(path, file, request, how->real, result);
+    case FORMAT_NPZ: return parse_archive(path, file, request, how->real, result);
     case FORMAT_TEXT: return text_parse(path, file, request, how->real, result);
     case FORMAT_RAW: return parse_raw(path, file, request, result);
     case FORMAT_AUTO: break;

@@ -31,6 +31,7 @@ typedef struct read_options {
   int format; /* a `file_format` */
   bool real;  /* text and NumPy files hold real values of any type, not the stored ones */
   normalization pixels;
+  int sample_rate; /* that the model takes; 0 leaves it to the metadata */
 } read_options;
 
 typedef struct array_request {
@@ -39,7 +40,8 @@ typedef struct array_request {
   /* Which array of a .npz file: the one with either name, else arr_POSITION, else its only one. */
   const char *name, *alias;
   int position;
-  bool resizable; /* a NumPy file may have another shape than the one wanted */
+  bool needs_name; /* the file serves several tensors, so its only array is not for each */
+  bool resizable;  /* a NumPy file may have another shape than the one wanted */
 } array_request;
 
 /* For an input or output as it is now. `role` is "input" or "output". */

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/support.h"
+#include "text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"
+#define MAX_LABEL_NUMBER 100000
 
 bool labels_parse(const char *path, bytes file, labels *parsed) {
   *parsed = (labels){.text = file.data};
@@ -17,8 +17,7 @@ bool labels_parse(const char *path, bytes file, labels *parsed) {
   for (const char *at = file.data; (at = strpbrk(at, "\r\n")); at++) capacity++;
   parsed->lines = allocate(capacity, sizeof *parsed->lines);
 
-  char *at = file.data;
-  if (strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) at += strlen(BYTE_ORDER_MARK);
+  char *at = skip_byte_order_mark(file.data);
   for (size_t count = 1; *at; count++) {
     char *line = at + strspn(at, BLANKS), *end = line + strcspn(line, "\r\n");
     at = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
@@ -96,4 +95,11 @@ const char **labels_fit(const labels *parsed, size_t classes) {
     free(names);
   }
   return NULL;
+}
+
+size_t labels_class_count(const labels *parsed) {
+  const char **names = allocate(MAX_LABEL_NUMBER, sizeof *names);
+  size_t count = place_by_number(parsed, names, MAX_LABEL_NUMBER);
+  free(names);
+  return count ? count : parsed->name_count;
 }

@@ -18,5 +18,7 @@ void labels_free(labels *parsed);
 /* The name of each class, NULL where there is none, in an array that the caller frees. NULL if the
  * labels are not for that many classes. */
 const char **labels_fit(const labels *parsed, size_t classes);
+/* For a model that does not say how many classes it has: what the file itself suggests. */
+size_t labels_class_count(const labels *parsed);
 
 #endif

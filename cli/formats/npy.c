@@ -182,6 +182,7 @@ static bool read_elements(const char *path, bytes body, storage stored, array *p
 bool npy_parse(const char *path, bytes file, array *parsed) {
   *parsed = (array){0};
   if (file.size < MAGIC_SIZE + 6) return fail("%s: the file is truncated", path);
+  if (!is_npy(file)) return fail("%s: it is not a .npy file", path);
   int version = (unsigned char)file.data[MAGIC_SIZE];
   if (version < 1 || version > 3) return fail("%s: .npy version %d is unknown", path, version);
   size_t length_size = version == 1 ? 2 : 4, start = MAGIC_SIZE + 2 + length_size;

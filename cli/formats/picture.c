@@ -85,14 +85,19 @@ bool picture_decode(const char *path, bytes file, picture *image) {
          fail("%s: cannot decode the image, which is damaged or of a rare kind", path);
 }
 
-/* Turns samples of [blocks][from][run] into [blocks][to][run], and frees them. stb_image_resize
+/* Turns samples of [blocks][from][run] into [blocks][to][run], and frees them. NULL for lack of
+ * memory. stb_image_resize
  * would do this, but it fails an assertion for about one pair of sizes in fifty. */
 static uint16_t *resample(uint16_t *samples, size_t blocks, size_t from, size_t to, size_t run) {
-  if (from == to) return samples;
-  uint16_t *resampled = allocate(blocks * to, run * sizeof *resampled);
+  if (from == to || !samples) return samples;
+  uint16_t *resampled = calloc(blocks * to, run * sizeof *resampled);
   double step = (double)from / (double)to, radius = fmax(step, 1);
-  double *weights = allocate(from, sizeof *weights);
-  for (size_t i = 0; i < to; i++) {
+  double *weights = calloc(from, sizeof *weights);
+  if (!weights) {
+    free(resampled);
+    resampled = NULL;
+  }
+  for (size_t i = 0; resampled && i < to; i++) {
     double center = ((double)i + 0.5) * step - 0.5, total = 0;
     size_t first = (size_t)fmax(ceil(center - radius), 0);
     size_t last = (size_t)fmin(center + radius, (double)from - 1);
@@ -128,7 +133,7 @@ bool picture_resize(const char *path, picture *image, int width, int height) {
   image->samples = resample(image->samples, 1, old_rows, rows, columns * channels);
   image->width = width;
   image->height = height;
-  return true;
+  return image->samples || fail("%s: out of memory", path);
 }
 
 void picture_pixel(const picture *image, int x, int y, int channels, float pixel[4]) {

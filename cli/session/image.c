@@ -4,14 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/tensors.h"
 #include "formats/picture.h"
-#include "twite_inspect.h"
-
-/* The dimensions of an input that hold each coordinate; -1 if there is none for channels. */
-typedef struct layout {
-  int y, x, channel;
-} layout;
 
 /* stored = real / scale + zero_point, within the limits. */
 typedef struct encoding {
@@ -21,12 +14,12 @@ typedef struct encoding {
 
 static bool is_channel_count(int32_t extent) { return extent == 1 || extent == 3 || extent == 4; }
 static bool is_side(int32_t extent) { return extent < 0 || extent > 1; }
-static bool has_channels_first(layout axes) { return axes.channel >= 0 && axes.channel < axes.y; }
+bool has_channels_first(image_layout axes) { return axes.channel >= 0 && axes.channel < axes.y; }
 
-static bool find_layout(shape declared, layout *found) {
+bool find_image_layout(shape declared, image_layout *found) {
   static const struct {
     int rank;
-    layout axes;
+    image_layout axes;
   } layouts[] = {{4, {1, 2, 3}}, {4, {2, 3, 1}},  {3, {0, 1, 2}},
                  {3, {1, 2, 0}}, {3, {1, 2, -1}}, {2, {0, 1, -1}}};
   for (size_t i = 0; i < COUNT(layouts); i++) {
@@ -41,23 +34,21 @@ static bool find_layout(shape declared, layout *found) {
   return false;
 }
 
-static bool find_encoding(const twite_tensor *input, encoding *found) {
-  *found = (encoding){.scale = 1};
-  switch (twite_tensor_type(input)) {
-    case TWITE_FLOAT32: return true;
-    case TWITE_UINT8: found->low = 0, found->high = UINT8_MAX; break;
-    case TWITE_INT8: found->low = INT8_MIN, found->high = INT8_MAX; break;
-    case TWITE_INT16: found->low = INT16_MIN, found->high = INT16_MAX; break;
-    case TWITE_INT32: found->low = INT32_MIN, found->high = INT32_MAX; break;
-    default: return false;
-  }
-  const twite_quantization *quantization = twite_tensor_quantization(input);
-  found->quantized = quantization->count == 1 && quantization->scales[0] > 0;
+static bool is_float(twite_type type) {
+  return type == TWITE_FLOAT32 || type == TWITE_FLOAT16 || type == TWITE_BFLOAT16 ||
+         type == TWITE_FLOAT64;
+}
+
+static bool find_encoding(array input, encoding *found) {
+  number_range range = range_of(input.type);
+  *found = (encoding){.scale = 1, .low = range.low, .high = range.high};
+  found->quantized = input.quantization.count == 1 && input.quantization.scales[0] > 0;
   if (found->quantized) {
-    found->scale = quantization->scales[0];
-    found->zero_point = quantization->zero_points[0];
+    found->scale = input.quantization.scales[0];
+    found->zero_point = input.quantization.zero_points[0];
   }
-  return quantization->count <= 1;
+  bool holds_pixels = is_integer_type(input.type) && type_bits(input.type) >= 8;
+  return is_float(input.type) || (holds_pixels && input.quantization.count <= 1);
 }
 
 static normalization uniform(double mean, double deviation) {
@@ -77,7 +68,8 @@ static normalization from_range(encoding code, int channels) {
   return uniform(code.zero_point - code.low, 1 / code.scale);
 }
 
-static normalization guess(const char *port, layout axes, int channels, encoding code) {
+static normalization guess(session_input *input, const char *port, image_layout axes, int channels,
+                           encoding code) {
   normalization guessed = uniform(127.5, 127.5);
   const char *text = "to the range -1 to 1";
   if (code.quantized && code.high * code.scale > 200) return uniform(0, 1);
@@ -88,20 +80,19 @@ static normalization guess(const char *port, layout axes, int channels, encoding
     guessed = imagenet;
     text = "by ImageNet's mean and deviation";
   }
-  notice("%s does not say what it expects, so pixels are scaled %s; --mean and --std change that",
-         port, text);
+  if (!input->is_explained) {
+    notice("%s does not say what it expects, so pixels are scaled %s; --mean and --std change that",
+           port, text);
+  }
+  input->is_explained = true;
   return guessed;
 }
 
-static normalization implied_normalization(twite_runner *runner, int position, layout axes,
-                                           int channels, encoding code) {
-  const twite_tensor *input = twite_runner_input(runner, position);
-  twite_type type = twite_tensor_type(input);
-  if (type != TWITE_FLOAT32 && !code.quantized) return uniform(type == TWITE_INT8 ? 128 : 0, 1);
-  twite_port_metadata metadata;
-  if (!twite_inspect_metadata(twite_runner_model(runner), true, position, &metadata)) {
-    notice("the model's metadata on input %d is damaged, and is not used", position);
-  }
+static normalization implied_normalization(session *open, const array_request *request,
+                                           image_layout axes, int channels, encoding code) {
+  twite_type type = request->wanted.type;
+  if (!is_float(type) && !code.quantized) return uniform(type == TWITE_INT8 ? 128 : 0, 1);
+  twite_port_metadata metadata = session_metadata(open, true, request->position);
   if (metadata.normalized) {
     normalization stated = {.given = true};
     memcpy(stated.mean, metadata.mean, sizeof stated.mean);
@@ -109,44 +100,29 @@ static normalization implied_normalization(twite_runner *runner, int position, l
     return stated;
   }
   if (type == TWITE_UINT8 || type == TWITE_INT8) return from_range(code, channels);
-  return guess(port_text("input", position, input).text, axes, channels, code);
-}
-
-static void store(twite_type type, encoding code, void *data, size_t i, double real) {
-  if (type == TWITE_FLOAT32) {
-    ((float *)data)[i] = (float)real;
-    return;
-  }
-  double value = fmin(fmax(round(real / code.scale + code.zero_point), code.low), code.high);
-  switch (type) {
-    case TWITE_UINT8: ((uint8_t *)data)[i] = (uint8_t)value; break;
-    case TWITE_INT8: ((int8_t *)data)[i] = (int8_t)value; break;
-    case TWITE_INT16: ((int16_t *)data)[i] = (int16_t)value; break;
-    default: ((int32_t *)data)[i] = (int32_t)value;
-  }
+  return guess(&open->inputs[request->position], request->subject.text, axes, channels, code);
 }
 
 /* A batch of fixed size gets the image in every place. */
-static void fill(twite_type type, encoding code, void *data, size_t count, const picture *image,
-                 int channels, bool planar, const normalization *scaling) {
-  size_t area = (size_t)image->width * (size_t)image->height;
+static void fill(array values, encoding code, const picture *image, int channels, bool planar,
+                 const normalization *scaling) {
+  size_t area = (size_t)image->width * (size_t)image->height, count = shape_count(values.shape);
   for (size_t start = 0; start < count; start += area * (size_t)channels) {
     for (size_t p = 0; p < area; p++) {
       float pixel[MAX_CHANNELS];
       picture_pixel(image, (int)(p % image->width), (int)(p / image->width), channels, pixel);
       for (int c = 0; c < channels; c++) {
         double real = ((double)pixel[c] - scaling->mean[c]) / scaling->deviation[c];
-        store(type, code, data, start + (planar ? c * area + p : p * channels + c), real);
+        store_value(values.type, values.data, start + (planar ? c * area + p : p * channels + c),
+                    real / code.scale + code.zero_point);
       }
     }
   }
 }
 
 /* A side that the model leaves open takes the image's, unless the model stores a real size. */
-static bool match_sizes(twite_runner *runner, twite_tensor *input, layout axes, const char *path,
-                        picture *image) {
-  shape declared = declared_shape_of(input), dims = shape_of(input);
-  if (dims.rank != declared.rank) dims = declared;
+static shape fitted_shape(shape declared, shape stored, image_layout axes, const picture *image) {
+  shape dims = stored.rank == declared.rank ? stored : declared;
   for (int d = 0; d < dims.rank; d++) {
     if (declared.dims[d] >= 0) {
       dims.dims[d] = declared.dims[d];
@@ -154,37 +130,35 @@ static bool match_sizes(twite_runner *runner, twite_tensor *input, layout axes, 
       dims.dims[d] = d == axes.y ? image->height : d == axes.x ? image->width : 1;
     }
   }
-  twite_error error;
-  if (!picture_resize(path, image, dims.dims[axes.x], dims.dims[axes.y])) return false;
-  return twite_runner_resize(runner, input, dims.rank, dims.dims, &error) == TWITE_OK ||
-         fail("%s: %s", path, error.message);
+  return dims;
 }
 
-bool feed_image(session *open, int position, const char *path, bytes file,
+bool feed_image(session *open, const array_request *request, const char *path, bytes file,
                 const normalization *asked) {
-  twite_runner *runner = open->runner;
-  twite_tensor *input = twite_runner_input(runner, position);
-  twite_type type = twite_tensor_type(input);
-  shape declared = declared_shape_of(input);
-  layout axes;
+  array values = request->wanted;
+  shape declared = request->resizable
+                       ? declared_shape_of(twite_runner_input(open->runner, request->position))
+                       : values.shape;
+  image_layout axes;
   encoding code;
-  if (!find_layout(declared, &axes) || !find_encoding(input, &code)) {
+  if (!find_image_layout(declared, &axes) || !find_encoding(values, &code)) {
     return fail("%s: %s is %s %s, which does not take an image; give it a .npy file", path,
-                port_text("input", position, input).text, twite_type_name(type),
-                shape_text(declared).text);
+                request->subject.text, twite_type_name(values.type), shape_text(declared).text);
   }
   picture image;
-  twite_error error;
-  bool fed = picture_decode(path, file, &image) && match_sizes(runner, input, axes, path, &image);
-  void *data = fed ? twite_tensor_mutable_data(input, &error) : NULL;
-  if (fed && !data) fed = fail("%s: %s", path, error.message);
+  bool fed = picture_decode(path, file, &image);
+  values.shape = fitted_shape(declared, values.shape, axes, &image);
+  fed = fed && picture_resize(path, &image, values.shape.dims[axes.x], values.shape.dims[axes.y]) &&
+        array_allocate(path, &values);
   if (fed) {
     int channels = axes.channel < 0 ? 1 : declared.dims[axes.channel];
     normalization scaling =
-        asked->given ? *asked : implied_normalization(runner, position, axes, channels, code);
-    fill(type, code, data, shape_count(shape_of(input)), &image, channels, has_channels_first(axes),
-         &scaling);
+        asked->given ? *asked : implied_normalization(open, request, axes, channels, code);
+    fill(values, code, &image, channels, has_channels_first(axes), &scaling);
   }
   free(image.samples);
-  return fed;
+  if (!fed || !session_feed(open, request->position, path, values)) return false;
+  open->inputs[request->position].picture =
+      (bytes){memcpy(allocate(file.size + 1, 1), file.data, file.size), file.size};
+  return true;
 }

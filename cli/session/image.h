@@ -5,8 +5,18 @@
 #include "formats/arrays.h"
 #include "session.h"
 
-/* Fills an input from an image file. `asked`, if given, overrides what the model implies. */
-bool feed_image(session *open, int position, const char *path, bytes file,
+/* The dimensions of a tensor that hold each coordinate; -1 if there is none for channels. */
+typedef struct image_layout {
+  int y, x, channel;
+} image_layout;
+
+/* False for a shape that no image has. Open dimensions are -1. */
+bool find_image_layout(shape declared, image_layout *found);
+bool has_channels_first(image_layout axes);
+
+/* Fills the requested input from an image file. `asked`, if given, overrides what the model
+ * implies. */
+bool feed_image(session *open, const array_request *request, const char *path, bytes file,
                 const normalization *asked);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "audio.h"
 #include "image.h"
 
 array_request session_request(const session *open, bool is_input, int position) {
@@ -12,18 +13,26 @@ array_request session_request(const session *open, bool is_input, int position) 
   array_request request = request_for(is_input ? "input" : "output", position, tensor);
   request.alias = session_alias(open, is_input, position);
   request.resizable = is_input && !open->inputs[position].is_shaped;
+  if (is_input && open->inputs[position].is_resized) {
+    request.wanted.shape = open->inputs[position].own_shape;
+  }
   return request;
+}
+
+static bool feed_request(session *open, const array_request *request, const char *path, bytes file,
+                         const read_options *how) {
+  file_format format = detect_format(path, file, array_bytes(request->wanted), how);
+  if (format == FORMAT_IMAGE) return feed_image(open, request, path, file, &how->pixels);
+  if (format == FORMAT_SOUND) return feed_sound(open, request, path, file, how->sample_rate);
+  array values;
+  return parse_array(path, file, request, how, &values) &&
+         session_feed(open, request->position, path, values);
 }
 
 bool feed_bytes(session *open, int position, const char *path, bytes file,
                 const read_options *how) {
   array_request request = session_request(open, true, position);
-  if (detect_format(path, file, array_bytes(request.wanted), how) == FORMAT_IMAGE) {
-    return feed_image(open, position, path, file, &how->pixels);
-  }
-  array values;
-  return parse_array(path, file, &request, how, &values) &&
-         session_feed(open, position, path, values);
+  return feed_request(open, &request, path, file, how);
 }
 
 bool feed_file(session *open, int position, const char *path, const read_options *how) {
@@ -123,11 +132,35 @@ bool assign_inputs(const session *open, text_list files, bool may_lack, input_se
 
 void input_sets_free(input_sets *sets) { free(sets->paths); }
 
+/* An archive that was dealt to several inputs is read once. */
+static bool feed_holders(session *open, const char *const *paths, const char *path,
+                         const read_options *how) {
+  int holders = 0;
+  for (int i = 0; i < open->input_count; i++) holders += paths[i] == path;
+  bytes file;
+  bool fed = read_file(path, &file);
+  for (int i = 0; fed && i < open->input_count; i++) {
+    if (paths[i] != path) continue;
+    array_request request = session_request(open, true, i);
+    request.needs_name = holders > 1;
+    fed = feed_request(open, &request, path, file, how);
+  }
+  free(file.data);
+  return fed;
+}
+
 bool feed_set(session *open, const input_sets *sets, size_t set, const read_options *how) {
   if (set > 0) open->resized = (phrase){0};
-  for (int i = 0; i < open->input_count; i++) {
-    const char *path = sets->paths[set * (size_t)open->input_count + (size_t)i];
-    if (!(path ? feed_file(open, i, path, how) : feed_generated(open, i, set))) return false;
+  const char *const *paths = sets->paths + set * (size_t)open->input_count;
+  bool fed = true;
+  for (int i = 0; fed && i < open->input_count; i++) {
+    int first = 0;
+    while (paths[first] != paths[i]) first++;
+    if (!paths[i]) {
+      fed = feed_generated(open, i, set);
+    } else if (first == i) {
+      fed = feed_holders(open, paths, paths[i], how);
+    }
   }
-  return true;
+  return fed;
 }

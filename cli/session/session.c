@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/files.h"
-
 static bool select_signature(session *open, const char *key) {
   phrase keys = {0};
   const twite_signature *signature;
@@ -110,8 +108,17 @@ bool session_open(session *open, const session_options *options) {
   return apply_shapes(open, options->shapes, true) && apply_shapes(open, options->shapes, false);
 }
 
+static void forget_source(session_input *input) {
+  free(input->strings);
+  free(input->picture.data);
+  free(input->clip.samples);
+  input->strings = NULL;
+  input->picture = (bytes){0};
+  input->clip = (session_clip){0};
+}
+
 void session_close(session *open) {
-  for (int i = 0; i < open->input_count; i++) free(open->inputs[i].strings);
+  for (int i = 0; i < open->input_count; i++) forget_source(&open->inputs[i]);
   free(open->inputs);
   twite_runner_release(open->runner);
   *open = (session){0};
@@ -147,15 +154,30 @@ static bool copy_in(twite_tensor *input, const char *source, array values) {
 }
 
 bool session_feed(session *open, int position, const char *source, array values) {
-  bool fed = resize(open, position, source, values.shape) &&
-             copy_in(twite_runner_input(open->runner, position), source, values);
+  twite_tensor *tensor = twite_runner_input(open->runner, position);
+  session_input *input = &open->inputs[position];
+  if (!input->is_resized) input->own_shape = shape_of(tensor);
+  input->is_resized = !shape_equal(values.shape, input->own_shape);
+  bool fed = resize(open, position, source, values.shape) && copy_in(tensor, source, values);
+  if (fed) forget_source(input);
   if (fed && values.type == TWITE_STRING) {
-    free(open->inputs[position].strings);
-    open->inputs[position].strings = values.data;
+    input->strings = values.data;
   } else {
     free(values.data);
   }
   return fed;
+}
+
+twite_port_metadata session_metadata(session *open, bool is_input, int position) {
+  twite_port_metadata metadata = {0};
+  if (open->subgraph == 0 && !twite_inspect_metadata(open->model, is_input, position, &metadata)) {
+    if (!open->has_damaged_metadata) {
+      notice("the model's metadata on %s %d is damaged, and is not used",
+             is_input ? "input" : "output", position);
+    }
+    open->has_damaged_metadata = true;
+  }
+  return metadata;
 }
 
 const char *session_alias(const session *open, bool is_input, int position) {

@@ -3,8 +3,10 @@
 #ifndef CLI_SESSION_H
 #define CLI_SESSION_H
 
+#include "common/files.h"
 #include "common/options.h"
 #include "common/tensors.h"
+#include "twite_inspect.h"
 
 /* Copy it to open the same model another way, as with other backends or with `engine.keep_all`. */
 typedef struct session_options {
@@ -15,10 +17,21 @@ typedef struct session_options {
   double deadline;       /* in seconds; 0 for none */
 } session_options;
 
+/* A sound that an input takes window by window. */
+typedef struct session_clip {
+  float *samples; /* frames, with their channels interleaved */
+  size_t frames, window, channels;
+  bool planar; /* the input has each channel in one piece */
+} session_clip;
+
 typedef struct session_input {
   bool is_shaped;    /* by the user, so that a file does not resize it */
-  bool is_explained; /* how its pixels are scaled has been said */
-  void *strings;     /* the text that a string input, and so an output, points into */
+  bool is_explained; /* a guess about how to read files for it has been announced */
+  bool is_resized;   /* by a file, from `own_shape`, which the next file is measured against */
+  shape own_shape;
+  void *strings; /* the text that a string input, and so an output, points into */
+  bytes picture; /* the image file that it was last given, if any */
+  session_clip clip;
 } session_input;
 
 typedef struct session {
@@ -28,6 +41,7 @@ typedef struct session {
   int subgraph; /* the selected one */
   int input_count, output_count;
   session_input *inputs;
+  bool has_damaged_metadata;
   phrase resized; /* the shapes that files changed, for the message if they do not work */
 } session;
 
@@ -47,6 +61,9 @@ bool session_feed(session *open, int position, const char *source, array values)
 
 /* The name that a signature gives to an input or output of the selected subgraph, or NULL. */
 const char *session_alias(const session *open, bool is_input, int position);
+/* What the metadata says on it, which is nothing outside the main subgraph. Damage gets a notice.
+ */
+twite_port_metadata session_metadata(session *open, bool is_input, int position);
 /* Splits [NAME=]REST at the first '=' that follows an input's name. `position` is -1, and `rest`
  * the whole, if there is no '='. */
 bool session_split_name(const session *open, const char *argument, int *position,

@@ -21,30 +21,72 @@ twite_network *twite_inspect_network(twite_model *model, const twite_options *op
   return tw_network_build(model, options, error);
 }
 
+static const tw_subgraph *subgraph_at(const twite_network *network, int index) {
+  bool exists = index >= 0 && index < network->graph.subgraph_count;
+  return exists ? &network->graph.subgraphs[index] : NULL;
+}
+
+static const tw_node *node_at(const twite_network *network, int subgraph, int position) {
+  const tw_subgraph *found = subgraph_at(network, subgraph);
+  return found && position >= 0 && position < found->node_count ? &found->nodes[position] : NULL;
+}
+
 bool twite_inspect_node(const twite_network *network, int subgraph, int position,
                         twite_node_report *report) {
-  if (subgraph < 0 || subgraph >= network->graph.subgraph_count) return false;
-  const tw_subgraph *found = &network->graph.subgraphs[subgraph];
-  if (position < 0 || position >= found->node_count) return false;
-  const tw_node *node = &found->nodes[position];
+  const tw_node *node = node_at(network, subgraph, position);
+  if (!node) return false;
   *report = (twite_node_report){node->index, node->name, node->obstacle,
                                 node->backend ? node->backend->name : NULL, node->declined};
   return true;
+}
+
+const int32_t *twite_inspect_operands(const twite_network *network, int subgraph, int position,
+                                      bool outputs, int *count) {
+  const tw_node *node = node_at(network, subgraph, position);
+  tw_indices operands = !node ? (tw_indices){0} : outputs ? node->outputs : node->inputs;
+  *count = operands.count;
+  return operands.items;
+}
+
+const twite_tensor *twite_inspect_tensor(const twite_network *network, const twite_runner *runner,
+                                         int subgraph, int index) {
+  const tw_subgraph *found = runner ? runner->selected->subgraph : subgraph_at(network, subgraph);
+  if (!found || index < 0 || index >= found->tensor_count) return NULL;
+  return runner ? &runner->selected->tensors[index] : &found->tensors[index];
+}
+
+bool twite_inspect_has_memory(const twite_tensor *tensor) { return tensor->data || !tensor->bytes; }
+
+void twite_inspect_memory(const twite_runner *runner, twite_memory_report *report) {
+  twite_network *network = runner->context.network;
+  const tw_frame *frame = runner->selected;
+  *report = (twite_memory_report){atomic_load(&network->budget.used),
+                                  network->cache.region.total - network->cache.slab_left, 0};
+  for (int32_t s = 0; s < frame->planned_count; s++) {
+    report->activations += frame->stages[s].arena.capacity;
+  }
 }
 
 void twite_inspect_profile(twite_runner *runner, bool enabled) {
   runner->context.profiling = enabled;
 }
 
-bool twite_inspect_step(const twite_runner *runner, int position, twite_step_report *report) {
-  const tw_frame *frame = runner->selected;
-  size_t at = (size_t)position;
+static const tw_step *step_at(const tw_frame *frame, size_t at) {
   for (int32_t s = 0; s < frame->planned_count; at -= frame->stages[s++].step_count) {
-    if (at >= frame->stages[s].step_count) continue;
-    const tw_step *step = &frame->stages[s].steps[at];
-    *report = (twite_step_report){step->node->index, step->node->name, step->kernel,
-                                  step->multiply_adds, step->nanoseconds};
-    return true;
+    if (at < frame->stages[s].step_count) return &frame->stages[s].steps[at];
   }
-  return false;
+  return NULL;
+}
+
+bool twite_inspect_step(const twite_runner *runner, int position, twite_step_report *report) {
+  const tw_step *step = step_at(runner->selected, (size_t)position);
+  if (!step) return false;
+  *report = (twite_step_report){step->node->index, step->node->name, step->kernel,
+                                step->multiply_adds, step->nanoseconds};
+  return true;
+}
+
+int twite_inspect_step_node(const twite_runner *runner, int position) {
+  const tw_step *step = step_at(runner->selected, (size_t)position);
+  return step ? (int)(step->node - runner->selected->subgraph->nodes) : -1;
 }

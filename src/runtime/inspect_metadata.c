@@ -3,15 +3,26 @@
 
 #include "base/flatbuffer.h"
 #include "base/numeric.h"
+#include "model/model.h"
 #include "twite_inspect.h"
 
-enum { MODEL_SUBGRAPHS = 3 };
+enum { MODEL_NAME, MODEL_DESCRIPTION, MODEL_VERSION, MODEL_SUBGRAPHS, MODEL_AUTHOR, MODEL_LICENSE };
 enum { SUBGRAPH_INPUTS = 2, SUBGRAPH_OUTPUTS = 3 };
-enum { TENSOR_PROCESS_UNITS = 4, TENSOR_FILES = 6 };
+enum {
+  TENSOR_NAME,
+  TENSOR_DESCRIPTION,
+  TENSOR_CONTENT = 3,
+  TENSOR_PROCESS_UNITS,
+  TENSOR_FILES = 6
+};
+enum { CONTENT_TAG, CONTENT_PROPERTIES };
+enum { BOX_ORDER, BOX_FORM, BOX_UNIT };
+enum { AUDIO_RATE, AUDIO_CHANNELS };
 enum { UNIT_TAG, UNIT_OPTIONS };
 enum { NORMALIZATION_MEAN, NORMALIZATION_DEVIATION };
 enum { FILE_NAME = 0, FILE_TYPE = 2 };
-enum { NORMALIZATION_TAG = 1, AXIS_LABELS_TYPE = 2 };
+enum { NORMALIZATION_TAG = 1, BOX_TAG = 3, AUDIO_TAG = 4 };
+enum { AXIS_LABELS_TYPE = 2, VALUE_LABELS_TYPE = 3 };
 
 static tw_fb_table entry(tw_fb_table table, int slot, int position) {
   tw_fb_vector list = tw_fb_tables(table, slot);
@@ -37,21 +48,78 @@ static bool read_channels(tw_fb_table options, int slot, float values[4]) {
   return true;
 }
 
+static bool read_boxes(tw_fb_table properties, twite_port_metadata *found) {
+  uint64_t form = tw_fb_unsigned(properties, BOX_FORM, 1);
+  tw_fb_vector order = tw_fb_items(properties, BOX_ORDER, sizeof(uint32_t));
+  if (form > TWITE_BOX_CENTER || (order.count != 0 && order.count != 4)) return false;
+  found->box_form = (twite_box_form)form;
+  found->box_in_pixels = tw_fb_unsigned(properties, BOX_UNIT, 1);
+  for (uint32_t i = 0; i < 4; i++) {
+    uint32_t place = i;
+    if (order.count) memcpy(&place, order.items + i * sizeof place, sizeof place);
+    if (place >= 4) return false;
+    found->box_order[i] = (uint8_t)place;
+  }
+  return true;
+}
+
+static bool read_content(tw_fb_table content, twite_port_metadata *found) {
+  uint64_t tag = tw_fb_unsigned(content, CONTENT_TAG, 1);
+  tw_fb_table properties = tw_fb_child(content, CONTENT_PROPERTIES);
+  if (tag == AUDIO_TAG) {
+    found->sample_rate = (uint32_t)tw_fb_unsigned(properties, AUDIO_RATE, sizeof(uint32_t));
+    found->channels = (uint32_t)tw_fb_unsigned(properties, AUDIO_CHANNELS, sizeof(uint32_t));
+  }
+  return tag != BOX_TAG || read_boxes(properties, found);
+}
+
+static const char *file_name(tw_fb_table tensor, unsigned type) {
+  return tw_fb_string(tagged_entry(tensor, TENSOR_FILES, FILE_TYPE, type), FILE_NAME);
+}
+
+static tw_fb_table open_root(const twite_model *model, tw_flatbuffer *buffer) {
+  *buffer = (tw_flatbuffer){0};
+  buffer->bytes = twite_model_metadata(model, "TFLITE_METADATA", &buffer->size);
+  return buffer->bytes ? tw_fb_root(buffer) : (tw_fb_table){.buffer = buffer};
+}
+
 bool twite_inspect_metadata(const twite_model *model, bool is_input, int position,
                             twite_port_metadata *metadata) {
   *metadata = (twite_port_metadata){0};
-  tw_flatbuffer buffer = {0};
-  buffer.bytes = twite_model_metadata(model, "TFLITE_METADATA", &buffer.size);
-  if (!buffer.bytes) return true;
-  tw_fb_table subgraph = entry(tw_fb_root(&buffer), MODEL_SUBGRAPHS, 0);
+  tw_flatbuffer buffer;
+  tw_fb_table subgraph = entry(open_root(model, &buffer), MODEL_SUBGRAPHS, 0);
   tw_fb_table tensor = entry(subgraph, is_input ? SUBGRAPH_INPUTS : SUBGRAPH_OUTPUTS, position);
-  tw_fb_table file = tagged_entry(tensor, TENSOR_FILES, FILE_TYPE, AXIS_LABELS_TYPE);
   tw_fb_table unit = tagged_entry(tensor, TENSOR_PROCESS_UNITS, UNIT_TAG, NORMALIZATION_TAG);
   tw_fb_table options = tw_fb_child(unit, UNIT_OPTIONS);
-  twite_port_metadata found = {.label_file = tw_fb_string(file, FILE_NAME)};
+  twite_port_metadata found = {.label_file = file_name(tensor, AXIS_LABELS_TYPE),
+                               .name = tw_fb_string(tensor, TENSOR_NAME),
+                               .description = tw_fb_string(tensor, TENSOR_DESCRIPTION),
+                               .value_label_file = file_name(tensor, VALUE_LABELS_TYPE)};
   found.normalized = read_channels(options, NORMALIZATION_MEAN, found.mean) &&
                      read_channels(options, NORMALIZATION_DEVIATION, found.deviation);
-  if (buffer.damage || (unit.at && !found.normalized)) return false;
+  bool is_valid = read_content(tw_fb_child(tensor, TENSOR_CONTENT), &found);
+  if (buffer.damage || !is_valid || (unit.at && !found.normalized)) return false;
   *metadata = found;
   return true;
+}
+
+bool twite_inspect_about(const twite_model *model, int index, const char **topic,
+                         const char **text) {
+  static const struct {
+    char topic[12];
+    int slot;
+  } topics[] = {{"name", MODEL_NAME},
+                {"description", MODEL_DESCRIPTION},
+                {"version", MODEL_VERSION},
+                {"author", MODEL_AUTHOR},
+                {"license", MODEL_LICENSE}};
+  if ((size_t)index >= sizeof topics / sizeof *topics) return false;
+  tw_flatbuffer buffer;
+  *topic = topics[index].topic;
+  *text = tw_fb_string(open_root(model, &buffer), topics[index].slot);
+  return true;
+}
+
+const char *twite_inspect_metadata_name(const twite_model *model, int index) {
+  return index >= 0 && index < model->metadata_count ? model->metadata[index].name : NULL;
 }

@@ -44,8 +44,11 @@ static bool parse_bounded(const option *self, const char *text) {
   double value = self->integer ? (double)strtoll(text, &end, 10) : strtod(text, &end);
   if (end == text || *end || !isfinite(value) || value < self->low || value > high) {
     phrase range = {0};
-    phrase_add(&range, isinf(high) ? "of at least %.15g" : "from %.15g to %.15g", self->low, high);
-    return fail("--%s takes a %snumber %s; got '%s'", self->name, self->integer ? "whole " : "",
+    if (isfinite(self->low)) {
+      phrase_add(&range, isinf(high) ? " of at least %.15g" : " from %.15g to %.15g", self->low,
+                 high);
+    }
+    return fail("--%s takes a %snumber%s; got '%s'", self->name, self->integer ? "whole " : "",
                 range.text, text);
   }
   if (self->integer) {

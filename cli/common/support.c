@@ -53,9 +53,9 @@ static bool is_harmless(wchar_t c) {
   return iswprint((wint_t)c) && !reorders_text;
 }
 
-static char *escape(const char *text, bool is_notice) {
-  char *escaped = allocate(strlen(text) + 1, strlen("\\xNN")), *to = escaped;
-  for (const char *at = text, *end = text + strlen(text); at < end;) {
+static char *escape(const char *text, size_t length, bool is_notice) {
+  char *escaped = allocate(length + 1, strlen("\\xNN")), *to = escaped;
+  for (const char *at = text, *end = text + length; at < end;) {
     wchar_t c = 0;
     size_t left = (size_t)(end - at), size = mbrtowc(&c, at, left, &(mbstate_t){0});
     bool continues_notice = is_notice && strncmp(at, "\n  ", 3) == 0;
@@ -70,10 +70,12 @@ static char *escape(const char *text, bool is_notice) {
   return escaped;
 }
 
-char *printable_text(const char *text) { return escape(text, false); }
+char *printable_text(const char *text) { return escape(text, strlen(text), false); }
+char *printable_bytes(const char *start, size_t size) { return escape(start, size, false); }
 
 static void write_line(FILE *stream, const char *prefix, const char *format, va_list arguments) {
-  char *text = format_list(format, arguments), *escaped = escape(text, stream == stderr);
+  char *text = format_list(format, arguments),
+       *escaped = escape(text, strlen(text), stream == stderr);
   progress_clear();
   fprintf(stream, "%s%s\n", prefix, escaped);
   free(escaped);

@@ -37,5 +37,6 @@ FORMAT_AT(2) void phrase_add(phrase *to, const char *format, ...);
 /* As `print_line` would show it, for formats that then escape it in their own way: valid UTF-8 on
  * one line. The caller frees the result. */
 char *printable_text(const char *text);
+char *printable_bytes(const char *start, size_t size);
 
 #endif

@@ -1,10 +1,12 @@
-/* Prints what a run produced: the top five of a classifier, and a summary of anything else. */
+/* What a run produced, as text and as JSON. */
 #ifndef CLI_RESULTS_H
 #define CLI_RESULTS_H
 
-#include "command.h"
+#include "common/json.h"
+#include "findings.h"
 
-/* Fails, before it prints anything, if the labels on the command line cannot be used. */
-bool print_results(twite_runner *runner, const char *model, const char *label_file);
+void print_results(const findings *found);
+/* Adds "windows", "outputs" and, for a detector, "detections" to the object. */
+void add_results(json_t *run, const findings *found);
 
 #endif

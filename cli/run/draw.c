@@ -1,0 +1,205 @@
+#include "draw.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "canvas.h"
+#include "session/image.h"
+
+#define BLANK_SIDE 512
+#define MASK_OPACITY 0.55
+#define LEGEND_SHARE 0.005 /* of the pixels, below which a class is left out of the legend */
+#define OVERSHOOT 0.3      /* of the top of its range, by which a generated image can leave it */
+
+/* The usual range of pixels that the values fit, or else their own. */
+static number_range pixel_range(array values, const double *reals, const char *producer_name) {
+  static const number_range usual[] = {{0, 1}, {-1, 1}, {0, 255}};
+  if (strcmp(producer_name, "LOGISTIC") == 0) return usual[0];
+  if (strcmp(producer_name, "TANH") == 0) return usual[1];
+  if (is_integer_type(values.type) && type_bits(values.type) == 8 && !values.quantization.count) {
+    return range_of(values.type);
+  }
+  number_range own = {INFINITY, -INFINITY};
+  for (size_t i = 0, count = shape_count(values.shape); i < count; i++) {
+    if (isfinite(reals[i])) own = (number_range){fmin(own.low, reals[i]), fmax(own.high, reals[i])};
+  }
+  for (size_t i = 0; i < COUNT(usual); i++) {
+    double slack = OVERSHOOT * usual[i].high;
+    bool fits = own.low >= usual[i].low - slack && own.high <= usual[i].high + slack;
+    if (fits && (usual[i].high == 1 || own.high > slack)) return usual[i];
+  }
+  return own;
+}
+
+/* Metadata gives an output's scaling as it does an input's: pixel = (value - mean) / deviation. */
+static bool render_image(const char *path, array values, map plane, const char *producer_name,
+                         twite_port_metadata metadata, canvas *picture) {
+  if (!canvas_create(path, plane.width, plane.height, picture)) return false;
+  double *reals = array_reals(values);
+  number_range range = pixel_range(values, reals, producer_name);
+  for (size_t p = 0; p < plane.width * plane.height; p++) {
+    for (size_t c = 0; c < 3; c++) {
+      size_t channel = plane.channels < 3 ? 0 : c;
+      double value = reals[p * plane.pixel_step + channel * plane.channel_step];
+      double pixel = metadata.normalized
+                         ? (value - metadata.mean[channel]) / metadata.deviation[channel]
+                         : 255 * (value - range.low) / (range.high - range.low);
+      picture->pixels[p].rgb[c] = (uint8_t)lround(fmin(fmax(pixel, 0), 255));
+    }
+  }
+  free(reals);
+  return true;
+}
+
+static const session_input *pictured_input(const session *open) {
+  for (int i = 0; i < open->input_count; i++) {
+    if (open->inputs[i].picture.data) return &open->inputs[i];
+  }
+  return NULL;
+}
+
+/* The input's file at its own size, else its tensor as an image, else black. */
+static bool render_input(const char *path, const session *open, size_t width, size_t height,
+                         canvas *picture) {
+  if (pictured_input(open)) return canvas_decode(path, pictured_input(open)->picture, picture);
+  for (int i = 0; i < open->input_count; i++) {
+    array values = view_of(twite_runner_input(open->runner, i));
+    image_layout axes;
+    map plane;
+    if (find_image_layout(values.shape, &axes) &&
+        find_map(values, has_channels_first(axes), &plane)) {
+      return render_image(path, values, plane, "", (twite_port_metadata){0}, picture);
+    }
+  }
+  return canvas_create(path, width, height, picture);
+}
+
+static phrase class_text(class_names known, int32_t category) {
+  phrase text = {0};
+  if (name_at(known, category)) {
+    phrase_add(&text, "%.50s", name_at(known, category));
+  } else {
+    phrase_add(&text, "class %d", (int)category);
+  }
+  return text;
+}
+
+static rectangle in_pixels(const canvas *picture, const detection *box) {
+  return (rectangle){
+      (int)lround(box->left * picture->width), (int)lround(box->top * picture->height),
+      (int)lround(box->right * picture->width), (int)lround(box->bottom * picture->height)};
+}
+
+/* The best come last, and so lie on top. Tags lie over all outlines. */
+static void draw_boxes(canvas *picture, const detections *boxes) {
+  for (size_t i = boxes->count; i-- > 0;) {
+    const detection *box = &boxes->found[i];
+    draw_outline(picture, in_pixels(picture, box), class_color(box->category));
+  }
+  for (size_t i = boxes->count; i-- > 0;) {
+    const detection *box = &boxes->found[i];
+    phrase text = class_text(boxes->known, box->category);
+    phrase_add(&text, " %.2f", box->score);
+    rectangle place = in_pixels(picture, box), size = measure_tag(picture, text.text);
+    int left = (int)fmax(fmin(place.left, picture->width - size.right), 0);
+    int top = place.top >= size.bottom ? place.top - size.bottom : place.top;
+    draw_tag(picture, left, top, text.text, class_color(box->category));
+  }
+}
+
+static void draw_legend(canvas *picture, const finding *output, const int32_t *classes) {
+  size_t count;
+  class_share *shares = count_classes(classes, output->plane.width * output->plane.height, &count);
+  int top = 0;
+  for (size_t i = 0; i < count && shares[i].share >= LEGEND_SHARE; i++) {
+    if (shares[i].category == 0) continue;
+    phrase text = class_text(output->known, shares[i].category);
+    phrase_add(&text, " %.0f%%", 100 * shares[i].share);
+    rectangle size = measure_tag(picture, text.text);
+    if (size.right > picture->width / 2 + picture->width / 4 ||
+        top + size.bottom > picture->height / 2)
+      break;
+    draw_tag(picture, 0, top, text.text, class_color(shares[i].category));
+    top += size.bottom;
+  }
+  free(shares);
+}
+
+/* One channel of scores holds probabilities or, if any lies beyond those, logits. */
+static double middle_of(array values) {
+  double *reals = array_reals(values), middle = 0.5;
+  for (size_t i = 0, count = shape_count(values.shape); i < count; i++) {
+    if (reals[i] < -OVERSHOOT) middle = 0;
+  }
+  free(reals);
+  return middle;
+}
+
+/* Class 0 is the background, and stays as it is. */
+static void draw_mask(canvas *picture, const finding *output) {
+  map plane = output->plane;
+  int32_t *classes =
+      classify_pixels(output->values, plane, plane.channels == 1 ? middle_of(output->values) : 0);
+  for (int y = 0; y < picture->height; y++) {
+    size_t row = (size_t)((y + 0.5) * (double)plane.height / picture->height);
+    for (int x = 0; x < picture->width; x++) {
+      size_t column = (size_t)((x + 0.5) * (double)plane.width / picture->width);
+      int32_t category = classes[row * plane.width + column];
+      if (category)
+        blend(&picture->pixels[y * picture->width + x], class_color(category), MASK_OPACITY);
+    }
+  }
+  draw_legend(picture, output, classes);
+  free(classes);
+}
+
+static bool is_mask(const findings *found, const finding *output) {
+  if (output->shares || is_softmax(output->source)) return true;
+  if (holds_classes(output->values, output->plane))
+    return type_bits(output->values.type) != 8 || output->values.type == TWITE_BOOL;
+  if (output->plane.channels != 1) return output->plane.channels != 3;
+  return strcmp(output->source.name, "LOGISTIC") == 0 && pictured_input(found->open);
+}
+
+/* The position of the map with the most pixels, or -1. */
+static int largest_map(const findings *found) {
+  int largest = -1;
+  size_t most = 0;
+  for (int i = 0; i < found->count; i++) {
+    const finding *output = &found->outputs[i];
+    size_t pixels = output->is_map ? output->plane.width * output->plane.height : 0;
+    if (pixels > most) largest = i, most = pixels;
+  }
+  return largest;
+}
+
+static bool render(const char *path, const findings *found, drawing asked, canvas *picture) {
+  if (found->boxes.is_detector) {
+    if (!render_input(path, found->open, BLANK_SIDE, BLANK_SIDE, picture)) return false;
+    draw_boxes(picture, &found->boxes);
+    return true;
+  }
+  int position = largest_map(found);
+  if (position < 0) {
+    return fail("%s: there is nothing to draw: the outputs are not detections, a mask or an image",
+                path);
+  }
+  const finding *output = &found->outputs[position];
+  if (asked == DRAW_IMAGE || (asked == DRAW_AUTO && !is_mask(found, output))) {
+    return render_image(path, output->values, output->plane, output->source.name,
+                        session_metadata(found->open, false, position), picture);
+  }
+  if (!render_input(path, found->open, output->plane.width, output->plane.height, picture)) {
+    return false;
+  }
+  draw_mask(picture, output);
+  return true;
+}
+
+bool draw_results(const char *path, const findings *found, drawing asked) {
+  canvas picture = {0};
+  bool drawn = render(path, found, asked, &picture) && canvas_write(path, &picture);
+  free(picture.pixels);
+  return drawn;
+}

@@ -1,0 +1,61 @@
+#include "naming.h"
+
+#include <stdlib.h>
+
+bool naming_open(naming *source, session *open, const char *path) {
+  *source = (naming){.open = open,
+                     .path = path,
+                     .packed = allocate((size_t)open->output_count, sizeof *source->packed)};
+  bytes file;
+  return !path || (read_file(path, &file) && labels_parse(path, file, &source->asked));
+}
+
+void naming_close(naming *source) {
+  for (int i = 0; source->packed && i < source->open->output_count; i++) {
+    labels_free(&source->packed[i].list);
+  }
+  free(source->packed);
+  labels_free(&source->asked);
+}
+
+static class_names fit(const labels *list, size_t classes, size_t otherwise) {
+  if (list->name_count == 0) return (class_names){0};
+  size_t count = classes ? classes : labels_class_count(list);
+  const char **names = labels_fit(list, count);
+  if (!names && otherwise) names = labels_fit(list, count = otherwise);
+  return (class_names){names, count};
+}
+
+/* Faulty labels in the model get a notice, and do not cost the user the result. */
+static class_names packed_names(naming *source, int position, size_t classes, size_t otherwise) {
+  twite_port_metadata metadata = session_metadata(source->open, false, position);
+  const char *name = metadata.label_file ? metadata.label_file : metadata.value_label_file;
+  packed_labels *packed = &source->packed[position];
+  bytes file;
+  if (name && !packed->is_read && read_packed_file(source->open->path, name, &file)) {
+    labels_parse(name, file, &packed->list);
+  }
+  packed->is_read = true;
+  class_names found = fit(&packed->list, classes, otherwise);
+  if (!found.names && packed->list.name_count && !packed->is_faulted) {
+    notice("%s: the packed file '%s' has %zu labels for %zu classes, and is not used",
+           source->open->path, name, packed->list.name_count, classes);
+    packed->is_faulted = true;
+  }
+  return found;
+}
+
+class_names names_of_either(naming *source, int position, size_t classes, size_t otherwise) {
+  class_names found = fit(&source->asked, classes, otherwise);
+  source->is_used |= found.names != NULL;
+  return found.names ? found : packed_names(source, position, classes, otherwise);
+}
+
+class_names names_of(naming *source, int position, size_t classes) {
+  return names_of_either(source, position, classes, 0);
+}
+
+const char *name_at(class_names known, double index) {
+  return known.names && index >= 0 && index < (double)known.count ? known.names[(size_t)index]
+                                                                  : NULL;
+}

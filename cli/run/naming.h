@@ -1,0 +1,38 @@
+/* The names of an output's classes: from the user's file, or else from one packed in the model. */
+#ifndef CLI_NAMING_H
+#define CLI_NAMING_H
+
+#include "formats/labels.h"
+#include "session/session.h"
+
+typedef struct class_names {
+  const char **names; /* NULL if there are none, and where a class has none */
+  size_t count;
+} class_names;
+
+typedef struct packed_labels {
+  bool is_read, is_faulted;
+  labels list;
+} packed_labels;
+
+typedef struct naming {
+  session *open;
+  const char *path; /* the user's file, or NULL */
+  labels asked;
+  bool is_used;          /* `asked` has fitted some output */
+  packed_labels *packed; /* by output */
+} naming;
+
+/* Close it even on failure, which is reported. */
+bool naming_open(naming *source, session *open, const char *path);
+void naming_close(naming *source);
+
+/* `classes` is 0 for an output that holds class numbers and does not say how many there are. The
+ * caller frees `names`. */
+class_names names_of(naming *source, int position, size_t classes);
+/* The same where there may be either number of classes. */
+class_names names_of_either(naming *source, int position, size_t classes, size_t otherwise);
+/* NULL if it has none. */
+const char *name_at(class_names known, double index);
+
+#endif

@@ -11,3 +11,6 @@ set_target_properties(twite_command PROPERTIES
   OUTPUT_NAME twite
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(twite_command PRIVATE twite_command_parts)
+
+string(TIMESTAMP today "%Y-%m-%d" UTC) # which SOURCE_DATE_EPOCH can fix
+set_property(SOURCE manual.c PROPERTY COMPILE_DEFINITIONS MANUAL_DATE="${today}")

@@ -45,6 +45,9 @@ static const option reading_options[] = {
      .given = &given.reading.pixels.given},
     {0, "std", "S[,S,S]", "S in that formula (default for both: from the model's metadata or type)",
      .parse = parse_channels, .given = &given.reading.pixels.given},
+    {0, "crop", "FRACTION",
+     "use the central square of an image, at this fraction of its shorter side",
+     .number = &given.reading.pixels.crop, .high = 1},
     {0, "sample-rate", "HZ", "what sounds are resampled to (default: from the metadata, or 16000)",
      .integer = &given.reading.sample_rate, .low = 1, .high = MAX_SAMPLE_RATE},
     {0}};

@@ -54,4 +54,7 @@ typedef struct option_tables {
 
 option_tables options_of(const command *chosen);
 
+/* The manual page, in roff, on standard output. */
+void print_manual(const command *const *commands, size_t count);
+
 #endif

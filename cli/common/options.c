@@ -11,7 +11,7 @@
 
 #define LONG_ONLY 256 /* added to an option's position to give getopt a code that is no letter */
 #define FORM_WIDTH 26
-#define HELP_WIDTH 70
+#define HELP_WIDTH 50
 
 void text_list_add(text_list *list, const char *text) {
   if ((list->count & (list->count - 1)) == 0) {

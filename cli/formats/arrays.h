@@ -24,6 +24,7 @@ typedef enum file_format {
 typedef struct normalization {
   bool given;
   float mean[MAX_CHANNELS], deviation[MAX_CHANNELS];
+  double crop; /* for `picture_crop`, whether or not the rest is given */
 } normalization;
 
 /* Zeros are the defaults. */

@@ -85,6 +85,21 @@ bool picture_decode(const char *path, bytes file, picture *image) {
          fail("%s: cannot decode the image, which is damaged or of a rare kind", path);
 }
 
+void picture_crop(picture *image, double fraction) {
+  if (fraction == 0) return;
+  size_t columns = (size_t)(image->transposed ? image->height : image->width);
+  size_t rows = (size_t)(image->transposed ? image->width : image->height);
+  size_t side = (size_t)fmax(fraction * fmin(image->width, image->height), 1);
+  size_t left = (columns - side + image->mirrored) / 2, top = (rows - side + image->flipped) / 2;
+  size_t channels = (size_t)image->channels;
+  for (size_t row = 0; row < side; row++) {
+    memmove(image->samples + row * side * channels,
+            image->samples + ((top + row) * columns + left) * channels,
+            side * channels * sizeof *image->samples);
+  }
+  image->width = image->height = (int)side;
+}
+
 /* Turns samples of [blocks][from][run] into [blocks][to][run], and frees them. NULL for lack of
  * memory. stb_image_resize
  * would do this, but it fails an assertion for about one pair of sizes in fifty. */

@@ -16,6 +16,8 @@ typedef struct picture {
 
 bool is_picture(bytes file);
 bool picture_decode(const char *path, bytes file, picture *image);
+/* Keeps the central square whose side is `fraction` of the shorter one, or for 0, all of it. */
+void picture_crop(picture *image, double fraction);
 /* Stretches it with a triangle filter, which is bilinear with antialiasing. */
 bool picture_resize(const char *path, picture *image, int width, int height);
 /* As gray, RGB or RGBA for 1, 3 or 4 `channels`, from 0 to 255. */

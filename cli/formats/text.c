@@ -173,6 +173,14 @@ static bool parse_strings(const char *path, const char *text, const array_reques
   return memory;
 }
 
+size_t text_value_count(bytes file, twite_type type) {
+  const char *text = skip_byte_order_mark(file.data);
+  if (type == TWITE_STRING) return split_lines(text, false, NULL);
+  size_t count = 0;
+  for (token at = {text, text, 0, 1}; next_token(&at);) count++;
+  return is_complex_type(type) ? count / 2 : count;
+}
+
 bool text_parse(const char *path, bytes file, const array_request *request, bool real,
                 array *result) {
   if (strlen(file.data) != file.size) return fail("%s: text must be saved as UTF-8", path);

@@ -14,6 +14,9 @@ char *skip_byte_order_mark(char *text);
 bool text_parse(const char *path, bytes file, const array_request *request, bool real,
                 array *result);
 
+/* How many elements the text holds, without parsing them. */
+size_t text_value_count(bytes file, twite_type type);
+
 /* False for a value that the type does not have. A real value beyond what the quantization spans
  * is stored as the nearest, and counted. */
 bool store_number(array into, size_t i, double value, bool real, size_t *clamped);

@@ -24,11 +24,12 @@ bool canvas_create(const char *subject, size_t width, size_t height, canvas *mad
   return made->pixels;
 }
 
-bool canvas_decode(const char *subject, bytes file, canvas *made) {
+bool canvas_decode(const char *subject, bytes file, double crop, canvas *made) {
   picture image;
   *made = (canvas){0};
-  bool decoded = picture_decode(subject, file, &image) &&
-                 canvas_create(subject, (size_t)image.width, (size_t)image.height, made);
+  bool decoded = picture_decode(subject, file, &image);
+  if (decoded) picture_crop(&image, crop);
+  decoded = decoded && canvas_create(subject, (size_t)image.width, (size_t)image.height, made);
   for (int p = 0; decoded && p < image.width * image.height; p++) {
     float pixel[4];
     picture_pixel(&image, p % image.width, p / image.width, 3, pixel);

@@ -22,8 +22,8 @@ typedef struct rectangle {
 
 /* Black. These two and `canvas_write` report their own failure. */
 bool canvas_create(const char *subject, size_t width, size_t height, canvas *made);
-/* Upright. */
-bool canvas_decode(const char *subject, bytes file, canvas *made);
+/* Upright, and cropped as by `picture_crop`. */
+bool canvas_decode(const char *subject, bytes file, double crop, canvas *made);
 /* As a PNG file. */
 bool canvas_write(const char *path, const canvas *picture);
 

@@ -12,40 +12,57 @@
 #define LEGEND_SHARE 0.005 /* of the pixels, below which a class is left out of the legend */
 #define OVERSHOOT 0.3      /* of the top of its range, by which a generated image can leave it */
 
-/* The usual range of pixels that the values fit, or else their own. */
-static number_range pixel_range(array values, const double *reals, const char *producer_name) {
-  static const number_range usual[] = {{0, 1}, {-1, 1}, {0, 255}};
-  if (strcmp(producer_name, "LOGISTIC") == 0) return usual[0];
-  if (strcmp(producer_name, "TANH") == 0) return usual[1];
-  if (is_integer_type(values.type) && type_bits(values.type) == 8 && !values.quantization.count) {
-    return range_of(values.type);
-  }
+static number_range finite_range(const double *reals, size_t count) {
   number_range own = {INFINITY, -INFINITY};
-  for (size_t i = 0, count = shape_count(values.shape); i < count; i++) {
+  for (size_t i = 0; i < count; i++) {
     if (isfinite(reals[i])) own = (number_range){fmin(own.low, reals[i]), fmax(own.high, reals[i])};
-  }
-  for (size_t i = 0; i < COUNT(usual); i++) {
-    double slack = OVERSHOOT * usual[i].high;
-    bool fits = own.low >= usual[i].low - slack && own.high <= usual[i].high + slack;
-    if (fits && (usual[i].high == 1 || own.high > slack)) return usual[i];
   }
   return own;
 }
 
-/* Metadata gives an output's scaling as it does an input's: pixel = (value - mean) / deviation. */
+static bool lies_within(number_range own, number_range range) {
+  double slack = OVERSHOOT * range.high;
+  return own.low >= range.low - slack && own.high <= range.high + slack;
+}
+
+/* The usual range of pixels that the values fit, or else their own. */
+static number_range pixel_range(array values, number_range own, const char *producer_name) {
+  static const number_range unit = {0, 1}, signed_unit = {-1, 1}, byte = {0, 255};
+  if (is_integer_type(values.type) && type_bits(values.type) == 8 && !values.quantization.count) {
+    return range_of(values.type);
+  }
+  if (strcmp(producer_name, "TANH") != 0 && lies_within(own, unit)) return unit;
+  if (lies_within(own, signed_unit)) return signed_unit;
+  return lies_within(own, byte) && own.high > OVERSHOOT * byte.high ? byte : own;
+}
+
+/* Metadata scales an output as it does an input: pixel = (value - mean) / deviation. */
+static number_range stated_range(const twite_port_metadata *metadata, size_t channel) {
+  double black = metadata->mean[channel];
+  return (number_range){black, black + 255 * (double)metadata->deviation[channel]};
+}
+
 static bool render_image(const char *path, array values, map plane, const char *producer_name,
                          twite_port_metadata metadata, canvas *picture) {
   if (!canvas_create(path, plane.width, plane.height, picture)) return false;
   double *reals = array_reals(values);
-  number_range range = pixel_range(values, reals, producer_name);
-  for (size_t p = 0; p < plane.width * plane.height; p++) {
-    for (size_t c = 0; c < 3; c++) {
-      size_t channel = plane.channels < 3 ? 0 : c;
+  number_range own = finite_range(reals, shape_count(values.shape));
+  number_range implied = pixel_range(values, own, producer_name),
+               stated = stated_range(&metadata, 0);
+  if (metadata.normalized && !lies_within(own, stated)) {
+    notice(
+        "%s: the model's metadata gives %g to %g for the image, but it spans %g to %g, and is"
+        " drawn by that; if it looks wrong, try --mean and --std",
+        path, stated.low, stated.high, own.low, own.high);
+    metadata.normalized = false;
+  }
+  for (size_t c = 0; c < 3; c++) {
+    size_t channel = plane.channels < 3 ? 0 : c;
+    number_range range = metadata.normalized ? stated_range(&metadata, channel) : implied;
+    for (size_t p = 0; p < plane.width * plane.height; p++) {
       double value = reals[p * plane.pixel_step + channel * plane.channel_step];
-      double pixel = metadata.normalized
-                         ? (value - metadata.mean[channel]) / metadata.deviation[channel]
-                         : 255 * (value - range.low) / (range.high - range.low);
-      picture->pixels[p].rgb[c] = (uint8_t)lround(fmin(fmax(pixel, 0), 255));
+      double level = (value - range.low) / (range.high - range.low);
+      picture->pixels[p].rgb[c] = (uint8_t)lround(255 * fmin(fmax(level, 0), 1));
     }
   }
   free(reals);
@@ -62,7 +79,8 @@ static const session_input *pictured_input(const session *open) {
 /* The input's file at its own size, else its tensor as an image, else black. */
 static bool render_input(const char *path, const session *open, size_t width, size_t height,
                          canvas *picture) {
-  if (pictured_input(open)) return canvas_decode(path, pictured_input(open)->picture, picture);
+  const session_input *source = pictured_input(open);
+  if (source) return canvas_decode(path, source->picture, source->crop, picture);
   for (int i = 0; i < open->input_count; i++) {
     array values = view_of(twite_runner_input(open->runner, i));
     image_layout axes;
@@ -128,12 +146,11 @@ static void draw_legend(canvas *picture, const finding *output, const int32_t *c
 
 /* One channel of scores holds probabilities or, if any lies beyond those, logits. */
 static double middle_of(array values) {
-  double *reals = array_reals(values), middle = 0.5;
-  for (size_t i = 0, count = shape_count(values.shape); i < count; i++) {
-    if (reals[i] < -OVERSHOOT) middle = 0;
-  }
+  double *reals = array_reals(values);
+  bool has_logits =
+      !lies_within(finite_range(reals, shape_count(values.shape)), (number_range){0, 1});
   free(reals);
-  return middle;
+  return has_logits ? 0 : 0.5;
 }
 
 /* Class 0 is the background, and stays as it is. */

@@ -53,12 +53,13 @@ static bool find_encoding(array input, encoding *found) {
 
 static normalization uniform(double mean, double deviation) {
   float m = (float)mean, d = (float)deviation;
-  return (normalization){true, {m, m, m, m}, {d, d, d, d}};
+  return (normalization){.given = true, .mean = {m, m, m, m}, .deviation = {d, d, d, d}};
 }
 
 /* As torchvision's models expect, which spans -2.12 to 2.64. */
-static const normalization imagenet = {
-    true, {123.675f, 116.28f, 103.53f, 0}, {58.395f, 57.12f, 57.375f, 255}};
+static const normalization imagenet = {.given = true,
+                                       .mean = {123.675f, 116.28f, 103.53f, 0},
+                                       .deviation = {58.395f, 57.12f, 57.375f, 255}};
 
 /* An 8-bit input was calibrated on normalised pixels, so its range is theirs. */
 static normalization from_range(encoding code, int channels) {
@@ -147,6 +148,7 @@ bool feed_image(session *open, const array_request *request, const char *path, b
   }
   picture image;
   bool fed = picture_decode(path, file, &image);
+  if (fed) picture_crop(&image, asked->crop);
   values.shape = fitted_shape(declared, values.shape, axes, &image);
   fed = fed && picture_resize(path, &image, values.shape.dims[axes.x], values.shape.dims[axes.y]) &&
         array_allocate(path, &values);
@@ -158,6 +160,7 @@ bool feed_image(session *open, const array_request *request, const char *path, b
   }
   free(image.samples);
   if (!fed || !session_feed(open, request->position, path, values)) return false;
+  open->inputs[request->position].crop = asked->crop;
   open->inputs[request->position].picture =
       (bytes){memcpy(allocate(file.size + 1, 1), file.data, file.size), file.size};
   return true;

@@ -4,21 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool select_signature(session *open, const char *key) {
+bool find_subgraph(const twite_model *model, const session_options *options, int *subgraph) {
+  *subgraph = 0;
+  if (!options->signature) return true;
   phrase keys = {0};
   const twite_signature *signature;
-  for (int i = 0; (signature = twite_model_signature(open->model, i)); i++) {
-    if (strcmp(signature->key, key) == 0) break;
+  for (int i = 0; (signature = twite_model_signature(model, i)); i++) {
+    *subgraph = signature->subgraph;
+    if (strcmp(signature->key, options->signature) == 0) return true;
     phrase_add(&keys, "%s'%s'", i ? ", " : "", signature->key);
   }
-  if (!signature) {
-    return fail("%s has no signature '%s'; it has %s", open->path, key,
-                *keys.text ? keys.text : "none");
-  }
-  twite_error error;
-  open->subgraph = signature->subgraph;
-  return twite_runner_select(open->runner, open->subgraph, &error) == TWITE_OK ||
-         fail("%s: %s", open->path, error.message);
+  return fail("%s has no signature '%s'; it has %s", options->model, options->signature,
+              *keys.text ? keys.text : "none");
 }
 
 bool session_split_name(const session *open, const char *argument, int *position,
@@ -88,6 +85,15 @@ static bool apply_shapes(session *open, text_list shapes, bool named) {
   return true;
 }
 
+/* A command may open one model many times. */
+static void notice_once(const char *remark) {
+  static phrase latest;
+  phrase text = {0};
+  phrase_add(&text, "%s", remark);
+  if (strcmp(text.text, latest.text) != 0) notice("%s", remark);
+  latest = text;
+}
+
 bool session_open(session *open, const session_options *options) {
   *open = (session){.path = options->model};
   const char *cache = options->engine.cache_directory;
@@ -99,9 +105,12 @@ bool session_open(session *open, const session_options *options) {
     return fail("%s", error.message);
   }
   const char *remark = twite_network_notice(twite_runner_network(open->runner));
-  if (remark) notice("%s", remark);
+  if (remark) notice_once(remark);
   open->model = twite_runner_model(open->runner);
-  if (options->signature && !select_signature(open, options->signature)) return false;
+  if (!find_subgraph(open->model, options, &open->subgraph)) return false;
+  if (twite_runner_select(open->runner, open->subgraph, &error) != TWITE_OK) {
+    return fail("%s: %s", open->path, error.message);
+  }
   open->input_count = twite_model_input_count(open->model, open->subgraph);
   open->output_count = twite_model_output_count(open->model, open->subgraph);
   open->inputs = allocate((size_t)open->input_count, sizeof *open->inputs);

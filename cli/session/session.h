@@ -31,6 +31,7 @@ typedef struct session_input {
   shape own_shape;
   void *strings; /* the text that a string input, and so an output, points into */
   bytes picture; /* the image file that it was last given, if any */
+  double crop;   /* what it took of that */
   session_clip clip;
 } session_input;
 
@@ -44,6 +45,9 @@ typedef struct session {
   bool has_damaged_metadata;
   phrase resized; /* the shapes that files changed, for the message if they do not work */
 } session;
+
+/* The subgraph that the options select. */
+bool find_subgraph(const twite_model *model, const session_options *options, int *subgraph);
 
 /* Selects the signature, resizes, sets the deadline, and passes on the network's notice. Nothing is
  * planned yet. Close it even on failure; closing a session of zeros does nothing. */

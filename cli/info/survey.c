@@ -1,0 +1,225 @@
+#include "survey.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zip.h>
+
+#include "common/work.h"
+
+static void list_packed_files(const char *path, text_list *names) {
+  zip_t *archive = zip_open(path, ZIP_RDONLY, NULL);
+  const char *name;
+  for (zip_uint64_t i = 0; archive && (name = zip_get_name(archive, i, 0)); i++) {
+    text_list_add(names, format_text("%s", name));
+  }
+  if (archive) zip_discard(archive);
+}
+
+static bool has_obstacles(const overview *all) {
+  twite_node_report node;
+  for (int s = 0; s < twite_model_subgraph_count(all->model); s++) {
+    for (int i = 0; twite_inspect_node(all->network, s, i, &node); i++) {
+      if (node.obstacle) return true;
+    }
+  }
+  return false;
+}
+
+bool overview_open(const session_options *options, overview *all) {
+  *all = (overview){.options = options};
+  all->model = twite_model_from_file(options->model, &all->fault);
+  if (all->model) all->network = twite_inspect_network(all->model, &options->engine, &all->fault);
+  /* A readable file with a broken graph is still worth describing. */
+  if (!all->model || (!all->network && all->fault.status != TWITE_BAD_MODEL)) {
+    return fail("%s", all->fault.message);
+  }
+  const char *backends = options->engine.backends ? options->engine.backends : "cpu";
+  backends += strspn(backends, ", ");
+  phrase_add(&all->first_backend, "%.*s", (int)strcspn(backends, ", "), backends);
+  all->has_obstacles = !all->network || has_obstacles(all);
+  list_packed_files(options->model, &all->packed_files);
+  return find_subgraph(all->model, options, &all->chosen);
+}
+
+void overview_close(overview *all) {
+  for (size_t i = 0; i < all->packed_files.count; i++) free((char *)all->packed_files.items[i]);
+  free(all->packed_files.items);
+  twite_network_release(all->network);
+  twite_model_release(all->model);
+}
+
+static const char *key_of(const twite_model *model, int subgraph) {
+  const twite_signature *signature;
+  for (int i = 0; (signature = twite_model_signature(model, i)); i++) {
+    if (signature->subgraph == subgraph) return signature->key;
+  }
+  return NULL;
+}
+
+/* Each gets a runner of its own, so that its memory is what it alone needs. */
+static bool plan(const overview *all, survey *part) {
+  session_options options = *all->options;
+  options.signature = part->subgraph ? key_of(all->model, part->subgraph) : NULL;
+  if (all->has_obstacles || (part->subgraph && !options.signature)) return true;
+  if (part->subgraph != all->chosen) options.shapes.count = 0;
+  bool is_asked_for = options.shapes.count || options.engine.memory_budget;
+  if (!session_open(&part->open, &options)) return !is_asked_for;
+  twite_error error;
+  part->is_planned = is_asked_for ? session_prepare(&part->open)
+                                  : twite_runner_prepare(part->open.runner, &error) == TWITE_OK;
+  if (!part->is_planned && is_asked_for) return false;
+  if (part->is_planned) {
+    part->network = twite_runner_network(part->open.runner);
+    twite_inspect_memory(part->open.runner, &part->memory);
+  } else {
+    part->plan_failure = format_text("%s", error.message);
+  }
+  return true;
+}
+
+const twite_tensor *survey_tensor(const survey *part, int32_t index) {
+  return twite_inspect_tensor(part->network, part->is_planned ? part->open.runner : NULL,
+                              part->subgraph, index);
+}
+
+static uint64_t count_work(const survey *part, const surveyed_node *node) {
+  if (node->output_count == 0) return 0;
+  const twite_tensor **inputs = allocate((size_t)node->input_count, sizeof *inputs);
+  for (int i = 0; i < node->input_count; i++) inputs[i] = survey_tensor(part, node->inputs[i]);
+  uint64_t work = operator_multiply_adds(node->report.name, inputs, node->input_count,
+                                         survey_tensor(part, node->outputs[0]));
+  free(inputs);
+  return work;
+}
+
+static void list_nodes(survey *part) {
+  twite_node_report report;
+  while (twite_inspect_node(part->network, part->subgraph, part->node_count, &report)) {
+    part->node_count++;
+  }
+  part->nodes = allocate((size_t)part->node_count, sizeof *part->nodes);
+  for (int i = 0; i < part->node_count; i++) {
+    surveyed_node *node = &part->nodes[i];
+    twite_inspect_node(part->network, part->subgraph, i, &node->report);
+    node->inputs =
+        twite_inspect_operands(part->network, part->subgraph, i, false, &node->input_count);
+    node->outputs =
+        twite_inspect_operands(part->network, part->subgraph, i, true, &node->output_count);
+    node->multiply_adds = count_work(part, node);
+    node->step_owner = i;
+    if (__builtin_add_overflow(part->multiply_adds, node->multiply_adds, &part->multiply_adds)) {
+      part->multiply_adds = UINT64_MAX;
+    }
+  }
+}
+
+int *find_writers(const surveyed_node *nodes, int node_count, int tensor_count) {
+  int *writers = allocate((size_t)tensor_count, sizeof *writers);
+  for (int i = 0; i < tensor_count; i++) writers[i] = -1;
+  for (int n = 0; n < node_count; n++) {
+    for (int i = 0; i < nodes[n].output_count; i++) {
+      if (nodes[n].outputs[i] >= 0) writers[nodes[n].outputs[i]] = n;
+    }
+  }
+  return writers;
+}
+
+int survey_tensor_count(const survey *part) {
+  int count = 0;
+  while (survey_tensor(part, count)) count++;
+  return count;
+}
+
+static int owner_of(surveyed_node *nodes, int position) {
+  while (nodes[position].step_owner != position) {
+    position = nodes[position].step_owner = nodes[nodes[position].step_owner].step_owner;
+  }
+  return position;
+}
+
+static void join(surveyed_node *nodes, int first, int second) {
+  int a = owner_of(nodes, first), b = owner_of(nodes, second);
+  if (!nodes[b].kernel) {
+    nodes[b].step_owner = a;
+  } else if (!nodes[a].kernel) {
+    nodes[a].step_owner = b;
+  }
+}
+
+/* A step is named by one of its nodes. The others hang on it by tensors that have no memory. */
+static void find_steps(survey *part) {
+  twite_step_report step;
+  for (int i = 0; twite_inspect_step(part->open.runner, i, &step); i++) {
+    part->nodes[twite_inspect_step_node(part->open.runner, i)].kernel = step.kernel;
+  }
+  int *writers = find_writers(part->nodes, part->node_count, survey_tensor_count(part));
+  for (int n = 0; n < part->node_count; n++) {
+    for (int i = 0; i < part->nodes[n].input_count; i++) {
+      int32_t tensor = part->nodes[n].inputs[i];
+      if (tensor < 0 || writers[tensor] < 0 || !part->nodes[n].report.backend) continue;
+      if (!twite_inspect_has_memory(survey_tensor(part, tensor)))
+        join(part->nodes, writers[tensor], n);
+    }
+  }
+  for (int n = 0; n < part->node_count; n++) part->nodes[n].step_owner = owner_of(part->nodes, n);
+  /* Stages that wait for values have no steps yet. */
+  for (int n = 0; n < part->node_count; n++) {
+    if (!part->nodes[part->nodes[n].step_owner].kernel) part->nodes[n].step_owner = n;
+  }
+  free(writers);
+}
+
+bool survey_open(const overview *all, int subgraph, survey *part) {
+  *part = (survey){.model = all->model, .network = all->network, .subgraph = subgraph};
+  if (!plan(all, part)) return false;
+  if (part->network) list_nodes(part);
+  if (part->is_planned) find_steps(part);
+  return true;
+}
+
+void survey_close(survey *part) {
+  free(part->nodes);
+  free(part->plan_failure);
+  session_close(&part->open);
+}
+
+static int compare_fates(const void *first, const void *second) {
+  const fate *a = first, *b = second;
+  int order = strcmp(a->name, b->name);
+  if (order == 0) order = strcmp(a->taker, b->taker);
+  return order ? order : strcmp(a->declined, b->declined);
+}
+
+fate fate_of(const twite_node_report *node) {
+  if (node->obstacle) return (fate){node->name, "cannot run", "", 1};
+  if (!node->backend) return (fate){node->name, "computed when planning", "", 1};
+  return (fate){node->name, node->backend, node->declined ? node->declined : "", 1};
+}
+
+/* Nodes that passes have brought in count beside the file's own operators. */
+fate *count_fates(const survey *part, size_t *count) {
+  int operator_count = twite_model_operator_count(part->model, part->subgraph);
+  fate *fates = allocate((size_t)operator_count + (size_t)part->node_count, sizeof *fates);
+  size_t listed = (size_t)operator_count;
+  for (int i = 0; i < part->node_count; i++) {
+    const twite_node_report *node = &part->nodes[i].report;
+    const char *name = twite_model_operator_name(part->model, part->subgraph, node->operator_index);
+    bool is_own = name && strcmp(name, node->name) == 0 && !fates[node->operator_index].name;
+    fates[is_own ? (size_t)node->operator_index : listed++] = fate_of(node);
+  }
+  for (int i = 0; i < operator_count; i++) {
+    if (fates[i].name) continue;
+    fates[i] =
+        (fate){twite_model_operator_name(part->model, part->subgraph, i), "optimised away", "", 1};
+  }
+  qsort(fates, listed, sizeof *fates, compare_fates);
+  *count = 0;
+  for (size_t i = 0; i < listed; i++) {
+    if (*count && compare_fates(&fates[*count - 1], &fates[i]) == 0) {
+      fates[*count - 1].count++;
+    } else {
+      fates[(*count)++] = fates[i];
+    }
+  }
+  return fates;
+}

@@ -45,6 +45,10 @@ static exit_status dispatch(int argc, char **argv) {
     print_version();
     return EXIT_OK;
   }
+  if (strcmp(name, "--manual") == 0) {
+    print_manual(commands, COUNT(commands));
+    return EXIT_OK;
+  }
   phrase names = {0};
   for (size_t i = 0; i < COUNT(commands); i++) {
     if (strcmp(name, commands[i]->name) == 0)

@@ -1,3 +1,7 @@
 add_executable(twite_classify classify.c)
 set_target_properties(twite_classify PROPERTIES OUTPUT_NAME classify)
 target_link_libraries(twite_classify PRIVATE twite)
+
+add_executable(twite_classify_tflite classify_tflite.c)
+set_target_properties(twite_classify_tflite PROPERTIES OUTPUT_NAME classify_tflite)
+target_link_libraries(twite_classify_tflite PRIVATE twite::tflite_c)

@@ -1,0 +1,77 @@
+# What `cmake --install` and CPack deliver. The components `tflite` and `aliases` bear other
+# projects' file names, so they are installed only when asked for.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/twite)
+set(generated ${PROJECT_BINARY_DIR}/package)
+
+install(TARGETS twite twite_static EXPORT twite-targets
+  LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT twite
+  ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT twite
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES include/twite.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT twite)
+install(TARGETS twite_delegate LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT twite)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/twite COMPONENT twite
+  RENAME copyright)
+
+install(EXPORT twite-targets NAMESPACE twite:: DESTINATION ${config_dir} COMPONENT twite)
+write_basic_package_version_file(${generated}/twite-config-version.cmake
+  COMPATIBILITY SameMajorVersion)
+install(FILES cmake/twite-config.cmake ${generated}/twite-config-version.cmake
+  DESTINATION ${config_dir} COMPONENT twite)
+
+# Its paths start from the file's own place, since the prefix can be chosen as late as installing.
+set(pc_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH pc_to_prefix ${pc_dir} ${CMAKE_INSTALL_PREFIX})
+string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})
+file(RELATIVE_PATH pc_libdir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set(pc_private m ${CMAKE_DL_LIBS})
+list(JOIN pc_private " -l" pc_private)
+set(summary "A fast, small inference engine for TensorFlow Lite models")
+configure_file(cmake/twite.pc.in ${generated}/twite.pc @ONLY)
+install(FILES ${generated}/twite.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT twite)
+
+install(TARGETS twite_tflite_c EXPORT twite-tflite-targets
+  LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT tflite EXCLUDE_FROM_ALL
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY compat/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
+  COMPONENT tflite EXCLUDE_FROM_ALL)
+install(EXPORT twite-tflite-targets NAMESPACE twite:: DESTINATION ${config_dir}
+  COMPONENT tflite EXCLUDE_FROM_ALL)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/twite-tflite
+  COMPONENT tflite EXCLUDE_FROM_ALL RENAME copyright)
+set(CPACK_COMPONENTS_ALL twite tflite)
+
+if(TWITE_CLI)
+  install(TARGETS twite_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT twite)
+  # The command writes its own manual page, which a cross build cannot have it do.
+  install(FILES ${PROJECT_BINARY_DIR}/twite.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
+    COMPONENT twite OPTIONAL)
+  install(FILES ${PROJECT_BINARY_DIR}/ExecuteNetwork ${PROJECT_BINARY_DIR}/benchmark_model
+    DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT aliases EXCLUDE_FROM_ALL OPTIONAL)
+  list(APPEND CPACK_COMPONENTS_ALL aliases)
+endif()
+
+if(NOT standalone)
+  return()
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_CONTACT "The twite project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY ${summary})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_TWITE_PACKAGE_NAME twite)
+set(CPACK_DEBIAN_TWITE_DESCRIPTION "The library, its header, the delegate for LiteRT and the command.")
+set(CPACK_DEBIAN_TFLITE_DESCRIPTION "The engine as libtensorflowlite_c.so, with headers to match.")
+set(CPACK_DEBIAN_ALIASES_DESCRIPTION "The command under the names ExecuteNetwork and benchmark_model.")
+set(CPACK_DEBIAN_ALIASES_PACKAGE_DEPENDS "twite (= ${PROJECT_VERSION})")
+include(CPack)

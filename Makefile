@@ -2,7 +2,7 @@
 #
 #   make          a release build in build/, with the command at build/twite
 #   make demo     classify a picture
-#   make test     every test; test-c, test-python, test-sanitize and test-wheel are its parts
+#   make test     every test; test-c, test-python and test-sanitize are parts, and make/ has more
 #   make lint     formatting, clang-tidy, ruff and mypy
 #   make bench    measure, and rewrite docs/performance.md; with MODELS or THREADS, only print
 #   make format   rewrite the sources in the project's style
@@ -29,7 +29,7 @@ FOLDERS := $(wildcard bench cli compat examples include python scripts src tests
 C_FILES = $(shell find $(FOLDERS) -name '*.[ch]')
 TYPED_FILES = $(shell find $(filter-out tests,$(FOLDERS)) -name '*.py')
 
-.PHONY: all demo test test-c test-python test-sanitize test-wheel lint bench format clean \
+.PHONY: all demo test test-c test-python test-sanitize lint bench format clean \
   build-tools style-tools configure-everything build-everything
 # The steps share apt's lock and the build folder, and each is parallel inside.
 .NOTPARALLEL:
@@ -41,7 +41,7 @@ all: build-tools
 demo: all
 	build/twite run examples/fashion_mnist_int8.tflite -i examples/t_shirt.png
 
-test: test-c test-python test-sanitize test-wheel
+test: test-c test-python test-sanitize
 
 test-c: build-everything
 	$(CTEST) build
@@ -57,12 +57,6 @@ test-sanitize: build-everything
 	cmake --build build/sanitize --parallel $(JOBS)
 	$(CTEST) build/sanitize
 	TWITE_COMMAND=build/sanitize/twite $(PYTEST) tests/test_cli*.py
-
-test-wheel: build-tools
-	@$(INSTALL) python3-venv
-	$(PYTHON) -m venv --clear build/wheel-venv
-	build/wheel-venv/bin/python -I -m pip install --quiet --disable-pip-version-check .
-	env -u TWITE_LIBRARY build/wheel-venv/bin/python -I scripts/check_install.py
 
 lint: style-tools configure-everything
 	@$(INSTALL) clang-tidy

@@ -12,5 +12,11 @@ set_target_properties(twite_command PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(twite_command PRIVATE twite_command_parts)
 
+# Called by one of these names, the command behaves as that tool.
+foreach(tool ExecuteNetwork benchmark_model)
+  add_custom_command(TARGET twite_command POST_BUILD VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E create_symlink twite $<TARGET_FILE_DIR:twite_command>/${tool})
+endforeach()
+
 string(TIMESTAMP today "%Y-%m-%d" UTC) # which SOURCE_DATE_EPOCH can fix
 set_property(SOURCE manual.c PROPERTY COMPILE_DEFINITIONS MANUAL_DATE="${today}")

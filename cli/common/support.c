@@ -73,11 +73,19 @@ static char *escape(const char *text, size_t length, bool is_notice) {
 char *printable_text(const char *text) { return escape(text, strlen(text), false); }
 char *printable_bytes(const char *start, size_t size) { return escape(start, size, false); }
 
+static void (*notice_receiver)(const char *text);
+
+void divert_notices(void (*receiver)(const char *text)) { notice_receiver = receiver; }
+
 static void write_line(FILE *stream, const char *prefix, const char *format, va_list arguments) {
   char *text = format_list(format, arguments),
        *escaped = escape(text, strlen(text), stream == stderr);
   progress_clear();
-  fprintf(stream, "%s%s\n", prefix, escaped);
+  if (stream == stderr && notice_receiver) {
+    notice_receiver(escaped);
+  } else {
+    fprintf(stream, "%s%s\n", prefix, escaped);
+  }
   free(escaped);
   free(text);
 }

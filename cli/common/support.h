@@ -24,6 +24,8 @@ FORMAT_AT(1) char *format_text(const char *format, ...);
 FORMAT_AT(1) void print_line(const char *format, ...);
 /* To standard error, after the program's name. A newline before an indented line is kept. */
 FORMAT_AT(1) void notice(const char *format, ...);
+/* From now on, notices go to `receiver` instead, as they would be shown. */
+void divert_notices(void (*receiver)(const char *text));
 
 #define fail(...) (notice(__VA_ARGS__), false)
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 bool find_subgraph(const twite_model *model, const session_options *options, int *subgraph) {
-  *subgraph = 0;
+  *subgraph = options->subgraph;
   if (!options->signature) return true;
   phrase keys = {0};
   const twite_signature *signature;

@@ -12,9 +12,10 @@
 typedef struct session_options {
   const char *model;
   twite_options engine;
-  const char *signature; /* NULL for the main subgraph */
-  text_list shapes;      /* each [NAME=]D,D,...; those with no name go to the inputs in order */
-  double deadline;       /* in seconds; 0 for none */
+  const char *signature; /* NULL for `subgraph` */
+  int subgraph;
+  text_list shapes; /* each [NAME=]D,D,...; those with no name go to the inputs in order */
+  double deadline;  /* in seconds; 0 for none */
 } session_options;
 
 /* A sound that an input takes window by window. */

@@ -34,6 +34,14 @@ bool shape_equal(shape a, shape b) {
   return a.rank == b.rank && memcmp(a.dims, b.dims, (size_t)a.rank * sizeof *a.dims) == 0;
 }
 
+shape shape_squeezed(shape dims) {
+  shape kept = {0};
+  for (int d = 0; d < dims.rank; d++) {
+    if (dims.dims[d] != 1) kept.dims[kept.rank++] = dims.dims[d];
+  }
+  return kept;
+}
+
 phrase shape_text(shape of) {
   phrase text = {"["};
   for (int i = 0; i < of.rank; i++) {

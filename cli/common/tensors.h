@@ -16,6 +16,8 @@ shape declared_shape_of(const twite_tensor *tensor);
 /* SIZE_MAX on overflow. */
 size_t shape_count(shape of);
 bool shape_equal(shape a, shape b);
+/* Without its dimensions of 1. */
+shape shape_squeezed(shape dims);
 /* "[1,224,224,3]", with "?" for an open dimension. */
 phrase shape_text(shape of);
 

@@ -33,18 +33,10 @@ file_format detect_format(const char *path, bytes file, size_t raw_size, const r
   return file.size == raw_size ? FORMAT_RAW : FORMAT_AUTO;
 }
 
-static shape squeezed(shape dims) {
-  shape kept = {0};
-  for (int d = 0; d < dims.rank; d++) {
-    if (dims.dims[d] != 1) kept.dims[kept.rank++] = dims.dims[d];
-  }
-  return kept;
-}
-
 /* An input of rank 0 may be one of unknown rank. */
 static bool choose_shape(shape wanted, bool resizable, shape *found) {
   bool is_flat = found->rank == 1 && shape_count(*found) == shape_count(wanted);
-  bool same_values = is_flat || shape_equal(squeezed(*found), squeezed(wanted));
+  bool same_values = is_flat || shape_equal(shape_squeezed(*found), shape_squeezed(wanted));
   if (same_values && (found->rank != wanted.rank || !resizable)) {
     *found = wanted;
     return true;

@@ -18,5 +18,11 @@ foreach(tool ExecuteNetwork benchmark_model)
     COMMAND ${CMAKE_COMMAND} -E create_symlink twite $<TARGET_FILE_DIR:twite_command>/${tool})
 endforeach()
 
+# The command prints its own manual page, which so cannot fall behind the options.
 string(TIMESTAMP today "%Y-%m-%d" UTC) # which SOURCE_DATE_EPOCH can fix
 set_property(SOURCE manual.c PROPERTY COMPILE_DEFINITIONS MANUAL_DATE="${today}")
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(TARGET twite_command POST_BUILD
+    COMMAND twite_command --manual > "${PROJECT_BINARY_DIR}/twite.1"
+    BYPRODUCTS "${PROJECT_BINARY_DIR}/twite.1")
+endif()

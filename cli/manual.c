@@ -1,5 +1,6 @@
 /* The manual page, from the same records as --help. */
 #include <stdio.h>
+#include <string.h>
 
 #include "command.h"
 
@@ -115,13 +116,15 @@ static bool has_table(const command *each, const option *table) {
 
 static void put_common_options(const command *const *commands, size_t count) {
   option_tables common = options_of(&(command){.takes = TAKES_ALL});
+  phrase heading = {0};
   for (const option *const *table = common.tables; *table; table++) {
     phrase names = {0};
     for (size_t i = 0; i < count; i++) {
       if (has_table(commands[i], *table))
         phrase_add(&names, *names.text ? ", %s" : "%s", commands[i]->name);
     }
-    printf(".SS For %s\n", names.text);
+    if (strcmp(names.text, heading.text) != 0) printf(".SS For %s\n", names.text);
+    heading = names;
     put_options(*table);
   }
 }

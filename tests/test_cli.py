@@ -2,12 +2,13 @@
 
 import os
 import re
+import subprocess
 
 import numpy as np
 import pytest
 
 from support.builder import Model, Quant, Subgraph
-from support.command import command, echo, needs_shared, ranking, refusal, save
+from support.command import COMMAND, command, echo, needs_shared, ranking, refusal, save
 from support.engines import ISAS, SHARED
 
 
@@ -40,6 +41,19 @@ def test_help_has_an_example(name):
         ("run m --std 0", "other than 0"),
         ("run m --mean 1,2", "one for each channel"),
         ("run m --mean 1,2,3,4,5", "one for each channel"),
+        ("run m --threshold high", "--threshold takes a number; got 'high'"),
+        ("run m --deadline -1", "a number of at least 0"),
+        ("run m --memory-budget 2X", "such as 65536, 64K"),
+        ("run m --memory-budget 1K", "budget"),
+        ("run m --input-format pdf", "one of auto|text|raw"),
+        ("run m --json=1", "--json takes no value"),
+        ("run m --isa z80", "z80"),
+        ("run m --signature s", "no signature 's'; it has none"),
+        ("run m --shape 1,-2", "--shape takes up to 8 extents"),
+        ("run m --shape 1 --shape 2", "one too many"),
+        ("run m --shape y=1", "no input named 'y'"),
+        ("info m --optimised", "goes with --dot"),
+        ("info m --dot no/folder", "no/folder: cannot write"),
         ("run m -i absent", "absent: cannot read"),
         ("run m -i .", "Is a directory"),
         ("run m -i m", "neither a .npy file nor"),
@@ -48,6 +62,18 @@ def test_help_has_an_example(name):
 def test_bad_usage(tmp_path, arguments, message):
     save(tmp_path / "m", echo("float32", [2]))
     assert message in refusal(*arguments.split(), cwd=tmp_path)
+
+
+def test_manual_has_every_command_and_option():
+    page = COMMAND.with_name("twite.1")
+    subprocess.run(["mandoc", "-Tlint", page], check=True)
+    text = page.read_text().replace("\\-", "-")
+    names = re.findall(r"^  (\w+)  +[A-Z]", command("--help").stdout, re.MULTILINE)
+    assert {"info", "run"} <= set(names)
+    for name in names:
+        assert f".SS twite {name}\n" in text
+        forms = re.findall(r"^  (?:-\w,|   ) (--\S+)", command(name, "--help").stdout, re.MULTILINE)
+        assert "--json" in forms and all(form in text for form in forms)
 
 
 def test_full_standard_output_is_an_error():
@@ -128,6 +154,18 @@ def test_known_answers(model, picture, index, label, least):
     top = ranking(done.stdout)
     assert len(top) == 5 and top[0][1:] == (index, label) and least < top[0][0] <= 1
     assert not done.stderr
+
+
+@needs_shared
+def test_known_detections_and_sound():
+    def run(model, file):
+        done = command("run", SHARED / f"models/{model}.tflite", "-i", SHARED / "inputs" / file)
+        assert not done.stderr
+        return done.stdout
+
+    boxes = run("ssd_mobilenet_v1_coco_uint8", "cats_and_dogs.jpg").split("bottom\n")[1]
+    assert [line.split()[-1] for line in boxes.splitlines()] == ["cat", "cat", "cat", "dog"]
+    assert ranking(run("yamnet_rfft_int8", "speech.wav"))[0][1:] == (0, "Speech")
 
 
 @needs_shared

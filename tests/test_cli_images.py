@@ -59,6 +59,23 @@ def test_upright_by_exif(tmp_path, orientation):
     assert_near(found, np.array(expected), 3)
 
 
+@pytest.mark.parametrize("orientation", [1, 3, 6, 7])
+def test_crop(tmp_path, orientation):
+    exif, path = Image.Exif(), tmp_path / "x.jpg"
+    exif[0x112] = orientation
+    Image.fromarray(RGB).resize((40, 24)).save(path, exif=exif, quality=98, subsampling=0)
+    upright = np.array(ImageOps.exif_transpose(Image.open(path)))
+    top, left = (np.array(upright.shape[:2]) - 21) // 2
+    found = output_of(tmp_path, echo("uint8", [21, 21, 3]), path, "--crop", "0.875")
+    assert_near(found, upright[top : top + 21, left : left + 21], 3)
+
+
+def test_shape_flag_sets_the_size(tmp_path, photo):
+    expected = np.array(Image.open(photo).resize((5, 7), Image.BILINEAR))[None]
+    found = output_of(tmp_path, echo("float16", [1, 2, 2, 3]), photo, "--shape=1x7x5x3", *RAW)
+    assert_near(found, expected, 1.1)
+
+
 @pytest.mark.parametrize("size", [(2, 2), (5, 3), (7, 11), (224, 224), (513, 2)])
 def test_resize_is_bilinear_with_antialiasing(tmp_path, photo, size):
     found = output_of(tmp_path, echo("uint8", [*size[::-1], 3]), photo)

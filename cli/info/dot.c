@@ -12,6 +12,7 @@ typedef struct sheet {
   FILE *stream;
   const survey *part;
   bool optimised;
+  const char *first_backend;
   const surveyed_node *nodes;
   int node_count, tensor_count;
   int *writers;    /* by tensor: a node's position, or -1 */
@@ -86,8 +87,11 @@ static void put_step(const sheet *page, int first) {
     phrase how = {0};
     phrase_add(&how, owner->kernel ? "%s: %s" : "%s", fate_of(&owner->report).taker, owner->kernel);
     put_line(page->stream, how.text);
-    const char *remark = owner->report.obstacle ? owner->report.obstacle : owner->report.declined;
-    if (remark) put_line(page->stream, remark);
+    if (owner->report.obstacle) put_line(page->stream, owner->report.obstacle);
+    if (owner->report.declined) {
+      fprintf(page->stream, "%s declines: ", page->first_backend);
+      put_line(page->stream, owner->report.declined);
+    }
   }
   fputs("\"];\n", page->stream);
 }
@@ -163,8 +167,11 @@ static surveyed_node *list_operators(const twite_model *model, int subgraph, int
   return nodes;
 }
 
-static void put_survey(const survey *part, bool optimised, FILE *stream) {
-  sheet page = {.stream = stream, .part = part, .optimised = optimised};
+static void put_survey(const overview *all, const survey *part, bool optimised, FILE *stream) {
+  sheet page = {.stream = stream,
+                .part = part,
+                .optimised = optimised,
+                .first_backend = all->first_backend.text};
   page.node_count =
       optimised ? part->node_count : twite_model_operator_count(part->model, part->subgraph);
   page.tensor_count =
@@ -188,7 +195,7 @@ bool write_graph(const overview *all, bool optimised, FILE *stream) {
   for (int s = 0; surveyed && s < twite_model_subgraph_count(all->model); s++) {
     survey part;
     surveyed = survey_open(all, s, &part);
-    if (surveyed) put_survey(&part, optimised, stream);
+    if (surveyed) put_survey(all, &part, optimised, stream);
     survey_close(&part);
   }
   fputs("}\n", stream);

@@ -1,5 +1,6 @@
 """Runs the twite command."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -33,6 +34,15 @@ def refusal(*arguments, **extra):
     message = command(*arguments, status=2, **extra).stderr
     assert message.startswith("twite: ")
     return message
+
+
+def document(*arguments, **extra):
+    """What --json prints, which must be strict JSON."""
+
+    def reject(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return json.loads(command(*arguments, "--json", **extra).stdout, parse_constant=reject)
 
 
 def ranking(text):

@@ -1,0 +1,83 @@
+"""What `twite run` makes of a sound."""
+
+import wave
+
+import numpy as np
+import pytest
+
+from support.builder import Model, Quant
+from support.command import command, echo, output_of, refusal, save
+from support.metadata import sound, with_metadata
+
+PCM = np.random.default_rng(0).integers(-(2**15), 2**15, (10, 2), np.int16)
+STEREO = PCM / 2**15
+MONO = STEREO.mean(axis=1)
+
+
+def save_wave(path, samples, rate=16000, width=2):
+    """`samples` are int16, by frame and channel."""
+    wide = (samples.astype("<i4") << 16).view(np.uint8).reshape(-1, 4)
+    with wave.open(str(path), "wb") as file:
+        file.setparams((samples.shape[1], width, rate, 0, "NONE", ""))
+        file.writeframes(wide[:, 4 - width :].tobytes())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        (echo("float32", [10]), MONO),
+        (echo("float32", [1, 12, 1]), np.append(MONO, [0, 0])[None, :, None]),
+        (echo("float32", [1, 10, 2]), STEREO[None]),
+        (echo("float32", [1, 2, 10]), STEREO.T[None]),
+        (echo("float32", [1, 1], signature=[-1, -1]), MONO[None]),
+        (with_metadata(echo("float32", [1, 20]), [sound(16000, 2)]), STEREO.reshape(1, 20)),
+        (echo("int16", [10, 2]), PCM),
+        (echo("qint8", [10], Quant(1 / 100, 5)), np.round(MONO * 100) + 5),
+    ],
+    ids=lambda value: "",
+)
+def test_layouts_and_types(tmp_path, model, expected):
+    found = output_of(tmp_path, model, save_wave(tmp_path / "x", PCM, width=3))
+    assert found.shape == expected.shape
+    np.testing.assert_allclose(found, expected, 0, 1e-7)
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(44100, 2), (4000, 1), (48000, 6)])
+def test_any_rate_gives_the_same_tone(tmp_path, rate, channels):
+    def tone(rate, pitch=440):
+        return np.sin(2 * np.pi * pitch * np.arange(rate // 10) / rate) / 3
+
+    too_high = tone(rate, 7000) if rate > 14000 else 0  # which must not fold back as 1 kHz
+    samples = np.int16((tone(rate) + too_high) * 2**15)[:, None].repeat(channels, axis=1)
+    file = save_wave(tmp_path / "x.wav", samples, rate)
+    stated = with_metadata(echo("float32", [800]), [sound(8000)])
+    for model, flags in (stated, []), (echo("float32", [800]), ["--sample-rate=8000"]):
+        found = output_of(tmp_path, model, file, *flags)
+        np.testing.assert_allclose(found[100:-100], tone(8000)[100:-100], 0, 1e-3)
+
+
+def test_windows_are_averaged_and_kept(tmp_path):
+    model = Model()
+    model.output(model.input("float32", [1, 4], name="x"), model.constant("int32", [7], name="n"))
+    file = save_wave(tmp_path / "x.wav", PCM)
+    done = command("run", save(tmp_path / "m", model), "-i", file, "-o", tmp_path)
+    assert "[1,4], mean of 3 windows" in done.stdout and "[1], last of 3 windows" in done.stdout
+    assert done.stderr.count("samples at 16000 Hz") == 1
+    windows = np.append(MONO, [0, 0]).reshape(3, 1, 4)
+    np.testing.assert_array_equal(np.load(tmp_path / "0_x.windows.npy"), windows)
+    mean = np.average(windows, axis=0, weights=[1, 1, 0.5])
+    np.testing.assert_allclose(np.load(tmp_path / "0_x.npy"), mean, 1e-6)
+    assert np.load(tmp_path / "1_n.windows.npy").tolist() == [[7]] * 3
+
+
+def test_faulty_sounds(tmp_path):
+    model, file = save(tmp_path / "m", echo("float32", [10])), tmp_path / "x.wav"
+    whole = save_wave(file, PCM).read_bytes()
+    assert "shorter" not in command("run", model, "-i", file).stderr
+    assert "shorter than its header" in command("run", model, "-i", save(file, whole[:-8])).stderr
+    assert "cannot decode the sound" in refusal("run", model, "-i", save(file, whole[:30]))
+    assert "no samples" in refusal("run", model, "-i", save_wave(file, PCM[:0]))
+    assert "cannot resample" in refusal("run", model, "-i", save_wave(file, PCM, rate=1))
+    for other in echo("float32", [1, 49, 10, 1]), echo("int32", [10]), echo("float32", [1]):
+        assert "does not take a sound" in refusal("run", save(model, other), "-i", file)

@@ -48,19 +48,20 @@ void overview_close(overview *all) {
   twite_model_release(all->model);
 }
 
-static const char *key_of(const twite_model *model, int subgraph) {
+static bool is_entry_point(const overview *all, int subgraph) {
   const twite_signature *signature;
-  for (int i = 0; (signature = twite_model_signature(model, i)); i++) {
-    if (signature->subgraph == subgraph) return signature->key;
+  for (int i = 0; (signature = twite_model_signature(all->model, i)); i++) {
+    if (signature->subgraph == subgraph) return true;
   }
-  return NULL;
+  return subgraph == 0 || subgraph == all->chosen;
 }
 
 /* Each gets a runner of its own, so that its memory is what it alone needs. */
 static bool plan(const overview *all, survey *part) {
+  if (all->has_obstacles || !is_entry_point(all, part->subgraph)) return true;
   session_options options = *all->options;
-  options.signature = part->subgraph ? key_of(all->model, part->subgraph) : NULL;
-  if (all->has_obstacles || (part->subgraph && !options.signature)) return true;
+  options.signature = NULL;
+  options.subgraph = part->subgraph;
   if (part->subgraph != all->chosen) options.shapes.count = 0;
   bool is_asked_for = options.shapes.count || options.engine.memory_budget;
   if (!session_open(&part->open, &options)) return !is_asked_for;
@@ -150,7 +151,8 @@ static void join(surveyed_node *nodes, int first, int second) {
 static void find_steps(survey *part) {
   twite_step_report step;
   for (int i = 0; twite_inspect_step(part->open.runner, i, &step); i++) {
-    part->nodes[twite_inspect_step_node(part->open.runner, i)].kernel = step.kernel;
+    int position = twite_inspect_step_node(part->open.runner, i);
+    if (position >= 0 && position < part->node_count) part->nodes[position].kernel = step.kernel;
   }
   int *writers = find_writers(part->nodes, part->node_count, survey_tensor_count(part));
   for (int n = 0; n < part->node_count; n++) {

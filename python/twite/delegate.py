@@ -4,12 +4,28 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ._library import FOLDER
 
 _PLUGIN = "libtwite_delegate.so"
+_ARM_NN_NAMES = {"CpuAcc": "cpu", "CpuRef": "ref", "GpuAcc": "opencl"}
+
+
+def _backends(value: str) -> str:
+    names = [_ARM_NN_NAMES.get(name, name) for name in value.replace(",", " ").split()]
+    return ",".join(dict.fromkeys([*names, "cpu"]))
+
+
+# The plugin's options that mean something without LiteRT, and how each is read.
+_OPTIONS: dict[str, tuple[str, Callable[[str], object]]] = {
+    "backends": ("backends", _backends),
+    "number-of-threads": ("threads", int),
+    "reduce-fp32-to-fp16": ("allow_fp16", lambda value: value.lower() in ("1", "true")),
+    "isa": ("isa", str),
+    "cache-directory": ("cache_directory", str),
+}
 
 
 def delegate_path() -> str:
@@ -33,6 +49,11 @@ class Delegate:
                 'the interpreter backends="opencl,cpu" for a GPU'
             )
         self._settings: dict[str, Any] = {}
+        for key, value in (options or {}).items():
+            if key in _OPTIONS:
+                name, read = _OPTIONS[key]
+                if setting := read(str(value)):
+                    self._settings[name] = setting
 
 
 def load_delegate(

@@ -1,0 +1,156 @@
+#include "side.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/progress.h"
+
+#define MOST_TIMED_RUNS 5
+#define TIMING_SECONDS 0.5
+
+const char *operator_name(const side *of, int index) {
+  return twite_model_operator_name(of->open.model, of->open.subgraph, index);
+}
+
+bool operator_is(const side *of, int index, const char *const *names, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (strcmp(operator_name(of, index), names[i]) == 0) return true;
+  }
+  return false;
+}
+
+index_list operator_inputs(const side *of, int index) {
+  index_list list;
+  list.items = twite_model_operator_inputs(of->open.model, of->open.subgraph, index, &list.count);
+  return list;
+}
+
+index_list operator_outputs(const side *of, int index) {
+  index_list list;
+  list.items = twite_model_operator_outputs(of->open.model, of->open.subgraph, index, &list.count);
+  return list;
+}
+
+const twite_tensor *side_tensor(const side *of, int index) {
+  return twite_runner_tensor(of->open.runner, index);
+}
+
+static void link_tensors(side *of) {
+  enum { UNREAD = -2 };
+  for (int t = 0; t < of->tensor_count; t++) {
+    const twite_tensor *stored = twite_model_tensor(of->open.model, of->open.subgraph, t);
+    of->links[t] = (tensor_links){-1, UNREAD, !twite_tensor_is_constant(stored)};
+  }
+  for (int op = 0; op < of->operator_count; op++) {
+    index_list inputs = operator_inputs(of, op), outputs = operator_outputs(of, op);
+    bool varies = inputs.count == 0;
+    for (int i = 0; i < inputs.count; i++) {
+      if (inputs.items[i] < 0) continue;
+      tensor_links *input = &of->links[inputs.items[i]];
+      input->sole_reader = input->sole_reader == UNREAD || input->sole_reader == op ? op : -1;
+      varies |= input->varies;
+    }
+    for (int i = 0; i < outputs.count; i++) {
+      of->links[outputs.items[i]].producer = op;
+      of->links[outputs.items[i]].varies = varies;
+    }
+  }
+  for (int t = 0; t < of->tensor_count; t++) {
+    if (of->links[t].sole_reader == UNREAD) of->links[t].sole_reader = -1;
+  }
+}
+
+static void add_time(void *context, const twite_event *event) {
+  side *of = context;
+  int op = event->step.operator_index;
+  if (event->kind != TWITE_EVENT_STEP || event->subgraph != of->open.subgraph) return;
+  if (op >= 0 && op < of->operator_count) {
+    of->latest[op] += (double)(event->end - event->start) / 1e9;
+  }
+}
+
+bool side_open(side *made, const session_options *options) {
+  const char *backends = options->engine.backends;
+  *made = (side){.backends = backends ? backends : "cpu", .timer = {add_time, made}};
+  if (!session_open(&made->open, options)) return false;
+  made->operator_count = twite_model_operator_count(made->open.model, made->open.subgraph);
+  made->tensor_count = twite_model_tensor_count(made->open.model, made->open.subgraph);
+  made->links = allocate((size_t)made->tensor_count, sizeof *made->links);
+  made->seconds = allocate((size_t)made->operator_count, sizeof *made->seconds);
+  made->latest = allocate((size_t)made->operator_count, sizeof *made->latest);
+  for (int op = 0; op < made->operator_count; op++) made->seconds[op] = INFINITY;
+  link_tensors(made);
+  twite_inspect_observe(made->open.runner, &made->timer);
+  return true;
+}
+
+void side_close(side *gone) {
+  session_close(&gone->open);
+  free(gone->links);
+  free(gone->seconds);
+  free(gone->latest);
+}
+
+static bool run_timed(side *of) {
+  memset(of->latest, 0, (size_t)of->operator_count * sizeof *of->latest);
+  if (!session_run(&of->open)) return false;
+  for (int op = 0; op < of->operator_count; op++) {
+    of->seconds[op] = fmin(of->seconds[op], of->latest[op]);
+  }
+  return true;
+}
+
+/* The first run is repeated, since one timing of a layer is easily spoilt. */
+bool side_run(side *of) {
+  double start = seconds_now();
+  for (int done = 1; run_timed(of); done++) {
+    of->is_timed |= done == MOST_TIMED_RUNS || seconds_now() - start > TIMING_SECONDS;
+    if (of->is_timed) return true;
+    twite_runner_reset(of->open.runner);
+  }
+  return false;
+}
+
+reading read_tensor(const twite_tensor *tensor) {
+  array values = view_of(tensor);
+  return (reading){type_bits(values.type) && (values.data || !shape_count(values.shape)), values};
+}
+
+bool is_quantized(array of) { return of.quantization.count > 0; }
+
+bool same_encoding(array a, array b) {
+  size_t count = (size_t)a.quantization.count;
+  if (a.type != b.type || a.quantization.count != b.quantization.count) return false;
+  for (size_t i = 0; i < count; i++) {
+    if (a.quantization.scales[i] != b.quantization.scales[i]) return false;
+    if (a.quantization.zero_points[i] != b.quantization.zero_points[i]) return false;
+  }
+  return count < 2 || a.quantization.axis == b.quantization.axis;
+}
+
+bool feed_converted(session *open, int position, array values) {
+  const twite_tensor *input = twite_runner_input(open->runner, position);
+  phrase subject = port_text("input", position, input);
+  array copy = description_of(input);
+  bool is_verbatim = same_encoding(copy, values);
+  if (!is_verbatim && !(is_number_type(copy.type) && is_number_type(values.type))) {
+    return fail("%s: %s is %s, and cannot take %s values", open->path, subject.text,
+                twite_type_name(copy.type), twite_type_name(values.type));
+  }
+  copy.shape = values.shape;
+  const twite_quantization *by = &copy.quantization;
+  if (by->count > 1 && (by->axis >= copy.shape.rank || copy.shape.dims[by->axis] != by->count)) {
+    return fail("%s: %s has a scale for each channel, and cannot take shape %s", open->path,
+                subject.text, shape_text(copy.shape).text);
+  }
+  if (!array_allocate(subject.text, &copy)) return false;
+  size_t count = shape_count(copy.shape);
+  if (count && is_verbatim) memcpy(copy.data, values.data, array_bytes(copy));
+  if (count && !is_verbatim) {
+    double *reals = array_reals(values);
+    for (size_t i = 0; i < count; i++) store_real(copy, i, reals[i]);
+    free(reals);
+  }
+  return session_feed(open, position, "the other side", copy);
+}

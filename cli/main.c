@@ -8,7 +8,9 @@
 #include "command.h"
 #include "twite_inspect.h"
 
-static const command *const commands[] = {&info_command, &run_command};
+extern const command compare_command;
+
+static const command *const commands[] = {&info_command, &run_command, &compare_command};
 
 static void print_help(void) {
   print_line("Usage: twite COMMAND MODEL [options]");

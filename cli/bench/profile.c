@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "common/growth.h"
+#include "common/work.h"
 
 /* A trace ends with the run that passes the first, or at the second even within a run. */
 #define ENOUGH_SPANS 50000
 #define MOST_SPANS 500000
+#define MOST_INPUTS 48 /* of an operator that multiplies: a bidirectional LSTM */
 
 static const char *name_of(const twite_event *event) {
   return event->step.name ? event->step.name : "";
@@ -43,6 +45,23 @@ static size_t find_row(profile *recorded, const twite_event *event) {
   return recorded->row_count - 1;
 }
 
+/* The reference kernels do not count their work. */
+static uint64_t multiply_adds_of(const profile *recorded, const twite_event *event) {
+  const twite_model *model = recorded->open->model;
+  int node = event->step.operator_index, count = 0, output_count = 0;
+  const char *name = twite_model_operator_name(model, event->subgraph, node);
+  if (event->step.multiply_adds || strcmp(kernel_of(event), "reference") != 0 || !name ||
+      strcmp(name, name_of(event)) != 0) {
+    return event->step.multiply_adds;
+  }
+  const int32_t *reads = twite_model_operator_inputs(model, event->subgraph, node, &count);
+  const int32_t *writes = twite_model_operator_outputs(model, event->subgraph, node, &output_count);
+  const twite_tensor *inputs[MOST_INPUTS];
+  if (count > MOST_INPUTS || !output_count) return 0;
+  for (int i = 0; i < count; i++) inputs[i] = twite_inspect_event_tensor(event, reads[i]);
+  return operator_multiply_adds(name, inputs, count, twite_inspect_event_tensor(event, writes[0]));
+}
+
 static void note_output(const profile *recorded, profile_row *row, const twite_event *event) {
   int count = 0;
   const int32_t *outputs =
@@ -58,7 +77,8 @@ static uint64_t own_time(profile *recorded, profile_span span) {
   for (; recorded->ended_count; recorded->ended_count--) {
     const profile_span *inner = &recorded->ended[recorded->ended_count - 1];
     if (inner->start < span.start) break;
-    own -= inner->end - inner->start;
+    uint64_t taken = inner->end - inner->start; /* A device's clock can run a little fast. */
+    own -= taken < own ? taken : own;
   }
   APPEND(recorded->ended, recorded->ended_count, span);
   return own;
@@ -70,7 +90,7 @@ static void notify(void *context, const twite_event *event) {
   recorded->next_row = span.row + 1;
   profile_row *row = &recorded->rows[span.row];
   row->calls++;
-  row->multiply_adds += event->step.multiply_adds;
+  row->multiply_adds += multiply_adds_of(recorded, event);
   row->nanoseconds += own_time(recorded, span);
   if (event->kind == TWITE_EVENT_STEP) note_output(recorded, row, event);
 

@@ -13,6 +13,7 @@ static void notify(const tw_frame *frame, const tw_stage *stage, const tw_step *
       .frame = frame,
   };
   if (step) {
+    if (step->is_on_device) event.start = step->device_start, event.end = step->device_end;
     event.kind = TWITE_EVENT_STEP;
     event.step = (twite_step_report){.operator_index = step->node->index,
                                      .name = step->node->name,

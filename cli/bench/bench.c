@@ -19,11 +19,11 @@
 static const struct {
   const char *name;
   size_t offset;
-} figures[] = {{"min", offsetof(statistics, min)},   {"median", offsetof(statistics, median)},
-               {"mean", offsetof(statistics, mean)}, {"p90", offsetof(statistics, p90)},
-               {"p99", offsetof(statistics, p99)},   {"max", offsetof(statistics, max)}};
+} figures[] = {{"min", offsetof(time_summary, min)},   {"median", offsetof(time_summary, median)},
+               {"mean", offsetof(time_summary, mean)}, {"p90", offsetof(time_summary, p90)},
+               {"p99", offsetof(time_summary, p99)},   {"max", offsetof(time_summary, max)}};
 
-static double milliseconds_of(const statistics *summary, size_t figure) {
+static double milliseconds_of(const time_summary *summary, size_t figure) {
   return 1e3 * *(const double *)((const char *)summary + figures[figure].offset);
 }
 
@@ -151,7 +151,7 @@ static const char *backends_of(const benchmark *b) {
   return b->given->session.engine.backends ? b->given->session.engine.backends : "cpu";
 }
 
-static void print_text(const benchmark *b, const statistics *summary) {
+static void print_text(const benchmark *b, const time_summary *summary) {
   print_line("%s on %s, %d thread%s", b->open.path, backends_of(b), threads_of(b),
              threads_of(b) == 1 ? "" : "s");
   for (int i = 0; i < b->open.input_count; i++) {
@@ -203,7 +203,7 @@ static json_t *results_json(const benchmark *b) {
       json_text(backends_of(b)), "threads", threads_of(b), "inputs", inputs_json(b), "load_ms",
       1e3 * (b->load + b->plan), "plan_ms", 1e3 * b->plan, "first_run_ms", 1e3 * b->first.total,
       "warmup_runs", json_count(b->warm_up.count), "runs", json_count(b->timed.count));
-  json_object_update_new(document, statistics_json(&b->timed));
+  json_object_update_new(document, time_summary_json(&b->timed));
   json_object_update_new(
       document,
       json_pack("{sf so? so? so* so*}", "cpu_ms", 1e3 * b->timed.cpu / (double)b->timed.count,
@@ -214,7 +214,7 @@ static json_t *results_json(const benchmark *b) {
 }
 
 static exit_status report(const benchmark *b) {
-  statistics summary = statistics_of(&b->timed);
+  time_summary summary = summarize_times(&b->timed);
   verdict checks = {0};
   for (size_t i = 0; i < COUNT(figures); i++) {
     double limit = asked.thresholds[i], found = milliseconds_of(&summary, i);

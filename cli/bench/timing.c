@@ -65,12 +65,12 @@ static double percentile(const double *sorted, size_t count, double fraction) {
   return below + (above - below) * (place - floor(place));
 }
 
-statistics statistics_of(const series *times) {
+time_summary summarize_times(const series *times) {
   size_t count = times->kept_count;
-  if (!count) return (statistics){0};
+  if (!count) return (time_summary){0};
   double *sorted = memcpy(allocate(count, sizeof *sorted), times->kept, count * sizeof *sorted);
   qsort(sorted, count, sizeof *sorted, by_value);
-  statistics found = {
+  time_summary found = {
       .min = times->min,
       .median = percentile(sorted, count, 0.5),
       .mean = times->total / (double)times->count,
@@ -83,8 +83,8 @@ statistics statistics_of(const series *times) {
   return found;
 }
 
-json_t *statistics_json(const series *times) {
-  statistics s = statistics_of(times);
+json_t *time_summary_json(const series *times) {
+  time_summary s = summarize_times(times);
   return json_pack("{sf sf sf sf sf sf sf}", "min_ms", s.min * 1e3, "median_ms", s.median * 1e3,
                    "mean_ms", s.mean * 1e3, "p90_ms", s.p90 * 1e3, "p99_ms", s.p99 * 1e3, "max_ms",
                    s.max * 1e3, "deviation_ms", s.deviation * 1e3);

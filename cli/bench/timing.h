@@ -25,13 +25,13 @@ void series_add(series *times, double seconds);
 void series_free(series *times);
 
 /* Percentiles are interpolated, and the deviation is the population's. Zeros for no times. */
-typedef struct statistics {
+typedef struct time_summary {
   double min, median, mean, p90, p99, max, deviation;
-} statistics;
+} time_summary;
 
-statistics statistics_of(const series *times);
+time_summary summarize_times(const series *times);
 /* With a key for each, as "median_ms". */
-json_t *statistics_json(const series *times);
+json_t *time_summary_json(const series *times);
 
 /* Goes on until it has both `runs` and `min_seconds`. If `max_seconds` is not 0, no run starts
  * after that. */

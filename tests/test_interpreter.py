@@ -309,3 +309,19 @@ def test_foreign_plugins_are_refused():
         on_twite(two_signatures(), experimental_delegates=[object()])
     with pytest.raises(ValueError, match="registerers"):
         twite.InterpreterWithCustomOps(["Register"], model_content=two_signatures())
+
+
+@pytest.mark.parametrize("module", [litert, twite])
+def test_the_own_plugin_serves_either_interpreter(module):
+    plugin = module.load_delegate(twite.delegate_path(), {"backends": "CpuRef"})
+    m = Model()
+    apply(m, "NEG", m.input("float32", [2]))
+    interpreter = module.Interpreter(model_content=m.build(), experimental_delegates=[plugin])
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(0, np.float32([1, -2]))
+    interpreter.invoke()
+    assert interpreter.get_tensor(1).tolist() == [-1, 2]
+    if module is twite:
+        assert kernels(interpreter) == ["reference"]
+    else:
+        assert interpreter._get_ops_details()[-1]["op_name"] == "DELEGATE"

@@ -1,4 +1,4 @@
-"""`twite.load`, its Dask example, and the examples in docs/python.md."""
+"""`twite.load`, its Dask example, and the examples in the manual."""
 
 import gzip
 import pickle
@@ -144,7 +144,7 @@ def test_dask_example(tmp_path):
     assert printed.startswith("75.00% of 260 pictures")
 
 
-@pytest.mark.parametrize("page", ["python.md"])
+@pytest.mark.parametrize("page", ["python.md", "debugging.md"])
 def test_the_examples_in_the_manual(page, monkeypatch):
     """Later examples on a page build on earlier ones."""
     monkeypatch.chdir(ROOT)

@@ -280,6 +280,15 @@ def test_layers_that_use_resources_are_compared_but_not_judged(files):
     assert read["own_error"] is None and read["error"]["rmse"] == product["own_error"]["rmse"] == 0
 
 
+def test_an_input_that_has_data_in_the_file_is_still_fed(files):
+    m = Model()
+    x = m.constant("float32", [1, 2])
+    m.record.inputs.append(x.index)
+    apply(m, "NEG", x)
+    (layer,) = report(*files(m))["layers"]
+    assert layer["own_error"]["largest_error"] == 0
+
+
 def test_strings_signatures_and_shapes(files):
     m = chain(1)
     other = Subgraph(m)

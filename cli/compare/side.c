@@ -42,6 +42,9 @@ static void link_tensors(side *of) {
     const twite_tensor *stored = twite_model_tensor(of->open.model, of->open.subgraph, t);
     of->links[t] = (tensor_links){-1, UNREAD, !twite_tensor_is_constant(stored)};
   }
+  for (int i = 0; i < of->open.input_count; i++) {
+    of->links[twite_tensor_index(twite_runner_input(of->open.runner, i))].varies = true;
+  }
   for (int op = 0; op < of->operator_count; op++) {
     index_list inputs = operator_inputs(of, op), outputs = operator_outputs(of, op);
     bool varies = inputs.count == 0;

@@ -152,11 +152,12 @@ def _run_litert(file: ModelFile, kernels: str, feeds: dict[int, NDArray[Any]]) -
 
 
 def _limit(file: ModelFile, operands: list[int], result: int, settings: Settings) -> float:
-    """Engines may round the activations of a dynamic-range layer each in their own way."""
+    """A dynamic-range layer rounds as its kernel likes, and a recurrent one many times over."""
     tensors = [file.tensor(0, index) for index in operands if index >= 0]
     weights = [tensor for tensor in tensors if lib.twite_tensor_is_constant(tensor.handle)]
     is_float = file.tensor(0, result).dtype.kind == "f"
-    if is_float and any(each.dtype in (np.int8, np.uint8) for each in weights):
+    has_state = any(lib.twite_tensor_is_variable(tensor.handle) for tensor in tensors)
+    if (is_float or has_state) and any(each.dtype in (np.int8, np.uint8) for each in weights):
         return _ROUNDED_SQNR
     is_half = settings.allow_fp16 or file.tensor(0, result).dtype == np.float16
     return _HALF_SQNR if is_half else _ALIKE_SQNR

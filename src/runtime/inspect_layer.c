@@ -12,7 +12,7 @@ const void *twite_inspect_file(const twite_model *model, size_t *size) {
 }
 
 /* What is known of each tensor while a layer is cut. */
-enum { FIXED = 1, NEEDED = 2 };
+enum { FIXED = 1, NEEDED = 2, FED = 4 };
 
 static uint32_t flags_of(const tw_model_operator *stored) {
   const tw_op *op = tw_opcode_op(tw_opcode_find(stored->code, stored->custom_name));
@@ -41,7 +41,8 @@ static bool uses_resources(const twite_model *model, const tw_model_subgraph *ow
 
 static bool follows_from_constants(const tw_model_subgraph *subgraph, const uint8_t *marks,
                                    int32_t index) {
-  return index < 0 || marks[index] & FIXED || subgraph->tensors[index].origin == TW_CONSTANT;
+  if (index < 0 || marks[index] & FIXED) return true;
+  return subgraph->tensors[index].origin == TW_CONSTANT && !(marks[index] & FED);
 }
 
 static void mark(uint8_t *marks, tw_indices list, uint8_t flag) {
@@ -57,8 +58,10 @@ static bool cut(tw_region *region, tw_model_subgraph *layer, int32_t last) {
   tw_indices operands = stored[last].inputs;
   uint8_t *marks = TW_NEW(region, uint8_t, (size_t)layer->tensor_count);
   tw_model_operator *kept = TW_NEW(region, tw_model_operator, (size_t)last + 1);
-  layer->inputs = (tw_indices){TW_NEW(region, int32_t, (size_t)operands.count), 0};
-  if (!marks || !kept || !layer->inputs.items) return false;
+  int32_t *inputs = TW_NEW(region, int32_t, (size_t)operands.count);
+  if (!marks || !kept || !inputs) return false;
+  mark(marks, layer->inputs, FED); /* an input can have data in the file */
+  layer->inputs = (tw_indices){inputs, 0};
 
   for (const tw_model_operator *op = stored; op < stored + last; op++) {
     bool fixed = true;

@@ -10,9 +10,11 @@ from ai_edge_litert import schema_py_generated as schema
 
 import twite
 from support.builder import Model, options
-from support.engines import node_names, on_twite
+from support.cases import assert_close
+from support.engines import node_names, on_litert, on_twite, results
 from support.excesses import EXCESSES, fill
 from support.graphs import apply, call_once, function, join, like, on_both_backends, run, variable
+from support.large_graphs import LARGE_GRAPHS
 from support.long_work import LONG_WORK, given, loop
 
 MIB = 2**20
@@ -140,3 +142,12 @@ def test_many_variables_stay_apart():
     call_once(m, function(m, [], assign_all))
     join(m, *(m.op("READ_VARIABLE", [variable(m, f"v{i}")], like(m, x)) for i in range(count)))
     assert run(on_twite(m.build()))[0].tolist() == list(range(count))
+
+
+@pytest.mark.parametrize("name", LARGE_GRAPHS)
+def test_large_graph_gives_the_answer_of_litert(name):
+    m = LARGE_GRAPHS[name](2000 if name == "many_live_tensors" else 300)
+    content = m.build()
+    wanted = results(on_litert(content), m.feeds)
+    for backend in ("ref", "cpu"):
+        assert_close(results(on_twite(content, backend), m.feeds), wanted, 1e-3)

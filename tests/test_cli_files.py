@@ -48,7 +48,7 @@ def test_forms_of_one_text(tmp_path, text):
         ("bool", "TRUE 0", [True, False]),
         ("float32", "3.4028235e38 -inf", [np.finfo("f4").max, -np.inf]),
         ("complex64", "1 2 3 -4", [1 + 2j, 3 - 4j]),
-        ("S", "\ufeffa, b\r\n\r\n#c\r\n", [b"a, b", b"#c"]),
+        ("S", "\ufeffa, b \r\n\r\n#c\r\n", [b"a, b", b"#c"]),
         ("S", "\nb\n", [b"", b"b"]),
     ],
 )
@@ -75,6 +75,8 @@ def test_narrow_floats_round_to_nearest_even(tmp_path, type):
         ("float32", "1 2\n3", "has 3 values, but input 0 'x' takes 4, for float32 [4]; they end"),
         ("float32", "1 2 3 4\n\n 5 6", "6 values, but input 0 'x' takes 4"),
         ("float32", "1 2 3 4\n\n 5 6", "the first too many is at line 3, column 2"),
+        ("float32", "1,5;2,5;3;4", "every comma ends a value"),
+        ("float32", "1 #N/A 3 4", "got '#N/A'"),
         ("float32", "1 2 3 1e39", "got '1e39'"),
         ("float64", "1 2 3 1e999", "got '1e999'"),
         ("uint8", "0 255 256 1", "column 7: got '256', but input 0 'x' takes uint8, a whole"),

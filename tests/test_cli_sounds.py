@@ -75,7 +75,7 @@ def test_faulty_sounds(tmp_path):
     model, file = save(tmp_path / "m", echo("float32", [10])), tmp_path / "x.wav"
     whole = save_wave(file, PCM).read_bytes()
     assert "shorter" not in command("run", model, "-i", file).stderr
-    assert "shorter than its header" in command("run", model, "-i", save(file, whole[:-8])).stderr
+    assert "shorter than its header" in command("run", model, "-i", save(file, whole[:-12])).stderr
     assert "cannot decode the sound" in refusal("run", model, "-i", save(file, whole[:30]))
     assert "no samples" in refusal("run", model, "-i", save_wave(file, PCM[:0]))
     assert "cannot resample" in refusal("run", model, "-i", save_wave(file, PCM, rate=1))

@@ -9,6 +9,7 @@
 /* A gigabyte, or over four hours at 16 kHz. Silence compresses to almost nothing. */
 #define MAX_SAMPLES ((size_t)1 << 28)
 #define BLOCK_SAMPLES 16384
+#define SIZE_SLACK 8 /* some writers count a chunk's own header in its size */
 
 static bool has_at(bytes file, size_t offset, const char *magic) {
   size_t size = strlen(magic);
@@ -85,16 +86,18 @@ static bool read_frames(const char *path, SNDFILE *file, const SF_INFO *format, 
 }
 
 /* Recorders that were stopped, and programs that write to a pipe, leave such files. libsndfile
- * mends the length of a WAV or AIFF file, and tells of it only in its log. */
+ * mends most formats' length, and tells of it only in its log: "data : 900 (should be 400)". */
 static bool ends_early(SNDFILE *file, const SF_INFO *format, size_t frames) {
-  char log[2048] = "";
+  static const char remark[] = " (should be ";
+  char log[4096] = "";
   sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
-  for (const char *line = log; (line = strchr(line, '\n')); line++) {
-    const char *remark = strstr(line, "(should be"), *end = strchr(line + 1, '\n');
-    bool is_data = strncmp(line, "\ndata :", 7) == 0 || strncmp(line, "\n SSND :", 8) == 0;
-    if (is_data && remark && (!end || remark < end)) return true;
+  if (strstr(log, "truncated") || (sf_count_t)frames < format->frames) return true;
+  for (char *rest, *line = strtok_r(log, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    const char *claimed = strchr(line, ':'), *actual = strstr(line, remark);
+    if (!claimed || !actual || strstr(line, "Bytes/sec")) continue;
+    if (strtod(claimed + 1, NULL) > strtod(actual + strlen(remark), NULL) + SIZE_SLACK) return true;
   }
-  return format->frames != SF_COUNT_MAX && (sf_count_t)frames < format->frames;
+  return false;
 }
 
 bool sound_decode(const char *path, bytes file, int channels, sound *clip) {

@@ -70,10 +70,12 @@ static size_t line_end_size(const char *at) {
   return at[0] == '\r' && at[1] == '\n' ? 2 : at[0] == '\r' || at[0] == '\n';
 }
 
-/* A comment runs from '#' to the end of the line, as in what numpy.savetxt writes. */
+/* As numpy.savetxt writes them. A spreadsheet's "#N/A" is none. */
+static bool starts_comment(const char *at) { return at[0] == '#' && strchr(" \t\r\n", at[1]); }
+
 static bool next_token(token *found) {
   const char *at = found->start + found->size;
-  while (*at && strchr(SEPARATORS "#", *at)) {
+  while (*at && (strchr(SEPARATORS, *at) || starts_comment(at))) {
     if (line_end_size(at)) {
       found->line_start = at += line_end_size(at);
       found->line++;
@@ -82,7 +84,7 @@ static bool next_token(token *found) {
     }
   }
   found->start = at;
-  found->size = strcspn(at, SEPARATORS "#");
+  found->size = strcspn(at, SEPARATORS);
   return found->size;
 }
 
@@ -135,24 +137,26 @@ static bool parse_numbers(const char *path, const char *text, const array_reques
                 request->subject.text, expected_number(parts, real).text);
   }
   if (count != wanted) {
-    return fail("%s has %zu values, but %s takes %zu, for %s %s; %s %s", path, count,
+    return fail("%s has %zu values, but %s takes %zu, for %s %s; %s %s%s", path, count,
                 request->subject.text, wanted, twite_type_name(result->type),
                 shape_text(result->shape).text,
-                count > wanted ? "the first too many is at" : "they end at", place_of(edge).text);
+                count > wanted ? "the first too many is at" : "they end at", place_of(edge).text,
+                count > wanted && strchr(text, ',') ? ", and every comma ends a value" : "");
   }
   report_clamped(path, request, clamped);
   return true;
 }
 
-/* Counts the lines, and with `strings`, stores them. Blank ones count only if `blanks`. */
+/* Counts the lines, and with `strings`, stores them trimmed. Blank ones count only if `blanks`. */
 static size_t split_lines(const char *text, bool blanks, twite_string *strings) {
   size_t count = 0;
   while (*text) {
-    size_t size = strcspn(text, "\r\n");
-    bool counts = blanks || strspn(text, " \t") < size;
-    if (counts && strings) strings[count] = (twite_string){text, size};
-    count += counts;
-    text += size + line_end_size(text + size);
+    text += strspn(text, " \t");
+    size_t length = strcspn(text, "\r\n"), size = length;
+    while (size && strchr(" \t", text[size - 1])) size--;
+    if ((blanks || size) && strings) strings[count] = (twite_string){text, size};
+    count += blanks || size;
+    text += length + line_end_size(text + length);
   }
   return count;
 }

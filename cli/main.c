@@ -8,9 +8,10 @@
 #include "command.h"
 #include "twite_inspect.h"
 
-extern const command compare_command;
+extern const command bench_command, eval_command, compare_command, dump_command;
 
-static const command *const commands[] = {&info_command, &run_command, &compare_command};
+static const command *const commands[] = {&info_command, &run_command,     &bench_command,
+                                          &eval_command, &compare_command, &dump_command};
 
 static void print_help(void) {
   print_line("Usage: twite COMMAND MODEL [options]");

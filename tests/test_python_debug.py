@@ -40,12 +40,15 @@ def test_strings_nans_and_weights_that_an_operator_prepares():
     weights = apply(m, "DEQUANTIZE", m.constant("float16", [1, 2, 3]), type="float32")
     m.output(apply(m, "MUL", m.input("float32", [3]), weights))
     m.output(reshape(m, m.input("string", [1]), [1, 1]))
-    found = compare_with_litert(m.build(), [np.float32([1, np.nan, 0]), ["word"]])
+    m.output(apply(m, "NEG", m.input("int32", [0])))
+    inputs = [np.float32([1, np.nan, 0]), ["word"], np.int32([])]
+    found = compare_with_litert(m.build(), inputs)
     assert [(layer.operator, layer.own.largest) for layer in found.layers] == [
         ("MUL", 0),
         ("RESHAPE", 0),
+        ("NEG", 0),
     ]
-    with pytest.raises(ValueError, match="a list of 2 arrays"):
+    with pytest.raises(ValueError, match="a list of 3 arrays"):
         compare_with_litert(m.build(), [X])
 
 

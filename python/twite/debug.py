@@ -98,7 +98,7 @@ def compare_with_litert(
     peer = _run_litert(file, kernels, feeds)
 
     def measure(runner: Runner, index: int) -> Difference:
-        return _difference(peer.get_tensor(index), runner.read(0, index), file, index)
+        return _difference(_read(peer, index), runner.read(0, index), file, index)
 
     layers = []
     private: dict[int, NDArray[Any]] = {}  # results that each engine encodes in its own way
@@ -107,7 +107,7 @@ def compare_with_litert(
         if alone and not alone.inputs():
             continue  # it only prepares weights
         operands = alone.inputs() if alone else []
-        given = {i: private[i] if i in private else peer.get_tensor(i) for i in operands}
+        given = {i: private[i] if i in private else _read(peer, i) for i in operands}
         isolated = _run(alone, settings, given) if alone else None
         if isolated and operator.name == "MaxPoolingWithArgmax2D":
             private[operator.outputs[1]] = isolated.read(0, operator.outputs[1])
@@ -149,6 +149,13 @@ def _run_litert(file: ModelFile, kernels: str, feeds: dict[int, NDArray[Any]]) -
         peer.set_tensor(index, array)
     peer.invoke()
     return peer
+
+
+def _read(peer: Any, index: int) -> Any:
+    """LiteRT refuses to read an empty tensor."""
+    details = peer._get_tensor_details(index, 0)
+    is_empty = 0 in details["shape"]
+    return np.zeros(details["shape"], details["dtype"]) if is_empty else peer.get_tensor(index)
 
 
 def _limit(file: ModelFile, operands: list[int], result: int, settings: Settings) -> float:

@@ -21,18 +21,29 @@ static tw_combiner combiner_of_code(int32_t code) {
   }
 }
 
-bool tw_combiner_of_body(tw_call *call, int32_t subgraph, tw_combiner *combiner) {
+/* The passes would fold or prune a node that does not lead from an input to the result. */
+static bool is_whole_body(const tw_subgraph *body, const tw_node *node) {
+  const tw_tensor *operand = tw_node_input(body, node, 0);
+  return body->node_count == 1 && operand && operand->origin == TW_INPUT &&
+         node->outputs.count == 1 && body->outputs.count == 1 &&
+         body->outputs.items[0] == node->outputs.items[0];
+}
+
+bool tw_check_body(tw_call *call, int32_t subgraph) {
   const tw_subgraph *body = &call->graph->subgraphs[subgraph];
-  *combiner = TW_COMBINE_REPLACE;
   if (body->node_count == 0) return true;
   const tw_node *node = &body->nodes[0];
-  *combiner = combiner_of_code(node->code);
   TW_REQUIRE(call,
-             body->node_count == 1 && *combiner != TW_COMBINE_REPLACE &&
+             is_whole_body(body, node) && combiner_of_code(node->code) != TW_COMBINE_REPLACE &&
                  !(node->options && tw_node_integer(node, "fused_activation_function")),
              "its body, subgraph %d, must be a single ADD, MUL, MINIMUM, MAXIMUM, AND or OR",
              (int)subgraph);
   return true;
+}
+
+tw_combiner tw_combiner_of_body(const tw_call *call, int32_t subgraph) {
+  const tw_subgraph *body = &call->graph->subgraphs[subgraph];
+  return body->node_count ? combiner_of_code(body->nodes[0].code) : TW_COMBINE_REPLACE;
 }
 
 #define AS_IS(x) (x)

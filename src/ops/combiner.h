@@ -18,8 +18,9 @@ typedef enum tw_combiner {
 #define TW_COMBINER_TYPES \
   "float16 float32 float64 bool int8 int16 int32 int64 uint8 uint16 uint32 uint64"
 
-/* The combiner that a body subgraph stands for, which is never run. No operator means REPLACE. */
-bool tw_combiner_of_body(tw_call *call, int32_t subgraph, tw_combiner *combiner);
+/* A body subgraph is never run, but stands for a combiner. No operator means REPLACE. */
+bool tw_check_body(tw_call *call, int32_t subgraph);
+tw_combiner tw_combiner_of_body(const tw_call *call, int32_t subgraph);
 
 /* Merges operand 1 into operand 0, in the walk's order. Integers wrap, and NaNs spread. */
 void tw_walk_combine(const tw_walk *walk, tw_combiner combiner, twite_type type, void *to,

@@ -133,16 +133,19 @@ static const tw_options_layout stablehlo_layout =
               LIST(window_strides, 1), LIST(base_dilations, 2), LIST(window_dilations, 3),
               LIST(padding, 4), TW_FIELD(window_options, body_subgraph_index, SUBGRAPH, 5, 0));
 
+static bool check_stablehlo(tw_call *call) {
+  return tw_check_body(call, ((const window_options *)call->options)->body_subgraph_index);
+}
+
 static bool prepare_stablehlo(tw_call *call) {
   const window_options *o = call->options;
-  tw_combiner combiner;
-  return tw_combiner_of_body(call, o->body_subgraph_index, &combiner) &&
-         prepare_windows(call, o, combiner);
+  return prepare_windows(call, o, tw_combiner_of_body(call, o->body_subgraph_index));
 }
 
 const tw_op tw_op_STABLEHLO_REDUCE_WINDOW = {
     .types = "T T > T: " TW_COMBINER_TYPES,
     .options = &stablehlo_layout,
+    .check = check_stablehlo,
     .prepare = prepare_stablehlo,
     .run = run,
 };

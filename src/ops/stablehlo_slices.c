@@ -200,14 +200,19 @@ static const tw_options_layout scatter_layout =
               TW_FIELD(scatter_options, index_vector_dim, INT64, 4, 0),
               TW_FIELD(scatter_options, update_computation_subgraph_index, SUBGRAPH, 6, 0));
 
+static bool check_scatter(tw_call *call) {
+  const scatter_options *o = call->options;
+  return tw_check_body(call, o->update_computation_subgraph_index);
+}
+
 static bool prepare_scatter(tw_call *call) {
   const scatter_options *o = call->options;
   numbering n = {o->update_window_dims, o->inserted_window_dims, o->scatter_dims_to_operand_dims,
                  o->index_vector_dim};
   if (!match_dims(call, &n) || !measure_stack(call, call->inputs[UPDATES])) return false;
   slices_state *s = call->state;
-  return tw_combiner_of_body(call, o->update_computation_subgraph_index, &s->combiner) &&
-         tw_prepare_same_shape(call);
+  s->combiner = tw_combiner_of_body(call, o->update_computation_subgraph_index);
+  return tw_prepare_same_shape(call);
 }
 
 /* The part of a slice that sticks out is left out. */
@@ -243,6 +248,7 @@ static bool run_scatter(tw_call *call) {
 const tw_op tw_op_STABLEHLO_SCATTER = {
     .types = "T int32|int64 T > T: " TW_COMBINER_TYPES,
     .options = &scatter_layout,
+    .check = check_scatter,
     .prepare = prepare_scatter,
     .run = run_scatter,
 };

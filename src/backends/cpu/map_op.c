@@ -6,6 +6,8 @@
 #include "ops/types.h"
 
 #define NONE TW_MAP_KINDS
+/* Output steps for one step of an operand. Beyond this, rounding errors can grow past a step. */
+#define STEEPEST 0x1p12f
 
 /* The float kernel, and the one for swapped inputs. */
 static const struct function {
@@ -75,6 +77,7 @@ static bool describe_bytes(const tw_tensor *a, const tw_tensor *output, int32_t 
   if (!b) return op->kind = TW_MAP_LOOKUP, true;
   if (b->type != a->type || !tw_is_quantized(b)) return false;
   float a_ratio = a->scale / output->scale, product = a->scale * b->scale / output->scale;
+  if (fmaxf(a->scale, b->scale) / output->scale > STEEPEST || product > STEEPEST) return false;
   constants->b_zero_point = b->zero_point;
   constants->range = tw_byte_range_of(output, activation);
   switch (op->kind) {
@@ -121,6 +124,7 @@ bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_ten
   op->constants.low = clamp.low;
   op->constants.high = clamp.high;
   op->constants.a_scale = tw_node_float(node, "alpha");
+  if (!isfinite(op->constants.a_scale)) return false; /* the kernel multiplies it by zeros */
   if (tw_node_integer(node, "approximate")) op->kind = TW_MAP_GELU_TANH;
   return output->type == TWITE_FLOAT32 && (!op->b || op->b->type == TWITE_FLOAT32);
 }

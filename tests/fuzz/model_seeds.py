@@ -1,0 +1,58 @@
+"""Saves the models that the tests generate, as seeds for the fuzzers: model_seeds.py DIRECTORY
+
+The tests are started but not finished: each stops at the first model that it builds, and those of
+operators after TWITE_TEST_SEEDS models. A small input's values are stored as its buffer.
+"""
+
+import hashlib
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+
+from support import cases
+from support.builder import Model, encode
+
+TESTS = Path(__file__).parents[1]
+LARGEST_FILE = 48_000
+LARGEST_FEED = 1024
+LARGEST_INPUT = 40_000  # elements
+build = Model.build
+
+
+def save(model, directory):
+    for index, (values, *_) in model.feeds.items():
+        record = model.record.tensors[index]
+        if values.size > LARGEST_INPUT:
+            return
+        name = next(n for n, code in vars(schema.TensorType).items() if code == record.type)
+        if values.nbytes <= LARGEST_FEED and not record.buffer:
+            record.buffer = len(model.file.buffers)
+            data = np.frombuffer(encode(np.ascontiguousarray(values), name.lower()), np.uint8)
+            model.file.buffers.append(schema.BufferT(data))
+    content = build(model)
+    if len(content) <= LARGEST_FILE:
+        (directory / hashlib.sha1(content).hexdigest()).write_bytes(content)
+
+
+def main(directory):
+    def save_and_stop(model):
+        save(model, directory)
+        pytest.skip()
+
+    directory.mkdir(parents=True, exist_ok=True)
+    Model.build = save_and_stop
+    cases.verify = lambda model, check=None: save(model, directory)
+    sources = [TESTS / "operators", *sorted(TESTS.glob("test_cpu_*.py"))]
+    sources += [TESTS / f"test_{name}.py" for name in ("loading", "passes", "runtime")]
+    quiet = ["-qq", "--no-summary", "--assert=plain", "-p", "no:cacheprovider"]
+    pytest.main([*quiet, *map(str, sources)])
+    count = len(list(directory.iterdir()))
+    print(count, "seeds")
+    return count == 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -31,9 +31,9 @@ static bool house_input(const exchange *x, const port *p, tw_buffer binding) {
   return read_host_shape(host, &shape, x->error) && tw_tensor_resize(p->tensor, &shape, x->error);
 }
 
-bool shape_input(const exchange *x, const port *p) { return house_input(x, p, stand_in(p)); }
+bool shape_input(const exchange *x, port *p) { return house_input(x, p, stand_in(p)); }
 
-bool bind_input(const exchange *x, const port *p) {
+bool bind_input(const exchange *x, port *p) {
   const TfLiteTensor *host = host_of(x, p);
   tw_tensor *tensor = p->tensor;
   tw_buffer given = {.data = host->data.data, .capacity = host->data.data ? host->bytes : 0};
@@ -66,8 +66,17 @@ static bool bind_to(const exchange *x, const port *p, tw_buffer buffer) {
          TWITE_OK;
 }
 
-bool reserve_output(const exchange *x, const port *p) {
+bool reserve_output(const exchange *x, port *p) {
   return !is_written_in_place(p) || bind_to(x, p, stand_in(p));
+}
+
+bool return_memory(const exchange *x, port *p) {
+  TfLiteTensor *host = p->held.data ? host_of(x, p) : NULL;
+  if (!host || host->data.data || host->allocation_type != kTfLiteDynamic) return true;
+  host->data.data = p->held.data;
+  host->bytes = p->held.capacity;
+  p->held = (tw_buffer){0};
+  return true;
 }
 
 static bool resize_host(const exchange *x, const port *p, const tw_shape *shape) {
@@ -80,7 +89,7 @@ static bool resize_host(const exchange *x, const port *p, const tw_shape *shape)
                  p->host, p->tensor->name, TW_SHAPE_TEXT(shape));
 }
 
-bool declare_output(const exchange *x, const port *p) {
+bool declare_output(const exchange *x, port *p) {
   TfLiteTensor *host = host_of(x, p);
   host->type = type_to_host(p->tensor->type);
   /* One of LiteRT's kernels has had it before. Its readers would believe the value left there. */
@@ -97,18 +106,36 @@ static bool has_room(const TfLiteTensor *host, const tw_shape *shape, size_t byt
          read_host_shape(host, &given, NULL) && tw_shape_equal(&given, shape);
 }
 
+/* LiteRT's Python reads an empty tensor only if it has no address, as in the arena. Only LiteRT
+ * can free the memory that it had, so that is held until there is a use for it again. */
+static bool empty_host(const exchange *x, port *p) {
+  TfLiteTensor *host = host_of(x, p);
+  if (host->data.data && p->held.data) return resize_host(x, p, &p->tensor->shape);
+  if (host->data.data) p->held = (tw_buffer){.data = host->data.data, .capacity = host->bytes};
+  host->data.data = NULL;
+  host->allocation_type = kTfLiteArenaRw;
+  bool resized = resize_host(x, p, &p->tensor->shape);
+  host->allocation_type = kTfLiteDynamic;
+  return resized;
+}
+
+static bool resize_dynamic(const exchange *x, port *p) {
+  if (p->tensor->bytes == 0) return empty_host(x, p);
+  return return_memory(x, p) && resize_host(x, p, &p->tensor->shape);
+}
+
 /* LiteRT may also free a dynamic tensor between runs. */
-static bool make_room(const exchange *x, const port *p) {
+static bool make_room(const exchange *x, port *p) {
   const TfLiteTensor *host = host_of(x, p);
   const tw_tensor *tensor = p->tensor;
-  if (host->data.data && has_room(host, &tensor->shape, tensor->bytes)) return true;
-  if (host->allocation_type == kTfLiteDynamic && !resize_host(x, p, &tensor->shape)) return false;
+  if (has_room(host, &tensor->shape, tensor->bytes)) return true;
+  if (host->allocation_type == kTfLiteDynamic && !resize_dynamic(x, p)) return false;
   return has_room(host, &tensor->shape, tensor->bytes) ||
          tw_fail(x->error, TWITE_BAD_SHAPE, "LiteRT has not allocated tensor %d ('%s') as %s",
                  p->host, tensor->name, TW_SHAPE_TEXT(&tensor->shape));
 }
 
-bool bind_output(const exchange *x, const port *p) {
+bool bind_output(const exchange *x, port *p) {
   if (!is_written_in_place(p)) return true;
   if (!make_room(x, p)) return false;
   const TfLiteTensor *host = host_of(x, p);
@@ -132,7 +159,7 @@ static bool make_room_for_strings(const exchange *x, const port *p, size_t size)
          resize_host(x, p, &p->tensor->shape);
 }
 
-static bool deliver_strings(const exchange *x, const port *p) {
+static bool deliver_strings(const exchange *x, port *p) {
   const twite_string *strings = p->tensor->data;
   size_t count = tw_tensor_count(p->tensor), at = (count + 2) * sizeof(int32_t), size = at;
   for (size_t i = 0; i < count; i++) size = tw_size_add(size, strings[i].size);
@@ -147,7 +174,7 @@ static bool deliver_strings(const exchange *x, const port *p) {
   return true;
 }
 
-bool deliver_output(const exchange *x, const port *p) {
+bool deliver_output(const exchange *x, port *p) {
   if (is_written_in_place(p)) return true;
   if (p->tensor->type == TWITE_STRING) return deliver_strings(x, p);
   if (!make_room(x, p)) return false;

@@ -9,6 +9,7 @@ typedef struct port {
   tw_tensor *tensor; /* the runner's */
   int host;          /* LiteRT's number for it */
   bool is_dynamic;   /* an output whose size only a run can tell */
+  tw_buffer held;    /* LiteRT's memory of an output that is empty for now */
 } port;
 
 typedef struct exchange {
@@ -18,11 +19,13 @@ typedef struct exchange {
 } exchange;
 
 /* Something to do for each input, or for each output. */
-typedef bool port_step(const exchange *x, const port *p);
+typedef bool port_step(const exchange *x, port *p);
 
 /* Around the making of a plan, when LiteRT's tensors have shapes but no memory yet. */
 port_step shape_input, reserve_output, declare_output;
 /* Around a run. Variables are among the inputs, and are updated in place. */
 port_step bind_input, bind_output, deliver_output;
+/* For each output, before the partition goes. */
+port_step return_memory;
 
 #endif

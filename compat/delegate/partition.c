@@ -25,11 +25,18 @@ typedef struct partition {
 } partition;
 
 static bool list_ports(const excerpt *source, tw_indices tensors, port_list *ports) {
-  *ports = (port_list){TW_NEW(&source->model->region, port, (size_t)tensors.count), tensors.count};
-  for (int32_t i = 0; ports->items && i < tensors.count; i++) {
-    ports->items[i].host = source->host_tensors[tensors.items[i]];
+  ports->items = TW_NEW(&source->model->region, port, (size_t)tensors.count);
+  for (; ports->items && ports->count < tensors.count; ports->count++) {
+    ports->items[ports->count].host = source->host_tensors[tensors.items[ports->count]];
   }
   return ports->items != NULL;
+}
+
+static bool for_each(const exchange *x, port_list ports, port_step *step) {
+  for (int32_t i = 0; i < ports.count; i++) {
+    if (!step(x, &ports.items[i])) return false;
+  }
+  return true;
 }
 
 static void stop_runner(partition *p) {
@@ -42,9 +49,9 @@ static void stop_runner(partition *p) {
 }
 
 static void free_partition(TfLiteContext *context, void *data) {
-  (void)context;
   partition *p = data;
   if (!p) return;
+  for_each(&(exchange){.context = context}, p->outputs, return_memory);
   stop_runner(p);
   twite_network_release(p->network);
   twite_model_release(p->excerpt.model);
@@ -121,13 +128,6 @@ static int thread_count(const partition *p, const TfLiteContext *context) {
 
 static bool has_runner_for(const partition *p, int threads) {
   return p->runner && tw_pool_size(p->runner->context.pool) == threads;
-}
-
-static bool for_each(const exchange *x, port_list ports, port_step *step) {
-  for (int32_t i = 0; i < ports.count; i++) {
-    if (!step(x, &ports.items[i])) return false;
-  }
-  return true;
 }
 
 static bool plan(partition *p, TfLiteContext *context, twite_error *error) {

@@ -167,11 +167,11 @@ def test_shapes_that_depend_on_data(kernels):
     x = n.start(8)
     mask = apply(n, "GREATER", x, n.constant("float32", 0), type="bool")
     chosen = apply(n, "GATHER_ND", x, apply(n, "WHERE", mask, type="int64"))
-    n.unary("NEG", foreign(n, chosen))
+    n.output(n.unary("NEG", foreign(n, chosen)), chosen)
     interpreter = on_delegate(n.build(), kernels=kernels)
-    for count in [3, 8, 8, 1, 5]:
+    for count in [0, 3, 8, 8, 0, 0, 1, 5, 0]:
         values = np.float32(np.arange(count, count - 8, -1))
-        assert_close(run(interpreter, values), [-2 * values[:count]])
+        assert_close(run(interpreter, values), [-2 * values[:count], values[:count]])
     assert partitions(interpreter)[:2] == [[0, 1, 2], [4]]
 
 

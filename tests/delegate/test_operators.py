@@ -2,10 +2,8 @@
 
 import os
 
-import numpy as np
 import pytest
 
-from support.builder import RUNS, dtype_of
 from support.cases import Check, assert_close, expected_results, generated_model
 from support.delegate import ON_OLD_LITERT, left_to_litert, on_delegate
 from support.engines import on_litert, on_twite, results
@@ -46,21 +44,6 @@ def cases(op):
                 yield f"{generator.__name__} {variant} {seed}", model, content, check or Check()
 
 
-def results_even_if_empty(interpreter, feeds):
-    """LiteRT's `get_tensor` refuses an empty tensor."""
-    interpreter.allocate_tensors()
-    for run in range(RUNS):
-        for index, arrays in feeds.items():
-            interpreter.set_tensor(index, arrays[run])
-        interpreter.invoke()
-        for output in interpreter.get_output_details():
-            if 0 in output["shape"]:
-                type = dtype_of("string") if output["dtype"] is np.bytes_ else output["dtype"]
-                yield np.empty(output["shape"], type)
-            else:
-                yield interpreter.get_tensor(output["index"])
-
-
 def check_case(op, name, model, content, check):
     interpreter = on_delegate(content)
     may_have_quant_spec = op == "FULLY_CONNECTED" and "float32-int2" in name
@@ -69,7 +52,7 @@ def check_case(op, name, model, content, check):
         assert left_to_litert(interpreter) == [op]
         return
     assert left_to_litert(interpreter) == []
-    got = list(results_even_if_empty(interpreter, model.feeds))
+    got = results(interpreter, model.feeds)
     # The same graph gives the same bits.
     assert_close(got, results(on_twite(content), model.feeds), tolerance=0)
     if not ON_OLD_LITERT:

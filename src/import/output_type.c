@@ -75,6 +75,7 @@ void tw_correct_output_type(const tw_call *call) {
     int64_t named = tw_node_integer(node, node->code == TW_SHAPE ? "out_type" : "output_type");
     if (named == TWITE_INT32 || named == TWITE_INT64) set_type(call, (twite_type)named);
   }
+  if (node->code == TW_DETECTION_POSTPROCESS) set_type(call, TWITE_FLOAT32);
   if (!follows_inputs(node->code) || tw_types_match(node->op->types, call)) return;
   twite_type stored = call->outputs[0]->type;
   for (int type = 0; type < TW_TYPE_COUNT; type++) {

@@ -121,6 +121,7 @@ static void read_times(const batch *b, tw_step *steps, uint64_t start) {
 static bool run(void *state, const tw_workspace *workspace) {
   const batch *b = state;
   const tw_cl_api *api = &b->device->api;
+  if (!tw_cl_require_own_process(b->device, workspace->error)) return false;
   tw_step *steps = workspace->profiled;
   tw_cl_handle queue = queue_for(b, steps, workspace->error);
   if (!queue) return false;

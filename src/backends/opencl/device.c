@@ -1,9 +1,9 @@
 #include "backends/opencl/device.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/numeric.h"
 
@@ -88,6 +88,7 @@ static bool start(tw_cl_device *device, const twite_options *options, twite_erro
   tw_cl_handle platform = tw_cl_api_load(&device->api, error) ? choose(device, error) : NULL;
   if (!platform) return false;
   tw_cl_handle id = device->id;
+  device->process = getpid();
   device->driver = text_of(device, id, TW_CL_DRIVER_VERSION);
   device->version = text_of(device, id, TW_CL_DEVICE_VERSION);
   device->in_halves =
@@ -120,6 +121,11 @@ void tw_cl_device_close(tw_cl_device *device) {
   tw_region_free(&device->region);
   pthread_mutex_destroy(&device->lock);
   free(device);
+}
+
+bool tw_cl_require_own_process(const tw_cl_device *device, twite_error *error) {
+  return device->process == getpid() ||
+         tw_fail(error, TWITE_DEVICE_ERROR, "OpenCL does not survive a fork; start a new process");
 }
 
 typedef struct adopted {

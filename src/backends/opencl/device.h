@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include "backends/opencl/api.h"
 #include "base/memory.h"
@@ -16,6 +17,7 @@ typedef struct tw_cl_device {
   const char *name, *driver, *version;
   const char *cache_directory; /* or NULL */
   bool in_halves;              /* whether float32 tensors are stored as halves */
+  pid_t process;
   size_t largest_group;
   size_t memory_size;
   atomic_size_t memory_used;
@@ -30,6 +32,9 @@ typedef struct tw_cl_device {
 /* The status is TWITE_DEVICE_ERROR if there is none to use. */
 tw_cl_device *tw_cl_device_open(const twite_options *options, twite_error *error);
 void tw_cl_device_close(tw_cl_device *device);
+
+/* Fails in the child of a fork, where the driver would wait for threads that are gone. */
+bool tw_cl_require_own_process(const tw_cl_device *device, twite_error *error);
 
 /* Has an object released with the region. Failing releases it now. */
 bool tw_cl_adopt(tw_region *region, tw_cl_handle object, tw_cl_action *release, twite_error *error);

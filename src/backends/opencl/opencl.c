@@ -136,7 +136,7 @@ static bool repays(tw_lowering *lowering, const tw_call *calls, size_t count) {
 
 static bool lower(tw_lowering *lowering, tw_call *calls, size_t count) {
   plan *p = plan_of(lowering);
-  if (!p) return false;
+  if (!p || !tw_cl_require_own_process(lowering->shared, lowering->error)) return false;
   tw_cl_partition partition = {lowering, lowering->shared, calls, calls + count,
                                .bindings = p->bindings};
   count_reads(p, calls, count);

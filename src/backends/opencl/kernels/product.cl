@@ -65,7 +65,7 @@ KERNEL {
   int column = (take(&part, g->panels) * g->lanes + lane) * TW_CL_TILE_COLUMNS;
   if (column >= g->columns) return;
   int4 rows = tile * TW_CL_TILE_ROWS + (int4)(0, 1, 2, 3), exists = rows < g->rows;
-  rows = min(rows, g->rows - 1);
+  rows = min(rows, (int4)(g->rows - 1));
   int depth = g->depth, weight_stride = g->weight_stride;
   int first_input = offset_of(&g->inputs, part);
   int first_weight = offset_of(&g->weights, part) + column;

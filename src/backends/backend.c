@@ -1,6 +1,7 @@
 #include "backends/backend.h"
 
 #include "ops/call.h"
+#include "ops/table.h"
 
 void *tw_lowering_allocate(tw_lowering *lowering, size_t count, size_t size) {
   void *block = tw_region_allocate(lowering->region, count, size);
@@ -51,6 +52,31 @@ bool tw_make_view(tw_lowering *lowering, const tw_tensor *view, tw_tensor *paren
   if (view->binding.data || (view->readable && owner->binding.data)) return false;
   lowering->usages[view->index] =
       (tw_usage){.parent = root, .offset = above->offset + offset, .owner = owner};
+  return true;
+}
+
+bool tw_absorb_padding(const tw_call *padding, const tw_call *reader, tw_convolution *shape) {
+  int32_t code = reader->node->code;
+  bool is_convolution = code == TW_CONV_2D || code == TW_DEPTHWISE_CONV_2D || code == TW_CONV_3D;
+  if (padding->node->code != TW_PAD || padding->input_count != 2 || !is_convolution) return false;
+  const tw_tensor *input = padding->inputs[0], *padded = padding->outputs[0];
+  *shape = *(const tw_convolution *)reader->state;
+  if (shape->input != padded || input->origin == TW_VARIABLE || input->scale != padded->scale ||
+      input->zero_point != padded->zero_point) {
+    return false;
+  }
+  int rank = input->shape.rank;
+  for (int d = 0; d < rank; d++) {
+    int32_t added = padded->shape.dims[d] - input->shape.dims[d];
+    if (added == 0) continue;
+    if (d == 0 || d == rank - 1) return false;
+    tw_axis *axis = &shape->axes[TW_WINDOW_AXES - (rank - 1 - d)];
+    int64_t before = axis->padding + tw_tensor_integer(padding->inputs[1], 2 * (size_t)d);
+    if (before > INT32_MAX) return false;
+    axis->input -= added;
+    axis->padding = (int32_t)before;
+  }
+  shape->input = input;
   return true;
 }
 

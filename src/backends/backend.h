@@ -6,7 +6,7 @@
 #include "backends/weight_cache.h"
 #include "base/cpu.h"
 #include "base/pool.h"
-#include "ops/op.h"
+#include "ops/convolution.h"
 
 /* Scratch memory is aligned, shared by all steps, and holds nothing from one to the next. */
 typedef struct tw_workspace {
@@ -113,6 +113,10 @@ void tw_allow_in_place(tw_lowering *lowering, const tw_tensor *output, tw_tensor
 /* Makes `view` the bytes of `parent` from `offset` on, with no step. False, with no error, if it
  * needs memory of its own. */
 bool tw_make_view(tw_lowering *lowering, const tw_tensor *view, tw_tensor *parent, size_t offset);
+
+/* If `reader` is a convolution of the result of a PAD, and can do that padding itself, describes it
+ * as reading the PAD's input. Sets no error. */
+bool tw_absorb_padding(const tw_call *padding, const tw_call *reader, tw_convolution *shape);
 
 /* Applies the reference kernel of a call from bytes to bytes, with one input, to 256 values. */
 bool tw_tabulate(const tw_call *call, uint8_t *values, uint8_t *results, twite_error *error);

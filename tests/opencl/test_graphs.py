@@ -19,6 +19,7 @@ from support.opencl import (
     on_device,
     partition_count,
 )
+from support.products import VALID
 
 RANDOM = runpy.run_path(ROOT / "tests/test_cpu_graphs.py")
 FAMILIES = ["mixed", "mixed_and_large", "elementwise_chains", "views", "inverted_residuals"]
@@ -50,6 +51,14 @@ def test_a_layer_takes_the_nodes_after_it(variant):
     y = n.binary("MUL", n.silu(n.depthwise(x)), gate)
     n.unary("HARD_SWISH", n.binary("ADD", x, n.conv(y, 8, 3), RELU))
     assert device_kernels(like_cpu(n)) == ["reduce", "thin_product", "depthwise", "product"]
+
+
+@in_all_types
+def test_a_convolution_does_the_padding_before_it(variant):
+    n = Network(variant)
+    x = n.depthwise(n.pad(n.start(2, 9, 7, 8), (0, 1), (3, 2)), 3, 2, padding=VALID)
+    n.conv(n.pad(x, (0, 2), (1, 0)), 8)
+    assert device_kernels(like_cpu(n)) == ["depthwise", "product"]
 
 
 def test_a_kept_tensor_ends_a_fusion():

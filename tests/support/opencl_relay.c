@@ -16,6 +16,6 @@ RELAY(GetPlatformIDs) RELAY(GetDeviceIDs) RELAY(GetDeviceInfo) RELAY(CreateConte
 RELAY(CreateCommandQueue) RELAY(CreateBuffer) RELAY(CreateProgramWithSource)
 RELAY(CreateProgramWithBinary) RELAY(BuildProgram) RELAY(GetProgramInfo) RELAY(GetProgramBuildInfo)
 RELAY(CreateKernel) RELAY(GetKernelWorkGroupInfo) RELAY(SetKernelArg) RELAY(EnqueueNDRangeKernel)
-RELAY(EnqueueWriteBuffer) RELAY(EnqueueReadBuffer) RELAY(Finish) RELAY(GetEventInfo)
+RELAY(EnqueueWriteBuffer) RELAY(EnqueueReadBuffer) RELAY(Flush) RELAY(Finish) RELAY(GetEventInfo)
 RELAY(GetEventProfilingInfo) RELAY(ReleaseContext) RELAY(ReleaseCommandQueue)
 RELAY(ReleaseMemObject) RELAY(ReleaseProgram) RELAY(ReleaseKernel) RELAY(ReleaseEvent)

@@ -39,6 +39,7 @@ static const struct function {
     FUNCTION(GetEventProfilingInfo),
     FUNCTION(GetProgramBuildInfo),
     FUNCTION(GetKernelWorkGroupInfo),
+    FUNCTION(Flush),
     FUNCTION(Finish),
     FUNCTION(ReleaseContext),
     FUNCTION(ReleaseCommandQueue),

@@ -76,8 +76,8 @@ typedef struct tw_cl_api {
   tw_cl_transfer *EnqueueWriteBuffer, *EnqueueReadBuffer;
   tw_cl_query *GetDeviceInfo, *GetProgramInfo, *GetEventInfo, *GetEventProfilingInfo;
   tw_cl_device_query *GetProgramBuildInfo, *GetKernelWorkGroupInfo;
-  tw_cl_action *Finish, *ReleaseContext, *ReleaseCommandQueue, *ReleaseMemObject, *ReleaseProgram,
-      *ReleaseKernel, *ReleaseEvent;
+  tw_cl_action *Flush, *Finish, *ReleaseContext, *ReleaseCommandQueue, *ReleaseMemObject,
+      *ReleaseProgram, *ReleaseKernel, *ReleaseEvent;
 } tw_cl_api;
 
 bool tw_cl_api_load(tw_cl_api *api, twite_error *error);

@@ -1,5 +1,8 @@
 #include "backends/opencl/commands.h"
 
+/* Some drivers start nothing until they are told to, and queueing takes a while. */
+#define COMMANDS_PER_FLUSH 16
+
 /* A buffer that values take turns in. Unlike parts of one arena, each is aligned, is under the
  * device's limit on a single allocation, and is known not to overlap the others. */
 typedef struct tw_cl_slot {
@@ -132,6 +135,7 @@ static bool run(void *state, const tw_workspace *workspace) {
     bool is_watched = steps || command->tensor;
     status = enqueue(api, queue, command, is_watched ? &command->event : NULL);
     if (status) command->event = NULL;
+    if (!status && (i + 1) % COMMANDS_PER_FLUSH == 0) status = api->Flush(queue);
   }
   /* Even after a failure, since earlier transfers may still be using the host's memory. */
   int32_t finished = api->Finish(queue);

@@ -61,7 +61,20 @@ static bool is_identity(const tw_call *call, const tw_copy *c) {
          count == tw_tensor_count(call->inputs[c->input]);
 }
 
+/* Leaves a PAD to the convolution after it, if nobody else sees the result. */
+static bool fold_padding(const tw_cl_partition *partition, const tw_call *call) {
+  const tw_tensor *padded = call->outputs[0];
+  tw_convolution shape;
+  if (padded->readable || partition->lowering->reader_counts[padded->index] != 1 ||
+      call + 1 == partition->end || !tw_absorb_padding(call, call + 1, &shape)) {
+    return false;
+  }
+  *(tw_convolution *)call[1].state = shape;
+  return true;
+}
+
 static bool lower_rearrangement(tw_cl_partition *partition, const tw_call *call) {
+  if (fold_padding(partition, call)) return true;
   const tw_rearrangement *work = call->state;
   tw_cl_value **results = tw_cl_allocate(partition, (size_t)call->output_count, sizeof *results);
   if (!results) return false;

@@ -75,7 +75,9 @@ static void plan_dense(tw_cl_launch *launch, const tw_convolution *c, const tw_c
   for (int a = 0; a < TW_WINDOW_AXES; a++) {
     if (c->transposed) transpose_axis(axes[a]);
     rows *= (size_t)axes[a]->steps, parts *= (size_t)axes[a]->phases;
-    launch->variant.is_windowed |= c->axes[a].filter > 1 || c->axes[a].stride > 1;
+    const tw_axis *axis = &c->axes[a];
+    launch->variant.is_windowed |=
+        axis->filter > 1 || axis->stride > 1 || axis->input != axis->output;
   }
   g->rows = (int)rows, g->depth = (int)layout->inputs, g->columns = (int)layout->outputs;
   g->input_stride = (int)c->input_channels;

@@ -102,9 +102,8 @@ static bool lower_pool(tw_cl_partition *partition, const tw_call *call) {
   tw_cl_launch launch;
   tw_cl_parameters *p = &launch.parameters;
   tw_cl_begin(partition, &launch, is_reduction ? TW_CL_REDUCE : TW_CL_POOL, call->inputs[0]);
-  tw_cl_range range =
-      tw_cl_range_of(result, (int32_t)tw_node_integer(call->node, "fused_activation_function"));
-  p->range = (tw_cl_range){range.low + range.zero_point, range.high + range.zero_point, 0};
+  p->range =
+      tw_cl_stored_range(result, (int32_t)tw_node_integer(call->node, "fused_activation_function"));
   size_t taps = largest_window(pool);
   p->reduction = (tw_cl_reduction){reducer, (int)taps, (int)pool->channels,
                                    reducer == TW_CL_TO_SUM ? 1 / (float)taps : 1};

@@ -24,7 +24,7 @@ static bool lower(tw_cl_partition *partition, const tw_call *call) {
   for (size_t i = 0; i < count; i++) p->blends |= sources[i].low != sources[i].high;
   p->height = (tw_cl_axis){from[1], .output = to[1]};
   p->width = (tw_cl_axis){from[2], .output = to[2]};
-  p->range = tw_cl_is_byte(result) ? (tw_cl_range){-128, 255, 0} : tw_cl_range_of(result, 0);
+  p->range = tw_cl_stored_range(result, 0);
   p->items = (int)(tw_tensor_count(result) / channels * tw_cl_quads(channels));
   return tw_cl_finish(partition, &launch, channels);
 }

@@ -53,12 +53,17 @@ static const struct function *function_of(const tw_node *node) {
 
 bool tw_cl_is_elementwise(const tw_node *node) { return function_of(node); }
 
-tw_cl_range tw_cl_range_of(const tw_tensor *tensor, int32_t activation) {
+tw_cl_range tw_cl_stored_range(const tw_tensor *tensor, int32_t activation) {
   tw_float_range limits = tw_activation_range(activation);
   if (!tw_cl_is_byte(tensor)) return (tw_cl_range){limits.low, limits.high, 0};
   tw_integer_range steps = tw_quantized_range(limits, tensor);
-  float zero_point = (float)tensor->zero_point;
-  return (tw_cl_range){(float)steps.low - zero_point, (float)steps.high - zero_point, zero_point};
+  return (tw_cl_range){(float)steps.low, (float)steps.high, 0};
+}
+
+tw_cl_range tw_cl_range_of(const tw_tensor *tensor, int32_t activation) {
+  tw_cl_range stored = tw_cl_stored_range(tensor, activation);
+  float zero_point = tw_cl_is_byte(tensor) ? (float)tensor->zero_point : 0;
+  return (tw_cl_range){stored.low - zero_point, stored.high - zero_point, zero_point};
 }
 
 static bool is_quantized_byte(const tw_tensor *tensor) {
@@ -70,7 +75,8 @@ static bool describe_bytes(const tw_tensor *a, const tw_tensor *b, const tw_tens
                            tw_cl_stage *stage) {
   if (!is_quantized_byte(a) || !is_quantized_byte(output)) return false;
   if (!b) {
-    *stage = (tw_cl_stage){TW_CL_LOOK_UP, .source = TW_CL_FROM_SCALAR, .range = {-128, 255, 0}};
+    *stage = (tw_cl_stage){TW_CL_LOOK_UP, .source = TW_CL_FROM_SCALAR,
+                           .range = tw_cl_stored_range(output, 0)};
     return true;
   }
   if (b->type != a->type || !tw_is_quantized(b)) return false;
@@ -111,6 +117,7 @@ bool tw_cl_describe_stage(const tw_node *node, const tw_tensor *a, const tw_tens
     return is_quantized_byte(to_floats ? a : output);
   }
   if (!from_floats) return describe_bytes(a, b, output, stage);
+  if (stage->function == TW_CL_RESCALE) return false;
   if (node->code == TW_RELU_0_TO_1) stage->range = (tw_cl_range){0, 1, 0};
   if (node->code == TW_SQUARE) stage->source = TW_CL_FROM_ITSELF;
   stage->scalar = node->code == TW_NEG ? -1 : tw_node_float(node, "alpha");

@@ -4,7 +4,9 @@
 
 #include "backends/opencl/partition.h"
 
-/* How values that are already in a tensor's units are stored in it. */
+/* The limits of a tensor's elements as they are stored. */
+tw_cl_range tw_cl_stored_range(const tw_tensor *tensor, int32_t activation);
+/* The same for values that are in its units, but still lack its zero point. */
 tw_cl_range tw_cl_range_of(const tw_tensor *tensor, int32_t activation);
 
 bool tw_cl_is_elementwise(const tw_node *node);

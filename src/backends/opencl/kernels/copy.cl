@@ -33,6 +33,8 @@ KERNEL {
     vstore4((bits4)(a.w, b.w, e.w, f.w), 0, to + 3 * across.to);
   } else if (count == 4 && along.to == 1 && along.from == 1) {
     vstore4(vload4(0, from), 0, to);
+  } else if (count == 4 && along.to == 1 && along.from == 0 && lines == 1) {
+    vstore4((bits4)(*from), 0, to);
   } else {
     for (int j = 0; j < lines; j++) {
       for (int i = 0; i < count; i++) to[j * across.to + i * along.to] = from[j + i * along.from];

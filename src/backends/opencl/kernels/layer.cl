@@ -1,5 +1,5 @@
-/* The arithmetic of products. Bytes are summed exactly, in integers. Halves are multiplied as
- * halves, four terms at a time, and those short sums are added up in floats.
+/* The arithmetic of products. Bytes are summed exactly, in integers. In a tile, halves are
+ * multiplied as halves, four terms at a time, and those short sums are added up in floats.
  *
  * `extra` holds the biases of all columns, and then their scales. */
 
@@ -11,6 +11,7 @@
 
 #if INPUT_SIZE == 1
 #define FACTOR int
+#define MASK int4
 #define SUM int
 #define MAD mad24
 #define CENTRED(x) (((x) ^ p->input.sign) - (p->input.sign + p->input_zero_point))
@@ -20,6 +21,7 @@
 #elif INPUT_SIZE == 2 && !IS_SCALED && defined(cl_khr_fp16)
 #define IN_HALVES
 #define FACTOR half
+#define MASK short4
 #define SUM float
 #define MAD mad
 #define FACTORS(at) LOAD(half, input + (at))
@@ -27,6 +29,7 @@
 #define WEIGHTS(at) LOAD(half, weights + (at))
 #else
 #define FACTOR float
+#define MASK int4
 #define SUM float
 #define MAD mad
 #define FACTORS(at) INPUTS(at)

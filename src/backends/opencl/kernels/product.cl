@@ -3,25 +3,22 @@
  * items share their rows and read neighbouring weights, and a work-group covers a square of tiles.
  * Vectors of four integers hold one value for each row. */
 
-#define WEIGHT_ROW(k) \
-  (factor8)(WEIGHTS(weight + (k) * weight_stride), WEIGHTS(weight + (k) * weight_stride + 4))
-
-sum8 add_term(sum8 sum, FACTOR a, factor8 w) {
+/* Halves gather a few terms in sums of their own. */
 #ifdef IN_HALVES
-  return sum + convert_float8(a * w);
+#define OPEN_SUMS factor8 t0 = 0, t1 = 0, t2 = 0, t3 = 0
+#define CLOSE_SUMS \
+  sum0 += convert_float8(t0), sum1 += convert_float8(t1), sum2 += convert_float8(t2), \
+      sum3 += convert_float8(t3)
 #else
-  return MAD((factor8)(a), w, sum);
+#define OPEN_SUMS factor8 t0 = sum0, t1 = sum1, t2 = sum2, t3 = sum3
+#define CLOSE_SUMS sum0 = t0, sum1 = t1, sum2 = t2, sum3 = t3
 #endif
-}
 
-sum8 add_terms(sum8 sum, factor4 a, factor8 w0, factor8 w1, factor8 w2, factor8 w3) {
-#ifdef IN_HALVES
-  return sum +
-         convert_float8(mad((half8)(a.w), w3, mad((half8)(a.z), w2, mad((half8)(a.y), w1, a.x * w0))));
-#else
-  return add_term(add_term(add_term(add_term(sum, a.x, w0), a.y, w1), a.z, w2), a.w, w3);
-#endif
-}
+/* One row of weights is live at a time, so that the loop fits the 64 registers of a mobile GPU. */
+#define ADD_TERM(lane) \
+  w = (factor8)(WEIGHTS(weight), WEIGHTS(weight + 4)), weight += weight_stride; \
+  t0 = MAD((factor8)(a0.lane), w, t0), t1 = MAD((factor8)(a1.lane), w, t1); \
+  t2 = MAD((factor8)(a2.lane), w, t2), t3 = MAD((factor8)(a3.lane), w, t3)
 
 #if WINDOWED
 int4 take_each(int4 *indices, int extent) {
@@ -48,14 +45,13 @@ int4 place(constant tw_cl_axis *axis, int4 step, int phase, int4 row, int4 *exis
 }
 
 /* A tap in the padding reads a real pixel and drops it, which keeps branches out of the loop. */
-#define MASKED(type, value, row) (inside.row ? (value) : (type)(0))
+#define TERMS(read, row) select((factor4)(0), (factor4)(read(start.row + k)), (MASK)(inside.row))
 #else
-#define MASKED(type, value, row) (value)
+#define TERMS(read, row) (factor4)(read(start.row + k))
 #endif
 
-#define ADD_TERMS(sum, row) \
-  sum = add_terms(sum, MASKED(factor4, FACTORS(start.row + k), row), w0, w1, w2, w3)
-#define ADD_TERM(sum, row) sum = add_term(sum, MASKED(FACTOR, ONE_FACTOR(start.row + k), row), w)
+#define READ_ROWS(read) \
+  factor4 a0 = TERMS(read, s0), a1 = TERMS(read, s1), a2 = TERMS(read, s2), a3 = TERMS(read, s3)
 
 KERNEL {
   constant tw_cl_product *g = &p->product;
@@ -93,14 +89,19 @@ KERNEL {
 #endif
         int4 start = first_input + pixel * g->input_stride;
         int k = 0;
-        for (; k + 4 <= depth; k += 4, weight += 4 * weight_stride) {
-          factor8 w0 = WEIGHT_ROW(0), w1 = WEIGHT_ROW(1), w2 = WEIGHT_ROW(2), w3 = WEIGHT_ROW(3);
-          ADD_TERMS(sum0, x), ADD_TERMS(sum1, y), ADD_TERMS(sum2, z), ADD_TERMS(sum3, w);
+        factor8 w;
+        for (; k + 4 <= depth; k += 4) {
+          READ_ROWS(FACTORS);
+          OPEN_SUMS;
+          ADD_TERM(s0); ADD_TERM(s1); ADD_TERM(s2); ADD_TERM(s3);
+          CLOSE_SUMS;
         }
 #if !ALIGNED
-        for (; k < depth; k++, weight += weight_stride) {
-          factor8 w = WEIGHT_ROW(0);
-          ADD_TERM(sum0, x), ADD_TERM(sum1, y), ADD_TERM(sum2, z), ADD_TERM(sum3, w);
+        for (; k < depth; k++) {
+          READ_ROWS(ONE_FACTOR);
+          OPEN_SUMS;
+          ADD_TERM(s0);
+          CLOSE_SUMS;
         }
 #endif
 #if WINDOWED

@@ -10,33 +10,10 @@
 /* Below this many weights for each output, quantizing the activations costs more than it saves. */
 #define SHORTEST_DYNAMIC_SUM 32
 
-static bool is_convolution(const tw_call *call) {
-  int32_t code = call->node->code;
-  return code == TW_CONV_2D || code == TW_DEPTHWISE_CONV_2D || code == TW_CONV_3D;
-}
-
 bool tw_fold_padding(tw_partition *partition, const tw_call *call) {
-  if (call->node->code != TW_PAD || call->input_count != 2) return false;
-  const tw_tensor *input = call->inputs[0], *amounts = call->inputs[1], *padded = call->outputs[0];
-  tw_call *reader = tw_sole_reader(partition, padded);
-  if (!reader || !is_convolution(reader) || input->origin == TW_VARIABLE) return false;
-  tw_convolution shape = *(const tw_convolution *)reader->state;
-  if (shape.input != padded || input->scale != padded->scale ||
-      input->zero_point != padded->zero_point) {
-    return false;
-  }
-  int rank = input->shape.rank;
-  for (int d = 0; d < rank; d++) {
-    int32_t added = padded->shape.dims[d] - input->shape.dims[d];
-    if (added == 0) continue;
-    if (d == 0 || d == rank - 1) return false;
-    tw_axis *axis = &shape.axes[TW_WINDOW_AXES - (rank - 1 - d)];
-    int64_t padding = axis->padding + tw_tensor_integer(amounts, 2 * (size_t)d);
-    if (padding > INT32_MAX) return false;
-    axis->input -= added;
-    axis->padding = (int32_t)padding;
-  }
-  shape.input = input;
+  tw_call *reader = call->node->code == TW_PAD ? tw_sole_reader(partition, call->outputs[0]) : NULL;
+  tw_convolution shape;
+  if (!reader || !tw_absorb_padding(call, reader, &shape)) return false;
   if (!tw_dense_suits(&shape) || !tw_sums_fit(&shape, reader->outputs[0])) return false;
   *(tw_convolution *)reader->state = shape;
   return true;

@@ -9,6 +9,7 @@
 #include "files.h"
 
 static draft *volatile unfinished;
+static bool is_holding;
 
 static void remove_unfinished(void) {
   for (const draft *file = unfinished; file; file = file->next) unlink(file->temporary);
@@ -84,16 +85,43 @@ draft *draft_open(const char *path) {
   return NULL;
 }
 
-bool draft_commit(draft *file) {
-  int earlier = errno ? errno : EIO; /* A write that failed may have left nothing to flush. */
-  int cause = fflush(file->stream) != 0 ? errno : ferror(file->stream) ? earlier : 0;
-  if (!cause && file->temporary && fsync(fileno(file->stream)) != 0) cause = errno;
-  if (file->stream != stdout && fclose(file->stream) != 0 && !cause) cause = errno;
+/* For a draft that is closed. `cause` is an errno value, or 0 to put it in place. */
+static bool conclude(draft *file, int cause) {
   if (!cause && file->temporary && rename(file->temporary, file->target) != 0) cause = errno;
   if (cause && file->temporary) unlink(file->temporary);
   if (cause) notice("%s: cannot write the file: %s", file->path, strerror(cause));
   release(file);
   return !cause;
+}
+
+bool draft_commit(draft *file) {
+  int earlier = errno ? errno : EIO; /* A write that failed may have left nothing to flush. */
+  int cause = fflush(file->stream) != 0 ? errno : ferror(file->stream) ? earlier : 0;
+  if (!cause && file->temporary && fsync(fileno(file->stream)) != 0) cause = errno;
+  if (file->stream != stdout && fclose(file->stream) != 0 && !cause) cause = errno;
+  return (is_holding && !cause && file->temporary) || conclude(file, cause);
+}
+
+void hold_drafts(void) { is_holding = true; }
+
+bool release_drafts(bool keep) {
+  draft *oldest = NULL;
+  while (unfinished) {
+    draft *file = unfinished;
+    unfinished = file->next;
+    file->next = oldest;
+    oldest = file;
+  }
+  for (unfinished = oldest; unfinished;) {
+    if (keep) {
+      keep = conclude(unfinished, 0);
+    } else {
+      unlink(unfinished->temporary);
+      release(unfinished);
+    }
+  }
+  is_holding = false;
+  return keep;
 }
 
 void draft_discard(draft *file) {

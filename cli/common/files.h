@@ -43,6 +43,11 @@ draft *draft_open(const char *path);
 bool draft_commit(draft *file);
 void draft_discard(draft *file);
 
+/* From now on a committed draft stays hidden, so that many files appear together or not at all. */
+void hold_drafts(void);
+/* Ends that: they appear in the order in which they were opened or, without `keep`, never. */
+bool release_drafts(bool keep);
+
 /* Joins the pieces, by way of a draft. */
 bool write_file(const char *path, const bytes *pieces, size_t count);
 

@@ -160,6 +160,6 @@ def test_drawing_many_or_nothing(tmp_path, photo):
     assert {path.name for path in tmp_path.glob("out*")} == {"out_0_photo.png", "out_1_photo.png"}
     assert "No space left" in refusal("run", model, "-i", photo, "--draw", "/dev/full")
     model = Model()
-    model.output(model.constant("float32", [[1, 2]]))
+    model.output(model.constant("float32", np.zeros((1, 90, 4))))
     assert "nothing to draw" in refusal("run", save(tmp_path / "m", model), "--draw", photo)
     assert Image.open(photo).size == (200, 120)

@@ -8,6 +8,7 @@
 #include "session/image.h"
 
 #define BLANK_SIDE 512
+#define TABLE_ASPECT 4
 #define MASK_OPACITY 0.55
 #define LEGEND_SHARE 0.005 /* of the pixels, below which a class is left out of the legend */
 #define OVERSHOOT 0.3      /* of the top of its range, by which a generated image can leave it */
@@ -179,12 +180,21 @@ static bool is_mask(const findings *found, const finding *output) {
   return strcmp(output->source.name, "LOGISTIC") == 0 && pictured_input(found->open);
 }
 
+/* A detector's raw rows, such as [1,896,16], have the shape of a narrow gray image. */
+static bool is_table(const finding *output) {
+  map plane = output->plane;
+  bool is_narrow =
+      plane.width > TABLE_ASPECT * plane.height || plane.height > TABLE_ASPECT * plane.width;
+  return plane.channels == 1 && !output->shares && (is_narrow || output->values.shape.rank == 2);
+}
+
 /* The position of the map with the most pixels, or -1. */
-static int largest_map(const findings *found) {
+static int largest_map(const findings *found, drawing asked) {
   int largest = -1;
   size_t most = 0;
   for (int i = 0; i < found->count; i++) {
     const finding *output = &found->outputs[i];
+    if (asked == DRAW_AUTO && is_table(output)) continue;
     size_t pixels = output->is_map ? output->plane.width * output->plane.height : 0;
     if (pixels > most) largest = i, most = pixels;
   }
@@ -197,10 +207,11 @@ static bool render(const char *path, const findings *found, drawing asked, canva
     draw_boxes(picture, &found->boxes);
     return true;
   }
-  int position = largest_map(found);
+  int position = largest_map(found, asked);
   if (position < 0) {
-    return fail("%s: there is nothing to draw: the outputs are not detections, a mask or an image",
-                path);
+    return fail(
+        "%s: there is nothing to draw: the outputs are not detections, a mask or an image%s", path,
+        largest_map(found, DRAW_IMAGE) < 0 ? "" : "; --draw-as draws a table all the same");
   }
   const finding *output = &found->outputs[position];
   if (asked == DRAW_IMAGE || (asked == DRAW_AUTO && !is_mask(found, output))) {

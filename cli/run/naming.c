@@ -29,7 +29,9 @@ static class_names fit(const labels *list, size_t classes, size_t otherwise) {
 /* Faulty labels in the model get a notice, and do not cost the user the result. */
 static class_names packed_names(naming *source, int position, size_t classes, size_t otherwise) {
   twite_port_metadata metadata = session_metadata(source->open, false, position);
-  const char *name = metadata.label_file ? metadata.label_file : metadata.value_label_file;
+  bool holds_numbers = classes == 0 || otherwise; /* of classes, rather than their scores */
+  const char *name =
+      holds_numbers && metadata.value_label_file ? metadata.value_label_file : metadata.label_file;
   packed_labels *packed = &source->packed[position];
   bytes file;
   if (name && !packed->is_read && read_packed_file(source->open->path, name, &file)) {

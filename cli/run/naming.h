@@ -30,7 +30,7 @@ void naming_close(naming *source);
 /* `classes` is 0 for an output that holds class numbers and does not say how many there are. The
  * caller frees `names`. */
 class_names names_of(naming *source, int position, size_t classes);
-/* The same where there may be either number of classes. */
+/* For an output that holds class numbers, of which there are one or the other count. */
 class_names names_of_either(naming *source, int position, size_t classes, size_t otherwise);
 /* NULL if it has none. */
 const char *name_at(class_names known, double index);

@@ -24,7 +24,7 @@ static bool start_stack(const session *open, array first, size_t windows, array 
 
 static void drop(array *values) {
   free(values->data);
-  *values = (array){0};
+  values->data = NULL;
 }
 
 /* `sum` is float64, and has the first window's shape. */

@@ -152,6 +152,9 @@ static void find_steps(survey *part) {
   twite_step_report step;
   for (int i = 0; twite_inspect_step(part->open.runner, i, &step); i++) {
     int position = twite_inspect_step_node(part->open.runner, i);
+    if (strcmp(step.kernel, "opencl.upload") == 0 || strcmp(step.kernel, "opencl.download") == 0) {
+      continue;
+    }
     if (position >= 0 && position < part->node_count) part->nodes[position].kernel = step.kernel;
   }
   int *writers = find_writers(part->nodes, part->node_count, survey_tensor_count(part));
@@ -171,11 +174,36 @@ static void find_steps(survey *part) {
   free(writers);
 }
 
+static bool is_claimed_by_opencl(const surveyed_node *node) {
+  return node->report.backend && strcmp(node->report.backend, "opencl") == 0;
+}
+
+/* The plan can leave nodes on the host that opencl has claimed. One without a kernel, such as a
+ * reshape, goes with the node before it or, at the start of a partition, with the next. */
+static void follow_plan(survey *part) {
+  const char *kernel = NULL;
+  for (int n = 0; n < part->node_count; n++) {
+    surveyed_node *node = &part->nodes[n];
+    if (!is_claimed_by_opencl(node)) {
+      kernel = NULL;
+      continue;
+    }
+    const surveyed_node *next = node, *end = part->nodes + part->node_count;
+    while (!next->kernel && !kernel && next + 1 < end && is_claimed_by_opencl(next + 1)) next++;
+    if (next->kernel) kernel = next->kernel;
+    if (!kernel || strncmp(kernel, "opencl.", strlen("opencl.")) == 0) continue;
+    node->report.backend = strcmp(kernel, "reference") == 0 ? "ref" : "cpu";
+    node->report.declined = "not worth it at these shapes";
+  }
+}
+
 bool survey_open(const overview *all, int subgraph, survey *part) {
   *part = (survey){.model = all->model, .network = all->network, .subgraph = subgraph};
   if (!plan(all, part)) return false;
   if (part->network) list_nodes(part);
-  if (part->is_planned) find_steps(part);
+  if (!part->is_planned) return true;
+  find_steps(part);
+  follow_plan(part);
   return true;
 }
 

@@ -3,45 +3,26 @@
 #include <math.h>
 #include <string.h>
 
-operand operand_of(const twite_tensor *tensor) {
-  return (operand){twite_tensor_type(tensor), shape_of(tensor), twite_tensor_data(tensor, NULL),
-                   *twite_tensor_quantization(tensor)};
-}
-
-/* 0 for a type whose elements are not numbers. */
-static size_t bits_of(twite_type type) {
-  static const uint8_t bits[] = {
-      [TWITE_INT2] = 2,          [TWITE_INT4] = 4,        [TWITE_UINT4] = 4,
-      [TWITE_BOOL] = 8,          [TWITE_INT8] = 8,        [TWITE_UINT8] = 8,
-      [TWITE_FLOAT8_E4M3FN] = 8, [TWITE_FLOAT8_E5M2] = 8, [TWITE_INT16] = 16,
-      [TWITE_UINT16] = 16,       [TWITE_FLOAT16] = 16,    [TWITE_BFLOAT16] = 16,
-      [TWITE_INT32] = 32,        [TWITE_UINT32] = 32,     [TWITE_FLOAT32] = 32,
-      [TWITE_INT64] = 64,        [TWITE_UINT64] = 64,     [TWITE_FLOAT64] = 64,
-      [TWITE_COMPLEX64] = 64,    [TWITE_COMPLEX128] = 128};
-  return (size_t)type < COUNT(bits) ? bits[type] : 0;
-}
-
 typedef struct number {
   double real, imaginary;
 } number;
 
 typedef struct reader {
-  const operand *from;
+  const array *from;
   size_t scale_count; /* 0 unless it is quantized */
   size_t run;         /* of elements that share a scale */
 } reader;
 
-static reader reader_of(const operand *from) {
-  bool is_integer = strstr(twite_type_name(from->type), "int"); /* Floats can carry stale scales. */
-  reader made = {from, is_integer ? (size_t)from->quantization.count : 0, 1};
+static reader reader_of(const array *from) {
+  reader made = {from, (size_t)from->quantization.count, 1};
   for (int d = from->shape.rank - 1; d >= 0 && d > from->quantization.axis; d--) {
     made.run *= (size_t)from->shape.dims[d];
   }
   return made;
 }
 
-static number stored_number(const operand *from, size_t i) {
-  if (from->type != TWITE_COMPLEX64 && from->type != TWITE_COMPLEX128) {
+static number stored_number(const array *from, size_t i) {
+  if (!is_complex_type(from->type)) {
     return (number){stored_value(from->type, from->data, i), 0};
   }
   twite_type part = from->type == TWITE_COMPLEX64 ? TWITE_FLOAT32 : TWITE_FLOAT64;
@@ -76,7 +57,7 @@ static double distance(number a, number b) {
 }
 
 /* A double cannot tell large neighbours apart. */
-static double wide_integer_distance(const operand *a, const operand *b, size_t i) {
+static double wide_integer_distance(const array *a, const array *b, size_t i) {
   uint64_t bias = a->type == TWITE_INT64 ? UINT64_C(1) << 63 : 0;
   uint64_t x = ((const uint64_t *)a->data)[i] ^ bias, y = ((const uint64_t *)b->data)[i] ^ bias;
   return (double)(x > y ? x - y : y - x);
@@ -95,7 +76,7 @@ static bool add_error(error_sums *sums, number expected, double error) {
   return !sums->unmatched;
 }
 
-static void add_numbers(difference *total, const operand *expected, const operand *actual,
+static void add_numbers(difference *total, const array *expected, const array *actual,
                         size_t count) {
   reader first = reader_of(expected), second = reader_of(actual);
   bool alike = expected->type == actual->type && share_quantization(&first, &second);
@@ -130,17 +111,17 @@ static void add_strings(difference *total, const twite_string *expected, const t
   }
 }
 
-bool difference_add(difference *total, const operand *expected, const operand *actual) {
-  size_t count = shape_count(expected->shape), bits = bits_of(expected->type);
-  if (count != shape_count(actual->shape)) return false;
-  if (expected->type == TWITE_STRING && actual->type == TWITE_STRING) {
-    add_strings(total, expected->data, actual->data, count);
+bool difference_add(difference *total, array expected, array actual) {
+  size_t count = shape_count(expected.shape);
+  if (count != shape_count(actual.shape)) return false;
+  if (expected.type == TWITE_STRING && actual.type == TWITE_STRING) {
+    add_strings(total, expected.data, actual.data, count);
     return true;
   }
-  if (!bits || !bits_of(actual->type)) return false;
-  add_numbers(total, expected, actual, count);
-  if (expected->type == actual->type) {
-    add_bytes(&total->bytes, expected->data, actual->data, ((uint64_t)count * bits + 7) / 8);
+  if (!is_number_type(expected.type) || !is_number_type(actual.type)) return false;
+  add_numbers(total, &expected, &actual, count);
+  if (expected.type == actual.type) {
+    add_bytes(&total->bytes, expected.data, actual.data, array_bytes(actual));
   }
   return true;
 }

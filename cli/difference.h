@@ -4,17 +4,6 @@
 
 #include "common/tensors.h"
 
-/* A borrowed array, laid out as in a tensor. Leave `quantization` zero if there is none. */
-typedef struct operand {
-  twite_type type;
-  shape shape;
-  const void *data;
-  twite_quantization quantization;
-} operand;
-
-/* Of a tensor that can be read. */
-operand operand_of(const twite_tensor *tensor);
-
 /* Two NaNs agree, and so do equal infinities. Any other pair with one of them is `unmatched`, and
  * makes the figures below infinite, so that it passes no tolerance. Complex numbers differ by their
  * distance, and strings by 0 or 1. */
@@ -33,7 +22,7 @@ typedef struct difference {
 
 /* Shapes may differ. False, with nothing added or reported, if the element counts differ, if only
  * one holds strings, or if either is a resource or a variant. */
-bool difference_add(difference *total, const operand *expected, const operand *actual);
+bool difference_add(difference *total, array expected, array actual);
 void difference_merge(difference *total, const difference *part);
 
 /* Each is 0 for no elements. */

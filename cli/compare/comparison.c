@@ -9,9 +9,7 @@
 
 void add_finding(finding *to, array expected, array actual) {
   to->is_measured = true;
-  operand first = {expected.type, expected.shape, expected.data, expected.quantization};
-  operand second = {actual.type, actual.shape, actual.data, actual.quantization};
-  if (difference_add(&to->error, &first, &second)) return;
+  if (difference_add(&to->error, expected, actual)) return;
   to->is_misshapen = true;
   to->error.real.count++;
   to->error.real.unmatched++;

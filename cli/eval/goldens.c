@@ -89,10 +89,7 @@ static bool compare_step(void *context, trial_place at) {
     if (!golden_steps_take(&score->golden, &request, at.step, at.step_count)) return false;
     array output = view_of(twite_runner_output(tried->open.runner, i));
     double before = largest_error(&score->total.real);
-    array golden = score->golden.current;
-    difference_add(&score->total,
-                   &(operand){golden.type, golden.shape, golden.data, golden.quantization},
-                   &(operand){output.type, output.shape, output.data, output.quantization});
+    difference_add(&score->total, score->golden.current, output);
     if (largest_error(&score->total.real) > before) score->worst = at;
   }
   return !tried->judge || judge_step(scores, at);

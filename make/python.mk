@@ -10,7 +10,7 @@ browser:
 
 build/numpy1/numpy: | $(VENV)/installed
 	$(TOOLS)/python -I -m pip install --quiet --disable-pip-version-check --no-deps \
-	  --only-binary numpy --target build/numpy1 'numpy<2'
+	  --only-binary numpy --target build/numpy1 numpy==1.26.4
 
 # NumPy 1 has no build for Python 3.13 or later.
 test-numpy1: build-everything

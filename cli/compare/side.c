@@ -104,11 +104,13 @@ static bool run_timed(side *of) {
   return true;
 }
 
-/* The first run is repeated, since one timing of a layer is easily spoilt. */
+/* The first run is repeated, since one timing of a layer is easily spoilt. It also pays for fresh
+ * pages, though that is nothing beside the work of `ref`. */
 bool side_run(side *of) {
   double start = seconds_now();
   for (int done = 1; run_timed(of); done++) {
-    of->is_timed |= done == MOST_TIMED_RUNS || seconds_now() - start > TIMING_SECONDS;
+    bool is_warm = done > 1 || strcmp(of->backends, "ref") == 0;
+    of->is_timed |= done == MOST_TIMED_RUNS || (is_warm && seconds_now() - start > TIMING_SECONDS);
     if (of->is_timed) return true;
     twite_runner_reset(of->open.runner);
   }

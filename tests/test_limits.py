@@ -130,6 +130,25 @@ def test_variables_without_number_meet_the_budget(backend):
         invoked(m.build(), backend, memory_budget=10**7)
 
 
+@on_both_backends
+def test_deepest_calls_fit_a_small_stack(backend):
+    m = Model()
+    x = m.input("float32", [1])
+    callee = function(m, [x], lambda g, x: [apply(g, "NEG", x)])
+
+    def branch(g, x):
+        option = options("IfOptions", thenSubgraphIndex=callee, elseSubgraphIndex=callee)
+        return [g.op("IF", [g.constant("bool", True), x], like(g, x), option)]
+
+    for _ in range(31):
+        callee = function(m, [x], branch)
+    m.output(*branch(m, x))
+    content, usual = m.build(), threading.stack_size(128 * 1024)
+    outcome = in_background(lambda: run(on_twite(content, backend), [2]))
+    threading.stack_size(usual)
+    assert outcome.result(PATIENCE)[0].tolist() == [-2]
+
+
 def test_many_variables_stay_apart():
     m, count = Model(), 300
     x = m.input("int32", [1])

@@ -52,22 +52,26 @@ static bool is_foldable(const tw_subgraph *subgraph, const tw_node *node) {
 
 typedef enum outcome { FOLDED, TOO_COSTLY, FAILED } outcome;
 
-static size_t cost_of(const tw_call *call) {
-  size_t cost = call->scratch_bytes;
-  for (int i = 0; i < call->input_count; i++) {
-    if (call->inputs[i]) cost = tw_size_add(cost, call->inputs[i]->bytes / 8);
-  }
-  for (int i = 0; i < call->output_count; i++) cost = tw_size_add(cost, call->outputs[i]->bytes);
-  return cost;
+static size_t bytes_of(tw_tensor *const *tensors, int count) {
+  size_t bytes = 0;
+  for (int i = 0; i < count; i++) bytes = tw_size_add(bytes, tensors[i] ? tensors[i]->bytes : 0);
+  return bytes;
+}
+
+/* What cannot be afforded costs nothing, so that cheaper nodes are still folded. */
+static bool afford(tw_interrupt *ration, size_t cost) {
+  if (cost > ration->allowance || ration->spent + cost > ration->allowance) return false;
+  ration->spent += cost;
+  return true;
 }
 
 static outcome evaluate(tw_graph *graph, tw_call *call) {
   tw_interrupt *ration = call->interrupt;
+  if (!afford(ration, bytes_of(call->inputs, call->input_count) / 8)) return TOO_COSTLY;
   bool prepared = tw_call_prepare(call);
   if (!tw_may_spend(ration, call->region->total) || !prepared) return FAILED;
-  size_t cost = cost_of(call);
-  if (cost > ration->allowance || ration->spent + cost > ration->allowance) return TOO_COSTLY;
-  ration->spent += cost;
+  size_t written = tw_size_add(bytes_of(call->outputs, call->output_count), call->scratch_bytes);
+  if (!afford(ration, written)) return TOO_COSTLY;
   return tw_call_evaluate(call, &graph->region) ? FOLDED : FAILED;
 }
 

@@ -140,6 +140,18 @@ static void assert_budget_covers_all(const life *l) {
   fail_msg("%s holds %zu bytes, but its budget has %zu", l->path, held, charged);
 }
 
+/* Whether refusing these requests made a phase fail. A `digest` of 0 stands for random results. */
+static bool is_noticed(const life *unborn, size_t phase_count, uint64_t digest, size_t first,
+                       size_t last) {
+  watched = (allocations){.first_refused = first, .last_refused = last};
+  life l = *unborn;
+  assert_int_equal(live(&l, phase_count), phase_count);
+  end(&l);
+  if (watched.bytes || watched.blocks) fail_msg("%s leaks at request %zu", l.path, first);
+  if (digest && l.digest != digest) fail_msg("%s differs at request %zu", l.path, first);
+  return watched.last_refused == 0;
+}
+
 /* Returns the number of failures that were tried. */
 static size_t sweep(const char *path, const twite_options *options) {
   const life unborn = {.path = path, .options = *options};
@@ -157,17 +169,13 @@ static size_t sweep(const char *path, const twite_options *options) {
   watched = (allocations){0};
   live(&again, phase_count);
   end(&again);
-  bool is_repeatable = again.digest == whole.digest;
+  uint64_t digest = again.digest == whole.digest ? whole.digest : 0;
   size_t requests = watched.requests;
-  for (size_t i = 0; i < 2 * requests; i++) {
-    size_t first = i / 2 + 1; /* fails alone, and then with all that follow */
-    watched = (allocations){.first_refused = first, .last_refused = i % 2 ? SIZE_MAX : first};
-    life l = unborn;
-    assert_int_equal(live(&l, phase_count), phase_count);
-    end(&l);
-    if (watched.bytes || watched.blocks) fail_msg("%s leaks at request %zu", path, first);
-    if (is_repeatable && l.digest != whole.digest)
-      fail_msg("%s differs at request %zu", path, first);
+  for (size_t i = 1; i <= requests; i++) {
+    /* Where the library gets by without one, all that follow are refused as well. */
+    if (!is_noticed(&unborn, phase_count, digest, i, i)) {
+      is_noticed(&unborn, phase_count, digest, i, SIZE_MAX);
+    }
   }
   return requests;
 }

@@ -84,6 +84,8 @@ static void call_at_random(twite_runner *runner, uint32_t *seed) {
   twite_tensor *tensor = twite_runner_tensor(runner, index);
   int32_t shape[] = {next_below(seed, 5) - 1, next_below(seed, 2) ? 3 : 1};
   size_t size = (size_t)next_below(seed, 9) * sizeof **buffers;
+  /* Until a run fills it, a bound buffer holds whatever it held, which would not be strings. */
+  if (twite_tensor_type(tensor) == TWITE_STRING) size = 0;
   switch (next_below(seed, 10)) {
     case 0: twite_runner_prepare(runner, NULL); break;
     case 1: twite_runner_resize(runner, tensor, next_below(seed, 3), shape, NULL); break;

@@ -6,10 +6,12 @@ otherwise.
 
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count, takewhile
 from pathlib import Path
@@ -24,7 +26,7 @@ from twite._library import lib
 ROOT = Path(__file__).parents[1]
 MODELS = ROOT / "build" / "extremes"
 NODE_COUNTS = ("2000", "20000")
-DEADLINE = 0.2
+SECONDS_BEFORE_CANCEL = 0.2
 SPECIALS = {"NaN": np.nan, "infinity": np.inf, "denormal": 1e-40}
 
 
@@ -100,24 +102,41 @@ def growth() -> None:
     table(heads, map(row, models(NODE_COUNTS[0])))
 
 
-def overshoot(model: Path, backend: str) -> str:
-    """On the wall clock, as deadlines are."""
+def overshoot(model: Path, backend: str) -> float | None:
+    """How long the work goes on once it is cancelled, if the backend has the memory to start it."""
     interpreter = twite.Interpreter(str(model), backends=backend)
-    interpreter.set_deadline(DEADLINE)
-    for call in (interpreter.allocate_tensors, interpreter.invoke):
-        start = time.perf_counter()
-        try:
-            call()
-        except twite.DeadlineError:
-            return milliseconds(time.perf_counter() - start - DEADLINE)
-        except MemoryError:
-            return "refused"
-    raise SystemExit(f"{model} ended in time")
+
+    def work() -> None:
+        interpreter.allocate_tensors()
+        interpreter.invoke()
+
+    with ThreadPoolExecutor(1) as executor:
+        start, outcome = time.process_time(), executor.submit(work)
+        while time.process_time() < start + SECONDS_BEFORE_CANCEL and not outcome.done():
+            time.sleep(0.01)
+        cancelled = time.process_time()
+        interpreter.cancel()
+        failure = outcome.exception()
+    if not isinstance(failure, twite.CancelledError | MemoryError):
+        raise SystemExit(f"{model} was not cancelled: {failure}")
+    return None if isinstance(failure, MemoryError) else time.process_time() - cancelled
 
 
-def deadlines() -> None:
-    rows = ([title(m), overshoot(m, "cpu"), overshoot(m, "ref")] for m in models("long"))
-    table(["Work", "Late on `cpu` by", "Late on `ref` by"], rows)
+def cancellation() -> None:
+    def row(backend: str) -> list[str]:
+        delays = {title(model): overshoot(model, backend) for model in models("long")}
+        met = {name: delay for name, delay in delays.items() if delay is not None}
+        worst = max(met, key=met.__getitem__)
+        typical = milliseconds(statistics.median(met.values()))
+        return [
+            f"`{backend}`",
+            str(len(met)),
+            typical,
+            f"{milliseconds(met[worst])} ({worst.lower()})",
+        ]
+
+    heads = ["Backend", "Long models", "Median delay of a cancel", "Longest"]
+    table(heads, map(row, ("cpu", "ref")))
 
 
 def slowdowns(model: Path, backend: str, isa: str | None) -> list[float]:
@@ -184,7 +203,9 @@ def memory() -> None:
     )
 
 
-SECTIONS = {f.__name__: f for f in (refusals, growth, deadlines, special_floats, threads, memory)}
+SECTIONS = {
+    f.__name__: f for f in (refusals, growth, cancellation, special_floats, threads, memory)
+}
 
 if __name__ == "__main__":
     if not MODELS.exists():

@@ -1,4 +1,4 @@
-"""Graphs of about `count` operators, in the shapes that could make loading or planning quadratic."""
+"""Graphs of about `count` operators, in shapes that could make loading or planning quadratic."""
 
 import numpy as np
 

@@ -256,7 +256,8 @@ typedef struct twite_options {
   bool allow_fp16;
   /* An existing folder in which to keep compiled GPU programs. NULL means none. */
   const char *cache_directory;
-  /* The most bytes that a network and all its runners may hold together. 0 means no limit. */
+  /* The most bytes that a network and all its runners may hold together. 0 means most of the
+   * machine's memory. */
   size_t memory_budget;
 } twite_options;
 
@@ -311,7 +312,8 @@ TWITE_API twite_status twite_runner_run(twite_runner *runner, twite_error *error
  * affected. Any thread or signal handler may call it, for as long as the runner lives. */
 TWITE_API void twite_runner_cancel(twite_runner *runner);
 /* From now on, a prepare or run that lasts longer fails with TWITE_TIMED_OUT. 0 means no limit.
- * After either failure the outputs are undefined, and the runner works as before. */
+ * After either failure the outputs are undefined, variables may hold the work of half a run, and
+ * the runner works as before. */
 TWITE_API twite_status twite_runner_set_deadline(twite_runner *runner, double seconds,
                                                  twite_error *error);
 

@@ -84,7 +84,8 @@ static bool find_plain_slice(tw_call *call, slice *result) {
 static const tw_op *narrow_slice(const tw_subgraph *subgraph, const tw_node *node) {
   static const tw_op moving = {.variant = PLAIN, .prepare = prepare_moving, .run = run_moving};
   const tw_tensor *sizes = tw_node_input(subgraph, node, SIZES);
-  if (tw_tensor_is_known(tw_node_input(subgraph, node, BEGINS)) || sizes->origin != TW_CONSTANT) {
+  if (tw_tensor_is_known(tw_node_input(subgraph, node, BEGINS)) || sizes->origin != TW_CONSTANT ||
+      tw_tensor_count(sizes) > TWITE_MAX_RANK) {
     return NULL;
   }
   for (size_t d = 0; d < tw_tensor_count(sizes); d++) {

@@ -63,6 +63,13 @@ def test_command(tmp_path):
     assert any("opencl.product" in name for name in os.listdir(tmp_path))
 
 
+@pytest.mark.parametrize("backends", ["opencl", "opencl,cpu"])
+def test_info_shows_where_a_small_model_runs(backends):
+    text = command("info", EXAMPLE[1], "--backends", backends, "--cache-dir", FOLDER.name).stdout
+    (line,) = (line for line in text.splitlines() if " CONV_2D " in line)
+    assert line.split()[2] == backends.split(",")[-1]
+
+
 def test_command_without_a_device():
     env = os.environ | {"TWITE_OPENCL_LIBRARY": "libOpenCL-absent.so"}
     done = command(*EXAMPLE, "--backends", "opencl,cpu", env=env)

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import subprocess
 import tempfile
 from collections import Counter
@@ -10,6 +11,8 @@ from pathlib import Path
 from .cases import assert_close
 from .engines import kernels, on_twite, results
 
+# PoCL would compile each program twice: for the file, and for the size of its work-groups.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 FOLDER = tempfile.TemporaryDirectory(prefix="twite-opencl-")  # for programs, and the relay
 DEVICE_TYPE, LARGEST_GROUP, MEMORY_SIZE, NAME, DRIVER = 0x1000, 0x1005, 0x101F, 0x102B, 0x102D
 EXTENSIONS, UNIFIED_MEMORY, LANGUAGE = 0x1030, 0x1035, 0x103D

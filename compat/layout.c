@@ -3,7 +3,12 @@
 #include "tensorflow/lite/c/common.h"
 #include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
 
-#define BY_POINTER_SIZE(wide, narrow) (sizeof(void *) == 8 ? (size_t)(wide) : (size_t)(narrow))
+#if UINTPTR_MAX > UINT32_MAX
+#define BY_POINTER_SIZE(wide, narrow) (wide)
+#else
+#define BY_POINTER_SIZE(wide, narrow) (narrow)
+#endif
+
 #define PIN_SIZE(type, wide, narrow) \
   _Static_assert(sizeof(type) == BY_POINTER_SIZE(wide, narrow), "the size of " #type)
 #define PIN(type, field, wide, narrow) \

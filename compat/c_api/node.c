@@ -30,9 +30,9 @@ __attribute__((format(printf, 2, 3))) static void report(TfLiteContext *context,
 
 static bool reserve(lite_node *node, size_t more) {
   size_t needed = node->context.tensors_size + more;
-  if (needed <= node->tensor_capacity) return true;
+  if (node->context.tensors && needed <= node->tensor_capacity) return true;
   if (needed > INT_MAX / sizeof(TfLiteTensor)) return false;
-  TfLiteTensor *tensors = realloc(node->context.tensors, needed * sizeof *tensors);
+  TfLiteTensor *tensors = realloc(node->context.tensors, (needed ? needed : 1) * sizeof *tensors);
   if (!tensors) return false;
   node->context.tensors = tensors;
   node->tensor_capacity = needed;

@@ -52,7 +52,7 @@ TEST(by_copying_a_block_of_any_size) {
 static void lend(TfLiteTensor *tensor, const void *block, size_t size) {
   if (tensor->allocation_type == kTfLiteDynamic) free(tensor->data.raw);
   free(tensor->dims);
-  tensor->dims = malloc(2 * sizeof(int));
+  tensor->dims = malloc(sizeof(TfLiteIntArray) + sizeof(int));
   if (!tensor->dims) abort();
   tensor->dims->size = 1;
   tensor->dims->data[0] = 2;

@@ -76,8 +76,8 @@ def test_defaults(model):
 
 
 def test_memory_is_the_models_own(tmp_path):
-    ballast = np.ones(1 << 25)  # getrusage would pass this process's peak on to the command
-    big = save(tmp_path / "big.tflite", echo("int8", [1 << 22]))
+    ballast = np.ones(1 << 24)  # getrusage would pass this process's peak on to the command
+    big = save(tmp_path / "big.tflite", echo("float64", [1 << 19]))
     found = report("bench", big, *QUICK)
     assert 1 << 22 <= found["model_memory_bytes"] < found["peak_memory_bytes"] < ballast.nbytes
 

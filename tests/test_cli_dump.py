@@ -1,13 +1,16 @@
 """twite dump."""
 
 import json
+import os
 import resource
+import signal
+import subprocess
 
 import numpy as np
 import pytest
 
 from support.builder import Model, Quant, encode
-from support.command import command, echo, needs_shared, refusal, save
+from support.command import COMMAND, command, echo, needs_shared, refusal, save
 from support.engines import SHARED
 from support.sequences import (
     doubling_loop,
@@ -126,6 +129,18 @@ def test_a_dump_replaces_the_last_one_only_when_whole(tmp_path):
     assert contents(out) == before
     command(*start)
     assert len(contents(out)) == 7 and contents(out)["notes.txt"] == b"mine"
+
+
+def test_an_interrupted_dump_leaves_nothing(tmp_path):
+    """The second sequence is a pipe, so the command waits there with the first one written."""
+    os.mkfifo(tmp_path / "pipe")
+    model, first = save(tmp_path / "model.tflite", recurrent()), input_flags(tmp_path)[:2]
+    arguments = [COMMAND, "dump", model, *first, "-i", tmp_path / "pipe", "-o", tmp_path / "out"]
+    with subprocess.Popen(arguments) as process, open(tmp_path / "pipe", "wb"):
+        assert len(contents(tmp_path / "out")) == 15
+        process.terminate()
+        assert process.wait() == -signal.SIGTERM
+    assert not contents(tmp_path / "out")
 
 
 def test_bad_usage(tmp_path):

@@ -128,13 +128,14 @@ def test_quantized_outputs(tmp_path):
     found = echoed(tmp_path, model, given, expected, "--max-error", 0.5, "--max-mse", 5 / 64)
     assert (found["max_error"], found["mse"]) == (0.5, 5 / 64)
     assert found["stored"] == {"max_error": 2, "mse": 5 / 4}
-    echoed(tmp_path, model, given, expected, "--max-error", 1, "--stored", status=1)
+    echoed(tmp_path, model, given, expected, "--max-steps", 1, status=1)
+    echoed(tmp_path, model, given, expected, "--max-steps", 2)
     echoed(tmp_path, model, given, expected, "--max-mse", 0.07, status=1)
 
     real = np.float32([0, 1, -2, 24.125])
     assert echoed(tmp_path, model, given, real)["max_error"] == 0.125
     start = ("eval", tmp_path / "echo.tflite", "-i", tmp_path / "x.npy", "-e")
-    assert "as int8" in refusal(*start, tmp_path / "y.npy", "--stored", "--max-error", 1)
+    assert "as int8" in refusal(*start, tmp_path / "y.npy", "--max-steps", 1)
     for file in (
         save(tmp_path / "y.bin", real.tobytes()),
         save(tmp_path / "y.txt", b"0 1 -2 24.125"),
@@ -208,6 +209,8 @@ def test_bad_usage(tmp_path, model):
         (flags + flags[2:4], "one golden file too many"),
         ([*flags[:2], "-e", "nothing=y.npy"], "hidden"),
         ([*flags, "--min-top1", 5], "need labelled images"),
+        ([*flags, "--max-steps", 1], "needs an integer output"),
+        (("--images", tmp_path, "--min-top1", 0.9), "take percent"),
         ([*flags, "--data", tmp_path], "do not go together"),
         ([*flags, "--name", "x"], "need an MLTS list"),
         (("--images", tmp_path, *CLOSE), "need golden outputs"),

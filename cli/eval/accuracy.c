@@ -31,7 +31,7 @@ typedef struct accuracy {
 static size_t score_count(const session *open, int position) {
   array output = description_of(twite_runner_output(open->runner, position));
   shape input = shape_of(twite_runner_input(open->runner, 0)), dims = output.shape;
-  if (dims.rank > 1 && input.rank > 3 && dims.dims[0] == input.dims[0]) dims.dims[0] = 1;
+  if (dims.rank > 1 && input.rank > 2 && dims.dims[0] == input.dims[0]) dims.dims[0] = 1;
   bool is_index = is_integer_type(output.type) && !output.quantization.count;
   size_t count = shape_count(dims);
   bool is_list = is_number_type(output.type) && shape_squeezed(dims).rank <= 1;

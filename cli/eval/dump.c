@@ -4,17 +4,11 @@
 
 #include "choice.h"
 #include "formats/npy.h"
-#include "staging.h"
 #include "twite_inspect.h"
 
 #define INDEX_NAME "index.json"
 
 enum { AS_NPY, AS_MLTS, AS_MLTS_10 };
-
-/* What an earlier dump in each format has left. */
-static const char *const patterns[] = {[AS_NPY] = "sequence_[0-9]*_step_[0-9]*_tensor_[0-9]*.npy",
-                                       [AS_MLTS] = "dump_[0-9]*_seq_[0-9]*_tensor_[0-9]*[0-9]",
-                                       [AS_MLTS_10] = "dump_[0-9]*_seq_[0-9]*_tensor_[0-9]*[0-9]"};
 
 static trial_choice choice;
 static struct {
@@ -37,7 +31,6 @@ static const option options[] = {
 
 typedef struct dump {
   trial tried;
-  staging stage;
   twite_observer observer;
   trial_place at;
   size_t calls; /* of subgraphs, so far in this step */
@@ -118,7 +111,7 @@ static bool write_tensor(dump *d, const subgraph_run *run, int index, int node, 
   if (!type_bits(values.type) || (!values.data && shape_count(values.shape))) return true;
   run->is_written[index] = true;
   phrase name = file_name(d, run, tensor, order);
-  char *path = staging_path(&d->stage, name.text);
+  char *path = format_text("%s/%s", asked.folder, name.text);
   bool written = write_values(path, values);
   free(path);
 
@@ -202,12 +195,21 @@ static json_t *index_of(const dump *d, const trial_tally *tally) {
 }
 
 /* MLTS's own tools expect nothing else in the folder, so its formats get no index. */
-static bool finish(dump *d, const trial_tally *tally) {
-  if (asked.format != AS_NPY) return staging_commit(&d->stage, patterns[asked.format], NULL);
-  char *path = staging_path(&d->stage, INDEX_NAME);
+static bool write_index(const dump *d, const trial_tally *tally) {
+  if (asked.format != AS_NPY) return true;
+  char *path = format_text("%s/%s", asked.folder, INDEX_NAME);
   bool written = write_json(path, index_of(d, tally));
   free(path);
-  return written && staging_commit(&d->stage, patterns[AS_NPY], INDEX_NAME);
+  return written;
+}
+
+/* Its files would pass for this one's. */
+static bool remove_earlier_dump(void) {
+  if (asked.format != AS_NPY) {
+    return remove_files(asked.folder, "dump_[0-9]*_seq_[0-9]*_tensor_[0-9]*[0-9]");
+  }
+  return remove_files(asked.folder, INDEX_NAME) &&
+         remove_files(asked.folder, "sequence_[0-9]*_step_[0-9]*_tensor_[0-9]*.npy");
 }
 
 static bool write_all(dump *d, bool as_json) {
@@ -215,7 +217,9 @@ static bool write_all(dump *d, bool as_json) {
   twite_inspect_observe(d->tried.open.runner, &d->observer);
   trial_tally tally;
   trial_visitor visitor = {before_step, after_step, d};
-  bool written = trial_run(&d->tried, choice.limits, &visitor, &tally) && finish(d, &tally);
+  hold_drafts();
+  bool written = release_drafts(trial_run(&d->tried, choice.limits, &visitor, &tally) &&
+                                write_index(d, &tally) && remove_earlier_dump());
   if (written && as_json) {
     print_json(index_of(d, &tally));
   } else if (written) {
@@ -242,9 +246,8 @@ static exit_status run(const arguments *given) {
   mlts_list list;
   size_t count;
   bool done = choose_trials(given, &choice, &list, &count) && check_usage(&list, count) &&
-              open_trial(&keeping, &choice, &list, 0, &d.tried) &&
-              staging_open(&d.stage, asked.folder) && write_all(&d, given->json);
-  staging_close(&d.stage);
+              open_trial(&keeping, &choice, &list, 0, &d.tried) && make_directory(asked.folder) &&
+              write_all(&d, given->json);
   json_decref(d.entries);
   trial_free(&d.tried);
   mlts_list_free(&list);

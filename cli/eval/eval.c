@@ -5,7 +5,7 @@
 #include "scoring.h"
 
 static trial_choice choice;
-static scoring asked = {.allowed = {-1, -1, false, -1, -1}};
+static scoring asked = {.allowed = {-1, -1, -1, -1, -1}};
 static const char *label_file;
 static bool has_real_goldens;
 
@@ -28,12 +28,12 @@ static const option options[] = {
      .low = 0.001},
     {0, "repeat", "N", "go through the sequences N times", .integer = &choice.limits.passes,
      .low = 1},
-    {0, "max-error", "E", "exit with 1 if any value is off by more than E",
+    {0, "max-error", "E", "exit with 1 if an output is off by more than E, in real values",
      .number = &asked.allowed.largest_error},
     {0, "max-mse", "E", "exit with 1 if an output's mean square error is above E",
      .number = &asked.allowed.mean_square_error},
-    {0, "stored", NULL, "those two count quantized outputs in stored steps, not in real values",
-     .flag = &asked.allowed.on_stored},
+    {0, "max-steps", "N", "exit with 1 if an integer output is off by more than N steps",
+     .integer = &asked.allowed.steps},
     {0, "min-top1", "PERCENT", "exit with 1 if top-1 accuracy is lower",
      .number = &asked.allowed.top_1, .high = 100},
     {0, "min-top5", "PERCENT", "exit with 1 if top-5 accuracy is lower",
@@ -73,7 +73,8 @@ bool run_scored(trial *tried, scoring *how, const trial_visitor *visitor) {
 }
 
 static bool limits_errors(void) {
-  return asked.allowed.largest_error >= 0 || asked.allowed.mean_square_error >= 0;
+  return asked.allowed.largest_error >= 0 || asked.allowed.mean_square_error >= 0 ||
+         asked.allowed.steps >= 0;
 }
 
 static bool limits_accuracy(void) { return asked.allowed.top_1 >= 0 || asked.allowed.top_5 >= 0; }
@@ -81,12 +82,17 @@ static bool limits_accuracy(void) { return asked.allowed.top_1 >= 0 || asked.all
 /* A tolerance that nothing is held against would always pass. */
 static bool check_tolerances(bool has_images, bool has_goldens) {
   if (limits_errors() && !has_goldens) {
-    return fail("--max-error and --max-mse need golden outputs, and not labelled images");
+    return fail("--max-error, --max-mse and --max-steps need golden outputs");
   }
   return !limits_accuracy() || has_images || fail("--min-top1 and --min-top5 need labelled images");
 }
 
+static bool is_fraction(double percent) { return percent > 0 && percent < 1; }
+
 static bool check_usage(const arguments *given, const mlts_list *list) {
+  if (is_fraction(asked.allowed.top_1) || is_fraction(asked.allowed.top_5)) {
+    return fail("--min-top1 and --min-top5 take percent: write 90, and not 0.9");
+  }
   size_t count = json_array_size(list->models), with_images = 0;
   for (size_t i = 0; i < count; i++) with_images += mlts_has_images(list, i);
   if (count) return check_tolerances(with_images > 0, with_images < count);

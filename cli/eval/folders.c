@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/growth.h"
 
@@ -91,3 +93,15 @@ static bool descend(const char *folder, const ancestor *parent, path_list *files
 }
 
 bool list_files_under(const char *folder, path_list *files) { return descend(folder, NULL, files); }
+
+bool remove_files(const char *folder, const char *pattern) {
+  path_list entries = {0};
+  bool removed = list_folder(folder, &entries);
+  for (size_t i = 0; removed && i < entries.count; i++) {
+    const char *path = entries.paths[i];
+    removed = fnmatch(pattern, base_name(path), 0) != 0 || unlink(path) == 0 ||
+              fail("%s: cannot remove the file: %s", path, strerror(errno));
+  }
+  paths_free(&entries);
+  return removed;
+}

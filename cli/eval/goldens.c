@@ -145,28 +145,26 @@ static void print_output(const trial *tried, int position, const output_score *s
              name ? name : "");
 }
 
+static void check_limit(scoring *how, const char *figure, double found, double limit, phrase name) {
+  if (limit < 0) return;
+  verdict_check(&how->checks, found <= limit, "the %s is %.6g, above %g, in %s", figure, found,
+                limit, name.text);
+}
+
 static bool check_output(const trial *tried, int position, const output_score *score,
                          scoring *how) {
   const twite_tensor *output = twite_runner_output(tried->open.runner, position);
   phrase name = port_text("output", position, output);
   const tolerances *allowed = &how->allowed;
-  bool on_stored = allowed->on_stored && description_of(output).quantization.count;
-  if (on_stored && !has_stored_errors(score, output)) {
-    return fail("--stored needs the golden values of %s as %s", name.text,
-                twite_type_name(twite_tensor_type(output)));
-  }
-  const error_sums *sums = on_stored ? &score->total.stored : &score->total.real;
-  if (allowed->largest_error >= 0) {
-    verdict_check(&how->checks, largest_error(sums) <= allowed->largest_error,
-                  "the largest error is %.6g, above %g, in %s", largest_error(sums),
-                  allowed->largest_error, name.text);
-  }
-  if (allowed->mean_square_error >= 0) {
-    verdict_check(&how->checks, mean_square_error(sums) <= allowed->mean_square_error,
-                  "the mean square error is %.6g, above %g, in %s", mean_square_error(sums),
-                  allowed->mean_square_error, name.text);
-  }
-  return true;
+  const error_sums *real = &score->total.real;
+  check_limit(how, "largest error", largest_error(real), allowed->largest_error, name);
+  check_limit(how, "mean square error", mean_square_error(real), allowed->mean_square_error, name);
+  array described = description_of(output);
+  if (allowed->steps < 0 || !is_integer_type(described.type)) return true;
+  const error_sums *stored = described.quantization.count ? &score->total.stored : real;
+  check_limit(how, "largest error in steps", largest_error(stored), allowed->steps, name);
+  return stored->count == real->count || fail("--max-steps needs the golden values of %s as %s",
+                                              name.text, twite_type_name(described.type));
 }
 
 static void report_measures(const golden_scores *scores, scoring *how) {
@@ -195,10 +193,18 @@ static bool report(const golden_scores *scores, scoring *how) {
 }
 
 bool score_goldens(trial *tried, scoring *how) {
-  int count = tried->open.output_count, checked = 0;
-  for (int i = 0; i < count; i++) checked += is_checked(tried, i);
+  int count = tried->open.output_count, checked = 0, integers = 0;
+  for (int i = 0; i < count; i++) {
+    if (!is_checked(tried, i)) continue;
+    checked++;
+    integers += is_integer_type(twite_tensor_type(twite_runner_output(tried->open.runner, i)));
+  }
   if (!checked) {
     return fail("there are no golden outputs: give them with -e, or with --data as output_N files");
+  }
+  /* In a list, it is meant for the other models. */
+  if (how->allowed.steps >= 0 && !integers && !tried->name) {
+    return fail("--max-steps needs an integer output; for these, use --max-error");
   }
   golden_scores scores = {tried, .outputs = allocate((size_t)count, sizeof *scores.outputs)};
   bool scored =

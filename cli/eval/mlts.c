@@ -142,6 +142,7 @@ static bool open_model(const entry *e, session_options options) {
   const char *shapes[] = {size.text};
   if (!options.shapes.count) options.shapes = (text_list){shapes, *size.text != '\0'};
   if (!session_open(&e->tried->open, &options)) return false;
+  if (!e->tried->open.input_count) return fail_entry(e, "%s has no input", options.model);
   twite_type type = twite_tensor_type(twite_runner_input(e->tried->open.runner, 0));
   double own_size = (double)type_bits(type) / 8, stated_size = own_size;
   if (!number_at(e, e->model, "dataSize", &stated_size)) return false;

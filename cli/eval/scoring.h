@@ -8,9 +8,9 @@
 
 /* Each is negative if there is none. */
 typedef struct tolerances {
-  double largest_error, mean_square_error;
-  bool on_stored;      /* rather than on real values */
-  double top_1, top_5; /* in percent */
+  double largest_error, mean_square_error; /* of real values */
+  int steps;                               /* of an integer output's stored values */
+  double top_1, top_5;                     /* in percent */
 } tolerances;
 
 typedef struct scoring {

@@ -183,7 +183,7 @@ def test_text_as_people_save_it(tmp_path):
 @pytest.mark.parametrize(
     ("given", "expected", "message"),
     [
-        (bytes(25), bytes(24), "25 bytes, which is not a whole number of steps"),
+        (bytes(25), bytes(24), "25 bytes, but input 0 't0', in 2 whole steps, takes 48"),
         (bytes(23), bytes(24), "has 23 bytes"),
         (bytes(48), bytes(24), "in step 2 of the 2"),
         (bytes(24), bytes(48), "has 12 float32 values"),

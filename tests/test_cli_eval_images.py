@@ -112,6 +112,7 @@ def test_names_of_folders(tmp_path, folders, flags):
         "\ufeffyak \r\n\r\nSea Lion\r\n",
         "a,10.png 1\nb/../a 9.png 7",
         '\ufeffMy set\r\n"file";"label"\r\n"a,10.png";"Sea Lion"\r\n;\r\n"a 9.png";"yak";\r\n',
+        ',Label,file,note\n0,7,a 9.png,\n1,1,"a,10.png",blurred\n',
         "# name, class\na 9.png,\t7\n\na,10.png: 1\n",
     ],
 )

@@ -139,7 +139,7 @@ def test_inception_scales_and_quantizes_as_the_list_says(tmp_path, quant):
         ({"dataSize": 1}, '"dataSize" is 1, but'),
         ({"baselineSec": "fast"}, '"baselineSec" must be a number'),
         ({"inputSize": [1, -3]}, '"inputSize" must list'),
-        ({"inputSize": [1, 5]}, "not a whole number of steps"),
+        ({"inputSize": [1, 5]}, "in 4 whole steps, takes 80"),
         ({"inputOutputs": []}, "at least one sequence"),
         ({"inputOutputs": [7]}, '"input" must be the name of a file'),
         ({"inputOutputs": [{"input": "a", "output": "b"}]}, "1 outputs, but the model has 2"),

@@ -121,21 +121,71 @@ static const char *after_image(const char *line) {
 
 static bool is_blank(const char *line) { return !line[strspn(line, SEPARATORS)]; }
 
+/* What a heading says about the lines below it. */
+typedef struct table_layout {
+  char delimiter; /* 0 if no heading names a column of labels */
+  size_t label_column;
+} table_layout;
+
+/* The text of a column, or NULL beyond the last. */
+static char *cell(const char *line, char delimiter, size_t column) {
+  bool is_quoted = false;
+  for (const char *start = line, *at = line;; at++) {
+    is_quoted ^= *at == '"';
+    if (*at && (is_quoted || *at != delimiter)) continue;
+    if (column-- == 0) return field(start, at);
+    if (!*at) return NULL;
+    start = at + 1;
+  }
+}
+
+static void read_heading(const char *line, table_layout *layout) {
+  static const char *const titles[] = {"label", "labels", "class", "category", "target"};
+  char delimiter = line[strcspn(line, "\t,;")], *title;
+  for (size_t column = 0; delimiter && (title = cell(line, delimiter, column)); column++) {
+    for (size_t i = 0; !layout->delimiter && i < COUNT(titles); i++) {
+      if (strcasecmp(title, titles[i]) == 0) *layout = (table_layout){delimiter, column};
+    }
+    free(title);
+  }
+}
+
+/* Each stays NULL if the line lacks it. */
+static void split_pair(const char *line, table_layout layout, char **name, char **label) {
+  const char *split = layout.delimiter ? NULL : after_image(line);
+  if (split) *name = field(line, split), *label = field(split, strchr(split, '\0'));
+  if (!layout.delimiter) return;
+  *label = cell(line, layout.delimiter, layout.label_column);
+  for (size_t column = 0; (*name = cell(line, layout.delimiter, column)); column++) {
+    if (names_image(*name, strlen(*name), COUNT(extensions))) return;
+    free(*name);
+  }
+}
+
 /* Whatever comes before the first image is a heading. */
 static bool add_pairs(const char *folder, const labels *lines, json_t *places, dataset *set) {
-  for (size_t i = 0; i < lines->line_count; i++) {
-    const char *line = lines->lines[i], *split = after_image(line);
-    if (is_blank(line) || *line == '#' || (!split && !set->count)) continue;
-    if (!split || is_blank(split)) {
-      return fail("%s: line %zu is '%s', but must be an image and its label", set->source, i + 1,
-                  line);
+  table_layout layout = {0};
+  bool added = true;
+  for (size_t i = 0; added && i < lines->line_count; i++) {
+    const char *line = lines->lines[i];
+    if (is_blank(line) || *line == '#') continue;
+    if (!set->count && !after_image(line)) {
+      read_heading(line, &layout);
+      continue;
     }
-    char *name = field(line, split);
-    char *path = *name == '/' ? format_text("%s", name) : format_text("%s/%s", folder, name);
-    add_image(set, places, path, field(split, strchr(split, '\0')));
+    char *name = NULL, *label = NULL;
+    split_pair(line, layout, &name, &label);
+    added = name && label && *label;
+    if (added) {
+      char *path = *name == '/' ? format_text("%s", name) : format_text("%s/%s", folder, name);
+      add_image(set, places, path, label);
+    } else {
+      notice("%s: line %zu is '%s', but must be an image and its label", set->source, i + 1, line);
+      free(label);
+    }
     free(name);
   }
-  return set->count || fail("%s: the file lists no images", set->source);
+  return added && (set->count || fail("%s: the file lists no images", set->source));
 }
 
 static double mlts_number(const char *path) {

@@ -44,7 +44,8 @@ static bool place_golden(trial *tried, size_t *counts, int position, const char 
 }
 
 /* As with inputs, plain files take turns among the outputs that are never named, and a .npz file
- * serves all of those. Outputs may go without only if the others are named. */
+ * serves all of those unless there is a file for each. Outputs may go without only if the others
+ * are named. */
 static bool deal_goldens(trial *tried, text_list plain, size_t *counts) {
   int outputs = tried->open.output_count, *takers = allocate((size_t)outputs, sizeof *takers);
   size_t taker_count = 0, dealt = 0;
@@ -53,10 +54,11 @@ static bool deal_goldens(trial *tried, text_list plain, size_t *counts) {
   }
   bool even = taker_count || !plain.count ||
               fail("%s is one golden file too many: every output has its own", plain.items[0]);
+  bool may_share = plain.count != taker_count * tried->count;
   for (size_t i = 0; even && taker_count && i < plain.count; i++) {
     do {
       even = place_golden(tried, counts, takers[dealt++ % taker_count], plain.items[i]);
-    } while (even && has_extension(plain.items[i], ".npz") && dealt % taker_count);
+    } while (even && may_share && has_extension(plain.items[i], ".npz") && dealt % taker_count);
   }
   free(takers);
   for (int i = 0; even && i < outputs; i++) {

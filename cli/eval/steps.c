@@ -78,14 +78,9 @@ static void divide_array(shape found, shape declared, const array_request *reque
   steps->count = shape_count(found) / shape_count(steps->step_shape);
 }
 
-static bool divide_evenly(const array_request *request, size_t size, size_t step_size,
-                          const char *unit, input_steps *steps) {
-  if (size <= step_size || !step_size) return true;
-  steps->count = size / step_size;
-  return size % step_size == 0 ||
-         fail("%s has %zu %s, which is not a whole number of steps: %s takes %zu, for %s %s",
-              steps->path, size, unit, request->subject.text, step_size,
-              twite_type_name(request->wanted.type), shape_text(request->wanted.shape).text);
+/* Rounded up, so that reading the file finds what is wrong with it. */
+static size_t steps_in(size_t size, size_t step_size) {
+  return size && step_size ? (size - 1) / step_size + 1 : 1;
 }
 
 /* Sets the count and the shape of the steps, and the shape `whole` in which to read them all. */
@@ -93,24 +88,23 @@ static bool count_steps(const session *open, const array_request *request, bytes
                         file_format format, input_steps *steps, shape *whole) {
   array wanted = request->wanted;
   size_t count = shape_count(wanted.shape);
-  bool counted = true;
   if (format == FORMAT_NPY) {
     array found;
-    counted = npy_parse(steps->path, file, &found);
+    bool parsed = npy_parse(steps->path, file, &found);
     free(found.data);
     shape declared = declared_shape_of(twite_runner_input(open->runner, request->position));
-    if (counted) divide_array(found.shape, declared, request, steps);
+    if (parsed) divide_array(found.shape, declared, request, steps);
     *whole = found.shape;
-    return counted;
+    return parsed;
   }
   if (format == FORMAT_TEXT) {
-    counted = divide_evenly(request, text_value_count(file, wanted.type), count, "values", steps);
+    steps->count = steps_in(text_value_count(file, wanted.type), count);
   } else if (format == FORMAT_RAW && count * type_bits(wanted.type) % 8 == 0) {
-    counted = divide_evenly(request, file.size, array_bytes(wanted), "bytes", steps);
+    steps->count = steps_in(file.size, array_bytes(wanted));
   }
   *whole = (shape){2, {(int32_t)steps->count, (int32_t)count}};
-  return counted && (steps->count == 1 || (steps->count | count) <= INT32_MAX ||
-                     fail("%s: the file is too large", steps->path));
+  return steps->count == 1 || (steps->count | count) <= INT32_MAX ||
+         fail("%s: the file is too large", steps->path);
 }
 
 static bool read_steps(session *open, const array_request *request, bytes file, file_format format,
@@ -129,6 +123,7 @@ static bool read_steps(session *open, const array_request *request, bytes file, 
     return fail("%s: %s has a scale for each channel, so real values must come one step to a file",
                 steps->path, request->subject.text);
   }
+  phrase_add(&all.subject, ", in %zu whole steps,", steps->count);
   return parse_array(steps->path, file, &all, &as_found, &steps->values);
 }
 

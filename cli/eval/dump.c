@@ -53,7 +53,7 @@ static bool write_raw_strings(const char *path, array values) {
   bytes *pieces = allocate(count + 1, sizeof *pieces);
   header[0] = (int32_t)count;
   pieces[0] = (bytes){(char *)header, offset};
-  for (size_t i = 0; i < count; offset += strings[i++].size) {
+  for (size_t i = 0; strings && i < count; offset += strings[i++].size) {
     header[i + 1] = (int32_t)offset;
     pieces[i + 1] = (bytes){(char *)strings[i].bytes, strings[i].size};
   }

@@ -330,3 +330,18 @@ def test_networks_split_at_random(seed):
         x = foreign(n, n.grow(x, [*blocks.MOVEMENT, *blocks.PRODUCTS], 2))
     n.finish(x)
     assert left_to_litert(checked(n, num_threads=2)) == ["ADD"] * 3
+
+
+def test_a_delegate_that_comes_after_litert_has_prepared_its_kernels():
+    """Those have left results as constants, and others as sized while running."""
+    n = Network("float32")
+    x = n.conv(n.start(1, 4, 4, 3), 2, 1, w=halves(n, [2, 1, 1, 3]))
+    size = apply(n, "SHAPE", x, type="int32", option=options("ShapeOptions", outType=2))
+    n.output(apply(n, "RESHAPE", foreign(n, x), size), size)
+    ours, theirs, delegate = on_litert(n.build(), "plain"), on_litert(n.build()), load()
+    results(ours, n.feeds)
+    ours._interpreter.ModifyGraphWithDelegate(delegate._get_native_delegate_pointer())
+    assert left_to_litert(ours) == ["ADD"]
+    for shape in [(1, 4, 4, 3), (2, 5, 3, 3)]:
+        image = n.values("float32", shape)
+        assert_close(run(ours, image), run(theirs, image))

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "replaced/tools.h"
 #include "twite_inspect.h"
 
 extern const command bench_command, eval_command, compare_command, dump_command;
@@ -66,11 +67,21 @@ static exit_status dispatch(int argc, char **argv) {
   return EXIT_BAD_INPUT;
 }
 
+/* Through a link of its name, the command takes the place of another tool. */
+static int run_by_name(int argc, char **argv) {
+  const char *path = argc > 0 ? argv[0] : "", *slash = strrchr(path, '/');
+  const char *name = slash ? slash + 1 : path;
+  if (strcmp(name, "ExecuteNetwork") == 0) return execute_network_main(argc, argv);
+  /* The official builds have names such as linux_x86-64_benchmark_model. */
+  if (strstr(name, "benchmark_model")) return benchmark_model_main(argc, argv);
+  return (int)dispatch(argc, argv);
+}
+
 int main(int argc, char **argv) {
   setlocale(LC_CTYPE, "C.UTF-8"); /* Names in models are UTF-8 wherever they are shown. */
   signal(SIGXFSZ, SIG_IGN);       /* A file size limit is then an error like a full disk. */
-  exit_status status = dispatch(argc, argv);
-  if (fflush(stdout) == 0 && !ferror(stdout)) return (int)status;
+  int status = run_by_name(argc, argv);
+  if (fflush(stdout) == 0 && !ferror(stdout)) return status;
   notice("cannot write to standard output: %s", strerror(errno));
   return EXIT_BAD_INPUT;
 }

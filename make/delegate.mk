@@ -6,7 +6,7 @@ OLD_LITERT := build/litert-$(OLD_LITERT_VERSION)
 .PHONY: test-delegate
 test: test-delegate
 
-test-delegate: build-everything $(OLD_LITERT)
+test-delegate: build-everything opencl-driver $(OLD_LITERT)
 	PYTHONPATH=$(OLD_LITERT):python TWITE_LIBRARY=build/libtwite.so \
 	  $(TOOLS)/python -m pytest -q tests/delegate
 

@@ -272,9 +272,9 @@ def test_backends_are_a_list_of_preferences():
     assert "--compute is required" in tool(*run, status=1).stdout
 
 
-def test_a_missing_gpu_is_passed_over_only_for_another_backend(tmp_path):
+def test_a_missing_gpu_is_passed_over_only_for_another_backend():
     run = ["ExecuteNetwork", "-m", "pair.tflite", "-d", "a,b", "-c"]
-    environment = os.environ | {"OCL_ICD_VENDORS": str(tmp_path)}
+    environment = os.environ | {"TWITE_OPENCL_LIBRARY": "libmissing.so"}
     assert "sum: 1.5" in tool(*run, "GpuAcc,CpuAcc", env=environment).stdout
     output = tool(*run, "GpuAcc", env=environment, status=1).stdout
     assert "Fatal: None of the preferred backends [GpuAcc ]" in output

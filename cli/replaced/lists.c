@@ -45,9 +45,10 @@ bool translate_backends(text_list names, const char **backends) {
     const char *backend = backend_named(names.items[i]);
     phrase_add(&given, "%s ", names.items[i]);
     if (!backend) log_warning("there is no backend '%s'", names.items[i]);
-    if (backend && !strstr(list.text, backend)) phrase_add(&list, "%s,", backend);
+    if (backend && !strstr(list.text, backend))
+      phrase_add(&list, *list.text ? ",%s" : "%s", backend);
   }
-  *backends = lasting(format_text("%scpu", list.text));
+  *backends = lasting(format_text("%s", list.text));
   return *list.text || fail(
                            "None of the preferred backends [%s] are supported. Current platform "
                            "provides [CpuAcc CpuRef GpuAcc ]",

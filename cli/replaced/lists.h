@@ -13,7 +13,7 @@ void split_into(text_list *list, const char *text, char separator);
 bool is_shape_text(const char *text);
 
 /* twite's list for backends that may have Arm NN's names. Unknown ones are passed over with a
- * warning, and it is an error if none is left. `cpu` takes what the others decline. */
+ * warning, and it is an error if none is left. */
 bool translate_backends(text_list names, const char **backends);
 
 #endif

@@ -143,7 +143,7 @@ static bool read_backends(void) {
   }
   if (!given.compute.count) return fail("--compute is required; see 'ExecuteNetwork --help'");
   if (!translate_backends(given.compute, backends)) return false;
-  job.needs_gpu = strcmp(*backends, "opencl,cpu") == 0; /* a `cpu` that was named comes twice */
+  job.needs_gpu = strcmp(*backends, "opencl") == 0;
   return true;
 }
 

@@ -204,7 +204,10 @@ static bool read_delegate_option(const char *pair) {
   if (strcmp(key, "backends") == 0) {
     static text_list names;
     split_into(&names, value, ',');
-    return translate_backends(names, &job.session.engine.backends);
+    const char *listed;
+    if (!translate_backends(names, &listed)) return false;
+    job.session.engine.backends = lasting(format_text("%s,cpu", listed)); /* as in the delegate */
+    return true;
   }
   if (strcmp(key, "number-of-threads") == 0) {
     char *end;

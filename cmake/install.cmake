@@ -45,11 +45,12 @@ set(CPACK_COMPONENTS_ALL twite tflite)
 
 if(TWITE_CLI)
   install(TARGETS twite_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT twite)
-  # The command writes its own manual page, which a cross build cannot have it do.
-  install(FILES ${PROJECT_BINARY_DIR}/twite.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
-    COMPONENT twite OPTIONAL)
+  if(NOT CMAKE_CROSSCOMPILING) # the command writes its own manual page
+    install(FILES ${PROJECT_BINARY_DIR}/twite.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
+      COMPONENT twite)
+  endif()
   install(FILES ${PROJECT_BINARY_DIR}/ExecuteNetwork ${PROJECT_BINARY_DIR}/benchmark_model
-    DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT aliases EXCLUDE_FROM_ALL OPTIONAL)
+    DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT aliases EXCLUDE_FROM_ALL)
   list(APPEND CPACK_COMPONENTS_ALL aliases)
 endif()
 
@@ -70,8 +71,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_TWITE_PACKAGE_NAME twite)
-set(CPACK_DEBIAN_TWITE_DESCRIPTION "The library, its header, the delegate for LiteRT and the command.")
+set(CPACK_DEBIAN_TWITE_DESCRIPTION "The library, its header, the LiteRT delegate and the command.")
 set(CPACK_DEBIAN_TFLITE_DESCRIPTION "The engine as libtensorflowlite_c.so, with headers to match.")
-set(CPACK_DEBIAN_ALIASES_DESCRIPTION "The command under the names ExecuteNetwork and benchmark_model.")
+set(CPACK_DEBIAN_ALIASES_DESCRIPTION "The command as ExecuteNetwork and as benchmark_model.")
 set(CPACK_DEBIAN_ALIASES_PACKAGE_DEPENDS "twite (= ${PROJECT_VERSION})")
 include(CPack)

@@ -8,9 +8,7 @@ typedef struct lite_slot {
   TfLiteTensor tensor;
   twite_tensor *source;
   struct lite_slot *next;
-  /* What `tensor.data` was last set to. Clients point it at buffers of their own to spare a copy.
-   */
-  void *published;
+  void *published; /* what `tensor.data` was set to; clients may point it at their own buffers */
   bool is_input, is_output;
 } lite_slot;
 

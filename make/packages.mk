@@ -1,0 +1,19 @@
+#   make packages        Debian packages, a wheel and an sdist, in dist/
+#   make test-packages   install from each kind of package, outside the checkout, and run a model
+
+.PHONY: packages test-packages package-tools
+
+packages: all package-tools
+	cpack --config build/CPackConfig.cmake -B build/cpack
+	mkdir -p dist
+	cp build/cpack/*.deb dist
+	$(TOOLS)/python -m build --outdir dist
+
+test: test-packages
+
+test-packages: build-everything package-tools
+	@$(INSTALL) ccache git
+	$(PYTEST) tests/packages/installs.py
+
+package-tools: $(VENV)/installed
+	@$(INSTALL) dpkg-dev file

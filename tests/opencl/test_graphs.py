@@ -6,6 +6,7 @@ import runpy
 import numpy as np
 import pytest
 
+from support import random_networks as blocks
 from support.cases import SEEDS, assert_close
 from support.engines import ROOT, kernels, on_litert, on_twite, results
 from support.graphs import apply, run
@@ -41,6 +42,21 @@ def test_random_networks(family, variant):
             assert_close(got, wanted, 2e-4)
             compared += 1
     assert compared >= SEEDS // 2
+
+
+@in_all_types
+def test_random_networks_that_the_cpu_has_a_share_in(variant):
+    """Its views and fusions meet the device's copies."""
+    shared = 0
+    for seed in range(2 * SEEDS):
+        n = blocks.RandomNetwork(variant, seed)
+        x = RANDOM["large_image"](n)
+        for _ in range(2):
+            x = n.conv(n.grow(x, blocks.MOVEMENT, 1), 24, 3)
+            x = n.layer("REVERSE_V2", [x, n.constant("int32", [1])], x.shape, quant=x.quant)
+        n.finish(n.grow(x, blocks.MOVEMENT, 2))
+        shared += partition_count(like_cpu(n, 2e-4, backends="opencl,cpu")) > 1
+    assert shared >= SEEDS // 2
 
 
 @in_all_types

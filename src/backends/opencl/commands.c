@@ -50,10 +50,11 @@ static tw_cl_handle memory_of(const tw_cl_value *value) {
 
 /* Not every driver takes a null buffer, so the parameters stand in for those that are not read. */
 static int32_t set_arguments(const tw_cl_api *api, const tw_cl_command *command) {
-  int32_t status = 0;
+  int32_t status =
+      api->SetKernelArg(command->kernel, 0, sizeof(tw_cl_handle), &command->parameters);
   for (uint32_t i = 0; i < TW_CL_ARGUMENTS && !status; i++) {
-    tw_cl_handle memory = memory_of(command->values[command->values[i] ? i : TW_CL_PARAMETERS]);
-    status = api->SetKernelArg(command->kernel, i, sizeof memory, &memory);
+    tw_cl_handle memory = command->values[i] ? memory_of(command->values[i]) : command->parameters;
+    status = api->SetKernelArg(command->kernel, i + 1, sizeof memory, &memory);
   }
   return status;
 }
@@ -82,7 +83,7 @@ static tw_cl_handle queue_for(const batch *b, bool is_timed, twite_error *error)
 
 static int32_t enqueue(const tw_cl_api *api, tw_cl_handle queue, const tw_cl_command *command,
                        tw_cl_handle *event) {
-  if (command->kernel) {
+  if (!command->tensor) {
     return api->EnqueueNDRangeKernel(queue, command->kernel, 1, NULL, &command->work_items,
                                      &command->group_size, 0, NULL, event);
   }

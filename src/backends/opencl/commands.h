@@ -15,9 +15,8 @@ typedef struct tw_cl_value {
   size_t last_command;
 } tw_cl_value;
 
-/* Of every kernel, in order. */
+/* Of every kernel, in order, after its parameters. */
 enum {
-  TW_CL_PARAMETERS,
   TW_CL_OUTPUT,
   TW_CL_FIRST_OPERAND,
   TW_CL_SECOND_OPERAND,
@@ -35,7 +34,7 @@ typedef struct tw_cl_command {
   tw_cl_value *values[TW_CL_ARGUMENTS];
   /* Either a tensor, which is uploaded to the output or downloaded from the input, or a kernel. */
   const tw_tensor *tensor;
-  tw_cl_handle kernel;
+  tw_cl_handle kernel, parameters;
   size_t work_items, group_size;
   tw_cl_handle event; /* only during a run */
 } tw_cl_command;

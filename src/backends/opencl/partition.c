@@ -133,8 +133,9 @@ bool tw_cl_append(tw_cl_partition *partition, tw_cl_launch *launch) {
   command->work_items = tw_round_up((size_t)p->items * (size_t)p->team_size, command->group_size);
   command->multiply_adds = launch->multiply_adds;
   memcpy(command->values, launch->values, sizeof command->values);
-  command->values[TW_CL_PARAMETERS] = tw_cl_table(partition, p, sizeof *p);
-  return !partition->has_failed;
+  const tw_cl_value *parameters = tw_cl_table(partition, p, sizeof *p);
+  if (parameters) command->parameters = parameters->memory;
+  return parameters;
 }
 
 void tw_cl_form_teams(tw_cl_launch *launch, size_t items, size_t terms) {

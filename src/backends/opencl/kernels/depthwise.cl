@@ -15,7 +15,7 @@ KERNEL {
   int left = 4 * take(&batch, quads(p->width.output)), top = take(&batch, p->height.output);
   /* Then each tap reads three of the pixels that the one before it did. */
   bool slides = p->width.dilation == stride;
-  sum4 sum0 = 0, sum1 = 0, sum2 = 0, sum3 = 0;
+  sum4 sum0 = first_sum(extra, channel), sum1 = sum0, sum2 = sum0, sum3 = sum0;
   for (int row = 0; row < p->height.filter; row++) {
     int y = top * p->height.stride + row * p->height.dilation - p->height.padding;
     if (y < 0 || y >= p->height.input) continue;

@@ -46,17 +46,23 @@ sum4 add_products(sum4 sum, factor4 a, factor4 b) {
   return MAD(JOIN(convert_, JOIN(SUM, 4))(a), JOIN(convert_, JOIN(SUM, 4))(b), sum);
 }
 
+/* Sums start from their bias, as the cpu backend's do, unless it is in other units than they are. */
+sum4 first_sum(global const int *extra, int column) {
+#if INPUT_SIZE > 1 && IS_SCALED
+  return 0;
+#else
+  return JOIN(as_, JOIN(SUM, 4))(LOAD(int, extra + column));
+#endif
+}
+
 /* From the sums for four columns to the layer's own results. */
 float4 complete(constant tw_cl_parameters *p, global const int *extra, sum4 sum, int column) {
-  int4 bias = LOAD(int, extra + column);
+  float4 result = convert_float4(sum);
 #if IS_SCALED
-  float4 scale = as_float4(LOAD(int, extra + p->epilogue.columns + column));
+  result *= as_float4(LOAD(int, extra + p->epilogue.columns + column));
 #endif
-#if INPUT_SIZE == 1
-  return limit(convert_float4(as_int4(as_uint4(sum) + as_uint4(bias))) * scale, &p->range);
-#elif IS_SCALED
-  return limit(sum * scale + as_float4(bias), &p->range);
-#else
-  return limit(sum + as_float4(bias), &p->range);
+#if INPUT_SIZE > 1 && IS_SCALED
+  result += as_float4(LOAD(int, extra + column));
 #endif
+  return limit(result, &p->range);
 }

@@ -65,7 +65,10 @@ KERNEL {
   int depth = g->depth, weight_stride = g->weight_stride;
   int first_input = offset_of(&g->inputs, part);
   int first_weight = offset_of(&g->weights, part) + column;
-  sum8 sum0 = 0, sum1 = 0, sum2 = 0, sum3 = 0;
+  int count = min(g->columns - column, TW_CL_TILE_COLUMNS);
+  column += part * g->part_columns;
+  sum8 sum0 = (sum8)(first_sum(extra, column), first_sum(extra, column + 4));
+  sum8 sum1 = sum0, sum2 = sum0, sum3 = sum0;
 
 #if WINDOWED
   int4 x = take_each(&rows, p->width.steps), y = take_each(&rows, p->height.steps);
@@ -115,8 +118,6 @@ KERNEL {
 
   /* The sums rotate through one copy of the epilogue: an array would leave the registers. */
   rows += part * g->part_rows;
-  int count = min(g->columns - column, TW_CL_TILE_COLUMNS);
-  column += part * g->part_columns;
   for (int r = 0; r < TW_CL_TILE_ROWS; r++) {
     for (int c = 0; exists.x && c < count; c += 4, sum0.lo = sum0.hi) {
       FINISH(complete(p, extra, sum0.lo, column + c), rows.x, column + c, count - c);

@@ -1,7 +1,6 @@
 """The delegate's options, threads and lifetime."""
 
 import ctypes
-import gc
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -42,8 +41,8 @@ def lines_of_twite(capfd):
     return [line for line in capfd.readouterr().err.splitlines() if line.startswith("twite: ")]
 
 
-def thread_count():
-    return len(os.listdir("/proc/self/task"))
+def threads():
+    return set(os.listdir("/proc/self/task"))
 
 
 def one_layer():
@@ -134,23 +133,21 @@ def test_a_name_cannot_steer_the_terminal(capfd):
 @pytest.mark.parametrize("hosts, ours, workers", [(1, 0, 0), (3, 0, 2), (3, 1, 0), (1, 4, 3)])
 def test_partitions_share_their_workers(hosts, ours, workers):
     n = sandwich()
-    gc.collect()
-    before = thread_count()
+    before = threads()
     interpreter = on_delegate(n.build(), load(number_of_threads=ours), num_threads=hosts)
     results(interpreter, n.feeds)
     assert len(partitions(interpreter)) == 2
-    assert thread_count() - before == workers
+    assert len(threads() - before) == workers
 
 
 def test_a_new_thread_count_takes_effect():
     n = sandwich()
     interpreter = on_delegate(n.build())
     wanted = results(interpreter, n.feeds)
-    gc.collect()
-    before = thread_count()
+    before = threads()
     interpreter._interpreter.SetNumThreads(3)
     assert_close(results(interpreter, n.feeds), wanted)
-    assert thread_count() - before == 2
+    assert len(threads() - before) == 2
 
 
 def test_one_delegate_serves_interpreters_on_several_threads():

@@ -32,11 +32,6 @@ static bool check(tw_call *call) {
              "detections_per_class must be positive");
   TW_REQUIRE(call, o->nms_iou_threshold > 0 && o->nms_iou_threshold <= 1,
              "nms_iou_threshold is %g, but must be above 0 and at most 1", o->nms_iou_threshold);
-  /* The results are floats, even where a quantized file declares them otherwise. */
-  for (int i = 0; i < call->output_count; i++) {
-    call->outputs[i]->type = TWITE_FLOAT32;
-    tw_tensor_set_shape(call->outputs[i], &call->outputs[i]->shape);
-  }
   return true;
 }
 
@@ -233,6 +228,7 @@ static bool run(tw_call *call) {
 }
 
 #define REAL "float32|quint8|qint8 "
+/* Import makes the results floats, even where a quantized file declares them otherwise. */
 const tw_op tw_op_DETECTION_POSTPROCESS = {
     .types = REAL REAL REAL "> any any any any",
     .options = &layout,

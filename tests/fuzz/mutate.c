@@ -1,7 +1,7 @@
 /* Chooses the changes, and joins two models. */
 #include "mutate.h"
 
-#include "base/numeric.h"
+#include "ops/table.h"
 
 static bool find_site(part *root, bool is_main, site *at) {
   part *subgraphs = field(root, MODEL_SUBGRAPHS, '[');
@@ -37,6 +37,43 @@ static void change_outputs(const site *at) {
   append_number(at->outputs, (int64_t)below(at->tensors->count));
 }
 
+static void copy_ports(const site *from, const part *ports, part *tensors, part *copies) {
+  for (size_t i = 0; i < ports->count; i++) {
+    size_t index = (size_t)item(ports, i) % from->tensors->count;
+    append_number(copies, append_table(tensors, copy_part(from->tensors->children[index])));
+  }
+}
+
+/* A new main subgraph calls the old one: as a composite, which is inlined, or as the only case. */
+static void wrap_in_call(part *root) {
+  site callee;
+  if (!find_site(root, true, &callee)) return;
+  part *subgraphs = root->children[MODEL_SUBGRAPHS], *caller = new_part('{', 0);
+  int64_t moved = append_table(subgraphs, subgraphs->children[0]);
+  subgraphs->children[0] = caller;
+  part *tensors = field(caller, GRAPH_TENSORS, '['), *node = new_part('{', 0);
+  copy_ports(&callee, callee.inputs, tensors, field(caller, GRAPH_INPUTS, 'i'));
+  copy_ports(&callee, callee.outputs, tensors, field(caller, GRAPH_OUTPUTS, 'i'));
+  tw_opcode opcode = one_in(2) ? TW_STABLEHLO_COMPOSITE : TW_STABLEHLO_CASE;
+  part *code = new_part('{', 0), *options = field(node, NODE_OPTIONS_2, '{');
+  set_item(field(code, CODE_BUILTIN, '4'), 0, opcode);
+  set_item(field(node, NODE_CODE, '4'), 0, append_table(callee.codes, code));
+  set_item(field(node, NODE_TAG_2, '1'), 0, tw_opcode_op(opcode)->options->tag);
+  node->children[NODE_INPUTS] = copy_part(caller->children[GRAPH_INPUTS]);
+  node->children[NODE_OUTPUTS] = copy_part(caller->children[GRAPH_OUTPUTS]);
+  append_table(field(caller, GRAPH_NODES, '['), node);
+  if (opcode == TW_STABLEHLO_COMPOSITE) {
+    set_item(field(options, 1, '4'), 0, moved);
+    return;
+  }
+  append_number(field(options, 0, 'i'), moved);
+  part *selector = new_part('{', 0);
+  set_item(field(selector, TENSOR_TYPE, '1'), 0, TWITE_INT32);
+  insert_item(node->children[NODE_INPUTS], 0);
+  set_item(node->children[NODE_INPUTS], 0, append_table(tensors, selector));
+  append_number(caller->children[GRAPH_INPUTS], (int64_t)tensors->count - 1);
+}
+
 static void change(part *root) {
   static const struct {
     void (*apply)(const site *at);
@@ -50,7 +87,11 @@ static void change(part *root) {
       {remove_node, 3, true},
   };
   site at;
-  size_t pick = below(100);
+  size_t pick = below(101);
+  if (pick == 100) {
+    wrap_in_call(root);
+    return;
+  }
   for (size_t i = 0; i < TW_COUNT(changes); pick -= changes[i++].weight) {
     if (pick >= changes[i].weight) continue;
     if (!find_site(root, one_in(2), &at) || (changes[i].needs_node && !at.nodes->count)) break;

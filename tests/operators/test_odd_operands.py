@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from flatbuffers import flexbuffers
 
 from support.builder import Model, Quant, Subgraph, options
 from support.cases import Check, assert_refused, verify
-from support.graphs import apply
+from support.graphs import apply, composite, function
 
 
 def test_scales_of_a_float_filter_are_ignored():
@@ -62,3 +63,16 @@ def test_a_body_that_the_passes_would_empty_is_refused(fault):
     x = m.input("float32", [3])
     apply(m, "STABLEHLO_REDUCE_WINDOW", x, m.input("float32", []), option=option)
     assert_refused(m, "its body, subgraph 1, must be a single")
+
+
+def test_a_caller_sees_the_real_types_of_detections():
+    def detect(graph):
+        inputs = [graph.constant("float32", np.ones(s)) for s in ([1, 1, 4], [1, 1, 1], [1, 4])]
+        settings = {"max_detections": 99, "num_classes": 1, "nms_iou_threshold": 0.5}
+        outputs = [graph.tensor("uint8") for _ in range(4)]
+        custom = flexbuffers.Dumps(settings)
+        return graph.op("TFLite_Detection_PostProcess", inputs, outputs, custom=custom)
+
+    m = Model()
+    composite(m, function(m, [], detect), [], [m.tensor("uint8") for _ in range(4)])
+    assert_refused(m, "output 0 of subgraph 1 is float32, which does not suit")

@@ -1,10 +1,10 @@
 #include "backends/opencl/programs.h"
 
 #include <stdio.h>
+#include <opencl_sources.inc> /* made by embed.cmake */
 
 #include "backends/opencl/program_files.h"
 #include "base/numeric.h"
-#include "opencl_sources.inc"
 
 static const struct kernel {
   const char *name, *source;

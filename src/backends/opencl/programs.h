@@ -30,7 +30,7 @@ static inline size_t tw_cl_format_size(tw_cl_format format) {
   return format == TW_CL_FLOAT ? 4 : format == TW_CL_HALF || format == TW_CL_SHORT ? 2 : 1;
 }
 
-/* All that is fixed when a program is compiled. No shape is, so a model needs about ten. */
+/* All that is fixed when a program is compiled. No shape is, so a model needs few. */
 typedef struct tw_cl_variant {
   uint8_t kernel;
   uint8_t input, output, weights; /* formats */

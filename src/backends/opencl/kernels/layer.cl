@@ -46,7 +46,7 @@ sum4 add_products(sum4 sum, factor4 a, factor4 b) {
   return MAD(JOIN(convert_, JOIN(SUM, 4))(a), JOIN(convert_, JOIN(SUM, 4))(b), sum);
 }
 
-/* Sums start from their bias, as the cpu backend's do, unless it is in other units than they are. */
+/* Sums start from their bias, as the cpu backend's do, unless they have yet to be scaled. */
 sum4 first_sum(global const int *extra, int column) {
 #if INPUT_SIZE > 1 && IS_SCALED
   return 0;

@@ -30,13 +30,12 @@ static void print_help(void) {
   print_line("  twite %s %s", run_command.name, run_command.example);
 }
 
-static void print_version(void) {
-  const char *cap = getenv("TWITE_ISA");
-  int level = 0;
-  while (twite_inspect_isa(level + 1) && !(cap && strcmp(cap, twite_inspect_isa(level)) == 0)) {
-    level++;
-  }
-  print_line("twite %s (%s)", twite_version(), twite_inspect_isa(level));
+static exit_status print_version(void) {
+  twite_error error;
+  const char *level = twite_inspect_default_isa(&error);
+  if (!level) notice("TWITE_ISA: %s", error.message);
+  print_line("twite %s (%s)", twite_version(), level ? level : "no instruction set");
+  return EXIT_OK;
 }
 
 static exit_status dispatch(int argc, char **argv) {
@@ -45,10 +44,7 @@ static exit_status dispatch(int argc, char **argv) {
     print_help();
     return EXIT_OK;
   }
-  if (strcmp(name, "--version") == 0) {
-    print_version();
-    return EXIT_OK;
-  }
+  if (strcmp(name, "--version") == 0) return print_version();
   if (strcmp(name, "--manual") == 0) {
     print_manual(commands, COUNT(commands));
     return EXIT_OK;

@@ -5,8 +5,11 @@
 
 #include "twite.h"
 
-/* The name of instruction-set level `index`, or NULL beyond the best that the CPU has. */
+/* The names of the instruction-set levels that the CPU has, from the worst. NULL beyond the best.
+ */
 TWITE_API const char *twite_inspect_isa(int index);
+/* The one that networks get unless their options name one. NULL if TWITE_ISA names no level. */
+TWITE_API const char *twite_inspect_default_isa(twite_error *error);
 
 /* The operators that have a kernel. False beyond the last. */
 TWITE_API bool twite_inspect_operator(int index, const char **name, const char **types);

@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/src/kernels/(bodies|x86)/")
+list(FILTER sources EXCLUDE REGEX "/src/kernels/(bodies|x86|arm)/")
 add_library(twite_objects OBJECT ${sources})
 target_include_directories(twite_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(twite_objects PRIVATE TW_VERSION="${PROJECT_VERSION}")
@@ -8,25 +8,7 @@ target_compile_options(twite_objects PRIVATE $<$<CONFIG:Release>:-O2>)
 include(backends/opencl/embed.cmake)
 set(objects $<TARGET_OBJECTS:twite_objects>)
 
-# Compiles kernels for one instruction set; further arguments are its compiler flags.
-macro(add_kernel_level level header level_sources)
-  add_library(twite_${level} OBJECT ${level_sources})
-  target_include_directories(twite_${level} PRIVATE ${PROJECT_SOURCE_DIR}/include .)
-  target_compile_definitions(twite_${level} PRIVATE
-    TW_LEVEL=${level} TW_LEVEL_HEADER="kernels/${header}")
-  target_compile_options(twite_${level} PRIVATE ${ARGN})
-  list(APPEND objects $<TARGET_OBJECTS:twite_${level}>)
-endmacro()
-
-file(GLOB bodies CONFIGURE_DEPENDS kernels/bodies/*.c)
-add_kernel_level(c c/vector.h "${bodies}" $<$<CONFIG:Release>:-O2>)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-  set(avx2 -mavx2 -mfma -mf16c)
-  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
-  add_kernel_level(avx2 x86/avx2.h "${bodies}" ${avx2})
-  add_kernel_level(avx512 x86/avx512.h "${bodies}" ${avx512})
-  add_kernel_level(avx512vbmi x86/avx512.h kernels/x86/avx512vbmi.c ${avx512} -mavx512vbmi)
-endif()
+include(kernels/levels.cmake)
 
 add_library(twite SHARED ${objects})
 add_library(twite_static STATIC ${objects})

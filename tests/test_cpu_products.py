@@ -1,5 +1,7 @@
 """The algorithms, blocks and threads of `cpu`'s products, which small generated models miss."""
 
+from itertools import cycle
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ from support.engines import ISAS, kernels, on_litert, on_twite, results
 from support.layers import RELU, RELU6, Network, along
 from support.products import SAME, VALID
 
-SETTINGS = [(ISAS[-1], 1), (ISAS[-1], 8), *zip(ISAS[:-1], [2, 3, 5])]
+SETTINGS = [(ISAS[-1], 1), (ISAS[-1], 8), *zip(ISAS[:-1], cycle([2, 3, 5]))]
 in_all_types = pytest.mark.parametrize("variant", ["float32", "qint8", "quint8", "qint16-int8"])
 in_bytes_and_floats = pytest.mark.parametrize("variant", ["float32", "qint8", "quint8"])
 in_signed_types = pytest.mark.parametrize("variant", ["float32", "qint8"])

@@ -6,6 +6,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PUBLIC = ["twite.h", "twite_inspect.h"]
 
+FROM_THE_BUILD = ["opencl_sources.inc", "cross/simde_intrinsics.h"]
+
 # A folder may also include its own headers, and whatever these may.
 USES = {
     "src/base": ["twite.h"],
@@ -38,6 +40,8 @@ def test_includes_follow_the_layers():
     assert sources
     for source in sources:
         for name in re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE):
+            if name in FROM_THE_BUILD:
+                continue
             top = ROOT / source.relative_to(ROOT).parts[0]
             places = (folder / name for folder in (source.parent, top, ROOT / "include"))
             header = next(filter(Path.exists, places)).resolve()

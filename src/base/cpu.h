@@ -4,19 +4,26 @@
 
 #include "twite.h"
 
-/* Each level includes those before it. */
+/* From the worst to the best. A CPU may lack one and have a later one. */
 typedef enum tw_isa {
   TW_ISA_C,
 #if defined(__x86_64__)
+  TW_ISA_SSE41,
   TW_ISA_AVX2,       /* with FMA and F16C */
+  TW_ISA_AVXVNNI,    /* integer dot products of AVX2's width */
   TW_ISA_AVX512,     /* F, BW, DQ, VL and VNNI */
   TW_ISA_AVX512VBMI, /* byte permutes */
+#elif defined(__aarch64__)
+  TW_ISA_NEON,
+  TW_ISA_DOTPROD, /* with half-precision arithmetic */
+  TW_ISA_I8MM,
 #endif
   TW_ISA_COUNT
 } tw_isa;
 
 const char *tw_isa_name(tw_isa isa);
-tw_isa tw_isa_of_cpu(void);
+/* Whether both the CPU and this build have the level. */
+bool tw_isa_is_usable(tw_isa isa);
 
 /* The best level up to the one named by `cap` or, if that is NULL, by TWITE_ISA. */
 bool tw_isa_choose(const char *cap, tw_isa *isa, twite_error *error);

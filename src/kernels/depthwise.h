@@ -4,10 +4,14 @@
 
 #include "kernels/operands.h"
 
-/* A unit spans this many consecutive filter rows. Inputs and outputs are floats, 16-bit
- * integers for singles, and otherwise bytes. */
+/* A unit spans this many consecutive filter rows. */
 static inline size_t tw_depthwise_unit_rows(tw_operands kind) {
   return kind == TW_QUADS ? 3 : kind == TW_PAIRS ? 2 : 1;
+}
+
+/* Outputs have the same size, but those of half-precision inputs are floats. */
+static inline size_t tw_depthwise_input_size(tw_operands kind) {
+  return kind == TW_FLOATS ? 4 : kind == TW_SINGLES || kind == TW_FLOAT16S ? 2 : 1;
 }
 
 typedef struct tw_depthwise {
@@ -35,7 +39,8 @@ typedef struct tw_depthwise {
   const float *scales;
   float low, high;
   tw_byte_range range;
-  /* Integer inputs have their bits flipped by `flip` and are then unsigned. `padding` is one. */
+  /* Byte inputs have their bits flipped by `flip`, and are then as `tw_activation_byte` reads them.
+   * `padding` is one of those. Where quads are signed, they take no flip. */
   uint8_t flip, padding;
 } tw_depthwise;
 

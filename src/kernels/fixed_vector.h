@@ -5,66 +5,18 @@
 
 #include "kernels/vector.h"
 
-/* For functions that take so many instructions at the portable level that one copy must do. */
-#if defined(__AVX2__)
+/* For functions that take so many instructions that one copy must do at a compact level. */
+#if !IS_COMPACT
 #define LARGE INLINE
 #else
 #define LARGE static __attribute__((noinline, unused))
 #endif
 
 #define HALF_LANES ((size_t)2 * LANES)
-typedef int16_t vh __attribute__((vector_size(4 * LANES)));
 
 INLINE vi vi_select(vi mask, vi a, vi b) { return (mask & a) | (~mask & b); }
 INLINE vh vh_select(vh mask, vh a, vh b) { return (mask & a) | (~mask & b); }
 INLINE vh vh_splat(int16_t x) { return (vh){0} + x; }
-
-#if defined(__AVX2__)
-#if LANES == 16
-typedef __m512i native;
-#define NATIVE(name, a, b) _mm512_##name((native)(a), (native)(b))
-#else
-typedef __m256i native;
-#define NATIVE(name, a, b) _mm256_##name((native)(a), (native)(b))
-#endif
-
-INLINE vi vi_clamp(vi x, vi low, vi high) {
-  return (vi)NATIVE(min_epi32, NATIVE(max_epi32, x, low), high);
-}
-
-/* As tw_multiply_high, for a `b` that is not negative. */
-INLINE vi vi_multiply_high(vi a, int32_t b) {
-  typedef uint64_t doubles __attribute__((vector_size(4 * LANES)));
-  doubles even = (doubles)NATIVE(mul_epi32, a, vi_splat(b)) + (1 << 30);
-  doubles odd = (doubles)NATIVE(mul_epi32, (doubles)a >> 32, vi_splat(b)) + (1 << 30);
-  return vi_select((vi)((doubles){0} + UINT32_MAX), (vi)(even >> 31), (vi)(odd << 1));
-}
-
-/* As tw_multiply_int16. */
-INLINE vh vh_multiply(vh a, vh b) { return (vh)NATIVE(mulhrs_epi16, a, b); }
-/* For a sum that is not below INT16_MIN. */
-INLINE vh vh_add_saturating(vh a, vh b) { return (vh)NATIVE(adds_epi16, a, b); }
-#else
-INLINE vi vi_clamp(vi x, vi low, vi high) {
-  return vi_select(x < low, low, vi_select(x > high, high, x));
-}
-
-INLINE vi vi_multiply_high(vi a, int32_t b) {
-  UNROLLED for (int i = 0; i < LANES; i++) a[i] = (int32_t)(((int64_t)a[i] * b + (1 << 30)) >> 31);
-  return a;
-}
-
-INLINE vh vh_multiply(vh a, vh b) {
-  typedef int32_t wide __attribute__((vector_size(8 * LANES)));
-  wide product = __builtin_convertvector(a, wide) * __builtin_convertvector(b, wide);
-  return __builtin_convertvector((product + (1 << 14)) >> 15, vh);
-}
-
-INLINE vh vh_add_saturating(vh a, vh b) {
-  vh most = INT16_MAX - (b & (b > 0));
-  return vh_select(a > most, most, a) + b;
-}
-#endif
 
 /* The first `count` values, 1 to HALF_LANES; the rest are zeros. */
 INLINE vh vh_load_part(const int16_t *from, size_t count) {

@@ -1,26 +1,61 @@
 #include "kernels/kernels.h"
 
+/* The families that the levels with dot products refine. */
+#define DOT_FAMILIES(X, level) X(depthwise, level) X(nibbles, level) X(product, level)
+#define LOOKUP_FAMILY(X, level) X(lookup, level)
+#define DOTPROD_FAMILIES(X, level) DOT_FAMILIES(X, level) X(float16, level)
+#define PRODUCT_FAMILY(X, level) X(product, level)
+
 #define DECLARE(family, level) void tw_install_##family##_##level(tw_kernels *table);
 #define INSTALL(family, level) tw_install_##family##_##level(table);
 
-TW_KERNEL_FAMILIES(DECLARE, c)
-#if defined(__x86_64__)
-TW_KERNEL_FAMILIES(DECLARE, avx2)
-TW_KERNEL_FAMILIES(DECLARE, avx512)
-DECLARE(lookup, avx512vbmi)
-#endif
+/* A level either fills an empty table, or refines that of its base. */
+#define WHOLE(isa, level) \
+  case TW_ISA_##isa: { \
+    *table = (tw_kernels){0}; \
+    TW_KERNEL_FAMILIES(DECLARE, level) TW_KERNEL_FAMILIES(INSTALL, level) return; \
+  }
+#define REFINED(isa, level, base, families) \
+  case TW_ISA_##isa: { \
+    tw_kernels_init(table, TW_ISA_##base); \
+    families(DECLARE, level) families(INSTALL, level) return; \
+  }
 
 void tw_kernels_init(tw_kernels *table, tw_isa isa) {
-  *table = (tw_kernels){0};
-  TW_KERNEL_FAMILIES(INSTALL, c)
-#if defined(__x86_64__)
-  if (isa < TW_ISA_AVX2) return;
-  TW_KERNEL_FAMILIES(INSTALL, avx2)
-  if (isa < TW_ISA_AVX512) return;
-  TW_KERNEL_FAMILIES(INSTALL, avx512)
-  if (isa < TW_ISA_AVX512VBMI) return;
-  INSTALL(lookup, avx512vbmi)
-#else
-  (void)isa;
+  switch (isa) {
+#if defined(TW_HAS_SSE41)
+    WHOLE(SSE41, sse41)
 #endif
+#if defined(TW_HAS_AVX2)
+    WHOLE(AVX2, avx2)
+#endif
+#if defined(TW_HAS_AVXVNNI)
+    REFINED(AVXVNNI, avxvnni, AVX2, DOT_FAMILIES)
+#endif
+#if defined(TW_HAS_AVX512)
+    WHOLE(AVX512, avx512)
+    REFINED(AVX512VBMI, avx512vbmi, AVX512, LOOKUP_FAMILY)
+#endif
+#if defined(TW_HAS_NEON)
+    WHOLE(NEON, neon)
+#endif
+#if defined(TW_HAS_DOTPROD)
+    REFINED(DOTPROD, dotprod, NEON, DOTPROD_FAMILIES)
+#endif
+#if defined(TW_HAS_I8MM)
+    REFINED(I8MM, i8mm, DOTPROD, PRODUCT_FAMILY)
+#endif
+    default: WHOLE(C, c)
+  }
+}
+
+size_t tw_kernels_by_width(tw_kernels tables[TW_MOST_WIDTHS], tw_isa isa) {
+  size_t count = 0;
+#if defined(__x86_64__)
+  /* A level implies the narrower ones. */
+  if (isa >= TW_ISA_AVX2) tw_kernels_init(&tables[count++], TW_ISA_SSE41);
+  if (isa >= TW_ISA_AVX512) tw_kernels_init(&tables[count++], TW_ISA_AVX2);
+#endif
+  tw_kernels_init(&tables[count++], isa);
+  return count;
 }

@@ -19,11 +19,12 @@
 #include "kernels/softmax.h"
 #include "kernels/winograd.h"
 
-/* For TW_MAP_QUANTIZE to give a quantization's bytes, or TW_MAP_QUANTIZE_HALVES to give them less
- * the zero point. */
+/* For TW_MAP_QUANTIZE to give a quantization's bytes as quads take them, or TW_MAP_QUANTIZE_HALVES
+ * to give them less the zero point. */
 static inline tw_map_constants tw_quantizing_constants(tw_row_quantization to) {
-  return (tw_map_constants){(float)-to.zero_point, (float)(255 - to.zero_point), 1 / to.scale,
-                            .range = {(int8_t)(to.zero_point - 128), INT8_MIN, INT8_MAX, 0x80}};
+  return (tw_map_constants){
+      (float)-to.zero_point, (float)(255 - to.zero_point), 1 / to.scale,
+      .range = {(int8_t)(to.zero_point - 128), INT8_MIN, INT8_MAX, 0x80 ^ TW_QUAD_OFFSET}};
 }
 
 /* Writes element (r, c) of `from` as element (c, r) of `to`. */
@@ -35,10 +36,12 @@ typedef struct tw_kernels {
   size_t panel_width; /* the most columns that one call of a product computes */
   /* NULL for a kind of operands that the level has no use for. */
   tw_product_kernel *products[TW_OPERAND_KINDS];
+  tw_arrangement *arrangements[TW_OPERAND_KINDS]; /* NULL if none, as always for floats and pairs */
+  float unit_costs[TW_OPERAND_KINDS]; /* the time that a product takes for a unit; 1 for floats */
   /* Products of a single column, whose weights are not padded: the vectors run along the sum. */
   tw_product_kernel *dots[TW_OPERAND_KINDS];
   tw_depthwise_kernel *depthwise[TW_OPERAND_KINDS];
-  /* Where there are quads: the sum of each column of a panel, in whole vectors. */
+  /* Where there are quads: the sum of each column of a panel not yet arranged, in whole vectors. */
   void (*sum_quads)(const void *panel, size_t units, size_t columns, int32_t *sums);
   tw_winograd_kernels winograd[TW_WINOGRAD_SIZES];
   tw_map_kernel *maps[TW_MAP_KINDS];
@@ -57,8 +60,14 @@ typedef struct tw_kernels {
   tw_softmax_loops softmax;
 } tw_kernels;
 
-/* Starts from the portable level, and overrides entries level by level. */
+/* For a level that the CPU has. */
 void tw_kernels_init(tw_kernels *table, tw_isa isa);
+
+#define TW_MOST_WIDTHS 3
+
+/* Fills in the best table up to `isa` for each width of vector, the narrowest first, and returns
+ * how many there are. */
+size_t tw_kernels_by_width(tw_kernels tables[TW_MOST_WIDTHS], tw_isa isa);
 
 /* Each family is a file in bodies/. */
 #define TW_KERNEL_FAMILIES(X, level) \

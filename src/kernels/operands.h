@@ -11,10 +11,29 @@ typedef enum tw_operands {
   TW_FLOATS,
   TW_PAIRS,        /* two 16-bit integers on each side */
   TW_NARROW_PAIRS, /* the same, with the weights stored as bytes, which halves their traffic */
-  TW_QUADS,        /* four unsigned bytes times four signed bytes */
+  TW_QUADS,        /* four bytes, as TW_QUAD_OFFSET says, times four signed bytes */
   TW_SINGLES,      /* one 16-bit integer on each side, the weight followed by a zero */
+  TW_WIDENED,      /* the same, for activations that are bytes */
+  TW_FLOAT16S,     /* two half-precision floats on each side; in a depthwise kernel, as singles */
   TW_OPERAND_KINDS
 } tw_operands;
+
+static inline bool tw_operands_are_real(tw_operands kind) {
+  return kind == TW_FLOATS || kind == TW_FLOAT16S;
+}
+
+/* The activations of quads are unsigned bytes less this, which makes them signed on Arm. In their
+ * bits, that is a flip. */
+#if defined(__aarch64__)
+#define TW_QUAD_OFFSET 128
+#else
+#define TW_QUAD_OFFSET 0
+#endif
+
+/* The number that a byte of activations stands for. */
+static inline int32_t tw_activation_byte(tw_operands kind, uint8_t byte) {
+  return kind == TW_QUADS ? (byte ^ TW_QUAD_OFFSET) - TW_QUAD_OFFSET : byte;
+}
 
 /* How a scaled value becomes a byte: it is rounded to even, offset by the zero point and clamped,
  * all as int8, and then its bits are flipped. A flip of 0x80 makes it uint8. */

@@ -30,9 +30,11 @@ typedef struct tw_product {
   const uint32_t *row_offsets;
   size_t taps, depth;
   const uint32_t *tap_offsets;
+  bool has_odd_runs; /* in half precision: the last value of each run is garbage, not to be used */
 
   /* For each unit of a row in turn, a unit for each column. Here and in the arrays by column
-   * below, the columns are padded to a whole number of vectors. */
+   * below, the columns are padded to a whole number of vectors. The weights are aligned to 16
+   * bytes, and have been through the level's arrangement if it has one. */
   const void *weights;
   /* What the next call will read, to be fetched meanwhile; may be empty. */
   const void *upcoming;
@@ -44,8 +46,8 @@ typedef struct tw_product {
   /* Floats give clamp(bias + sum + residual). Integers give bytes, (bias + sum) * scale, below
    * 2^31, with an int32 bias; pairs, and one vector of quads, without `scales` give bias + sum
    * itself, wrapped. With `row_quantization` they give floats instead: clamp((sum - zero point *
-   * weight sum) * row's scale * scale + bias + residual), where the zero point and the weight sums
-   * count only for quads. */
+   * weight sum) * row's scale * scale + bias + residual), where the zero point, less
+   * TW_QUAD_OFFSET, and the weight sums count only for quads. */
   const void *bias;
   const float *scales;
   const int32_t *weight_sums;
@@ -59,5 +61,8 @@ typedef struct tw_product {
 } tw_product;
 
 typedef void tw_product_kernel(const tw_product *product);
+
+/* Puts a panel of `runs` runs of `depth` units, in place, into the order that a kernel wants. */
+typedef void tw_arrangement(void *panel, size_t runs, size_t depth, size_t columns);
 
 #endif

@@ -1,5 +1,5 @@
 /* The vector layer. Each file in bodies/ is compiled once for each level, with TW_LEVEL and
- * TW_LEVEL_HEADER naming it. A level's header defines LANES, TILE_VECTORS and the primitives that
+ * TW_LEVEL_HEADER naming it. A level's header defines the sizes and the primitives that
  * c/vector.h documents; arithmetic and comparisons are the compiler's own vector operators.
  *
  * Nothing here reads or writes a byte beyond those that it is asked for. */
@@ -13,7 +13,8 @@
 
 /* Bodies take their tile sizes as arguments, which inlining and unrolling turn into constants. */
 #define INLINE static inline __attribute__((always_inline))
-#if defined(TW_SANITIZE) || !defined(__OPTIMIZE__) || defined(__OPTIMIZE_SIZE__)
+#if defined(TW_SANITIZE) || defined(TW_SIMDE) || !defined(__OPTIMIZE__) || \
+    defined(__OPTIMIZE_SIZE__)
 #define UNROLLED
 #define ROLLED
 #elif defined(__clang__)
@@ -33,6 +34,9 @@
 /* Opens the function that enters a body's kernels into the table. */
 #define INSTALL(family) void JOIN(tw_install_##family, TW_LEVEL)(tw_kernels * table)
 
+#define KIND(name) (1 << TW_##name)
+
+#include "kernels/group.h"
 #include TW_LEVEL_HEADER
 
 #define VECTOR_BYTES ((size_t)4 * LANES)
@@ -42,13 +46,10 @@ INLINE void vi_store(void *to, vi value) { vf_store(to, (vf)value); }
 INLINE vf vf_from_int(vi value) { return __builtin_convertvector(value, vf); }
 INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
 
-/* NaN passes through. */
-INLINE vf vf_clamp(vf x, vf low, vf high) { return vf_min(high, vf_max(low, x)); }
-
 /* `vb_requantize` for any values. */
 INLINE vb vb_quantize(const vf values[4], const vector_range *range) {
   vf bounded[4];
-  UNROLLED for (int i = 0; i < 4; i++) bounded[i] = vf_min(vf_splat(256), values[i]);
+  UNROLLED for (int i = 0; i < 4; i++) bounded[i] = vf_requantizable(values[i]);
   return vb_requantize(bounded, range);
 }
 

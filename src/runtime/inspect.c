@@ -2,10 +2,6 @@
 #include "runtime/runner.h"
 #include "twite_inspect.h"
 
-const char *twite_inspect_isa(int index) {
-  return index >= 0 && index <= (int)tw_isa_of_cpu() ? tw_isa_name((tw_isa)index) : NULL;
-}
-
 bool twite_inspect_operator(int index, const char **name, const char **types) {
   for (tw_opcode code = 0; code < TW_OPCODE_COUNT; code++) {
     if (!tw_opcode_op(code) || index-- != 0) continue;

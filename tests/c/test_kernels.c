@@ -1,18 +1,27 @@
-/* Runs the checks in kernels/, as kernels/harness.h describes.
+/* Runs the checks in kernels/, as kernels/harness.h describes. It needs only libc, so that it can
+ * be cross-compiled.
  *
- *   test_kernels [--bench] [PATTERN]      for example: test_kernels --bench 'product_*' */
+ *   test_kernels [-b] [-l LEVEL] [-e N] [PATTERN]
+ *
+ * -b times the kernels instead, -l takes one level, and -e only every Nth trial. */
 #include <fnmatch.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "kernels/harness.h"
-#include "support.h"
 
 enum { MOST_CHECKS = 512, MOST_OPERANDS = 48, MOST_CALLS = 8 };
 #define SLOT_BYTES ((size_t)4 << 20)
 /* This much of an operand's unguarded side holds the marker, which is a huge number as a float. */
 #define MARGIN 256
 #define MARKER 0x5a
+
+#define FOR_EACH_LEVEL(isa) \
+  for (tw_isa isa = TW_ISA_C; (isa) < TW_ISA_COUNT; (isa)++) \
+    if (tw_isa_is_usable(isa) && (!only_level || strcmp(only_level, tw_isa_name(isa)) == 0))
 
 typedef struct check {
   const char *name;
@@ -23,11 +32,14 @@ typedef struct check {
 static check checks[MOST_CHECKS];
 static size_t check_count;
 static bool timing;
+static const char *only_level;
+static size_t trial_step = 1;
 /* Each lies between two guard pages. */
 static uint8_t *slots[MOST_OPERANDS];
 
 static struct {
-  bool running, guard_first;
+  const char *name;
+  bool guard_first;
   tw_isa isa;
   size_t number, combination;
   uint64_t random;
@@ -41,6 +53,16 @@ static struct {
   uint64_t started;
   double nanoseconds[MOST_CALLS][TW_ISA_COUNT];
 } timer;
+
+/* Also the handler for a touch of a guard page. */
+static void end_with_failure(int signal) {
+  dprintf(STDERR_FILENO, "%s: %s, at %s, in trial %zu, guarded %s, with the choices%s\n",
+          signal ? strsignal(signal) : "", trial.name, tw_isa_name(trial.isa), trial.number,
+          trial.guard_first ? "before" : "after", trial.choices);
+  _exit(1);
+}
+
+#define FAIL(...) (fprintf(stderr, __VA_ARGS__), end_with_failure(0))
 
 void register_check(const char *name, void (*body)(const tw_kernels *), size_t trials) {
   if (check_count == MOST_CHECKS) abort();
@@ -127,6 +149,13 @@ float *whole_floats(size_t count, int32_t reach) {
   return values;
 }
 
+uint16_t *whole_float16s(size_t count, int32_t reach) {
+  uint16_t *values = new_operand(count * sizeof *values);
+  for (size_t i = 0; i < count; i++)
+    values[i] = tw_half_from_float((float)random_int(-reach, reach));
+  return values;
+}
+
 int32_t *random_ints(size_t count, int32_t low, int32_t high) {
   int32_t *values = new_operand(count * sizeof *values);
   for (size_t i = 0; i < count; i++) values[i] = random_int(low, high);
@@ -141,7 +170,7 @@ output new_output(size_t size) {
 void expect_bytes(output result) {
   const uint8_t *got = result.got, *wanted = result.wanted;
   for (size_t i = 0; i < result.size && !timing; i++) {
-    if (got[i] != wanted[i]) fail_msg("byte %zu is 0x%02x, not 0x%02x", i, got[i], wanted[i]);
+    if (got[i] != wanted[i]) FAIL("byte %zu is 0x%02x, not 0x%02x", i, got[i], wanted[i]);
   }
 }
 
@@ -151,7 +180,7 @@ void expect_floats(output result, double absolute, double relative) {
     double a = got[i], b = wanted[i];
     if (a == b || (isnan(a) && isnan(b))) continue;
     if (isfinite(b) && fabs(a - b) <= absolute + relative * fabs(b)) continue;
-    fail_msg("float %zu is %.9g, not %.9g", i, a, b);
+    FAIL("float %zu is %.9g, not %.9g", i, a, b);
   }
 }
 
@@ -182,45 +211,36 @@ static void run_trial(const check *c, tw_isa isa, size_t number, bool guard_firs
   tw_kernels table;
   tw_kernels_init(&table, isa);
   memset(&trial, 0, sizeof trial);
-  trial.running = true, trial.guard_first = guard_first, trial.isa = isa;
+  trial.name = c->name, trial.guard_first = guard_first, trial.isa = isa;
   trial.number = trial.combination = number;
   trial.random = (2 * number + guard_first + 1) * 0x9e3779b97f4a7c15u;
   c->trial(&table);
   uint8_t untouched[MARGIN];
   memset(untouched, MARKER, MARGIN);
   for (size_t i = 0; i < trial.operands; i++) {
-    if (memcmp(trial.margins[i], untouched, MARGIN) != 0) fail_msg("wrote beside operand %zu", i);
-  }
-  trial.running = false;
-}
-
-static void run_check(void **state) {
-  const check *c = *state;
-  tw_flush_denormals(); /* as in a run; here, since a signal handler resets it */
-  for (tw_isa isa = TW_ISA_C; isa <= tw_isa_of_cpu(); isa++) {
-    for (size_t i = 0; i < 2 * c->trials; i++) run_trial(c, isa, i / 2, i % 2);
+    if (memcmp(trial.margins[i], untouched, MARGIN) != 0) FAIL("wrote beside operand %zu", i);
   }
 }
 
-/* Also reached after a touch of a guard page, which cmocka catches. */
-static int describe_failure(void **unused __attribute__((unused))) {
-  if (!trial.running) return 0;
-  print_error("at %s, in trial %zu, guarded %s, with the choices%s\n", tw_isa_name(trial.isa),
-              trial.number, trial.guard_first ? "before" : "after", trial.choices);
-  trial.running = false;
-  return 0;
+/* Returns the number of trials. */
+static size_t run_check(const check *c) {
+  size_t count = 0;
+  FOR_EACH_LEVEL(isa) {
+    for (size_t i = 0; i < 2 * c->trials; i += trial_step, count++) run_trial(c, isa, i / 2, i % 2);
+  }
+  return count;
 }
 
 static void time_check(const check *c) {
   memset(&timer, 0, sizeof timer);
   size_t calls = 0;
-  for (tw_isa isa = TW_ISA_C; isa <= tw_isa_of_cpu(); isa++) {
+  FOR_EACH_LEVEL(isa) {
     run_trial(c, isa, 0, true);
     calls = TW_MAX(calls, trial.calls);
   }
   for (size_t call = 0; call < calls; call++) {
     printf("%-32s", call ? "" : c->name);
-    for (tw_isa isa = TW_ISA_C; isa <= tw_isa_of_cpu(); isa++) {
+    FOR_EACH_LEVEL(isa) {
       double nanoseconds = timer.nanoseconds[call][isa];
       nanoseconds ? printf("%12.1f", nanoseconds) : printf("%12s", "-");
     }
@@ -228,28 +248,27 @@ static void time_check(const check *c) {
   }
 }
 
-static void time_checks(void) {
-  tw_flush_denormals();
-  printf("%-32s", "nanoseconds a call");
-  for (tw_isa isa = TW_ISA_C; isa <= tw_isa_of_cpu(); isa++) printf("%12s", tw_isa_name(isa));
-  printf("\n");
-  for (size_t i = 0; i < check_count; i++) time_check(&checks[i]);
-}
-
 int main(int count, char **arguments) {
-  timing = count > 1 && strcmp(arguments[1], "--bench") == 0;
-  const char *pattern = count > 1 + timing ? arguments[1 + timing] : "*";
-  size_t chosen = 0;
-  for (size_t i = 0; i < check_count; i++) {
-    if (fnmatch(pattern, checks[i].name, 0) == 0) checks[chosen++] = checks[i];
+  for (int option; (option = getopt(count, arguments, "bl:e:")) != -1;) {
+    if (option == '?') return 2;
+    if (option == 'b') timing = true;
+    if (option == 'l') only_level = optarg;
+    if (option == 'e') trial_step = TW_MAX(strtoul(optarg, NULL, 10), 1);
   }
-  check_count = chosen;
-  if (!chosen) return fprintf(stderr, "no check matches '%s'\n", pattern), 2;
-  if (timing) return time_checks(), 0;
+  signal(SIGSEGV, end_with_failure);
+  signal(SIGBUS, end_with_failure);
+  signal(SIGILL, end_with_failure);
+  tw_flush_denormals(); /* as in a run */
 
-  static struct CMUnitTest tests[MOST_CHECKS];
-  for (size_t i = 0; i < chosen; i++) {
-    tests[i] = (struct CMUnitTest){checks[i].name, run_check, NULL, describe_failure, &checks[i]};
+  printf("%-32s", timing ? "nanoseconds a call" : "levels");
+  FOR_EACH_LEVEL(isa) printf("%12s", tw_isa_name(isa));
+  printf("\n");
+  size_t trials = 0;
+  for (const check *c = checks; c < checks + check_count; c++) {
+    if (optind < count && fnmatch(arguments[optind], c->name, 0) != 0) continue;
+    if (timing) time_check(c);
+    if (!timing) trials += run_check(c);
   }
-  return _cmocka_run_group_tests("kernels", tests, chosen, NULL, NULL) != 0;
+  if (!timing) printf("%zu trials passed\n", trials);
+  return timing || trials ? 0 : 2;
 }

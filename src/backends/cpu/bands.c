@@ -52,6 +52,7 @@ static void run_lines(const bands *b, size_t batch, size_t first, size_t end, ch
   size_t width = (size_t)shape->axes[TW_WIDTH].output,
          line_bytes = width * last->channels * last->element_size;
   size_t filled = (size_t)TW_MAX(tw_axis_position(height, (int64_t)first, 0), 0);
+  tw_depthwise_start(depthwise, scratch);
   for (size_t y = first, count; y < end; y += count) {
     size_t number = batch * (size_t)height->output + y;
     char *output = (char *)last->output->data + number * line_bytes;

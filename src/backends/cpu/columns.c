@@ -31,7 +31,7 @@ bool tw_columns_of(tw_partition *partition, const tw_layer *layer, size_t first,
 void tw_multiply_columns(const tw_kernels *kernels, tw_operands kind, const tw_product *whole,
                          size_t first, size_t end, bool prefetch) {
   size_t column_bytes = whole->taps * whole->depth * (kind == TW_NARROW_PAIRS ? 2 : 4);
-  size_t output_size = kind == TW_FLOATS || whole->row_quantization ? sizeof(float) : 1;
+  size_t output_size = tw_operands_are_real(kind) || whole->row_quantization ? sizeof(float) : 1;
   if (whole->gives_halves) output_size = sizeof(int16_t);
   tw_product panel = *whole;
   for (size_t column = first; column < end; column += panel.columns) {

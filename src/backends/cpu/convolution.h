@@ -61,7 +61,8 @@ tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const cha
 bool tw_lower_dense(tw_partition *partition, const tw_layer *layer);
 /* Whether the windows of one output are small enough for it to gather. */
 bool tw_dense_suits(const tw_convolution *shape);
-bool tw_dense_uses_quads(const tw_kernels *kernels, const tw_layer *layer);
+/* What its products multiply, though pairs may yet turn out narrow. */
+tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *layer);
 
 bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer);
 bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape);

@@ -80,12 +80,11 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
 
 static bool lower(tw_lowering *lowering, tw_call *calls, size_t count) {
   tw_partition partition = {.lowering = lowering, .calls = calls, .end = calls + count};
-  tw_kernels *levels = TW_PLAN_NEW(&partition, tw_kernels, (size_t)lowering->isa + 1);
+  tw_kernels *levels = TW_PLAN_NEW(&partition, tw_kernels, TW_MOST_WIDTHS);
   partition.taken = TW_PLAN_NEW(&partition, bool, count);
   if (!levels || !partition.taken) return false;
-  for (tw_isa isa = TW_ISA_C; isa <= lowering->isa; isa++) tw_kernels_init(&levels[isa], isa);
   partition.levels = levels;
-  partition.kernels = &levels[lowering->isa];
+  partition.kernels = &levels[tw_kernels_by_width(levels, lowering->isa) - 1];
   for (size_t i = 0; i < count; i++) {
     partition.current = &calls[i];
     if (partition.taken[i] || tw_fold_padding(&partition, &calls[i])) continue;

@@ -65,12 +65,8 @@ static int32_t weight_offset(const tw_tensor *filter) {
   return (filter->type == TWITE_UINT8 ? 128 : 0) - filter->zero_point;
 }
 
-bool tw_dense_uses_quads(const tw_kernels *kernels, const tw_layer *layer) {
-  const tw_convolution *shape = &layer->shape;
+static bool suits_quads(const tw_kernels *kernels, const tw_convolution *shape) {
   const tw_tensor *filter = shape->filter;
-  if (!kernels->products[TW_QUADS] || layer->arithmetic == TW_IN_FLOATS ||
-      layer->arithmetic == TW_IN_HALVES)
-    return false;
   if (tw_weights_are_symmetric(filter)) return true;
   bool has_one_offset = tw_is_byte(filter) && filter->quantization.count == 1 &&
                         weight_offset(filter) >= INT8_MIN && weight_offset(filter) <= INT8_MAX;
@@ -79,21 +75,27 @@ bool tw_dense_uses_quads(const tw_kernels *kernels, const tw_layer *layer) {
          shape->output_channels > 2 * kernels->lanes;
 }
 
+tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *layer) {
+  const tw_kernels *kernels = partition->kernels;
+  if (layer->arithmetic == TW_IN_FLOATS) {
+    return partition->lowering->allow_fp16 && kernels->products[TW_FLOAT16S] ? TW_FLOAT16S
+                                                                             : TW_FLOATS;
+  }
+  bool has_quads = layer->arithmetic != TW_IN_HALVES && kernels->products[TW_QUADS];
+  return has_quads && suits_quads(kernels, &layer->shape) ? TW_QUADS : TW_PAIRS;
+}
+
 static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
   if (dense->layer.epilogue.fold == 1 && tw_dots_pay(partition, &dense->layer))
     return choose_dots(partition, dense);
   const tw_convolution *shape = &dense->layer.shape;
   const tw_kernels *kernels = partition->kernels;
-  bool in_bytes =
-      dense->layer.arithmetic != TW_IN_HALVES && tw_weights_are_symmetric(shape->filter);
-  if (dense->layer.arithmetic == TW_IN_FLOATS) {
-    dense->kind = TW_FLOATS;
-  } else if (tw_dense_uses_quads(kernels, &dense->layer)) {
-    dense->kind = TW_QUADS;
-  } else {
-    bool is_small = shape->filter->bytes <= SMALL_BLOCK_BYTES / 4;
-    bool narrow = in_bytes && !is_small && row_count(dense) <= MOST_ROWS_FOR_NARROW_WEIGHTS;
-    dense->kind = narrow ? TW_NARROW_PAIRS : TW_PAIRS;
+  dense->kind = tw_dense_operands(partition, &dense->layer);
+  /* A level without narrow pairs has quads for the weights that would suit them. */
+  if (dense->kind == TW_PAIRS && dense->layer.arithmetic != TW_IN_HALVES &&
+      tw_weights_are_symmetric(shape->filter) && shape->filter->bytes > SMALL_BLOCK_BYTES / 4 &&
+      row_count(dense) <= MOST_ROWS_FOR_NARROW_WEIGHTS) {
+    dense->kind = TW_NARROW_PAIRS;
   }
   /* A narrower level's vectors are as fast or faster, if the columns do not fill the wide ones. */
   dense->kernels = kernels;
@@ -266,6 +268,8 @@ static bool plan_offset_product(tw_partition *partition, tw_dense *dense,
     for (size_t i = 0; i < length; i++)
       weights[(tap * main->depth + i / 4) * unit_bytes + i % 4] = (int8_t)offset;
   }
+  tw_arrangement *arrange = dense->kernels->arrangements[TW_QUADS];
+  if (arrange) arrange(weights, main->taps, main->depth, 1);
   *product = *main;
   product->columns = 1;
   product->weights = weights;
@@ -273,8 +277,9 @@ static bool plan_offset_product(tw_partition *partition, tw_dense *dense,
   product->scales = NULL;
   product->output_stride = sizeof(int32_t);
   dense->offset_product = product;
+  uint32_t zero = (uint32_t)tw_activation_byte(TW_QUADS, dense->conversion.padding);
   for (size_t c = 0; c < main->columns; c++)
-    bias[c] -= dense->conversion.padding * (uint32_t)offset * (uint32_t)(main->taps * length);
+    bias[c] -= zero * (uint32_t)offset * (uint32_t)(main->taps * length);
   return true;
 }
 
@@ -303,13 +308,14 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
   if (!product->tap_offsets ||
       !tw_pack_constant(partition, dense->kernels, &filter, &matrix, dense->kind, &panels) ||
       !tw_columns_of(partition, &dense->layer, matrix.first_column, matrix.columns, panels.sums,
-                     dense->conversion.padding, &columns)) {
+                     tw_activation_byte(dense->kind, dense->conversion.padding), &columns)) {
     return false;
   }
   part->first_channel = matrix.first_column;
   product->columns = matrix.columns;
   product->taps = tw_matrix_runs(&matrix);
   product->depth = tw_matrix_depth(&matrix, dense->kind);
+  product->has_odd_runs = matrix.joined_taps * matrix.channels % 2;
   product->weights = panels.weights;
   product->weight_sums = panels.sums;
   product->bias = columns.bias;
@@ -357,7 +363,7 @@ static bool plan_parts(tw_partition *partition, tw_dense *dense) {
 }
 
 /* Whether the product can read the input as it is. Quads can if they need not read past its end,
- * and the bytes are unsigned or their writer agrees to make them so. */
+ * and the bytes need no flip or their writer agrees to do it. */
 static bool read_in_place(tw_partition *partition, tw_dense *dense) {
   const tw_convolution *shape = &dense->layer.shape;
   if (dense->kind != TW_QUADS) return dense->kind == TW_FLOATS;
@@ -403,8 +409,11 @@ size_t tw_dense_scratch_bytes(const tw_dense *dense) {
 }
 
 bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
-  static const char *const names[TW_OPERAND_KINDS] = {"dense floats", "dense pairs",
-                                                      "dense narrow pairs", "dense quads"};
+  static const char *const names[TW_OPERAND_KINDS] = {[TW_FLOATS] = "dense floats",
+                                                      [TW_FLOAT16S] = "dense float16",
+                                                      [TW_PAIRS] = "dense pairs",
+                                                      [TW_NARROW_PAIRS] = "dense narrow pairs",
+                                                      [TW_QUADS] = "dense quads"};
   tw_dense *dense = TW_PLAN_NEW(partition, tw_dense, 1);
   if (!dense || !tw_plan_dense(partition, layer, false, dense)) return false;
   const char *name = dense->kernels->lanes == 1 ? "dense dots" : names[dense->kind];

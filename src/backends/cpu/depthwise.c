@@ -9,8 +9,42 @@ bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *sha
   /* A line cannot be interrupted. */
   double line_work = (double)shape->axes[TW_WIDTH].output * (double)tw_tensor_count(shape->filter);
   return line_work <= 0x1p32 && shape->groups == shape->input_channels && shape->groups > 1 &&
-         !shape->transposed && is_flat &&
-         shape->output_channels >= partition->levels[TW_ISA_C].lanes;
+         !shape->transposed && is_flat && shape->output_channels >= partition->levels->lanes;
+}
+
+/* Scratch holds two lists of lines. For half precision, as many converted lines follow, after the
+ * number of the input line that each holds, so that consecutive outputs convert no line twice. */
+static size_t list_bytes(const tw_depthwise_layer *depthwise) {
+  return tw_round_up(2 * depthwise->line_count * sizeof(void *), TW_ALIGNMENT);
+}
+
+static int64_t *converted_numbers(const tw_depthwise_layer *depthwise, void *scratch) {
+  return (void *)((char *)scratch + list_bytes(depthwise));
+}
+
+size_t tw_depthwise_scratch_bytes(const tw_depthwise_layer *depthwise) {
+  if (!depthwise->to_float16) return list_bytes(depthwise);
+  size_t each = sizeof(int64_t) + depthwise->input_line_bytes / 2;
+  size_t converted = tw_size_multiply(depthwise->line_count, each);
+  return tw_size_add(list_bytes(depthwise), tw_size_add(converted, -converted % TW_ALIGNMENT));
+}
+
+void tw_depthwise_start(const tw_depthwise_layer *depthwise, void *scratch) {
+  for (size_t i = 0; depthwise->to_float16 && i < depthwise->line_count; i++) {
+    converted_numbers(depthwise, scratch)[i] = -1;
+  }
+}
+
+static const void *converted_line(const tw_depthwise_layer *depthwise, const void *line, int64_t y,
+                                  void *scratch) {
+  size_t slot =
+      (size_t)(y / depthwise->layer.shape.axes[TW_HEIGHT].dilation) % depthwise->line_count;
+  int64_t *numbers = converted_numbers(depthwise, scratch);
+  char *to = (char *)(numbers + depthwise->line_count) + slot * (depthwise->input_line_bytes / 2);
+  if (numbers[slot] == y) return to;
+  numbers[slot] = y;
+  depthwise->to_float16(&(tw_map){1, depthwise->input_line_bytes / 4, to, .a = line}, NULL);
+  return to;
 }
 
 static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
@@ -21,6 +55,7 @@ static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, si
     bool exists = i < (size_t)height->filter && y >= 0 && y < height->input;
     size_t slot = exists && (size_t)y >= ring_size ? (size_t)y % ring_size : (size_t)y;
     lines[i] = exists ? ring + slot * depthwise->input_line_bytes : depthwise->padding_line;
+    if (exists && depthwise->to_float16) lines[i] = converted_line(depthwise, lines[i], y, lines);
   }
 }
 
@@ -68,13 +103,16 @@ static void run_task(const void *context, size_t task, int thread) {
       multiplier_of(shape) > 1 ? job->workspace->shared_scratch : shape->input->data;
   size_t total = shape->batches * (size_t)height->output,
          end = tw_share_start(total, depthwise->tasks, task + 1);
-  for (size_t number = tw_share_start(total, depthwise->tasks, task); number < end; number++) {
+  size_t first = tw_share_start(total, depthwise->tasks, task);
+  void *scratch = tw_thread_scratch(job->workspace, thread);
+  for (size_t number = first; number < end; number++) {
+    if (number == first || number % (size_t)height->output == 0)
+      tw_depthwise_start(depthwise, scratch);
     const char *image = input + number / (size_t)height->output * (size_t)height->input *
                                     depthwise->input_line_bytes;
     char *output =
         (char *)depthwise->layer.epilogue.output->data + number * depthwise->output_line_bytes;
-    tw_depthwise_line(depthwise, image, (size_t)height->input, number, output,
-                      tw_thread_scratch(job->workspace, thread));
+    tw_depthwise_line(depthwise, image, (size_t)height->input, number, output, scratch);
   }
 }
 
@@ -124,6 +162,12 @@ static void pack_channel(const packing *p, size_t channel, char *to, int32_t *su
         tw_weights_real(shape->filter, channel, at, 0, 1, unit);
         continue;
       }
+      if (p->kind == TW_FLOAT16S) {
+        float real;
+        tw_weights_real(shape->filter, channel, at, 0, 1, &real);
+        *(uint16_t *)unit = tw_half_from_float(real);
+        continue;
+      }
       int16_t weight;
       tw_weights_centred(shape->filter, channel, at, 0, 1, &weight);
       if (p->kind == TW_QUADS) ((int8_t *)unit)[y % unit_rows] = (int8_t)weight;
@@ -146,17 +190,26 @@ static void pack(const void *context, void *packed) {
   }
 }
 
+static tw_operands operands_of(const tw_partition *partition, const tw_kernels *kernels,
+                               const tw_layer *layer) {
+  if (layer->arithmetic == TW_IN_FLOATS) {
+    return partition->lowering->allow_fp16 && kernels->depthwise[TW_FLOAT16S] ? TW_FLOAT16S
+                                                                              : TW_FLOATS;
+  }
+  if (layer->arithmetic == TW_IN_HALVES) return TW_SINGLES;
+  bool suits_quads = tw_weights_are_symmetric(layer->shape.filter) &&
+                     (TW_QUAD_OFFSET == 0 || layer->shape.input->type == TWITE_INT8);
+  if (suits_quads && kernels->depthwise[TW_QUADS]) return TW_QUADS;
+  return kernels->depthwise[TW_WIDENED] ? TW_WIDENED : TW_PAIRS;
+}
+
 static const tw_kernels *choose_kernel(const tw_partition *partition,
                                        tw_depthwise_layer *depthwise) {
-  const tw_convolution *shape = &depthwise->layer.shape;
   const tw_kernels *kernels = partition->kernels;
-  while (kernels->lanes > shape->output_channels) kernels--;
-  bool has_quads = kernels->depthwise[TW_QUADS] && tw_weights_are_symmetric(shape->filter);
-  depthwise->kind = depthwise->layer.arithmetic == TW_IN_FLOATS ? TW_FLOATS
-                    : has_quads                                 ? TW_QUADS
-                                                                : TW_PAIRS;
-  if (depthwise->layer.arithmetic == TW_IN_HALVES) depthwise->kind = TW_SINGLES;
+  while (kernels->lanes > depthwise->layer.shape.output_channels) kernels--;
+  depthwise->kind = operands_of(partition, kernels, &depthwise->layer);
   depthwise->kernel = kernels->depthwise[depthwise->kind];
+  if (depthwise->kind == TW_FLOAT16S) depthwise->to_float16 = kernels->maps[TW_MAP_TO_FLOAT16];
   return kernels;
 }
 
@@ -170,7 +223,8 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
   size_t unit_rows = tw_depthwise_unit_rows(depthwise->kind),
          units = tw_divide_up((size_t)height->filter, unit_rows);
   uint8_t flip = shape->input->type == TWITE_INT8 ? 0x80 : 0;
-  uint8_t zero = depthwise->kind == TW_FLOATS ? 0 : (uint8_t)shape->input->zero_point;
+  if (depthwise->kind == TW_QUADS) flip ^= TW_QUAD_OFFSET;
+  uint8_t zero = layer->arithmetic == TW_IN_FLOATS ? 0 : (uint8_t)shape->input->zero_point;
   depthwise->line_count = units * unit_rows;
   depthwise->input_line_bytes = (size_t)width->input * pixel_bytes;
   depthwise->output_line_bytes = (size_t)width->output * pixel_bytes;
@@ -185,8 +239,8 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
   char *padding_line = TW_PLAN_NEW(partition, char, depthwise->input_line_bytes);
   tw_columns columns;
   if (!packed || !padding_line ||
-      !tw_columns_of(partition, layer, 0, channels, packed + packed_units(&p), zero ^ flip,
-                     &columns)) {
+      !tw_columns_of(partition, layer, 0, channels, packed + packed_units(&p),
+                     tw_activation_byte(p.kind, zero ^ flip), &columns)) {
     return false;
   }
   if (zero) memset(padding_line, zero, depthwise->input_line_bytes);
@@ -199,7 +253,7 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
       .dilation = width->filter > 1 ? (size_t)width->dilation : 1,
       .first_pixel = -width->padding,
       .input_width = (size_t)width->input,
-      .input_step = pixel_bytes,
+      .input_step = channels * tw_depthwise_input_size(p.kind),
       .weights = packed,
       .output_width = (size_t)width->output,
       .output_step = pixel_bytes,
@@ -218,8 +272,10 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
 }
 
 bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer) {
-  static const char *const names[TW_OPERAND_KINDS] = {"depthwise floats", "depthwise pairs", NULL,
-                                                      "depthwise quads", "depthwise singles"};
+  static const char *const names[TW_OPERAND_KINDS] = {
+      [TW_FLOATS] = "depthwise floats",   [TW_FLOAT16S] = "depthwise float16",
+      [TW_PAIRS] = "depthwise pairs",     [TW_QUADS] = "depthwise quads",
+      [TW_SINGLES] = "depthwise singles", [TW_WIDENED] = "depthwise widened"};
   tw_depthwise_layer *depthwise = TW_PLAN_NEW(partition, tw_depthwise_layer, 1);
   if (!depthwise || !tw_plan_depthwise(partition, layer, depthwise)) return false;
   tw_step *step = tw_emit_layer(partition, layer, names[depthwise->kind], run, depthwise);

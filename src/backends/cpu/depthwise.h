@@ -8,8 +8,9 @@ typedef struct tw_depthwise_layer {
   tw_layer layer;
   tw_operands kind;
   tw_depthwise_kernel *kernel;
-  tw_depthwise line; /* less the lines and the output */
-  size_t line_count; /* the filter's height, in whole units */
+  tw_map_kernel *to_float16; /* for half precision, and else NULL */
+  tw_depthwise line;         /* less the lines and the output */
+  size_t line_count;         /* the filter's height, in whole units */
   const void *padding_line;
   size_t input_line_bytes, output_line_bytes;
   size_t tasks;
@@ -19,9 +20,9 @@ typedef struct tw_depthwise_layer {
 bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
                        tw_depthwise_layer *depthwise);
 
-static inline size_t tw_depthwise_scratch_bytes(const tw_depthwise_layer *depthwise) {
-  return tw_round_up(2 * depthwise->line_count * sizeof(void *), TW_ALIGNMENT);
-}
+size_t tw_depthwise_scratch_bytes(const tw_depthwise_layer *depthwise);
+/* Comes before the first line of an image, or the first that `scratch` is used for. */
+void tw_depthwise_start(const tw_depthwise_layer *depthwise, void *scratch);
 
 /* Computes output line `number`, counted over all images. Input line y of its image is entry
  * y % ring_size of `ring`. */

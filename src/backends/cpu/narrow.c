@@ -34,20 +34,25 @@ static double product_cycles(const tw_partition *partition, const tw_layer *laye
                              const tw_convolution *shape) {
   const tw_kernels *kernels = partition->kernels;
   bool in_floats = layer->arithmetic == TW_IN_FLOATS;
-  bool in_quads = tw_dense_uses_quads(kernels, layer);
+  tw_operands kind = tw_dense_operands(partition, layer);
   size_t columns = shape->output_channels / shape->groups;
   double vectors = (double)tw_divide_up(columns, kernels->lanes);
-  double per_unit = vectors > 1 ? vectors : !in_quads && 2 * columns <= kernels->lanes ? 0.8 : 1.3;
+  double per_unit = vectors > 1                                         ? vectors
+                    : kind != TW_QUADS && 2 * columns <= kernels->lanes ? 0.8
+                                                                        : 1.3;
   sum_shape sum = sum_of(shape);
-  double units = sum.runs * steps(sum.length, in_floats ? 1 : in_quads ? 4 : 2);
-  return (double)shape->groups * (units * per_unit + vectors * (in_floats ? 3 : 5) + 3);
+  double units = sum.runs * steps(sum.length, 4 / tw_activation_size(kind));
+  return (double)shape->groups *
+         (units * per_unit * kernels->unit_costs[kind] + vectors * (in_floats ? 3 : 5) + 3);
 }
 
 static double dots_cycles(const tw_partition *partition, const tw_layer *layer) {
   sum_shape sum = sum_of(&layer->shape);
-  size_t per_vector = partition->kernels->lanes * (layer->arithmetic == TW_IN_FLOATS ? 1 : 2);
+  tw_operands kind = layer->arithmetic == TW_IN_FLOATS ? TW_FLOATS : TW_PAIRS;
+  size_t per_vector = partition->kernels->lanes * 4 / tw_activation_size(kind);
+  double per_step = 1.3 * partition->kernels->unit_costs[kind];
   return (double)layer->shape.output_channels *
-         (1.3 * sum.runs * steps(sum.length, per_vector) + LANE_SUM_CYCLES);
+         (per_step * sum.runs * steps(sum.length, per_vector) + LANE_SUM_CYCLES);
 }
 
 bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer) {

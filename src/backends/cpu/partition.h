@@ -10,7 +10,7 @@
 typedef struct tw_partition {
   tw_lowering *lowering;
   const tw_kernels *kernels; /* the best level's */
-  const tw_kernels *levels;  /* by tw_isa, up to the best */
+  const tw_kernels *levels;  /* one for each width of vector, from the narrowest to the best */
   tw_call *calls, *end;
   tw_call *current;
   bool *taken; /* by position: whether some step does that call's work already */

@@ -3,10 +3,12 @@
 tw_conversion tw_conversion_of(const tw_kernels *kernels, const tw_tensor *input,
                                tw_operands kind) {
   tw_conversion conversion = {kernels->maps[TW_MAP_FLIP], .units_per_element = 1};
-  if (!tw_is_byte(input)) {
+  if (kind == TW_FLOAT16S) {
+    conversion.kernel = kernels->maps[TW_MAP_TO_FLOAT16];
+  } else if (!tw_is_byte(input)) {
     conversion.units_per_element = tw_type_size(input->type);
   } else if (kind == TW_QUADS) {
-    conversion.constants.range.flip = input->type == TWITE_INT8 ? 0x80 : 0;
+    conversion.constants.range.flip = (input->type == TWITE_INT8 ? 0x80 : 0) ^ TW_QUAD_OFFSET;
     conversion.padding = (uint8_t)input->zero_point ^ conversion.constants.range.flip;
   } else {
     conversion.kernel = kernels->maps[TW_MAP_WIDEN];
@@ -29,7 +31,7 @@ tw_conversion tw_conversion_to(const tw_kernels *kernels, tw_row_quantization qu
       .kernel = kernels->maps[kind == TW_QUADS ? TW_MAP_QUANTIZE : TW_MAP_QUANTIZE_HALVES],
       .constants = tw_quantizing_constants(quantization),
       .units_per_element = 1,
-      .padding = kind == TW_QUADS ? (uint8_t)quantization.zero_point : 0,
+      .padding = kind == TW_QUADS ? (uint8_t)quantization.zero_point ^ TW_QUAD_OFFSET : 0,
   };
 }
 

@@ -77,6 +77,10 @@ static void convert_channels(const strip *s, size_t output, ptrdiff_t from, size
                                 .range.flip = (uint8_t)zero_point};
   if (s->kind == TW_FLOATS) {
     tw_weights_real(weights, output, from, step, count, to);
+  } else if (s->kind == TW_FLOAT16S) {
+    float real[2 * BLOCK_UNITS];
+    tw_weights_real(weights, output, from, step, count, real);
+    s->kernels->maps[TW_MAP_TO_FLOAT16](&(tw_map){1, count, to, .a = real}, &constants);
   } else if (tw_is_byte(weights) && step == 1) {
     /* Bytes stay bytes only with the zero point in the middle of their range, which a flip removes.
      */
@@ -137,9 +141,10 @@ static void pack_converting(const strip *s, size_t length, size_t per_unit) {
 static void pack_strip(const strip *s) {
   const tw_weight_matrix *m = s->matrix;
   size_t length = m->joined_taps * m->channels, per_unit = 4 / tw_activation_size(s->kind);
-  twite_type as_packed = s->kind == TW_FLOATS  ? TWITE_FLOAT32
-                         : s->kind == TW_PAIRS ? TWITE_INT16
-                                               : TWITE_INT8;
+  twite_type as_packed = s->kind == TW_FLOATS     ? TWITE_FLOAT32
+                         : s->kind == TW_FLOAT16S ? TWITE_FLOAT16
+                         : s->kind == TW_PAIRS    ? TWITE_INT16
+                                                  : TWITE_INT8;
   size_t size = tw_type_size(as_packed);
   bool is_regular =
       m->joined_taps == 1 || m->tap_strides[TW_WIDTH] == (ptrdiff_t)m->channels * m->channel_stride;
@@ -203,8 +208,8 @@ const void *tw_cached(tw_partition *partition, const tw_kernels *kernels, const 
     tw_weight_matrix matrix;
   } key;
   memset(&key, 0, sizeof key);
-  key.quantization =
-      quantization_digest(weights, layout % 16 == TW_FLOATS || layout >= TW_LAYOUT_WINOGRAD);
+  key.quantization = quantization_digest(
+      weights, tw_operands_are_real((tw_operands)(layout % 16)) || layout >= TW_LAYOUT_WINOGRAD);
   key.layout = layout, key.lanes = kernels->lanes, key.matrix = *matrix;
   tw_packing packing = {weights, &key, sizeof key, size, pack, context};
   return tw_weight_cache_get(partition->lowering->cache, &packing, partition->lowering->error);
@@ -223,6 +228,9 @@ static void pack_with_sums(const void *context, void *packed) {
     tw_pack(kernels, whole->weights, &panel, whole->kind, to);
     if (whole->kind == TW_QUADS)
       kernels->sum_quads(to, column_bytes / 4, panel.columns, sums + column);
+    tw_arrangement *arrange = kernels->arrangements[whole->kind];
+    if (arrange)
+      arrange(to, tw_matrix_runs(&panel), tw_matrix_depth(&panel, whole->kind), panel.columns);
     panel.first_column += panel.columns;
     panel.origin += (ptrdiff_t)panel.columns * panel.column_stride;
   }

@@ -66,7 +66,7 @@ static inline size_t tw_packed_bytes(const tw_kernels *kernels, const tw_weight_
   return tw_size_multiply(tw_packed_column_bytes(m, kind), tw_round_up(m->columns, kernels->lanes));
 }
 
-/* Leaves the columns that pad the last vector as they are. */
+/* For kinds that need no arrangement. Leaves the columns that pad the last vector as they are. */
 void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_weight_matrix *matrix,
              tw_operands kind, void *packed);
 
@@ -75,7 +75,8 @@ typedef struct tw_panels {
   const int32_t *sums; /* of each column, for quads */
 } tw_panels;
 
-/* The same for constant weights, through the network's cache. Sets the error on failure. */
+/* The same for constant weights of any kind, through the network's cache. Sets the error on
+ * failure. */
 bool tw_pack_constant(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
                       const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels);
 

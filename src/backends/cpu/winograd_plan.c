@@ -27,17 +27,15 @@ static size_t units_of(size_t channels, tw_operands kind) {
   return tw_divide_up(channels * tw_activation_size(kind), 4);
 }
 
-static double dense_cost(const tw_kernels *kernels, const tw_layer *layer) {
+static double dense_cost(const tw_partition *partition, const tw_layer *layer) {
+  const tw_kernels *kernels = partition->kernels;
   const tw_convolution *shape = &layer->shape;
   const tw_axis *axes = shape->axes;
-  bool has_quads = tw_dense_uses_quads(kernels, layer);
-  tw_operands kind = layer->arithmetic == TW_IN_FLOATS ? TW_FLOATS
-                     : has_quads                       ? TW_QUADS
-                                                       : TW_PAIRS;
+  tw_operands kind = tw_dense_operands(partition, layer);
   double weights = 3.0 * axes[TW_DEPTH].filter * (double)units_of(3 * shape->input_channels, kind) *
                    (double)tw_divide_up(shape->output_channels, kernels->lanes);
   double rows = (double)planes_of(shape) * axes[TW_HEIGHT].output * axes[TW_WIDTH].output;
-  return weights * (rows + WEIGHT_COST);
+  return weights * (rows * kernels->unit_costs[kind] + WEIGHT_COST);
 }
 
 static double winograd_cost(const tw_kernels *kernels, const tw_layer *layer, int size) {
@@ -50,7 +48,8 @@ static double winograd_cost(const tw_kernels *kernels, const tw_layer *layer, in
   double tiles =
       (double)(planes_of(shape) * tw_divide_up((size_t)shape->axes[TW_HEIGHT].output, n) *
                tw_divide_up((size_t)shape->axes[TW_WIDTH].output, n));
-  double products = depth * (double)units * output_vectors * (tiles + WEIGHT_COST);
+  double products = depth * (double)units * output_vectors *
+                    (tiles * kernels->unit_costs[tw_winograd_operands(layer)] + WEIGHT_COST);
   double transforms =
       tiles * (input_vectors * INPUT_POINT_COST + output_vectors * OUTPUT_POINT_COST);
   return (double)((n + 2) * (n + 2)) * (products + transforms);
@@ -63,7 +62,7 @@ int tw_winograd_choice(const tw_partition *partition, const tw_layer *layer) {
   }
   if (shape->groups != 1 || shape->transposed) return -1;
   if (tw_layer_taps(layer) * shape->input_channels > MOST_TERMS) return -1;
-  double most = dense_cost(partition->kernels, layer) / REQUIRED_GAIN, costs[TW_WINOGRAD_SIZES];
+  double most = dense_cost(partition, layer) / REQUIRED_GAIN, costs[TW_WINOGRAD_SIZES];
   for (int size = 0; size < TW_WINOGRAD_SIZES; size++) {
     costs[size] = winograd_cost(partition->kernels, layer, size);
   }

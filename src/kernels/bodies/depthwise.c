@@ -3,29 +3,101 @@
 /* Outputs computed together, which share the inputs between them. */
 #define SPAN 8
 #define WIDEST 7
+/* With only 16 registers, the rest of a wide filter is loaded for each use. */
+#define TAPS_IN_REGISTERS(kind, taps) \
+  (TILE_VECTORS > 2 || (taps) == 3 ? WIDEST : (kind) == TW_FLOATS ? 5 : 1)
 
-/* One vector of channels of SPAN outputs. */
+/* A byte wherever the units of a vector have one. */
+INLINE vi in_every_place(tw_operands kind, uint8_t byte) {
+  return vi_splat(byte * (kind == TW_QUADS                         ? 0x010101
+                          : kind == TW_PAIRS || kind == TW_WIDENED ? 0x010001
+                                                                   : 0));
+}
+
+/* A level may take GROUP vectors of channels at a time, and then defines these steps itself. They
+ * load one pixel of a unit's lines, or stand padding in its place; make that ready to multiply;
+ * load one unit of weights; add the product to one output's sums; and give a vector of those as
+ * floats. */
+#if defined(OWN_DEPTHWISE)
+#include OWN_DEPTHWISE
+#else
+#define GROUP 1
+#define LOADS_AHEAD(kind, taps) 0
+
+INLINE void load_pixel(tw_operands kind, int vectors, const uint8_t *const lines[3], size_t at,
+                       vi flip, vi pixel[3]) {
+  (void)vectors;
+  if (kind == TW_FLOATS) *pixel = vi_load(lines[0] + at);
+  if (kind == TW_SINGLES) *pixel = vi_load_halves(lines[0] + at, LANES);
+  if (kind == TW_PAIRS) *pixel = vi_interleave_pairs(lines[0] + at, lines[1] + at) ^ flip;
+#if HAS_QUADS
+  if (kind == TW_QUADS)
+    *pixel = vi_interleave_triples(lines[0] + at, lines[1] + at, lines[2] + at) ^ flip;
+#endif
+}
+
+INLINE vi padding_of(tw_operands kind, uint8_t padding, uint8_t flip) {
+  (void)flip;
+  return in_every_place(kind, padding);
+}
+
+INLINE void make_taps(tw_operands kind, const vi pixel[3], vi flip, vi taps[GROUP]) {
+  (void)kind, (void)flip;
+  *taps = *pixel;
+}
+
+INLINE void load_filter(tw_operands kind, int vectors, const char *weights, size_t apart,
+                        vi filter[GROUP]) {
+  (void)kind, (void)vectors, (void)apart;
+  *filter = vi_load(weights);
+}
+
+INLINE void add_taps(tw_operands kind, int vectors, const vi taps[GROUP], const vi filter[GROUP],
+                     vi sums[GROUP]) {
+  (void)vectors;
+  *sums = multiply_add(kind, *sums, *taps, *filter);
+}
+
+INLINE vf float_sum(tw_operands kind, const vi sums[GROUP], int g) {
+  (void)kind;
+  return (vf)sums[g];
+}
+#endif
+
+/* One or GROUP vectors of channels of SPAN outputs. */
 typedef struct site {
   size_t channel;
   const char *weights;
+  size_t weight_bytes; /* of one vector of channels */
   ptrdiff_t first_pixel;
   uint32_t present; /* bit i: whether pixel first_pixel + i is in the line */
-  vi flip, padding;
-
+  vi flip;
+  const volatile vi *padding; /* of bytes; so rarely needed that it is kept out of the registers */
 } site;
 
-INLINE size_t element_size(tw_operands kind) {
-  return kind == TW_FLOATS ? 4 : kind == TW_SINGLES ? 2 : 1;
+typedef vi span_sums[SPAN][GROUP];
+
+INLINE void load_or_pad(const site *s, tw_operands kind, int vectors, bool present,
+                        const uint8_t *const lines[3], size_t at, vi pixel[3]) {
+  pixel[0] = pixel[1] = pixel[2] = vi_splat(0);
+  if (__builtin_expect(present, 1)) {
+    load_pixel(kind, vectors, lines, at, s->flip, pixel);
+  } else if (tw_depthwise_input_size(kind) == 1) {
+    pixel[0] = pixel[1] = pixel[2] = *s->padding;
+  }
 }
 
-INLINE vi load_unit(tw_operands kind, const uint8_t *const lines[3], size_t at, const site *s) {
-  if (kind == TW_FLOATS) return vi_load(lines[0] + at);
-  if (kind == TW_SINGLES) return vi_load_halves(lines[0] + at, LANES);
-#if HAS_QUADS
-  if (kind == TW_QUADS)
-    return vi_interleave_triples(lines[0] + at, lines[1] + at, lines[2] + at) ^ s->flip;
+/* With 16 registers, gcc would rather spill a sum that is finished or not begun than a constant. */
+INLINE void keep_in_registers(span_sums sums) {
+#if defined(__x86_64__) && TILE_VECTORS == 2 && !defined(TW_SIMDE)
+  UNROLLED for (int x = 0; x < SPAN; x++) {
+    vi sum = sums[x][0];
+    __asm__ volatile("" : "+x"(sum));
+    sums[x][0] = sum;
+  }
+#else
+  (void)sums;
 #endif
-  return vi_interleave_pairs(lines[0] + at, lines[1] + at) ^ s->flip;
 }
 
 INLINE void unit_lines(const tw_depthwise *d, tw_operands kind, size_t unit,
@@ -36,27 +108,39 @@ INLINE void unit_lines(const tw_depthwise *d, tw_operands kind, size_t unit,
 
 /* Loads each pixel once, and gives it to every output that it is a tap of. The offset of a pixel
  * before the line wraps around, and is not used. */
-INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int taps, int stride,
-                  bool at_edge, vi sums[SPAN]) {
+INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int vectors, int taps,
+                  int stride, bool at_edge, span_sums sums) {
   size_t step = d->input_step;
-  size_t start = (size_t)s->first_pixel * step + s->channel * element_size(kind);
+  size_t start = (size_t)s->first_pixel * step + s->channel * tw_depthwise_input_size(kind);
   const char *weights = s->weights;
-  ROLLED for (size_t unit = 0; unit < d->units; unit++) {
+  ROLLED for (size_t unit = 0; unit < d->units; unit++, weights += taps * VECTOR_BYTES) {
     const uint8_t *lines[3];
     unit_lines(d, kind, unit, lines);
-    vi filter[WIDEST];
-    UNROLLED for (int t = 0; t < taps; t++, weights += VECTOR_BYTES) filter[t] = vi_load(weights);
+    vi filter[WIDEST][GROUP];
+    const int held = TW_MIN(taps, TAPS_IN_REGISTERS(kind, taps));
+    UNROLLED for (int t = 0; t < held; t++) {
+      load_filter(kind, vectors, weights + t * VECTOR_BYTES, s->weight_bytes, filter[t]);
+    }
     size_t at = start;
     uint32_t pixels = s->present;
     OPAQUE(pixels);
-    UNROLLED for (int pixel = 0; pixel < (SPAN - 1) * stride + taps; pixel++) {
-      bool present = !at_edge || pixels & 1u << pixel;
-      vi value = __builtin_expect(present, 1) ? load_unit(kind, lines, at, s) : s->padding;
+    const int reach = (SPAN - 1) * stride + taps, ahead = LOADS_AHEAD(kind, taps);
+    vi loaded[3], value[GROUP] = {0};
+    UNROLLED for (int next = 0; next < reach + ahead; next++) {
+      if (next < reach)
+        load_or_pad(s, kind, vectors, !at_edge || pixels & 1u << next, lines, at, loaded);
+      if (!ahead) make_taps(kind, loaded, s->flip, value);
       UNROLLED for (int t = 0; t < taps; t++) {
-        int x = (pixel - t) / stride;
-        if (pixel < t || (pixel - t) % stride || x >= SPAN) continue;
-        sums[x] = multiply_add(kind, sums[x], value, filter[t]);
+        int first = next - ahead - t; /* the pixel under the first tap */
+        if (first < 0 || first % stride || first / stride >= SPAN) continue;
+        if (t >= held) {
+          OPAQUE(weights);
+          load_filter(kind, vectors, weights + t * VECTOR_BYTES, s->weight_bytes, filter[t]);
+        }
+        add_taps(kind, vectors, value, filter[t], sums[first / stride]);
       }
+      if (ahead) make_taps(kind, loaded, s->flip, value);
+      if (kind != TW_FLOATS || taps > 3) keep_in_registers(sums);
       at += step;
       OPAQUE(at);
     }
@@ -64,93 +148,138 @@ INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int ta
 }
 
 /* Any geometry, with a load for every tap. */
-INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, vi sums[SPAN]) {
+INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int vectors,
+                   span_sums sums) {
   const char *weights = s->weights;
   for (size_t unit = 0; unit < d->units; unit++) {
     const uint8_t *lines[3];
     unit_lines(d, kind, unit, lines);
     for (size_t t = 0; t < d->filter_width; t++, weights += VECTOR_BYTES) {
-      vi filter = vi_load(weights);
+      vi filter[GROUP], loaded[3], value[GROUP];
+      load_filter(kind, vectors, weights, s->weight_bytes, filter);
       size_t pixel = (size_t)s->first_pixel + t * d->dilation;
       UNROLLED for (int x = 0; x < SPAN; x++, pixel += d->stride) {
-        size_t at = pixel * d->input_step + s->channel * element_size(kind);
-        vi value = pixel < d->input_width ? load_unit(kind, lines, at, s) : s->padding;
-        sums[x] = multiply_add(kind, sums[x], value, filter);
+        size_t at = pixel * d->input_step + s->channel * tw_depthwise_input_size(kind);
+        load_or_pad(s, kind, vectors, pixel < d->input_width, lines, at, loaded);
+        make_taps(kind, loaded, s->flip, value);
+        add_taps(kind, vectors, value, filter, sums[x]);
       }
     }
   }
 }
 
-INLINE void finish(const tw_depthwise *d, tw_operands kind, size_t channel, char *to, bool at_edge,
-                   size_t count, const vector_range *range, vi sums[SPAN]) {
-  size_t step = d->output_step;
-  to += channel * element_size(kind);
-  OPAQUE(count);
-  if (kind == TW_FLOATS) {
-    vf low = vf_splat(d->low), high = vf_splat(d->high);
-    UNROLLED for (size_t x = 0; x < SPAN; x++) {
-      if (at_edge && x >= count) continue;
-      vf_store(to, vf_clamp((vf)sums[x], low, high));
-      to += step;
-      OPAQUE(to);
+/* Over vector `g`, whose first channel is `c`. */
+#define FOR_VECTORS UNROLLED for (size_t g = 0, c = channel; g < (size_t)vectors; g++, c += LANES)
+
+INLINE void store_floats(const tw_depthwise *d, tw_operands kind, int vectors, size_t channel,
+                         char *to, bool at_edge, size_t count, span_sums sums) {
+  vf low = vf_splat(d->low), high = vf_splat(d->high), bias[GROUP];
+  FOR_VECTORS bias[g] = vf_load((const float *)d->bias + c);
+  to += 4 * channel;
+  UNROLLED for (size_t x = 0; x < SPAN; x++) {
+    if (at_edge && x >= count) continue;
+    UNROLLED for (int g = 0; g < vectors; g++) {
+      vf sum = float_sum(kind, sums[x], g);
+      vf_store(to + g * VECTOR_BYTES, vf_clamp(kind == TW_FLOATS ? sum : sum + bias[g], low, high));
     }
-    return;
+    to += d->output_step;
+    OPAQUE(to);
   }
-  vf scale = vf_load(d->scales + channel);
-  if (kind == TW_SINGLES) {
-    vf bias = vf_load((const float *)d->bias + channel), low = vf_splat(d->low),
-       high = vf_splat(d->high);
+}
+
+INLINE void store_halves(const tw_depthwise *d, int vectors, size_t channel, char *to, size_t count,
+                         span_sums sums) {
+  vf low = vf_splat(d->low), high = vf_splat(d->high);
+  FOR_VECTORS {
+    vf scale = vf_load(d->scales + c), bias = vf_load((const float *)d->bias + c);
     UNROLLED for (size_t x = 0; x < SPAN; x++) {
-      vi result = vi_round(vf_clamp(vf_from_int(sums[x]) * scale + bias, low, high));
-      if (x < count) vi_store_halves(to + x * step, result, LANES);
+      vi result = vi_round(vf_clamp(vf_from_int(sums[x][g]) * scale + bias, low, high));
+      if (x < count) vi_store_halves(to + x * d->output_step + 2 * c, result, LANES);
     }
-    return;
   }
-  UNROLLED for (size_t first = 0; first < SPAN; first += 4) {
+}
+
+INLINE void store_bytes(const tw_depthwise *d, int vectors, size_t channel, char *to, bool at_edge,
+                        size_t count, const vector_range *range, span_sums sums) {
+  const int together = 4 / vectors;
+  vf scales[GROUP];
+  FOR_VECTORS scales[g] = vf_load(d->scales + c);
+  to += channel;
+  UNROLLED for (int first = 0; first < SPAN; first += together) {
     vf values[4];
-    UNROLLED for (int i = 0; i < 4; i++) values[i] = vf_from_int(sums[first + i]) * scale;
-    vb bytes = vb_requantize(values, range);
     UNROLLED for (int i = 0; i < 4; i++) {
-      if (at_edge && first + i >= count) continue;
-      vb_store(to, bytes, i, 1, LANES);
-      to += step;
+      values[i] = vf_from_int(sums[first + i / vectors][i % vectors]) * scales[i % vectors];
+    }
+    vb bytes = vb_requantize(values, range);
+    UNROLLED for (int i = 0; i < together; i++) {
+      if (at_edge && (size_t)first + (size_t)i >= count) continue;
+      vb_store(to, bytes, i * vectors, vectors, (size_t)vectors * LANES);
+      to += d->output_step;
       OPAQUE(to);
     }
   }
 }
 
-/* All channels of up to SPAN outputs. `taps` is 0 for a geometry that has no sliding form. */
+/* `taps` is 0 for a geometry that has no sliding form. */
+INLINE void compute_site(const tw_depthwise *d, const site *s, size_t x, tw_operands kind,
+                         int vectors, int taps, int stride, bool at_edge,
+                         const vector_range *range) {
+  size_t count = at_edge ? TW_MIN(d->output_width - x, SPAN) : SPAN, channel = s->channel;
+  span_sums sums;
+  FOR_VECTORS {
+    bool adds_bias_last = kind == TW_SINGLES || kind == TW_FLOAT16S;
+    vi first = adds_bias_last ? vi_splat(0) : vi_load((const int32_t *)d->bias + c);
+    UNROLLED for (int i = 0; i < SPAN; i++) sums[i][g] = first;
+  }
+  if (taps) {
+    slide(d, s, kind, vectors, taps, stride, at_edge, sums);
+  } else {
+    gather(d, s, kind, vectors, sums);
+  }
+  char *to = (char *)d->output + x * d->output_step;
+  OPAQUE(count);
+  if (tw_operands_are_real(kind)) {
+    store_floats(d, kind, vectors, channel, to, at_edge, count, sums);
+  } else if (kind == TW_SINGLES) {
+    store_halves(d, vectors, channel, to, count, sums);
+  } else {
+    store_bytes(d, vectors, channel, to, at_edge, count, range, sums);
+  }
+}
+
+/* All channels of up to SPAN outputs. The few that make no whole group take the general form. */
 INLINE void span(const tw_depthwise *d, site *s, size_t x, tw_operands kind, int taps, int stride,
                  bool at_edge) {
-  size_t count = at_edge ? TW_MIN(d->output_width - x, SPAN) : SPAN;
-  size_t weight_bytes = d->units * d->filter_width * VECTOR_BYTES;
+  const bool lacks_registers = taps == WIDEST && (kind == TW_FLOATS || kind == TW_QUADS);
+  const int vectors = lacks_registers ? 1 : GROUP;
+  const size_t lanes = (size_t)vectors * LANES;
   vector_range range = vector_range_of(d->range);
+  size_t channel = 0;
   s->weights = d->weights;
-  for (size_t channel = 0; channel < d->channels; channel += LANES, s->weights += weight_bytes) {
+  for (; vectors > 1 && channel + lanes <= d->channels; channel += lanes) {
+    s->channel = channel;
+    compute_site(d, s, x, kind, vectors, taps, stride, at_edge, &range);
+    s->weights += vectors * s->weight_bytes;
+  }
+  for (; channel < d->channels; channel += LANES, s->weights += s->weight_bytes) {
     s->channel = TW_MIN(channel, d->channels - LANES);
-    vi sums[SPAN], bias = vi_load((const char *)d->bias + 4 * s->channel);
-    UNROLLED for (int i = 0; i < SPAN; i++) sums[i] = kind == TW_SINGLES ? vi_splat(0) : bias;
-    if (taps) {
-      slide(d, s, kind, taps, stride, at_edge, sums);
-    } else {
-      gather(d, s, kind, sums);
-    }
-    finish(d, kind, s->channel, (char *)d->output + x * d->output_step, at_edge, count, &range,
-           sums);
+    compute_site(d, s, x, kind, 1, vectors > 1 ? 0 : taps, stride, at_edge, &range);
   }
 }
 
 INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stride) {
   const tw_depthwise copy = *given, *d = &copy; /* which no store can alias */
-  int32_t places = kind == TW_QUADS ? 0x010101 : kind == TW_PAIRS ? 0x010001 : 0;
-  site s = {.flip = vi_splat(d->flip * places), .padding = vi_splat(d->padding * places)};
+  const volatile vi padding = padding_of(kind, d->padding, d->flip);
+  site s = {.weight_bytes = d->units * d->filter_width * VECTOR_BYTES,
+            .flip = in_every_place(kind, d->flip),
+            .padding = &padding};
   const ptrdiff_t reach = (SPAN - 1) * stride + taps;
   for (size_t x = 0; x < d->output_width; x += SPAN) {
     s.first_pixel = d->first_pixel + (ptrdiff_t)(x * d->stride);
     ptrdiff_t from = TW_CLAMP(-s.first_pixel, 0, reach);
     ptrdiff_t to = TW_CLAMP((ptrdiff_t)d->input_width - s.first_pixel, from, reach);
     s.present = (1u << to) - (1u << from);
-    if (taps == 3 && LANES > 4 && to - from == reach && d->output_width - x >= SPAN) {
+    if (taps == 3 && !IS_COMPACT && to - from == reach && d->output_width - x >= SPAN) {
       span(d, &s, x, kind, taps, stride, false);
     } else {
       span(d, &s, x, kind, taps, stride, true);
@@ -160,7 +289,7 @@ INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stri
 
 INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
   size_t taps = d->dilation == 1 ? d->filter_width : 0;
-  if (kind == TW_SINGLES || (LANES == 4 && taps != 3)) taps = 0; /* not worth the code */
+  if (kind == TW_SINGLES || (IS_COMPACT && taps == WIDEST)) taps = 0; /* not worth the code */
   if (taps == 3 && d->stride == 1) {
     line(d, kind, 3, 1);
   } else if (taps == 3 && d->stride == 2) {
@@ -176,18 +305,15 @@ INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
   }
 }
 
-static void depthwise_floats(const tw_depthwise *d) { depthwise(d, TW_FLOATS); }
-static void depthwise_singles(const tw_depthwise *d) { depthwise(d, TW_SINGLES); }
-static void depthwise_pairs(const tw_depthwise *d) { depthwise(d, TW_PAIRS); }
-#if HAS_QUADS
-static void depthwise_quads(const tw_depthwise *d) { depthwise(d, TW_QUADS); }
-#endif
+#define DEFINE(name, kind) \
+  static void depthwise_##name(const tw_depthwise *d) { \
+    if (DEPTHWISE_KINDS & KIND(kind)) depthwise(d, TW_##kind); \
+  }
+#define ENTER(name, kind) \
+  if (DEPTHWISE_KINDS & KIND(kind)) table->depthwise[TW_##kind] = depthwise_##name;
+#define ALL_KINDS(X) \
+  X(floats, FLOATS) \
+  X(float16s, FLOAT16S) X(singles, SINGLES) X(widened, WIDENED) X(pairs, PAIRS) X(quads, QUADS)
 
-INSTALL(depthwise) {
-  table->depthwise[TW_FLOATS] = depthwise_floats;
-  table->depthwise[TW_SINGLES] = depthwise_singles;
-  table->depthwise[TW_PAIRS] = depthwise_pairs;
-#if HAS_QUADS
-  table->depthwise[TW_QUADS] = depthwise_quads;
-#endif
-}
+ALL_KINDS(DEFINE)
+INSTALL(depthwise) { ALL_KINDS(ENTER) }

@@ -88,11 +88,10 @@ INLINE void convert_vector(tw_map_kind kind, const tw_map_constants *c, const ro
 
 /* Twice as many elements at a time as the general form takes. */
 INLINE size_t widen_most(const tw_map_constants *c, const row *r, size_t count) {
-  typedef int16_t halves __attribute__((vector_size(4 * LANES)));
   int16_t mask = c->is_unsigned ? 0xff : -1, zero_point = (int16_t)c->a_zero_point;
   size_t at = 0;
   for (; at + (size_t)2 * LANES <= count; at += (size_t)2 * LANES) {
-    vi_store(r->to + 2 * at, (vi)(((halves)vi_load_narrow_pairs(r->a + at) & mask) - zero_point));
+    vi_store(r->to + 2 * at, (vi)(((vh)vi_load_narrow_pairs(r->a + at) & mask) - zero_point));
   }
   return at;
 }
@@ -156,6 +155,8 @@ static void quantize_rows(const tw_map *block, tw_operands kind, tw_row_quantiza
     tw_map_constants constants = tw_quantizing_constants(rows[y]);
     if (HAS_QUADS && kind == TW_QUADS) {
       map_to_bytes(TW_MAP_QUANTIZE, &one, &constants);
+    } else if (kind == TW_QUADS) { /* for a level that refines this one */
+      map_QUANTIZE(&one, &constants);
     } else {
       convert(TW_MAP_QUANTIZE_HALVES, &one, &constants);
     }
@@ -163,7 +164,7 @@ static void quantize_rows(const tw_map *block, tw_operands kind, tw_row_quantiza
 }
 
 /* Applies `function` to whole vectors of bytes. */
-INLINE void map_bytes(tw_map map, vb (*function)(vb, const vb *), const vb *context) {
+INLINE void map_bytes(tw_map map, vb (*function)(vb, const void *), const void *context) {
   for (size_t y = 0; y < map.rows; y++) {
     row r = row_of(&map, y);
     size_t at = 0;
@@ -176,7 +177,7 @@ INLINE void map_bytes(tw_map map, vb (*function)(vb, const vb *), const vb *cont
   }
 }
 
-INLINE vb flip(vb x, const vb *bits) { return x ^ *bits; }
+INLINE vb flip(vb x, const void *bits) { return x ^ *(const vb *)bits; }
 
 static void map_FLIP(const tw_map *map, const tw_map_constants *given) {
   vb bits = (vb){0} + given->range.flip;
@@ -184,24 +185,11 @@ static void map_FLIP(const tw_map *map, const tw_map_constants *given) {
 }
 
 #if HAS_SHUFFLE
-/* In each half of the table, group g holds its difference from group g - 1, and an index takes part
- * in every group up to its own: after that it has gone negative. */
-INLINE vb look_up(vb x, const vb *differences) {
-  vb result = {0}, indices[2] = {x, x ^ 0x80};
-  UNROLLED for (int g = 0; g < 16; g++) {
-    result ^= vb_shuffle(differences[g], indices[g / 8]);
-    indices[g / 8] = vb_subtract_saturating(indices[g / 8], 16);
-  }
-  return result;
-}
+INLINE vb look_up(vb x, const void *table) { return vb_look_up(x, table); }
 
 static void map_LOOKUP(const tw_map *map, const tw_map_constants *given) {
-  vb differences[16];
-  for (size_t g = 0; g < 16; g++) {
-    differences[g] = vb_broadcast_group(given->table + 16 * g);
-    if (g % 8) differences[g] ^= vb_broadcast_group(given->table + 16 * (g - 1));
-  }
-  map_bytes(*map, look_up, differences);
+  vector_table table = vector_table_of(given->table);
+  map_bytes(*map, look_up, &table);
 }
 #else
 static void map_LOOKUP(const tw_map *block, const tw_map_constants *given) {

@@ -1,9 +1,5 @@
 #include "kernels/vector.h"
 
-#if defined(__SSE2__)
-#include <emmintrin.h>
-#endif
-
 /* From here on, the C library's copy is worth its call. */
 #define LONG_ROW 2048
 
@@ -117,7 +113,6 @@ static void gather(size_t count, size_t size, const void *from, const size_t *of
 }
 
 /* Transposes work on 16 bytes at a time at every level, as the shuffles of bytes do. */
-typedef uint8_t group __attribute__((vector_size(16)));
 
 typedef struct matrix {
   size_t rows, columns;
@@ -126,22 +121,6 @@ typedef struct matrix {
   char *to;
   size_t to_stride;
 } matrix;
-
-/* Alternates the elements of the low or the high halves of two groups. */
-INLINE group zip(size_t size, group a, group b, bool high) {
-#if defined(__SSE2__)
-#define ZIP(bits) \
-  (group)(high ? _mm_unpackhi_epi##bits((__m128i)a, (__m128i)b) \
-               : _mm_unpacklo_epi##bits((__m128i)a, (__m128i)b))
-  return size == 1 ? ZIP(8) : size == 2 ? ZIP(16) : ZIP(32);
-#else
-  group zipped = {0};
-  UNROLLED for (size_t i = 0; i < 16; i++) {
-    zipped[i] = (i / size % 2 ? b : a)[(high ? 8 : 0) + i / (2 * size) * size + i % size];
-  }
-  return zipped;
-#endif
-}
 
 /* Each round moves one bit of an element's row number into its column number. */
 INLINE void transpose_square(size_t size, const matrix *m, size_t row, size_t column) {
@@ -152,7 +131,7 @@ INLINE void transpose_square(size_t size, const matrix *m, size_t row, size_t co
   UNROLLED for (size_t i = 0; i < side; i++) memcpy(&lines[i], from + i * m->from_stride, 16);
   UNROLLED for (int round = 0; round < __builtin_ctzl(side); round++) {
     UNROLLED for (size_t i = 0; i < side; i++) {
-      next[i] = zip(size, lines[i / 2], lines[(i + side) / 2], i % 2);
+      next[i] = group_zip(size, lines[i / 2], lines[(i + side) / 2], i % 2);
     }
     UNROLLED for (size_t i = 0; i < side; i++) lines[i] = next[i];
   }
@@ -173,23 +152,24 @@ INLINE void transpose_squares(size_t size, matrix m) {
 
 #if HAS_SHUFFLE
 /* For each byte of output group `g`, its place in `channels` groups of input. */
-INLINE __m128i weave_order(uint16_t channels, int shift, bool to_pixels, uint16_t g) {
+INLINE group weave_order(uint16_t channels, int shift, bool to_pixels, uint16_t g) {
   typedef uint16_t numbers __attribute__((vector_size(32)));
   numbers byte = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   numbers within = byte & (uint16_t)((1 << shift) - 1);
   numbers element = (byte + (uint16_t)(16 * g)) >> shift;
   numbers start = to_pixels ? element % channels * 16 + (element / channels << shift)
                             : ((byte >> shift) * channels + g) << shift;
-  return (__m128i) __builtin_convertvector(start + within, group);
+  return __builtin_convertvector(start + within, group);
 }
 
 /* Between a few planes and dense pixels. Each group of output picks from every group of input. */
 INLINE void weave(uint16_t channels, size_t size, bool to_pixels, matrix m) {
-  __m128i orders[4][4];
+  group orders[4][4];
   ROLLED for (uint16_t g = 0; g < channels; g++) {
-    __m128i order = weave_order(channels, __builtin_ctzl(size), to_pixels, g);
-    UNROLLED for (int i = 0; i < channels; i++) { /* other groups' places turn negative */
-      orders[g][i] = _mm_adds_epu8(order ^ _mm_set1_epi8((char)(16 * i)), _mm_set1_epi8(0x70));
+    group order = weave_order(channels, __builtin_ctzl(size), to_pixels, g);
+    UNROLLED for (int i = 0; i < channels; i++) {
+      group place = order ^ (uint8_t)(16 * i);
+      orders[g][i] = place | (group)(place > 15);
     }
   }
   size_t plane_bytes = (to_pixels ? m.columns : m.rows) * size;
@@ -197,14 +177,13 @@ INLINE void weave(uint16_t channels, size_t size, bool to_pixels, matrix m) {
   size_t to_gap = to_pixels ? 16 : m.to_stride, to_pace = to_pixels ? channels : 1;
   ROLLED for (size_t next = 0; next < plane_bytes; next += 16) {
     size_t at = TW_MIN(next, plane_bytes - 16);
-    __m128i inputs[4];
+    group inputs[4];
     UNROLLED for (size_t i = 0; i < channels; i++) {
       memcpy(&inputs[i], m.from + at * from_pace + i * from_gap, 16);
     }
     UNROLLED for (size_t g = 0; g < channels; g++) {
-      __m128i output = {0};
-      UNROLLED for (int i = 0; i < channels; i++) output |=
-          _mm_shuffle_epi8(inputs[i], orders[g][i]);
+      group output = {0};
+      UNROLLED for (int i = 0; i < channels; i++) output |= group_look_up(inputs[i], orders[g][i]);
       memcpy(m.to + at * to_pace + g * to_gap, &output, 16);
     }
   }

@@ -1,58 +1,30 @@
 /* Weights are kept plus 8, so that masks alone unpack them, as the unsigned side of a product of
  * bytes. A row's int32 for a block, -8 times the sum of its bytes, takes that excess out again. */
-#include "kernels/vector.h"
+#include "kernels/tile.h"
+
+enum { width = TILE_VECTORS }; /* of every tile */
 
 #define PANEL_WIDTH ((size_t)TILE_VECTORS * LANES)
 #define PANEL_BYTES (4 * PANEL_WIDTH)
-#define HIGHEST_TILE (HAS_QUADS ? 6 : LANES > 4 ? 4 : 1)
+#define HIGHEST_TILE (IS_COMPACT ? 2 : HAS_QUADS && TILE_VECTORS == 4 ? 6 : 4)
 /* How far ahead to fetch weights, unless the loop is so short that it runs ahead by itself. */
 #define PREFETCH_BYTES 4096
 
-typedef vi tile_sums[TW_TILE_ROWS][TILE_VECTORS];
 typedef vf tile_totals[TW_TILE_ROWS][TILE_VECTORS];
 
 /* `add_products` gives each lane the products of four unsigned nibbles and four signed bytes.
  * Without quads it keeps two 16-bit sums in the lane, which hold a group's worth (16 * 15 * 128)
- * until `widen` joins them. Each form is the one with which gcc spills no sums. */
+ * until `widen` joins them. */
 #if HAS_QUADS
-INLINE vi add_products(vi sum, vi nibbles, vi bytes) {
-  return (vi)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)nibbles, (__m512i)bytes);
-}
-
+INLINE vi add_products(vi sum, vi nibbles, vi bytes) { return vi_dot_quads(sum, nibbles, bytes); }
 INLINE vi widen(vi sum) { return sum; }
-INLINE vf load_float16(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
-#elif defined(__AVX2__)
-INLINE vi add_products(vi sum, vi nibbles, vi bytes) {
-  vi product;
-  __asm__ volatile("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
-                   : "+x"(sum), "=&x"(product)
-                   : "x"(nibbles), "x"(bytes));
-  return sum;
-}
-
-INLINE vi widen(vi sum) { return (vi)_mm256_madd_epi16((__m256i)sum, _mm256_set1_epi16(1)); }
-
-INLINE vf load_float16(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
 #else
-INLINE vi add_products(vi sum, vi nibbles, vi bytes) {
-  typedef int16_t halves __attribute__((vector_size(4 * LANES)));
-  halves n = (halves)nibbles, even = (halves)((vu)bytes << 8) >> 8, odd = (halves)bytes >> 8;
-  return (vi)((halves)sum + (n & 15) * even + (n >> 8) * odd);
-}
-
-INLINE vi widen(vi sum) { return ((vi)((vu)sum << 16) >> 16) + (sum >> 16); }
-
-static vf load_float16(const void *from) {
-  uint16_t halves[LANES];
-  memcpy(halves, from, sizeof halves);
-  vf value = {0};
-  ROLLED for (int i = 0; i < LANES; i++) value[i] = tw_float_from_half(halves[i]);
-  return value;
-}
+INLINE vi add_products(vi sum, vi nibbles, vi bytes) { return vi_dot_nibbles(sum, nibbles, bytes); }
+INLINE vi widen(vi sum) { return vi_add_halves(sum); }
 #endif
 
 INLINE vf load_scales(const tw_nibble_matrix *m, size_t at) {
-  return m->has_half_scales ? load_float16((const uint16_t *)m->scales + at)
+  return m->has_half_scales ? vf_load_float16((const uint16_t *)m->scales + at)
                             : vf_load((const float *)m->scales + at);
 }
 
@@ -89,19 +61,9 @@ static void arrange(const tw_nibble_matrix *matrix, size_t panel) {
 }
 
 INLINE int32_t sum_bytes(const int8_t *bytes, size_t count) {
-#if defined(__AVX2__)
-  __m256i sums = _mm256_setzero_si256();
-  for (size_t i = 0; i < count; i += TW_NIBBLE_GROUP) {
-    __m256i raised = _mm256_loadu_si256((const void *)(bytes + i)) ^ _mm256_set1_epi8(INT8_MIN);
-    sums += _mm256_sad_epu8(raised, _mm256_setzero_si256());
-  }
-  __m128i half = _mm256_castsi256_si128(sums) + _mm256_extracti128_si256(sums, 1);
-  return _mm_cvtsi128_si32(half + _mm_unpackhi_epi64(half, half)) - 128 * (int32_t)count;
-#else
-  int32_t sum = 0;
-  for (size_t i = 0; i < count; i++) sum += bytes[i];
-  return sum;
-#endif
+  vi sums = vi_splat(0);
+  for (size_t i = 0; i < count; i += TW_NIBBLE_GROUP) sums += vi_sum_32_bytes(bytes + i);
+  return vi_sum(sums);
 }
 
 static void sum_blocks(const tw_nibble_matrix *m, void *row) {
@@ -144,10 +106,6 @@ INLINE void add_words(cursor *c, int height, bool split, tile_sums sums) {
   }
   c->words += PANEL_BYTES;
 }
-
-/* Over row `r` and vector `v`. */
-#define FOR_TILE \
-  UNROLLED for (int r = 0; r < height; r++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
 
 INLINE void sum_block(cursor *c, size_t size, size_t excess_at, int height, tile_sums sums) {
   size_t end = c->at + size;

@@ -3,37 +3,21 @@
 /* Vectors of output that share one pass through the loops of a window. */
 #define GROUP 4
 
-typedef int8_t signed_bytes __attribute__((vector_size(4 * LANES)));
-typedef int16_t halves __attribute__((vector_size(4 * LANES)));
-
 INLINE size_t size_of(tw_pooled_type type) {
   return type == TW_POOLED_FLOAT ? 4 : type == TW_POOLED_INT16 ? 2 : 1;
 }
 
 INLINE vi splat(tw_pooled_type type, float value) {
   if (type == TW_POOLED_FLOAT) return (vi)vf_splat(value);
-  return type == TW_POOLED_INT16 ? (vi)((halves){0} + (int16_t)value)
+  return type == TW_POOLED_INT16 ? (vi)((vh){0} + (int16_t)value)
                                  : (vi)((vb){0} + (uint8_t)(int32_t)value);
 }
-
-#if defined(__AVX512F__)
-#define INTRINSIC(name, a, b) ((vi)_mm512_##name((__m512i)(a), (__m512i)(b)))
-#elif defined(__AVX2__)
-#define INTRINSIC(name, a, b) ((vi)_mm256_##name((__m256i)(a), (__m256i)(b)))
-#endif
 
 /* `b` if either is NaN. */
 INLINE vi larger(tw_pooled_type type, vi a, vi b) {
   if (type == TW_POOLED_FLOAT) return (vi)vf_max((vf)a, (vf)b);
-#if defined(INTRINSIC)
-  if (type == TW_POOLED_INT16) return INTRINSIC(max_epi16, a, b);
-  return type == TW_POOLED_INT8 ? INTRINSIC(max_epi8, a, b) : INTRINSIC(max_epu8, a, b);
-#else
-  vi is_larger = type == TW_POOLED_INT16  ? (vi)((halves)a > (halves)b)
-                 : type == TW_POOLED_INT8 ? (vi)((signed_bytes)a > (signed_bytes)b)
-                                          : (vi)((vb)a > (vb)b);
-  return (vi)vf_select(is_larger, (vf)a, (vf)b);
-#endif
+  if (type == TW_POOLED_INT16) return vi_max_int16(a, b);
+  return type == TW_POOLED_INT8 ? vi_max_int8(a, b) : vi_max_uint8(a, b);
 }
 
 INLINE vi smaller(tw_pooled_type type, vi a, vi b) {

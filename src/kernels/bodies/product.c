@@ -1,7 +1,15 @@
-#include "kernels/vector.h"
+#include "kernels/tile.h"
 
-/* The sums of a tile, each in a register. Floats are kept by their bits. */
-typedef vi tile_sums[TW_TILE_ROWS][TILE_VECTORS];
+/* A level may have inner loops of its own, which add a tile's products to its sums. It may then
+ * also have lower tiles, and want its weights in another order. */
+#if defined(OWN_PRODUCT)
+#include OWN_PRODUCT
+#endif
+#if !defined(TILE_ROWS)
+#define TILE_ROWS(kind) TW_TILE_ROWS
+#define UNIT_COST(kind) 1
+#define ARRANGEMENT(kind) NULL
+#endif
 
 typedef struct prefetcher {
   uintptr_t at;
@@ -54,9 +62,15 @@ INLINE void accumulate(const tw_product *p, size_t row, tw_operands kind, int he
                        prefetcher *ahead, tile_sums sums) {
   const char *rows[TW_TILE_ROWS], *weights = p->weights;
   find_rows(p, row, height, rows);
+#if defined(OWN_PRODUCT)
+  if (HAS_OWN_LOOP(kind, height)) {
+    own_loop(p, rows, kind, height, width, sums);
+    return;
+  }
+#endif
   for (const uint32_t *tap = p->tap_offsets, *last = tap + p->taps; tap != last; tap++) {
     size_t at = *tap, end = at + 4 * p->depth;
-    if (height == 1 && LANES > 4) {
+    if (height == 1) {
       weights = accumulate_in_turns(rows[0], &at, end, weights, kind, width, sums);
       if (at == end) continue;
     }
@@ -129,7 +143,8 @@ INLINE void dequantize(const tw_product *p, size_t row, tw_operands kind, int he
     UNROLLED for (int v = 0; v < width; v++) {
       vu offset = {0};
       if (kind == TW_QUADS)
-        offset = (vu)vi_load(p->weight_sums + (size_t)v * LANES) * (uint32_t)own.zero_point;
+        offset = (vu)vi_load(p->weight_sums + (size_t)v * LANES) *
+                 ((uint32_t)own.zero_point - TW_QUAD_OFFSET);
       vf scale = vf_load(p->scales + (size_t)v * LANES) * own.scale;
       vf bias = vf_load((const char *)p->bias + v * VECTOR_BYTES);
       sums[r][v] = (vi)(vf_from_int((vi)((vu)sums[r][v] - offset)) * scale + bias);
@@ -161,7 +176,7 @@ INLINE void store_bytes(const tw_product *p, size_t row, int height, int width, 
 
 INLINE void start(const tw_product *p, size_t row, tw_operands kind, int height, int width,
                   tile_sums sums) {
-  bool dynamic = kind != TW_FLOATS && p->row_quantization;
+  bool dynamic = !tw_operands_are_real(kind) && p->row_quantization;
   UNROLLED for (int v = 0; v < width; v++) {
     vi bias = dynamic ? vi_splat(0) : vi_load((const char *)p->bias + v * VECTOR_BYTES);
     UNROLLED for (int r = 0; r < height; r++) sums[r][v] = bias;
@@ -175,11 +190,11 @@ INLINE void start(const tw_product *p, size_t row, tw_operands kind, int height,
 
 INLINE void finish(const tw_product *p, size_t row, tw_operands kind, int height, int width,
                    tile_sums sums) {
-  bool dynamic = kind != TW_FLOATS && p->row_quantization;
+  bool dynamic = !tw_operands_are_real(kind) && p->row_quantization;
   if (dynamic) dequantize(p, row, kind, height, width, sums);
   if (kind == TW_PAIRS && dynamic && p->gives_halves) {
     store_halves(p, row, height, width, sums);
-  } else if (dynamic || kind == TW_FLOATS) {
+  } else if (dynamic || tw_operands_are_real(kind)) {
     store_floats(p, row, height, width, sums);
   } else if ((kind == TW_PAIRS || (kind == TW_QUADS && width == 1)) && !p->scales) {
     store_sums(p, row, height, width, sums);
@@ -188,38 +203,57 @@ INLINE void finish(const tw_product *p, size_t row, tw_operands kind, int height
   }
 }
 
-INLINE void tile(const tw_product *p, size_t row, tw_operands kind, int height, int width,
-                 prefetcher *ahead) {
+/* One row's ending, out of line. */
+typedef void row_finisher(const tw_product *p, size_t row, const vi *sums);
+
+INLINE void finish_any_row(const tw_product *p, size_t row, tw_operands kind, const vi *given) {
   tile_sums sums;
-  start(p, row, kind, height, width, sums);
-  accumulate(p, row, kind, height, width, ahead, sums);
-  finish(p, row, kind, height, width, sums);
+  UNROLLED for (int width = TILE_VECTORS; width > 0; width--) {
+    if (tw_divide_up(p->columns, LANES) != (size_t)width) continue;
+    UNROLLED for (int v = 0; v < width; v++) sums[0][v] = given[v];
+    finish(p, row, kind, 1, width, sums);
+  }
 }
 
-INLINE void panel(const tw_product *p, tw_operands kind, int width) {
+/* Endings are most of a tile's code, so the heights that come at most once a call share theirs, but
+ * for the whole panels of a single row, which is all that some small models have. */
+INLINE void tile(const tw_product *p, size_t row, tw_operands kind, int height, int width,
+                 prefetcher *ahead, row_finisher *finish_row) {
+  tile_sums sums, stored;
+  start(p, row, kind, height, width, sums);
+  accumulate(p, row, kind, height, width, ahead, sums);
+  if (height == TILE_ROWS(kind) || (height == 1 && width == TILE_VECTORS && !IS_COMPACT)) {
+    finish(p, row, kind, height, width, sums);
+    return;
+  }
+  UNROLLED for (int r = 0; r < height; r++) {
+    UNROLLED for (int v = 0; v < width; v++) stored[r][v] = sums[r][v];
+  }
+  ROLLED for (int r = 0; r < height; r++) finish_row(p, row + (size_t)r, stored[r]);
+}
+
+INLINE void panel(const tw_product *p, tw_operands kind, int width, row_finisher *finish_row) {
   size_t row = 0, rows = p->rows, steps = rows / TW_TILE_ROWS * p->taps * p->depth;
+  /* Narrow vectors use weights so slowly that the processor fetches them in time by itself. */
+  const bool prefetches = width == TILE_VECTORS && LANES > 4;
   prefetcher ahead = {(uintptr_t)p->weights, 0};
-  if (width == TILE_VECTORS && p->upcoming_bytes && steps) {
+  if (prefetches && p->upcoming_bytes && steps) {
     ahead =
         (prefetcher){(uintptr_t)p->upcoming, TW_MIN(tw_divide_up(p->upcoming_bytes, steps), 64)};
   }
-  for (; rows - row >= TW_TILE_ROWS; row += TW_TILE_ROWS) {
-    tile(p, row, kind, TW_TILE_ROWS, width, width == TILE_VECTORS ? &ahead : NULL);
+  for (; rows - row >= TILE_ROWS(kind); row += TILE_ROWS(kind)) {
+    tile(p, row, kind, TILE_ROWS(kind), width, prefetches ? &ahead : NULL, finish_row);
   }
-#if LANES == 4 /* which is kept small */
-  for (; row < rows; row++) tile(p, row, kind, 1, width, NULL);
-#else
   UNROLLED for (int height = 4; height > 0; height /= 2) {
-    if (rows - row < (size_t)height) continue;
-    tile(p, row, kind, height, width, NULL);
+    if (height >= TILE_ROWS(kind) || rows - row < (size_t)height) continue;
+    tile(p, row, kind, height, width, NULL, finish_row);
     row += (size_t)height;
   }
-#endif
 }
 
-INLINE void product(const tw_product *p, tw_operands kind) {
+INLINE void product(const tw_product *p, tw_operands kind, row_finisher *finish_row) {
   UNROLLED for (int width = TILE_VECTORS; width > 0; width--) {
-    if (tw_divide_up(p->columns, LANES) == (size_t)width) panel(p, kind, width);
+    if (tw_divide_up(p->columns, LANES) == (size_t)width) panel(p, kind, width, finish_row);
   }
 }
 
@@ -261,38 +295,54 @@ INLINE void dot(const tw_product *given, tw_operands kind) {
   for (; row < p.rows; row++) dot_tile(&p, row, kind, 1);
 }
 
-static void dot_floats(const tw_product *p) { dot(p, TW_FLOATS); }
-static void dot_pairs(const tw_product *p) { dot(p, TW_PAIRS); }
-static void product_floats(const tw_product *p) { product(p, TW_FLOATS); }
-static void product_pairs(const tw_product *p) { product(p, TW_PAIRS); }
-static void product_bytes(const tw_product *p) {
-  product(p, HAS_QUADS ? TW_QUADS : TW_NARROW_PAIRS);
+/* Of the four bytes in each lane. */
+INLINE vi add_bytes_of(vi sum, vi bytes) {
+#if HAS_QUADS
+  return vi_dot_quads(sum, vi_splat(0x01010101), bytes);
+#else
+  return sum + vi_add_halves((vi)(((vh)((vu)bytes << 8) >> 8) + ((vh)bytes >> 8)));
+#endif
 }
 
-#if HAS_QUADS
 static void sum_quads(const void *panel, size_t units, size_t columns, int32_t *sums) {
   size_t stride = tw_divide_up(columns, LANES) * VECTOR_BYTES;
   for (size_t at = 0; at < stride; at += VECTOR_BYTES) {
     vi sum = vi_splat(0);
     for (size_t unit = 0; unit < units; unit++) {
-      sum = vi_dot_quads(sum, vi_splat(0x01010101),
-                         vi_load((const char *)panel + unit * stride + at));
+      sum = add_bytes_of(sum, vi_load((const char *)panel + unit * stride + at));
     }
     vi_store((char *)sums + at, sum);
   }
 }
-#endif
+
+#define HAS(kind) (PRODUCT_KINDS & KIND(kind))
+#define DEFINE(name, kind) \
+  __attribute__((noinline)) static void finish_##name(const tw_product *p, size_t row, \
+                                                      const vi *sums) { \
+    if (HAS(kind)) finish_any_row(p, row, TW_##kind, sums); \
+  } \
+  static void product_##name(const tw_product *p) { \
+    if (HAS(kind)) product(p, TW_##kind, finish_##name); \
+  }
+#define ENTER(name, kind) \
+  if (HAS(kind)) { \
+    table->products[TW_##kind] = product_##name; \
+    table->arrangements[TW_##kind] = ARRANGEMENT(TW_##kind); \
+    table->unit_costs[TW_##kind] = UNIT_COST(TW_##kind); \
+  }
+#define ALL_KINDS(X) \
+  X(floats, FLOATS) \
+  X(float16s, FLOAT16S) X(pairs, PAIRS) X(narrow_pairs, NARROW_PAIRS) X(quads, QUADS)
+
+ALL_KINDS(DEFINE)
+static void dot_floats(const tw_product *p) { dot(p, TW_FLOATS); }
+static void dot_pairs(const tw_product *p) { dot(p, TW_PAIRS); }
 
 INSTALL(product) {
   table->lanes = LANES;
   table->panel_width = (size_t)TILE_VECTORS * LANES;
-  table->dots[TW_FLOATS] = dot_floats;
-  table->dots[TW_PAIRS] = dot_pairs;
-  table->products[TW_FLOATS] = product_floats;
-  table->products[TW_PAIRS] = product_pairs;
-  table->products[TW_NARROW_PAIRS] = HAS_QUADS ? NULL : product_bytes;
-#if HAS_QUADS
-  table->products[TW_QUADS] = product_bytes;
-  table->sum_quads = sum_quads;
-#endif
+  ALL_KINDS(ENTER)
+  if (HAS(FLOATS)) table->dots[TW_FLOATS] = dot_floats;
+  if (HAS(PAIRS)) table->dots[TW_PAIRS] = dot_pairs;
+  if (HAS(QUADS)) table->sum_quads = sum_quads;
 }

@@ -1,6 +1,6 @@
 #include "kernels/vector.h"
 
-#if defined(__AVX2__)
+#if LANES > 4
 #define SIDE 8
 
 /* The loads exchange the halves, which leaves two 4x4 transposes in each pair of registers. */
@@ -25,10 +25,12 @@ INLINE void transpose_square(const char *from, size_t from_stride, char *to, siz
 #define SIDE 4
 
 INLINE void transpose_square(const char *from, size_t from_stride, char *to, size_t to_stride) {
-  vi rows[SIDE];
-  UNROLLED for (size_t r = 0; r < SIDE; r++) rows[r] = vi_load(from + r * from_stride);
+  group rows[SIDE], pairs[SIDE];
+  UNROLLED for (size_t r = 0; r < SIDE; r++) rows[r] = (group)vi_load(from + r * from_stride);
+  UNROLLED for (size_t i = 0; i < SIDE; i++) pairs[i] =
+      group_zip(4, rows[i & 2], rows[i | 1], i % 2);
   UNROLLED for (size_t c = 0; c < SIDE; c++) {
-    vi_store(to + c * to_stride, (vi){rows[0][c], rows[1][c], rows[2][c], rows[3][c]});
+    vi_store(to + c * to_stride, (vi)group_zip(8, pairs[c / 2], pairs[c / 2 + 2], c % 2));
   }
 }
 #endif

@@ -1,66 +1,26 @@
-/* The portable level, which compilers map to whatever 128-bit vectors the target has. */
+/* The portable level, which compilers map to whatever 128-bit vectors the target has. With
+ * vector128.h, it gives the contract of everything that a level defines. */
 #ifndef TW_KERNELS_C_VECTOR_H
 #define TW_KERNELS_C_VECTOR_H
 
-#define LANES 4
+#include "kernels/vector128.h"
+
 /* Vectors across a product's tile, which is TW_TILE_ROWS high. */
 #define TILE_VECTORS 2
-/* Whether there is `vi_dot_quads`: four unsigned bytes times four signed ones in each lane. */
+/* The operands that the level has products for, and depthwise kernels. */
+#define PRODUCT_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(NARROW_PAIRS))
+#define DEPTHWISE_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(SINGLES))
+/* Whether there is `vi_dot_quads`, the product of two TW_QUADS in each lane. */
 #define HAS_QUADS 0
-/* Whether there is `vb_shuffle`, as in x86/avx2.h. */
+/* Whether there are the byte look-ups of x86/integers.h. */
 #define HAS_SHUFFLE 0
+/* Whether small code matters more than the speed of rare shapes. */
+#define IS_COMPACT 1
+/* A level may also name headers, as OWN_PRODUCT and OWN_DEPTHWISE, with the innermost steps of
+ * those two bodies. */
 
-typedef float vf __attribute__((vector_size(16)));
-typedef int32_t vi __attribute__((vector_size(16)));
-/* 4 * LANES bytes. */
-typedef uint8_t vb __attribute__((vector_size(16)));
-
-INLINE vf vf_splat(float x) { return (vf){x, x, x, x}; }
-INLINE vi vi_splat(int32_t x) { return (vi){x, x, x, x}; }
-
-/* Out of line, since copies of any size would otherwise be most of this level's code. */
-static __attribute__((noinline, unused)) vi load_some(const void *from, size_t size) {
-  vi value = {0};
-  memcpy(&value, from, size);
-  return value;
-}
-
-static __attribute__((noinline, unused)) void store_some(void *to, vi value, size_t skip,
-                                                         size_t size) {
-  memcpy(to, (const char *)&value + skip, size);
-}
-
-INLINE vi load_up_to(size_t most, const void *from, size_t size) {
-  if (__builtin_expect(size != most, 0)) return load_some(from, size);
-  vi value = {0};
-  memcpy(&value, from, most);
-  return value;
-}
-
-INLINE void store_up_to(size_t most, void *to, vi value, size_t skip, size_t size) {
-  if (__builtin_expect(size != most, 0)) {
-    store_some(to, value, skip, size);
-  } else {
-    memcpy(to, (const char *)&value + skip, most);
-  }
-}
-
-/* The first `count` lanes, 1 to LANES; the rest are zeros. No load or store needs alignment. */
-INLINE vf vf_load_part(const void *from, size_t count) {
-  return (vf)load_up_to(16, from, 4 * count);
-}
-INLINE void vf_store_part(void *to, vf value, size_t count) {
-  store_up_to(16, to, (vi)value, 0, 4 * count);
-}
-INLINE vf vf_load(const void *from) { return vf_load_part(from, LANES); }
-INLINE void vf_store(void *to, vf value) { vf_store_part(to, value, LANES); }
-
-/* The four bytes at `from`, in every lane. */
-INLINE vi vi_broadcast(const void *from) {
-  int32_t value;
-  memcpy(&value, from, sizeof value);
-  return vi_splat(value);
-}
+typedef int16_t vh __attribute__((vector_size(16)));
+typedef uint32_t words __attribute__((vector_size(16)));
 
 /* a * b + c, with one rounding or two. Quantized kernels must not use it. */
 INLINE vf vf_fma(vf a, vf b, vf c) { return a * b + c; }
@@ -68,9 +28,26 @@ INLINE vf vf_fma(vf a, vf b, vf c) { return a * b + c; }
 /* `a` where a comparison's result is true, and `b` elsewhere. */
 INLINE vf vf_select(vi mask, vf a, vf b) { return (vf)((mask & (vi)a) | (~mask & (vi)b)); }
 
-/* These give `b` if either is NaN. */
+/* The first two give `b` if either is NaN. The third multiplies the two 16-bit integers in each
+ * lane, and its sum wraps. Virtual machines often show no more of an x86 than SSE2, and there gcc
+ * finds none of these instructions by itself. */
+#if defined(__SSE2__)
+INLINE vf vf_min(vf a, vf b) { return __builtin_ia32_minps(a, b); }
+INLINE vf vf_max(vf a, vf b) { return __builtin_ia32_maxps(a, b); }
+INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+  return (vi)((words)sum + (words)__builtin_ia32_pmaddwd128((vh)a, (vh)b));
+}
+#else
 INLINE vf vf_min(vf a, vf b) { return vf_select(a < b, a, b); }
 INLINE vf vf_max(vf a, vf b) { return vf_select(a > b, a, b); }
+INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+  vi low = ((vi)((words)a << 16) >> 16) * ((vi)((words)b << 16) >> 16);
+  return (vi)((words)sum + (words)low + (words)((a >> 16) * (b >> 16)));
+}
+#endif
+
+/* NaN passes through. */
+INLINE vf vf_clamp(vf x, vf low, vf high) { return vf_min(high, vf_max(low, x)); }
 
 INLINE vf vf_sqrt(vf x) { return (vf){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])}; }
 
@@ -95,71 +72,59 @@ INLINE float vf_largest(vf x) {
 }
 
 /* `vf_fma` on floats that are kept by their bits. */
-INLINE vi vi_dot_floats(vi sum, vi a, vi b) { return (vi)vf_fma((vf)a, (vf)b, (vf)sum); }
-
-/* Each lane holds two 16-bit integers. The sum wraps. */
-INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
-  typedef uint32_t words __attribute__((vector_size(16)));
-  vi low = ((vi)((words)a << 16) >> 16) * ((vi)((words)b << 16) >> 16);
-  return (vi)((words)sum + (words)low + (words)((a >> 16) * (b >> 16)));
+INLINE vi vi_dot_floats(vi sum, vi a, vi b) {
+  sum = (vi)vf_fma((vf)a, (vf)b, (vf)sum);
+#if defined(__SSE2__)
+  __asm__ volatile("" : "+x"(sum)); /* or all products are made first, and the sums spilled */
+#endif
+  return sum;
 }
 
 /* 2 * LANES signed bytes, as pairs. */
 INLINE vi vi_load_narrow_pairs(const void *from) {
-  typedef int8_t bytes __attribute__((vector_size(8)));
-  typedef int16_t halves __attribute__((vector_size(16)));
-  bytes narrow;
-  memcpy(&narrow, from, sizeof narrow);
-  return (vi) __builtin_convertvector(narrow, halves);
+  vb bytes = (vb)load_up_to(8, from, 8);
+  return (vi)((vh)group_zip(1, bytes, bytes, false) >> 8);
 }
 
 /* `count` bytes, 1 to LANES, one to a lane. */
 INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
-  typedef uint8_t bytes __attribute__((vector_size(LANES)));
-  vi value = __builtin_convertvector((bytes)load_up_to(LANES, from, count)[0], vi);
-  return is_signed ? (value ^ 128) - 128 : value;
+  vb bytes = (vb)load_up_to(LANES, from, count), twice = group_zip(1, bytes, bytes, false);
+  return (vi)group_zip(2, twice, twice, false) >> 24 & (is_signed ? -1 : 255);
 }
 
 /* `count` 16-bit integers, 1 to LANES, one to a lane. Stored values must fit. */
 INLINE vi vi_load_halves(const void *from, size_t count) {
-  vi pairs = load_up_to(8, from, 2 * count);
-  return (vi){(int16_t)pairs[0], pairs[0] >> 16, (int16_t)pairs[1], pairs[1] >> 16};
+  vb halves = (vb)load_up_to(8, from, 2 * count);
+  return (vi)group_zip(2, halves, halves, false) >> 16;
 }
 
 INLINE void vi_store_halves(void *to, vi value, size_t count) {
-  typedef int16_t halves __attribute__((vector_size(16)));
-  halves h = {(int16_t)value[0], (int16_t)value[1], (int16_t)value[2], (int16_t)value[3]};
-  store_up_to(8, to, (vi)h, 0, 2 * count);
+  typedef int16_t four_halves __attribute__((vector_size(8)));
+  group_halves halves = {(uint64_t) __builtin_convertvector(value, four_halves)};
+  vb_store(to, (vb)halves, 0, 2, 2 * count);
 }
 
 /* Lane i gets the unsigned bytes a[i] and b[i] as a pair; a level with quads has the same for three
  * rows, with anything in the fourth byte. */
 INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
-  return vi_load_bytes(a, LANES, false) | vi_load_bytes(b, LANES, false) << 16;
-}
-
-/* `count` bytes, 1 to 4 * LANES; the rest are zeros. */
-INLINE vb vb_load_part(const void *from, size_t count) { return (vb)load_up_to(16, from, count); }
-
-/* Stores `count` bytes from those that start at quarter `first` and take `quarters` quarters. */
-INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) {
-  store_up_to((size_t)quarters * LANES, to, (vi)value, (size_t)first * LANES, count);
+  vb both = group_zip(1, (vb)load_up_to(4, a, 4), (vb)load_up_to(4, b, 4), false);
+  return (vi)group_zip(1, both, (vb){0}, false);
 }
 
 /* A `tw_byte_range`, as `vb_requantize` wants it. */
 typedef struct vector_range {
   vf low, high;
-  vi zero_point, flip;
+  vb zero_point, flip;
 } vector_range;
 
 INLINE vector_range vector_range_of(tw_byte_range range) {
   return (vector_range){vf_splat((float)(range.low - range.zero_point)),
                         vf_splat((float)(range.high - range.zero_point)),
-                        vi_splat(range.zero_point), vi_splat(range.flip)};
+                        (vb){0} + (uint8_t)range.zero_point, (vb){0} + range.flip};
 }
 
-/* Rounds four vectors to even, and makes them bytes in order. They must be below 2^31.
- * NaN gives the lowest. */
+/* Rounds four vectors to even, and makes them bytes in order. They must be between -2^31 and 2^31,
+ * as `vf_requantizable` makes any value, with NaN as the lowest. */
 INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
   typedef int32_t wide __attribute__((vector_size(64)));
   union {
@@ -168,9 +133,62 @@ INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
   } result;
   UNROLLED for (int i = 0; i < 4; i++) {
     vf clamped = vf_min(vf_max(values[i], range->low), range->high);
-    result.parts[i] = (vi_round(clamped) + range->zero_point) ^ range->flip;
+    result.parts[i] = (vi)(clamped + 0x1.8p23f); /* its lowest byte is the rounded value's */
   }
-  return __builtin_convertvector(result.all, vb);
+  return (__builtin_convertvector(result.all, vb) + range->zero_point) ^ range->flip;
 }
+
+INLINE vf vf_requantizable(vf x) { return x; }
+
+/* The larger of each two elements of a type. */
+#define DEFINE_MAXIMUM(name, type) \
+  INLINE vi vi_max_##name(vi a, vi b) { \
+    typedef type elements __attribute__((vector_size(16))); \
+    return (vi)vf_select((vi)((elements)a > (elements)b), (vf)a, (vf)b); \
+  }
+DEFINE_MAXIMUM(int8, int8_t)
+DEFINE_MAXIMUM(uint8, uint8_t)
+DEFINE_MAXIMUM(int16, int16_t)
+
+INLINE vi vi_clamp(vi x, vi low, vi high) {
+  return (vi)vf_select(x < low, (vf)low, vf_select(x > high, (vf)high, (vf)x));
+}
+
+/* As tw_multiply_high, for a `b` that is not negative. */
+INLINE vi vi_multiply_high(vi a, int32_t b) {
+  UNROLLED for (int i = 0; i < LANES; i++) a[i] = (int32_t)(((int64_t)a[i] * b + (1 << 30)) >> 31);
+  return a;
+}
+
+/* As tw_multiply_int16. */
+INLINE vh vh_multiply(vh a, vh b) {
+  typedef int32_t wide __attribute__((vector_size(8 * LANES)));
+  wide product = __builtin_convertvector(a, wide) * __builtin_convertvector(b, wide);
+  return __builtin_convertvector((product + (1 << 14)) >> 15, vh);
+}
+
+/* For a sum that is not below INT16_MIN. */
+INLINE vh vh_add_saturating(vh a, vh b) {
+  vh most = INT16_MAX - (b & (b > 0));
+  return (vh)vf_select((vi)(a > most), (vf)most, (vf)a) + b;
+}
+
+/* Only without quads: the products of four unsigned nibbles and four signed bytes, added to the two
+ * 16-bit sums in a lane; and the sum of those two. */
+INLINE vi vi_dot_nibbles(vi sums, vi nibbles, vi bytes) {
+  vh n = (vh)nibbles, even = (vh)((words)bytes << 8) >> 8, odd = (vh)bytes >> 8;
+  return (vi)((vh)sums + (n & 15) * even + (n >> 8) * odd);
+}
+
+INLINE vi vi_add_halves(vi sums) { return ((vi)((words)sums << 16) >> 16) + (sums >> 16); }
+
+/* The sum of 32 signed bytes, spread over the lanes in any way. */
+INLINE vi vi_sum_32_bytes(const int8_t *bytes) {
+  vh first = (vh)vf_load(bytes), second = (vh)vf_load(bytes + 16);
+  vh even = ((vh)((words)first << 8) >> 8) + ((vh)((words)second << 8) >> 8);
+  return vi_add_halves((vi)(even + (first >> 8) + (second >> 8)));
+}
+
+INLINE vf vf_load_float16(const void *from) { return widen_float16(vi_load_halves(from, LANES)); }
 
 #endif

@@ -2,12 +2,20 @@
 #ifndef TW_KERNELS_X86_AVX2_H
 #define TW_KERNELS_X86_AVX2_H
 
-#include <immintrin.h>
+#include "kernels/x86/intrinsics.h"
 
 #define LANES 8
 #define TILE_VECTORS 2
-#define HAS_QUADS 0
 #define HAS_SHUFFLE 1
+#define IS_COMPACT 0
+#if !defined(HAS_QUADS)
+#define HAS_QUADS 0
+#define PRODUCT_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(NARROW_PAIRS))
+#define DEPTHWISE_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(SINGLES))
+#endif
+
+typedef __m256i native;
+#define NATIVE(name) _mm256_##name
 
 typedef float vf __attribute__((vector_size(32)));
 typedef int32_t vi __attribute__((vector_size(32)));
@@ -18,25 +26,8 @@ INLINE vi vi_splat(int32_t x) { return (vi)_mm256_set1_epi32(x); }
 INLINE vf vf_load(const void *from) { return _mm256_loadu_ps(from); }
 INLINE void vf_store(void *to, vf value) { _mm256_storeu_ps(to, value); }
 
-/* Up to 16 bytes, in pieces: masked stores are slow on AMD, and there are none for bytes. */
 INLINE void store_few(void *to, __m128i value, size_t size) {
-  char *at = to;
-  if (size == 16) {
-    _mm_storeu_si128(to, value);
-    return;
-  }
-  if (size & 8) {
-    _mm_storel_epi64(to, value);
-    value = _mm_unpackhi_epi64(value, value);
-    at += 8;
-  }
-  uint64_t rest = (uint64_t)_mm_cvtsi128_si64(value);
-  UNROLLED for (size_t piece = 4; piece > 0; piece /= 2) {
-    if (!(size & piece)) continue;
-    memcpy(at, &rest, piece);
-    rest >>= 8 * piece;
-    at += piece;
-  }
+  store_group_part(to, (group)value, size);
 }
 
 INLINE void store_some(void *to, __m256i value, size_t size) {
@@ -50,23 +41,10 @@ INLINE void store_some(void *to, __m256i value, size_t size) {
   }
 }
 
-/* Up to 8 bytes. */
-INLINE uint64_t load_few(const void *from, size_t size) {
-  uint64_t value = 0;
-  if (size == 8) return memcpy(&value, from, 8), value;
-  UNROLLED for (size_t piece = 1; piece < 8; piece *= 2) {
-    if (!(size & piece)) continue;
-    uint64_t part = 0;
-    size -= piece;
-    memcpy(&part, (const char *)from + size, piece);
-    value = value << 8 * piece | part;
-  }
-  return value;
-}
-
 INLINE vf vf_load_part(const void *from, size_t count) {
   if (count == LANES) return vf_load(from);
-  return _mm256_maskload_ps(from, (__m256i)((vi){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count));
+  vi lanes = {0, 1, 2, 3, 4, 5, 6, 7};
+  return _mm256_maskload_ps(from, (__m256i)(lanes < (int32_t)count));
 }
 
 INLINE void vf_store_part(void *to, vf value, size_t count) {
@@ -112,17 +90,46 @@ INLINE float vf_largest(vf x) {
   return TW_MAX(half[0], half[1]);
 }
 
-/* These are in assembly, since gcc otherwise copies sums between registers, and spills them. */
 INLINE vi vi_dot_floats(vi sum, vi a, vi b) {
-  __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+  ACCUMULATE("vfmadd231ps %2, %1, %0", "x", sum, a, b, vf_fma((vf)a, (vf)b, (vf)sum));
   return sum;
 }
 
+#if HAS_QUADS
 INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
-  vi product;
-  __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(product) : "x"(a), "x"(b));
+  ACCUMULATE("%{vex%} vpdpwssd %2, %1, %0", "x", sum, a, b, DOT(dpwssd_epi32, sum, a, b));
   return sum;
 }
+
+INLINE vi vi_dot_quads(vi sum, vi a, vi b) {
+  ACCUMULATE("%{vex%} vpdpbusd %2, %1, %0", "x", sum, a, b, DOT(dpbusd_epi32, sum, a, b));
+  return sum;
+}
+
+INLINE vi vi_interleave_triples(const uint8_t *a, const uint8_t *b, const uint8_t *c) {
+  __m256i pairs = _mm256_unpacklo_epi32(_mm256_set1_epi64x((long long)load_few(a, 8)),
+                                        _mm256_set1_epi64x((long long)load_few(b, 8)));
+  /* The low half becomes the first words of a, b and c; the high one, the second of c, a and b. */
+  __m256i rows = _mm256_blend_epi32(pairs, _mm256_set1_epi64x((long long)load_few(c, 8)), 0x24);
+  const vi low = (vi){0, 1, 2, 3} * 0x10101, high = (vi){0, 0, 0, 0, 0, 1, 2, 3} * 0x10101;
+  const vi starts = {0x080400, 0x080400, 0x080400, 0x080400,
+                     0x040c08, 0x040c08, 0x040c08, 0x040c08};
+  return (vi)_mm256_shuffle_epi8(rows, (__m256i)(low + high + starts));
+}
+#else
+INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+  ACCUMULATE_PRODUCT("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0", sum, a, b, madd_epi16, add_epi32);
+  return sum;
+}
+
+INLINE vi vi_dot_nibbles(vi sums, vi nibbles, vi bytes) {
+  ACCUMULATE_PRODUCT("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0", sums, nibbles, bytes,
+                     maddubs_epi16, add_epi16);
+  return sums;
+}
+#endif
+
+INLINE vf vf_load_float16(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
 
 INLINE vi vi_load_narrow_pairs(const void *from) {
   return (vi)_mm256_cvtepi8_epi16(_mm_loadu_si128(from));
@@ -134,10 +141,7 @@ INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
 }
 
 INLINE vi vi_load_halves(const void *from, size_t count) {
-  if (count == LANES) return (vi)_mm256_cvtepi16_epi32(_mm_loadu_si128(from));
-  uint64_t high = count > 4 ? load_few((const char *)from + 8, 2 * count - 8) : 0;
-  uint64_t low = load_few(from, TW_MIN(2 * count, 8));
-  return (vi)_mm256_cvtepi16_epi32(_mm_set_epi64x((long long)high, (long long)low));
+  return (vi)_mm256_cvtepi16_epi32((__m128i)load_group_part(from, 2 * count));
 }
 
 INLINE void vi_store_halves(void *to, vi value, size_t count) {
@@ -169,39 +173,15 @@ INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) 
   store_few(to, first % 2 ? _mm_unpackhi_epi64(half, half) : half, count);
 }
 
-typedef struct vector_range {
-  __m256i zero_point, low, high, flip;
-} vector_range;
-
-INLINE vector_range vector_range_of(tw_byte_range range) {
-  return (vector_range){_mm256_set1_epi16(range.zero_point), _mm256_set1_epi8(range.low),
-                        _mm256_set1_epi8(range.high), _mm256_set1_epi8((char)range.flip)};
-}
+#include "kernels/x86/integers.h"
 
 INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
-  __m256i whole[4], halves[2];
-  UNROLLED for (int i = 0; i < 4; i++) whole[i] = (__m256i)vi_round(values[i]);
-  UNROLLED for (size_t i = 0; i < 2; i++) {
-    halves[i] =
-        _mm256_adds_epi16(_mm256_packs_epi32(whole[2 * i], whole[2 * i + 1]), range->zero_point);
-  }
-  __m256i bytes = _mm256_max_epi8(_mm256_packs_epi16(halves[0], halves[1]), range->low);
-  bytes = _mm256_min_epi8(bytes, range->high) ^ range->flip;
-  return (vb)_mm256_permutevar8x32_epi32(bytes, (__m256i)(vi){0, 4, 1, 5, 2, 6, 3, 7});
+  vi order = {0, 4, 1, 5, 2, 6, 3, 7};
+  return (vb)_mm256_permutevar8x32_epi32(requantize_groups(values, range), (__m256i)order);
 }
 
-/* Only with HAS_SHUFFLE: 16 bytes in every group of 16; a look-up within each group, which gives 0
- * for a negative index; and a signed subtraction that saturates. */
 INLINE vb vb_broadcast_group(const void *from) {
   return (vb)_mm256_broadcastsi128_si256(_mm_loadu_si128(from));
-}
-
-INLINE vb vb_shuffle(vb table, vb indices) {
-  return (vb)_mm256_shuffle_epi8((__m256i)table, (__m256i)indices);
-}
-
-INLINE vb vb_subtract_saturating(vb x, char amount) {
-  return (vb)_mm256_subs_epi8((__m256i)x, _mm256_set1_epi8(amount));
 }
 
 #endif

@@ -1,13 +1,19 @@
-/* AVX-512 F, BW, DQ, VL and VNNI. c/vector.h and x86/avx2.h have the contracts. */
+/* AVX-512 F, BW, DQ, VL and VNNI. c/vector.h has the contracts. */
 #ifndef TW_KERNELS_X86_AVX512_H
 #define TW_KERNELS_X86_AVX512_H
 
-#include <immintrin.h>
+#include "kernels/x86/intrinsics.h"
 
 #define LANES 16
 #define TILE_VECTORS 4
+#define PRODUCT_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(QUADS))
+#define DEPTHWISE_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(SINGLES) | KIND(QUADS))
 #define HAS_QUADS 1
 #define HAS_SHUFFLE 1
+#define IS_COMPACT 0
+
+typedef __m512i native;
+#define NATIVE(name) _mm512_##name
 
 typedef float vf __attribute__((vector_size(64)));
 typedef int32_t vi __attribute__((vector_size(64)));
@@ -68,21 +74,22 @@ INLINE int32_t vi_sum(vi x) {
 
 INLINE float vf_largest(vf x) { return _mm512_reduce_max_ps(x); }
 
-/* These are in assembly, since gcc otherwise copies sums between registers, and spills them. */
 INLINE vi vi_dot_floats(vi sum, vi a, vi b) {
-  __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  ACCUMULATE("vfmadd231ps %2, %1, %0", "v", sum, a, b, vf_fma((vf)a, (vf)b, (vf)sum));
   return sum;
 }
 
 INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
-  __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  ACCUMULATE("vpdpwssd %2, %1, %0", "v", sum, a, b, DOT(dpwssd_epi32, sum, a, b));
   return sum;
 }
 
-INLINE vi vi_dot_quads(vi sum, vi unsigned_bytes, vi signed_bytes) {
-  __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
+INLINE vi vi_dot_quads(vi sum, vi a, vi b) {
+  ACCUMULATE("vpdpbusd %2, %1, %0", "v", sum, a, b, DOT(dpbusd_epi32, sum, a, b));
   return sum;
 }
+
+INLINE vf vf_load_float16(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
 
 INLINE vi vi_load_narrow_pairs(const void *from) {
   return (vi)_mm512_cvtepi8_epi16(_mm256_loadu_si256(from));
@@ -106,14 +113,6 @@ INLINE void vi_store_halves(void *to, vi value, size_t count) {
 
 INLINE vb vb_broadcast_group(const void *from) {
   return (vb)_mm512_broadcast_i32x4(_mm_loadu_si128(from));
-}
-
-INLINE vb vb_shuffle(vb table, vb indices) {
-  return (vb)_mm512_shuffle_epi8((__m512i)table, (__m512i)indices);
-}
-
-INLINE vb vb_subtract_saturating(vb x, char amount) {
-  return (vb)_mm512_subs_epi8((__m512i)x, _mm512_set1_epi8(amount));
 }
 
 /* Rows are gathered by words, and then sorted within each group of 16 bytes. Broadcasting a row
@@ -167,26 +166,11 @@ INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) 
   }
 }
 
-typedef struct vector_range {
-  __m512i zero_point, low, high, flip;
-} vector_range;
-
-INLINE vector_range vector_range_of(tw_byte_range range) {
-  return (vector_range){_mm512_set1_epi16(range.zero_point), _mm512_set1_epi8(range.low),
-                        _mm512_set1_epi8(range.high), _mm512_set1_epi8((char)range.flip)};
-}
+#include "kernels/x86/integers.h"
 
 INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
-  __m512i whole[4], halves[2];
-  UNROLLED for (int i = 0; i < 4; i++) whole[i] = (__m512i)vi_round(values[i]);
-  UNROLLED for (size_t i = 0; i < 2; i++) {
-    halves[i] =
-        _mm512_adds_epi16(_mm512_packs_epi32(whole[2 * i], whole[2 * i + 1]), range->zero_point);
-  }
-  __m512i bytes = _mm512_max_epi8(_mm512_packs_epi16(halves[0], halves[1]), range->low);
-  bytes = _mm512_min_epi8(bytes, range->high) ^ range->flip;
   vi order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-  return (vb)_mm512_permutexvar_epi32((__m512i)order, bytes);
+  return (vb)_mm512_permutexvar_epi32((__m512i)order, requantize_groups(values, range));
 }
 
 #endif

@@ -2,15 +2,18 @@
 
 static int32_t weight_of(tw_operands kind, const void *unit, size_t row) {
   if (kind == TW_FLOATS) return (int32_t)((const float *)unit)[0];
+  if (kind == TW_FLOAT16S) return (int32_t)tw_float_from_half(*(const uint16_t *)unit);
   return kind == TW_QUADS ? ((const int8_t *)unit)[row] : ((const int16_t *)unit)[row];
 }
 
 static int32_t input_of(const tw_depthwise *d, tw_operands kind, size_t row, ptrdiff_t pixel,
                         size_t channel) {
-  if (pixel < 0 || pixel >= (ptrdiff_t)d->input_width) return d->padding;
+  if (pixel < 0 || pixel >= (ptrdiff_t)d->input_width) return tw_activation_byte(kind, d->padding);
   const uint8_t *at = (const uint8_t *)d->lines[row] + (size_t)pixel * d->input_step;
   if (kind == TW_SINGLES) return ((const int16_t *)at)[channel];
-  return kind == TW_FLOATS ? (int32_t)((const float *)at)[channel] : at[channel] ^ d->flip;
+  if (kind == TW_FLOATS) return (int32_t)((const float *)at)[channel];
+  if (kind == TW_FLOAT16S) return (int32_t)tw_float_from_half(((const uint16_t *)at)[channel]);
+  return tw_activation_byte(kind, at[channel] ^ d->flip);
 }
 
 /* `weights` is the channel's lane of its first vector. */
@@ -26,7 +29,7 @@ static void work_out_channel(const tw_depthwise *d, tw_operands kind, size_t lan
         sum += input_of(d, kind, row, pixel, channel) * weight_of(kind, unit, row % unit_rows);
       }
     }
-    if (kind == TW_FLOATS) {
+    if (tw_operands_are_real(kind)) {
       float value = (float)sum + ((const float *)d->bias)[channel];
       ((float *)wanted)[channel] = TW_CLAMP(value, d->low, d->high);
     } else if (kind == TW_SINGLES) {
@@ -45,8 +48,10 @@ static const int32_t *make_weights(const tw_depthwise *d, tw_operands kind, size
   size_t count = vectors * taps * lanes, overlap = vectors * lanes - d->channels;
   uint8_t *units = kind == TW_FLOATS ? (void *)whole_floats(count, 20) : random_bytes(4 * count);
   for (size_t i = 0; kind == TW_PAIRS && i < 2 * count; i++) ((int16_t *)units)[i] %= 256;
-  for (size_t i = 0; kind == TW_SINGLES && i < count; i++) {
-    ((uint32_t *)units)[i] = (uint16_t)random_int(-128, 127);
+  for (size_t i = 0; i < count; i++) {
+    if (kind == TW_SINGLES) ((uint32_t *)units)[i] = (uint16_t)random_int(-128, 127);
+    if (kind == TW_WIDENED) ((uint32_t *)units)[i] = (uint16_t)random_int(-255, 255);
+    if (kind == TW_FLOAT16S) ((uint32_t *)units)[i] = tw_half_from_float((float)random_int(-9, 9));
   }
   for (size_t i = 0; kind == TW_QUADS && i < count; i++) units[4 * i + 3] = 0;
   for (size_t tap = 0; overlap && tap < taps; tap++) {
@@ -58,14 +63,15 @@ static const int32_t *make_weights(const tw_depthwise *d, tw_operands kind, size
 
 static void check_depthwise(const tw_kernels *k, tw_operands kind) {
   if (!k->depthwise[kind]) return;
-  size_t element = kind == TW_FLOATS ? 4 : kind == TW_SINGLES ? 2 : 1, lanes = k->lanes;
+  size_t element = tw_depthwise_input_size(kind), lanes = k->lanes;
+  size_t output_element = kind == TW_FLOAT16S ? 4 : element;
   size_t unit_rows = tw_depthwise_unit_rows(kind);
   tw_depthwise d = {0};
   d.filter_width = sweep(1, 8, 3);
   d.stride = sweep(1, 3, 1);
   d.output_width = sweep(1, 26, 56);
   d.dilation = one_in(5) ? pick(2, 4, 1) : 1;
-  d.channels = pick(lanes, 2 * lanes + 1, 96);
+  d.channels = pick(lanes, TW_MAX(2 * lanes, 20) + 1, 96);
   d.units = pick(1, 3, tw_divide_up(3, unit_rows));
   d.first_pixel = 2 - (ptrdiff_t)pick(0, one_in(8) ? 40 : 6, 3);
   ptrdiff_t reach =
@@ -73,16 +79,18 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
   ptrdiff_t width = d.first_pixel + reach + 2 - (ptrdiff_t)pick(0, one_in(8) ? 40 : 4, 2);
   d.input_width = (size_t)TW_MAX(width, 1);
   d.input_step = element * (d.channels + pick(0, 2, 0));
-  d.output_step = element * (d.channels + pick(0, 2, 0));
+  d.output_step = output_element * (d.channels + pick(0, 2, 0));
 
   const void **lines = random_bytes(d.units * unit_rows * sizeof *lines);
   size_t line_size = extent(d.input_width, d.input_step, element * d.channels);
   for (size_t i = 0; i < d.units * unit_rows; i++) {
-    lines[i] = kind == TW_FLOATS ? whole_floats(line_size / 4, 20) : random_bytes(line_size);
+    lines[i] = kind == TW_FLOATS     ? (void *)whole_floats(line_size / 4, 20)
+               : kind == TW_FLOAT16S ? whole_float16s(line_size / 2, 9)
+                                     : random_bytes(line_size);
   }
   d.lines = lines;
   const int32_t *weights = d.weights = make_weights(&d, kind, lanes);
-  if (kind == TW_FLOATS) {
+  if (tw_operands_are_real(kind)) {
     d.bias = whole_floats(d.channels, 100);
     random_limits(500, &d.low, &d.high);
   } else if (kind == TW_SINGLES) {
@@ -93,10 +101,10 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
     d.bias = random_ints(d.channels, -10000, 10000);
     d.scales = random_floats(d.channels, 2e-4f, 4e-3f);
     d.range = random_byte_range();
-    d.flip = one_in(2) ? 0 : 0x80;
+    d.flip = one_in(2) || (kind == TW_QUADS && TW_QUAD_OFFSET) ? 0 : 0x80;
     d.padding = (uint8_t)random_int(0, 255);
   }
-  output result = new_output(extent(d.output_width, d.output_step, element * d.channels));
+  output result = new_output(extent(d.output_width, d.output_step, output_element * d.channels));
   d.output = result.got;
 
   for (size_t c = 0; c < d.channels; c++) {
@@ -105,10 +113,12 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
     work_out_channel(&d, kind, lanes, c, own, result.wanted);
   }
   CALL(k->depthwise[kind](&d));
-  kind == TW_FLOATS ? expect_floats(result, 0, 0) : expect_bytes(result);
+  tw_operands_are_real(kind) ? expect_floats(result, 0, 0) : expect_bytes(result);
 }
 
 CHECK(depthwise_floats, 624) { check_depthwise(k, TW_FLOATS); }
+CHECK(depthwise_float16s, 624) { check_depthwise(k, TW_FLOAT16S); }
+CHECK(depthwise_widened, 624) { check_depthwise(k, TW_WIDENED); }
 CHECK(depthwise_singles, 624) { check_depthwise(k, TW_SINGLES); }
 CHECK(depthwise_pairs, 624) { check_depthwise(k, TW_PAIRS); }
 CHECK(depthwise_quads, 624) { check_depthwise(k, TW_QUADS); }

@@ -4,7 +4,7 @@
  * A check is one trial: it picks sizes, makes operands, works out the answer in plain C, calls the
  * kernel through CALL and compares. It is repeated with other sizes and values for each level, and
  * each time twice: with every operand ending at a guard page, and with every operand starting at
- * one. With --bench it runs once a level with its typical sizes, and each CALL is timed. */
+ * one. With -b it runs once a level with its typical sizes, and each CALL is timed. */
 #ifndef TW_TESTS_KERNELS_HARNESS_H
 #define TW_TESTS_KERNELS_HARNESS_H
 
@@ -44,6 +44,7 @@ void *random_bytes(size_t size);
 float *random_floats(size_t count, float low, float high);
 /* Whole numbers within `reach` of zero, whose sums are the same in any order. */
 float *whole_floats(size_t count, int32_t reach);
+uint16_t *whole_float16s(size_t count, int32_t reach);
 int32_t *random_ints(size_t count, int32_t low, int32_t high);
 
 /* Both buffers start out alike, so whatever the check leaves alone the kernel must too. */

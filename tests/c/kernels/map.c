@@ -186,6 +186,16 @@ EXACT(quantize, QUANTIZE, 4, 1)
 EXACT(dequantize_halves, DEQUANTIZE_HALVES, 2, 4)
 EXACT(quantize_halves, QUANTIZE_HALVES, 4, 2)
 
+CHECK(map_to_float16, 100) {
+  if (!k->maps[TW_MAP_TO_FLOAT16]) return;
+  size_t count = sweep(1, 5 * k->lanes, 2048);
+  float reach = one_in(2) ? 1e-3f : 7e4f, *values = random_floats(count, -reach, reach);
+  output result = new_output(2 * count);
+  for (size_t i = 0; i < count; i++) ((uint16_t *)result.wanted)[i] = tw_half_from_float(values[i]);
+  CALL(k->maps[TW_MAP_TO_FLOAT16](&(tw_map){1, count, result.got, .a = values}, NULL));
+  expect_bytes(result);
+}
+
 CHECK(range, 400) {
   size_t count = sweep(1, 5 * k->lanes, 2048);
   float *values = one_in(2) ? make_input(4 * count, 4) : random_floats(count, -9, 9);
@@ -225,7 +235,7 @@ static void check_quantize_rows(const tw_kernels *k, tw_operands kind) {
     for (size_t i = 0; i < map.count; i++) {
       low = fminf(low, values[i]), high = fmaxf(high, values[i]);
       float stored = nearbyintf(values[i] * (1 / rows[r].scale)) + zero_point;
-      stored = TW_CLAMP(stored, 0, 255) - (kind == TW_QUADS ? 0 : zero_point);
+      stored = TW_CLAMP(stored, 0, 255) - (kind == TW_QUADS ? TW_QUAD_OFFSET : zero_point);
       memcpy(wanted + i * size, &(int32_t){(int32_t)stored}, size);
     }
     ((float *)steps.got)[r] = rows[r].scale, ((float *)steps.wanted)[r] = (high - low) / 255;

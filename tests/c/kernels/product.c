@@ -5,26 +5,38 @@ typedef enum ending { FLOATS, BYTES, HALVES, SUMS } ending;
 
 static size_t weight_unit_bytes(tw_operands kind) { return kind == TW_NARROW_PAIRS ? 2 : 4; }
 
-static int64_t dot(tw_operands kind, const void *activations, const void *weights) {
+/* `values` of the unit count. */
+static int64_t dot(tw_operands kind, const void *activations, const void *weights, size_t values) {
   const int16_t *pair = activations, *wide = weights;
-  const uint8_t *quad = activations;
   const int8_t *bytes = weights;
-  switch (kind) {
-    case TW_FLOATS: return (int64_t)(*(const float *)activations * *(const float *)weights);
-    case TW_PAIRS: return (int64_t)pair[0] * wide[0] + (int64_t)pair[1] * wide[1];
-    case TW_NARROW_PAIRS: return pair[0] * bytes[0] + pair[1] * bytes[1];
-    default:
-      return quad[0] * bytes[0] + quad[1] * bytes[1] + quad[2] * bytes[2] + quad[3] * bytes[3];
+  int64_t sum = 0;
+  for (size_t i = 0; i < values; i++) {
+    if (kind == TW_FLOATS) sum += (int64_t)(*(const float *)activations * *(const float *)weights);
+    if (kind == TW_FLOAT16S)
+      sum +=
+          (int64_t)(tw_float_from_half((uint16_t)pair[i]) * tw_float_from_half((uint16_t)wide[i]));
+    if (kind == TW_PAIRS) sum += (int64_t)pair[i] * wide[i];
+    if (kind == TW_NARROW_PAIRS) sum += (int64_t)pair[i] * bytes[i];
+    if (kind == TW_QUADS)
+      sum += (int64_t)tw_activation_byte(kind, ((const uint8_t *)activations)[i]) * bytes[i];
   }
+  return sum;
+}
+
+static size_t activation_size(tw_operands kind) {
+  return kind == TW_FLOATS ? 4 : kind == TW_QUADS ? 1 : 2;
 }
 
 static int64_t sum_of(const tw_product *p, tw_operands kind, size_t padded, size_t r, size_t c) {
-  const char *row = (const char *)p->input;
+  const char *row = (const char *)p->input, *weights = p->weights;
   row += p->row_offsets ? p->row_offsets[r] : r * p->input_stride;
+  weights += c * weight_unit_bytes(kind);
   int64_t sum = 0;
-  for (size_t unit = 0; unit < p->taps * p->depth; unit++) {
-    sum += dot(kind, row + p->tap_offsets[unit / p->depth] + 4 * (unit % p->depth),
-               (const char *)p->weights + (unit * padded + c) * weight_unit_bytes(kind));
+  for (size_t tap = 0; tap < p->taps; tap++) {
+    for (size_t unit = 0; unit < p->depth; unit++, weights += padded * weight_unit_bytes(kind)) {
+      size_t values = 4 / activation_size(kind) - (p->has_odd_runs && unit + 1 == p->depth);
+      sum += dot(kind, row + p->tap_offsets[tap] + 4 * unit, weights, values);
+    }
   }
   return sum;
 }
@@ -47,9 +59,9 @@ static void work_out(const tw_product *p, tw_operands kind, ending end, size_t r
     return;
   }
   double value = (double)sum;
-  if (kind != TW_FLOATS) {
+  if (!tw_operands_are_real(kind)) {
     tw_row_quantization own = p->row_quantization[r * p->row_quantization_step];
-    if (kind == TW_QUADS) sum -= (int64_t)own.zero_point * p->weight_sums[c];
+    if (kind == TW_QUADS) sum -= (int64_t)(own.zero_point - TW_QUAD_OFFSET) * p->weight_sums[c];
     value = (double)from_sum(sum) * own.scale * p->scales[c];
   }
   value += bias;
@@ -67,14 +79,16 @@ static const uint32_t *random_offsets(size_t count, size_t largest, size_t step)
 
 static void *random_units(tw_operands kind, size_t size, bool are_halves, int32_t reach) {
   if (kind == TW_FLOATS) return whole_floats(size / 4, 20);
+  if (kind == TW_FLOAT16S) return whole_float16s(size / 2, 2);
   int16_t *units = random_bytes(size);
+  if (kind == TW_QUADS && one_in(4)) memset(units, 0x80, size); /* the largest products */
   for (size_t i = 0; are_halves && i < size / 2; i++) units[i] = (int16_t)(units[i] % reach);
   return units;
 }
 
 /* Returns about how large the sums are. */
 static float make_operands(tw_product *p, tw_operands kind, size_t padded) {
-  size_t step = kind == TW_FLOATS ? 4 : kind == TW_QUADS ? 1 : 2; /* between possible starts */
+  size_t step = activation_size(kind); /* between possible starts */
   size_t last_tap = p->taps > 1 ? step * pick(0, 40, 0) : 0;
   p->tap_offsets = random_offsets(p->taps, last_tap, step);
   p->input_stride = one_in(2) ? step * pick(0, 40, 0) : 4 * p->depth;
@@ -102,7 +116,7 @@ static void make_row_quantization(tw_product *p, ending end) {
 }
 
 static void make_ending(tw_product *p, tw_operands kind, ending end, size_t padded, float typical) {
-  if (kind != TW_FLOATS && end != SUMS) {
+  if (!tw_operands_are_real(kind) && end != SUMS) {
     float reach = end == HALVES ? 40000 : 200;
     float *scales = random_floats(padded, reach / 10 / typical, reach / typical);
     /* Ties, and values as large as they may be. */
@@ -116,7 +130,7 @@ static void make_ending(tw_product *p, tw_operands kind, ending end, size_t padd
     return;
   }
   p->bias = whole_floats(padded, 100);
-  if (kind != TW_FLOATS) make_row_quantization(p, end);
+  if (!tw_operands_are_real(kind)) make_row_quantization(p, end);
   if (kind == TW_QUADS) p->weight_sums = random_ints(padded, -300, 300);
   if (end == HALVES) {
     p->gives_halves = true, p->low = one_in(2) ? 0 : INT16_MIN, p->high = INT16_MAX;
@@ -126,14 +140,17 @@ static void make_ending(tw_product *p, tw_operands kind, ending end, size_t padd
   random_limits(500, &p->low, &p->high);
 }
 
-static void check_kernel(tw_product_kernel *kernel, size_t lanes, size_t widest, size_t deepest,
-                         tw_operands kind, ending end) {
+static void check_kernel(const tw_kernels *k, bool is_dot, tw_operands kind, ending end) {
+  tw_product_kernel *kernel = is_dot ? k->dots[kind] : k->products[kind];
   if (!kernel) return;
+  size_t lanes = k->lanes, widest = is_dot ? 1 : k->panel_width;
   tw_product p = {0};
   p.columns = sweep(1, widest, widest);
   /* The same work at every level when timing. */
   p.rows = sweep(1, 2 * TW_TILE_ROWS + 2, (size_t)TW_TILE_ROWS * 256 / widest);
-  p.depth = widest > 1 ? pick(1, deepest, 128) : sweep(1, deepest, 128);
+  size_t deepest = kind == TW_FLOAT16S && one_in(40) ? 300 : lanes == 4 ? 11 : 5;
+  p.depth = is_dot ? sweep(1, 2 * lanes + 1, 128) : pick(1, deepest, 128);
+  p.has_odd_runs = kind == TW_FLOAT16S && one_in(2);
   p.taps = pick(0, 3, 1);
   size_t padded = tw_round_up(p.columns, widest > 1 ? lanes : 1);
   float typical = make_operands(&p, kind, padded);
@@ -149,20 +166,20 @@ static void check_kernel(tw_product_kernel *kernel, size_t lanes, size_t widest,
       work_out(&p, kind, end, r, c, sum_of(&p, kind, padded, r, c), row);
     }
   }
+  if (k->arrangements[kind]) k->arrangements[kind]((void *)p.weights, p.taps, p.depth, p.columns);
   CALL(kernel(&p));
-  bool is_exact = kind == TW_FLOATS;
+  bool is_exact = tw_operands_are_real(kind);
   end == FLOATS ? expect_floats(result, is_exact ? 0 : 1e-4, is_exact ? 0 : 1e-6)
                 : expect_bytes(result);
 }
 
 #define PRODUCT(name, kind, end) \
-  CHECK(product_##name, 900) { \
-    check_kernel(k->products[kind], k->lanes, k->panel_width, 5, kind, end); \
-  }
+  CHECK(product_##name, 900) { check_kernel(k, false, kind, end); }
 #define DOT(name, kind, end) \
-  CHECK(dot_##name, 500) { check_kernel(k->dots[kind], k->lanes, 1, 2 * k->lanes + 1, kind, end); }
+  CHECK(dot_##name, 500) { check_kernel(k, true, kind, end); }
 
 PRODUCT(floats, TW_FLOATS, FLOATS)
+PRODUCT(float16s, TW_FLOAT16S, FLOATS)
 PRODUCT(pairs_to_bytes, TW_PAIRS, BYTES)
 PRODUCT(pairs_to_floats, TW_PAIRS, FLOATS)
 PRODUCT(pairs_to_halves, TW_PAIRS, HALVES)

@@ -1,0 +1,97 @@
+"""Checks the inner loops of each tuned level for spills, and estimates their speed with llvm-mca.
+
+Prints a table for docs/performance.md, and fails if a loop spills, or if a product is too slow on
+every core that is tried.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
+
+from loops import JUMP, Loop, kernel_loops
+
+# For each level, its architecture and some cores that have it.
+CORES = {
+    "sse41": ("x86_64", "nehalem"),
+    "avx2": ("x86_64", "broadwell", "skylake", "znver3"),
+    "avxvnni": ("x86_64", "alderlake"),
+    "avx512": ("x86_64", "icelake-server", "znver4"),
+    "neon": ("aarch64", "cortex-a72", "cortex-a53"),
+    "dotprod": ("aarch64", "neoverse-n1", "cortex-a55"),
+    "i8mm": ("aarch64", "neoverse-n2", "neoverse-v1"),
+}
+LEAST_SHARE = 0.85
+ITERATIONS = 100
+
+
+def simulate(mca: str, architecture: str, core: str, instructions: list[str], field: str) -> float:
+    lines = [
+        re.sub(r"0x\w+$", "start", line) if JUMP.match(line) else line for line in instructions
+    ]
+    report = subprocess.run(
+        [mca, f"-mtriple={architecture}", f"-mcpu={core}", f"-iterations={ITERATIONS}"],
+        input="\n".join(["start:", *lines, ""]),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    ).stdout
+    return float(re.findall(rf"{field}: +([\d.]+)", report)[0])
+
+
+def share_of_limit(mca: str, architecture: str, core: str, loop: Loop) -> float:
+    """The limit is what the core's units need for the loop's multiply-adds alone."""
+    limit = simulate(mca, architecture, core, loop.arithmetic, "Block RThroughput")
+    cycles = simulate(mca, architecture, core, loop.instructions, "Total Cycles") / ITERATIONS
+    return limit / cycles
+
+
+def main_loop(name: str, loops: list[Loop]) -> Loop:
+    """A product's whole tile, or the middle of a line of a 3x3 depthwise layer at stride 1."""
+    straight = [loop for loop in loops if loop.is_straight] or loops
+    if name.startswith("product"):
+        return max(straight, key=lambda loop: (loop.multiplies, -len(loop.instructions)))
+    return max(straight, key=lambda loop: loop.multiplies / len(loop.instructions))
+
+
+def spills_of(name: str, loop: Loop) -> int:
+    """A wide depthwise filter does not fit in 16 registers, and is read from the stack instead."""
+    return loop.spills if name.startswith("product") else loop.spilled_sums
+
+
+def check(mca: str, level: str, name: str, loops: list[Loop]) -> bool:
+    """Prints the kernel's row."""
+    architecture, *cores = CORES[level]
+    loop = main_loop(name, loops)
+    shares = [share_of_limit(mca, architecture, core, loop) for core in cores if loop.is_straight]
+    spills = sum(spills_of(name, each) for each in loops)
+    estimates = ", ".join(f"{core} {share:.0%}" for core, share in zip(cores, shares))
+    cells = level, name.replace("_", " "), len(loops), spills, estimates
+    print("|", " | ".join(map(str, cells)), "|")
+    return not spills and (name.startswith("depthwise") or max(shares) >= LEAST_SHARE)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("builds", nargs="+", type=Path, help="CMake build folders")
+    parser.add_argument("--llvm", default="", help="the suffix of LLVM's tools, such as -19")
+    arguments = parser.parse_args()
+    mca, objdump = "llvm-mca" + arguments.llvm, "llvm-objdump" + arguments.llvm
+    print("| Level | Kernel | Inner loops | Spills | Main loop's share of the limit |")
+    print("|---|---|--:|--:|---|")
+    verdicts = {
+        f"{level} {name}": check(mca, level, name, loops)
+        for build, level, body in product(arguments.builds, CORES, ["product", "depthwise"])
+        for compiled in build.glob(f"src/CMakeFiles/twite_{level}.dir/kernels/bodies/{body}.c.o")
+        for name, loops in sorted(kernel_loops(objdump, compiled).items())
+    }
+    failed = [kernel for kernel, passed in verdicts.items() if not passed]
+    if failed or not verdicts:
+        print("Failed:", ", ".join(failed) or "no kernel was found", file=sys.stderr)
+    return int(bool(failed or not verdicts))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

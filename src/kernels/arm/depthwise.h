@@ -1,0 +1,69 @@
+/* The steps of a depthwise convolution on AArch64, as bodies/depthwise.c describes them. Four
+ * channels of anything but floats are too few to fill a load, so two vectors go together. */
+#ifndef TW_KERNELS_ARM_DEPTHWISE_H
+#define TW_KERNELS_ARM_DEPTHWISE_H
+
+#define GROUP 2
+/* Small cores run in order, and would wait for every load. Wide quads have no register to spare. */
+#define LOADS_AHEAD(kind, taps) ((kind) != TW_QUADS || (taps) != 5)
+
+/* Bytes times 16-bit weights, and half precision, have all eight channels in the first vector. */
+INLINE bool is_packed(tw_operands kind) { return kind != TW_FLOATS && kind != TW_QUADS; }
+
+INLINE vi padding_of(tw_operands kind, uint8_t padding, uint8_t flip) {
+  (void)kind;
+  return (vi)vdupq_n_u8(padding ^ flip);
+}
+
+INLINE void load_pixel(tw_operands kind, int vectors, const uint8_t *const lines[3], size_t at,
+                       vi flip, vi pixel[3]) {
+  (void)flip;
+  size_t size = kind == TW_FLOATS ? VECTOR_BYTES : vectors * tw_depthwise_input_size(kind) * LANES;
+  UNROLLED for (size_t i = 0; i < 3; i++) {
+    if (kind == TW_QUADS || i == 0) pixel[i] = load_up_to(size, lines[i] + at, size);
+  }
+  if (kind == TW_FLOATS && vectors > 1) pixel[1] = vi_load(lines[0] + at + VECTOR_BYTES);
+}
+
+INLINE void make_taps(tw_operands kind, const vi pixel[3], vi flip, vi taps[GROUP]) {
+  group first = group_zip(1, (group)pixel[0], (group)pixel[1], false);
+  group last = group_zip(1, (group)pixel[2], (group)pixel[2], false);
+  UNROLLED for (int g = 0; g < GROUP; g++) {
+    taps[g] = kind == TW_QUADS ? (vi)group_zip(2, first, last, g) : pixel[g];
+  }
+  if (kind == TW_WIDENED) taps[0] = (vi)vmovl_u8(vget_low_u8(U8(pixel[0]))) ^ flip;
+}
+
+INLINE void load_filter(tw_operands kind, int vectors, const char *weights, size_t apart,
+                        vi filter[GROUP]) {
+  UNROLLED for (int g = 0; g < vectors; g++) filter[g] = vi_load(weights + g * apart);
+  if (is_packed(kind)) filter[0] = (vi)vuzp1q_s16(S16(filter[0]), S16(filter[vectors - 1]));
+}
+
+ACCUMULATOR(add_floats, "fmla %0.4s, %1.4s, %2.4s")
+ACCUMULATOR(add_low_halves, "smlal %0.4s, %1.4h, %2.4h")
+ACCUMULATOR(add_high_halves, "smlal2 %0.4s, %1.8h, %2.8h")
+#if HAS_QUADS
+ACCUMULATOR(add_float16s, "fmla %0.8h, %1.8h, %2.8h")
+#endif
+
+INLINE void add_taps(tw_operands kind, int vectors, const vi taps[GROUP], const vi filter[GROUP],
+                     vi sums[GROUP]) {
+  UNROLLED for (int g = 0; g < vectors; g++) {
+    if (kind == TW_FLOATS) sums[g] = add_floats(sums[g], taps[g], filter[g]);
+#if HAS_QUADS
+    if (kind == TW_QUADS) sums[g] = vi_dot_quads(sums[g], taps[g], filter[g]);
+    if (kind == TW_FLOAT16S && g == 0) *sums = add_float16s(*sums, *taps, *filter);
+#endif
+    if (kind != TW_WIDENED && kind != TW_SINGLES) continue;
+    sums[g] = g ? add_high_halves(sums[g], *taps, *filter) : add_low_halves(*sums, *taps, *filter);
+  }
+}
+
+INLINE vf float_sum(tw_operands kind, const vi sums[GROUP], int g) {
+  if (kind == TW_FLOATS) return (vf)sums[g];
+  float16x8_t halves = (float16x8_t)sums[0];
+  return (vf)(g ? vcvt_high_f32_f16(halves) : vcvt_f32_f16(vget_low_f16(halves)));
+}
+
+#endif

@@ -1,0 +1,11 @@
+/* NEON with the products of small byte matrices of Armv8.6. */
+#ifndef TW_KERNELS_ARM_I8MM_H
+#define TW_KERNELS_ARM_I8MM_H
+
+#define HAS_QUADS 1
+#define HAS_MATRICES 1
+#define PRODUCT_KINDS KIND(QUADS)
+
+#include "kernels/arm/neon.h"
+
+#endif

@@ -1,0 +1,348 @@
+/* The inner loops of products on AArch64. A broadcast would cost as much as a multiplication, so a
+ * row's units are loaded four at a time, and instructions name the lane that they want. A tile then
+ * takes all 32 registers: 24 sums, 6 rows and 2 vectors of weights. */
+#ifndef TW_KERNELS_ARM_PRODUCT_H
+#define TW_KERNELS_ARM_PRODUCT_H
+
+#if !defined(HAS_MATRICES)
+#define HAS_MATRICES 0
+#endif
+
+#define HAS_OWN_LOOP(kind, height) true
+/* Pairs need registers to be sorted in, and bytes without dot products for their 16-bit products.
+ */
+#define TILE_ROWS(kind) \
+  ((kind) == TW_PAIRS ? 4 : (kind) == TW_QUADS && !HAS_QUADS ? 3 : TW_TILE_ROWS)
+#define UNIT_COST(kind) \
+  ((kind) == TW_PAIRS ? 2 : (kind) != TW_QUADS ? 1 : HAS_MATRICES ? 0.56f : HAS_QUADS ? 1 : 2.5f)
+
+/* Half-precision sums pass to floats after this many units, which bounds their rounding errors. */
+#define MOST_FLOAT16_UNITS 128
+
+/* `code` ends with the register whose lane it takes, of the class `registers`. */
+#define LANE_CASE(n, code, registers) \
+  case n: \
+    __asm__ volatile(code "[" #n "]" : "+w"(sum) : "w"(column), registers(row)); \
+    break;
+#define BY_WORD(code) \
+  switch (lane) { \
+    LANE_CASE(0, code, "w") \
+    LANE_CASE(1, code, "w") LANE_CASE(2, code, "w") LANE_CASE(3, code, "w") \
+  }
+#define BY_HALF(code) \
+  switch (lane) { \
+    LANE_CASE(0, code, "x") \
+    LANE_CASE(1, code, "x") \
+    LANE_CASE(2, code, "x") \
+    LANE_CASE(3, code, "x") LANE_CASE(4, code, "x") LANE_CASE(5, code, "x") \
+        LANE_CASE(6, code, "x") LANE_CASE(7, code, "x") \
+  }
+
+/* Pairs take the low or the `high` four of `column`'s eight weights. */
+INLINE vi add_by_lane(tw_operands kind, vi sum, vi column, bool high, vi row, int lane) {
+  if (kind == TW_FLOATS) BY_WORD("fmla %0.4s, %1.4s, %2.s")
+  if (kind == TW_PAIRS && !high) BY_HALF("smlal %0.4s, %1.4h, %2.h")
+  if (kind == TW_PAIRS && high) BY_HALF("smlal2 %0.4s, %1.8h, %2.h")
+#if HAS_QUADS
+  if (kind == TW_QUADS) BY_WORD("sdot %0.4s, %1.16b, %2.4b")
+  if (kind == TW_FLOAT16S) BY_HALF("fmla %0.8h, %1.8h, %2.h")
+#endif
+  return sum;
+}
+
+/* Where a tile has got to. */
+typedef struct cursor {
+  const char *const *rows;
+  size_t at; /* along the rows */
+  const char *weights;
+  vi excesses[TW_TILE_ROWS]; /* of bytes without dot products */
+} cursor;
+
+INLINE vi load_row(const cursor *c, int r, int units) {
+  return load_up_to((size_t)4 * units, c->rows[r] + c->at, (size_t)4 * units);
+}
+
+INLINE vi weights_at(const cursor *c, int vector) {
+  return vi_load(c->weights + (size_t)vector * VECTOR_BYTES);
+}
+
+/* Each vector of weights is loaded while the one before is multiplied. */
+INLINE void add_words(const cursor *c, tw_operands kind, int height, int width, int units,
+                      tile_sums sums) {
+  vi rows[TW_TILE_ROWS], next = weights_at(c, 0);
+  UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
+  UNROLLED for (int i = 0; i < units * width; i++) {
+    vi column = next;
+    if (i + 1 < units * width) next = weights_at(c, i + 1);
+    UNROLLED for (int r = 0; r < height; r++) {
+      sums[r][i % width] = add_by_lane(kind, sums[r][i % width], column, false, rows[r], i / width);
+    }
+  }
+}
+
+INLINE vi sort_halves(vi a, vi b, bool second) {
+  return (vi)(second ? vuzp2q_s16(S16(a), S16(b)) : vuzp1q_s16(S16(a), S16(b)));
+}
+
+/* The pairs of two vectors, or of one, are sorted into their first and their second weights. */
+INLINE void add_pairs(const cursor *c, int height, int width, int units, tile_sums sums) {
+  vi rows[TW_TILE_ROWS];
+  UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
+  UNROLLED for (int unit = 0; unit < units; unit++) {
+    UNROLLED for (int v = 0; v < width; v += 2) {
+      const int vectors = TW_MIN(width - v, 2);
+      vi low = weights_at(c, unit * width + v),
+         high = weights_at(c, unit * width + v + vectors - 1);
+      vi sorted[2] = {sort_halves(low, high, false), sort_halves(low, high, true)};
+      UNROLLED for (int i = 0; i < 2 * vectors; i++) {
+        int k = i / vectors, g = i % vectors;
+        UNROLLED for (int r = 0; r < height; r++) {
+          sums[r][v + g] =
+              add_by_lane(TW_PAIRS, sums[r][v + g], sorted[k], g, rows[r], 2 * unit + k);
+        }
+      }
+    }
+  }
+}
+
+/* Two vectors of weights are arranged as the first values of eight columns and then the second, and
+ * each has sums of its own. An odd vector holds both for four columns, which share their sums. */
+INLINE vi float16_weights_at(const cursor *c, int width, int unit, int piece) {
+  if (width % 2 == 0 || piece < width - 1) return weights_at(c, unit * width + piece);
+  size_t last = (size_t)(unit * width + width - 1) * VECTOR_BYTES;
+  return load_up_to(8, c->weights + last + (size_t)(piece % 2) * 8, 8);
+}
+
+/* `step` is 2 for a unit whose second value is not to be used. */
+INLINE void add_float16s(const cursor *c, int height, int width, int units, int step,
+                         tile_sums sums) {
+  const int pieces = width + width % 2;
+  vi rows[TW_TILE_ROWS], next = float16_weights_at(c, width, 0, 0);
+  UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
+  UNROLLED for (int i = 0; i < units * pieces; i += step) {
+    vi column = next;
+    int after = i + step, v = TW_MIN(i % pieces, width - 1), lane = i / pieces * 2 + i % 2;
+    if (after < units * pieces) next = float16_weights_at(c, width, after / pieces, after % pieces);
+    UNROLLED for (int r = 0; r < height; r++) {
+      sums[r][v] = add_by_lane(TW_FLOAT16S, sums[r][v], column, false, rows[r], lane);
+    }
+  }
+}
+
+/* Defines `name(a, b)` as one instruction, which stays in its place among the others. */
+#define OPERATOR(name, code) \
+  INLINE vi name(vi a, vi b) { \
+    vi result; \
+    __asm__ volatile(code : "=w"(result) : "w"(a), "w"(b)); \
+    return result; \
+  }
+
+/* In assembly, or gcc loads the row into general registers. */
+INLINE vi repeat_half(vi row, int lane) {
+  vi result = {0};
+#define REPEAT(n) \
+  if (lane == (n)) __asm__ volatile("dup %0.8h, %1.h[" #n "]" : "=w"(result) : "w"(row));
+  REPEAT(0) REPEAT(1) REPEAT(2) REPEAT(3) REPEAT(4) REPEAT(5) REPEAT(6) REPEAT(7) return result;
+}
+
+OPERATOR(multiply_low_bytes, "smull %0.8h, %1.8b, %2.8b")
+ACCUMULATOR(subtract_high_bytes, "smlsl2 %0.8h, %1.16b, %2.16b")
+ACCUMULATOR(add_both_halves, "sadalp %0.4s, %1.8h")
+ACCUMULATOR(add_upper_halves, "ssra %0.4s, %1.4s, #16")
+
+/* Without dot products. Two products of bytes share 16 bits before they are widened. Their sum can
+ * overflow, but their difference cannot, so the second weight w is arranged as ~w, which is -w - 1.
+ * That adds each second activation once too often, which `excesses` counts. */
+INLINE void add_bytes(cursor *c, int height, int width, int units, tile_sums sums) {
+  vi rows[TW_TILE_ROWS], columns[TILE_VECTORS], products[TILE_VECTORS];
+  UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
+  UNROLLED for (int unit = 0; unit < units; unit++) {
+    UNROLLED for (int v = 0; v < width; v++) columns[v] = weights_at(c, unit * width + v);
+    UNROLLED for (int r = 0; r < height; r++) {
+      vi first = repeat_half(rows[r], 2 * unit), second = repeat_half(rows[r], 2 * unit + 1);
+      UNROLLED for (int v = 0; v < width; v++) products[v] = multiply_low_bytes(columns[v], first);
+      UNROLLED for (int v = 0; v < width; v++) products[v] =
+          subtract_high_bytes(products[v], columns[v], second);
+      UNROLLED for (int v = 0; v < width; v++) sums[r][v] =
+          add_both_halves(sums[r][v], products[v], products[v]);
+    }
+    /* Or gcc moves the last products into the registers of the weights. */
+    UNROLLED for (int v = 0; v < width; v++) __asm__ volatile("" : : "w"(columns[v]));
+  }
+  UNROLLED for (int r = 0; r < height; r++) rows[r] = (vi)vpaddlq_s8(S8(rows[r]));
+  UNROLLED for (int r = 0; r < height; r++) c->excesses[r] =
+      add_upper_halves(c->excesses[r], rows[r], rows[r]);
+}
+
+INLINE vi zip(size_t size, vi a, vi b, bool high) {
+  return (vi)group_zip(size, (group)a, (group)b, high);
+}
+
+OPERATOR(join_low_halves, "zip1 %0.2d, %1.2d, %2.2d")
+OPERATOR(join_high_halves, "zip2 %0.2d, %1.2d, %2.2d")
+#if HAS_MATRICES
+ACCUMULATOR(add_matrix_product, "smmla %0.4s, %1.16b, %2.16b")
+
+/* One instruction multiplies two units of two rows by two units of two columns. The weights of two
+ * units are arranged for it, but for the odd one at the end of a run. */
+INLINE void add_matrices(const cursor *c, int height, int width, int units, tile_sums sums) {
+  vi rows[TW_TILE_ROWS];
+  UNROLLED for (int r = 0; r < height; r += 2) {
+    vi upper = load_row(c, r, units), lower = load_row(c, TW_MIN(r + 1, height - 1), units);
+    rows[r] = join_low_halves(upper, lower);
+    rows[r + 1] = units == 4 ? join_high_halves(upper, lower) : upper;
+  }
+  const int total = TW_MAX(units, 2) * width;
+  UNROLLED for (int i = 0; i < total; i++) {
+    int v = i % width, half = i / width % 2;
+    vi column = weights_at(c, units == 1 ? v : i);
+    if (units == 1) column = zip(4, column, column, half); /* the rows' second units are zeros */
+    UNROLLED for (int r = 0; r < height; r += 2) {
+      sums[r + half][v] = add_matrix_product(sums[r + half][v], rows[r + i / width / 2], column);
+    }
+  }
+}
+#endif
+
+/* Turns sums by row into squares of two rows by two columns, or back. */
+INLINE void exchange_squares(int height, int width, tile_sums sums) {
+  UNROLLED for (int r = 0; r < height; r += 2) {
+    UNROLLED for (int v = 0; v < width; v++) {
+      vi upper = sums[r][v], lower = sums[r + 1][v];
+      sums[r][v] = zip(8, upper, lower, false), sums[r + 1][v] = zip(8, upper, lower, true);
+    }
+  }
+}
+
+INLINE void add_units(cursor *c, tw_operands kind, int height, int width, int units,
+                      tile_sums sums) {
+  if (kind == TW_PAIRS) {
+    add_pairs(c, height, width, units, sums);
+  } else if (kind == TW_FLOAT16S) {
+    add_float16s(c, height, width, units, 1, sums);
+#if HAS_MATRICES
+  } else if (kind == TW_QUADS) {
+    add_matrices(c, height, width, units, sums);
+#endif
+  } else if (kind == TW_QUADS && !HAS_QUADS) {
+    add_bytes(c, height, width, units, sums);
+  } else {
+    add_words(c, kind, height, width, units, sums);
+  }
+  c->at += (size_t)4 * units, c->weights += (size_t)units * width * VECTOR_BYTES;
+}
+
+INLINE void add_run(cursor *c, size_t units, tw_operands kind, int height, int width,
+                    tile_sums sums) {
+  size_t fours_end = c->at + units / 4 * 16, end = c->at + 4 * units;
+  ROLLED while (c->at != fours_end) add_units(c, kind, height, width, 4, sums);
+  if (kind == TW_QUADS && HAS_MATRICES && units & 2) add_units(c, kind, height, width, 2, sums);
+  ROLLED while (c->at != end) add_units(c, kind, height, width, 1, sums);
+}
+
+#if HAS_QUADS
+INLINE void pass_to_floats(int height, int width, tile_sums halves, vf (*totals)[TILE_VECTORS]) {
+  UNROLLED for (int r = 0; r < height; r++) {
+    UNROLLED for (int v = 0; v < width; v += 2) {
+      float16x8_t sum = (float16x8_t)halves[r][v];
+      if (v + 1 < width) sum = vaddq_f16(sum, (float16x8_t)halves[r][v + 1]);
+      totals[r][v] += (vf)vcvt_f32_f16(vget_low_f16(sum));
+      if (v + 1 < width) totals[r][v + 1] += (vf)vcvt_high_f32_f16(sum);
+    }
+  }
+}
+
+/* The float sums wait in memory, and leave the registers to those in half precision. */
+INLINE void float16_loop(const tw_product *p, cursor *c, int height, int width, tile_sums sums) {
+  vf memory[TW_TILE_ROWS][TILE_VECTORS], (*totals)[TILE_VECTORS] = memory;
+  FOR_TILE totals[r][v] = (vf)sums[r][v];
+  OPAQUE(totals);
+  const uint32_t *tap = p->tap_offsets, *last = tap + p->taps;
+  for (size_t done = 0; tap != last;) {
+    tile_sums halves;
+    FOR_TILE halves[r][v] = vi_splat(0);
+    size_t room = MOST_FLOAT16_UNITS;
+    do {
+      size_t units = TW_MIN(p->depth - done, room);
+      c->at = *tap + 4 * done;
+      room -= units, done += units;
+      bool ends_odd = done == p->depth && p->has_odd_runs;
+      if (done == p->depth) done = 0, tap++;
+      add_run(c, units - ends_odd, TW_FLOAT16S, height, width, halves);
+      if (!ends_odd) continue;
+      add_float16s(c, height, width, 1, 2, halves);
+      c->weights += (size_t)width * VECTOR_BYTES;
+    } while (room > 0 && tap != last);
+    pass_to_floats(height, width, halves, totals);
+  }
+  FOR_TILE sums[r][v] = (vi)totals[r][v];
+}
+#endif
+
+INLINE void own_loop(const tw_product *p, const char *const *rows, tw_operands kind, int height,
+                     int width, tile_sums sums) {
+  cursor c = {.rows = rows, .weights = p->weights};
+#if HAS_QUADS
+  if (kind == TW_FLOAT16S) {
+    float16_loop(p, &c, height, width, sums);
+    return;
+  }
+#endif
+  bool in_squares = kind == TW_QUADS && HAS_MATRICES;
+  UNROLLED for (int v = 0; v < width; v++) {
+    if (in_squares && height % 2) sums[height][v] = sums[0][v];
+  }
+  if (in_squares) exchange_squares(height, width, sums);
+  for (const uint32_t *tap = p->tap_offsets, *last = tap + p->taps; tap != last; tap++) {
+    c.at = *tap;
+    add_run(&c, p->depth, kind, height, width, sums);
+  }
+  if (in_squares) exchange_squares(height, width, sums);
+  if (kind != TW_QUADS || HAS_QUADS) return;
+  FOR_TILE sums[r][v] = (vi)((vu)sums[r][v] - (uint32_t)vi_sum(c.excesses[r]));
+}
+
+/* ---- The orders in which those loops want their weights ---- */
+
+INLINE vi sort_within(vi x) { return zip(8, sort_halves(x, x, false), sort_halves(x, x, true), 0); }
+
+static void arrange_bytes(void *panel, size_t runs, size_t depth, size_t columns) {
+  char *at = panel, *end = at + runs * depth * tw_divide_up(columns, LANES) * VECTOR_BYTES;
+  for (; at < end; at += VECTOR_BYTES) vi_store(at, sort_within(vi_load(at)) ^ (vi){0, 0, -1, -1});
+}
+
+static void arrange_matrices(void *panel, size_t runs, size_t depth, size_t columns) {
+  size_t unit_bytes = tw_divide_up(columns, LANES) * VECTOR_BYTES;
+  for (size_t run = 0; run < runs; run++) {
+    for (size_t unit = 0; unit + 1 < depth; unit += 2) {
+      char *at = (char *)panel + (run * depth + unit) * unit_bytes;
+      for (char *end = at + unit_bytes; at < end; at += VECTOR_BYTES) {
+        vi first = vi_load(at), second = vi_load(at + unit_bytes);
+        vi_store(at, zip(4, first, second, false));
+        vi_store(at + unit_bytes, zip(4, first, second, true));
+      }
+    }
+  }
+}
+
+static void arrange_float16s(void *panel, size_t runs, size_t depth, size_t columns) {
+  size_t width = tw_divide_up(columns, LANES);
+  char *at = panel;
+  for (size_t unit = 0; unit < runs * depth; unit++) {
+    for (size_t v = 0; v + 1 < width; v += 2, at += 2 * VECTOR_BYTES) {
+      vi low = vi_load(at), high = vi_load(at + VECTOR_BYTES);
+      vi_store(at, sort_halves(low, high, false));
+      vi_store(at + VECTOR_BYTES, sort_halves(low, high, true));
+    }
+    if (width % 2) vi_store(at, sort_within(vi_load(at))), at += VECTOR_BYTES;
+  }
+}
+
+#define ARRANGEMENT(kind) \
+  ((kind) == TW_FLOAT16S ? arrange_float16s \
+   : (kind) != TW_QUADS  ? NULL \
+   : HAS_MATRICES        ? arrange_matrices \
+   : HAS_QUADS           ? NULL \
+                         : arrange_bytes)
+
+#endif

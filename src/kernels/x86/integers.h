@@ -1,0 +1,91 @@
+/* The primitives that are the same at every x86 width, but for the prefix of their intrinsics. */
+#ifndef TW_KERNELS_X86_INTEGERS_H
+#define TW_KERNELS_X86_INTEGERS_H
+
+typedef int16_t vh __attribute__((vector_size(4 * LANES)));
+
+INLINE vf vf_clamp(vf x, vf low, vf high) { return vf_min(high, vf_max(low, x)); }
+
+INLINE vi vi_max_int8(vi a, vi b) { return (vi)APPLY(max_epi8, a, b); }
+INLINE vi vi_max_uint8(vi a, vi b) { return (vi)APPLY(max_epu8, a, b); }
+INLINE vi vi_max_int16(vi a, vi b) { return (vi)APPLY(max_epi16, a, b); }
+
+INLINE vi vi_clamp(vi x, vi low, vi high) {
+  return (vi)APPLY(min_epi32, APPLY(max_epi32, x, low), high);
+}
+
+INLINE vi vi_multiply_high(vi a, int32_t b) {
+  typedef uint64_t doubles __attribute__((vector_size(4 * LANES)));
+  doubles even = (doubles)APPLY(mul_epi32, a, vi_splat(b)) + (1 << 30);
+  doubles odd = (doubles)APPLY(mul_epi32, (doubles)a >> 32, vi_splat(b)) + (1 << 30);
+  return (vi)((even >> 31 & UINT32_MAX) | (odd << 1 & ~(uint64_t)UINT32_MAX));
+}
+
+INLINE vh vh_multiply(vh a, vh b) { return (vh)APPLY(mulhrs_epi16, a, b); }
+INLINE vh vh_add_saturating(vh a, vh b) { return (vh)APPLY(adds_epi16, a, b); }
+INLINE vi vi_add_halves(vi sums) { return (vi)APPLY(madd_epi16, sums, vi_splat(0x10001)); }
+
+INLINE vi vi_sum_32_bytes(const int8_t *bytes) {
+  vi sums = vi_splat(0);
+  UNROLLED for (size_t at = 0; at < 32; at += sizeof(vb)) {
+    vb some = vb_load_part(bytes + at, TW_MIN(32, sizeof(vb)));
+    sums += vi_add_halves((vi)APPLY(maddubs_epi16, vi_splat(0x01010101), some));
+  }
+  return sums;
+}
+
+typedef struct vector_range {
+  native zero_point, low, high, flip;
+} vector_range;
+
+INLINE vector_range vector_range_of(tw_byte_range range) {
+  return (vector_range){NATIVE(set1_epi16)(range.zero_point), NATIVE(set1_epi8)(range.low),
+                        NATIVE(set1_epi8)(range.high), NATIVE(set1_epi8)((char)range.flip)};
+}
+
+/* NaN and what is too low become INT32_MIN when they are rounded. */
+INLINE vf vf_requantizable(vf x) { return vf_min(vf_splat(256), x); }
+
+/* Each group of 16 bytes gets that group's lanes of the four vectors. */
+INLINE native requantize_groups(const vf values[4], const vector_range *range) {
+  native halves[2];
+  UNROLLED for (size_t i = 0; i < 2; i++) {
+    native packed = APPLY(packs_epi32, vi_round(values[2 * i]), vi_round(values[2 * i + 1]));
+    halves[i] = APPLY(adds_epi16, packed, range->zero_point);
+  }
+  native bytes = APPLY(max_epi8, APPLY(packs_epi16, halves[0], halves[1]), range->low);
+  return APPLY(min_epi8, bytes, range->high) ^ range->flip;
+}
+
+/* Indices are below 16, or else 255, which gives 0. */
+INLINE group group_look_up(group table, group indices) {
+  return (group)_mm_shuffle_epi8((__m128i)table, (__m128i)indices);
+}
+
+INLINE vb vb_broadcast_group(const void *from);
+
+/* In each half of a table of 256 bytes, group g holds its difference from group g - 1, and an index
+ * takes part in every group up to its own: after that it has gone negative. */
+typedef struct vector_table {
+  vb groups[16];
+} vector_table;
+
+INLINE vector_table vector_table_of(const uint8_t *bytes) {
+  vector_table table;
+  for (size_t g = 0; g < 16; g++) {
+    table.groups[g] = vb_broadcast_group(bytes + 16 * g);
+    if (g % 8) table.groups[g] ^= vb_broadcast_group(bytes + 16 * (g - 1));
+  }
+  return table;
+}
+
+INLINE vb vb_look_up(vb x, const vector_table *table) {
+  vb result = {0}, indices[2] = {x, x ^ 0x80};
+  UNROLLED for (int g = 0; g < 16; g++) {
+    result ^= (vb)APPLY(shuffle_epi8, table->groups[g], indices[g / 8]);
+    indices[g / 8] = (vb)APPLY(subs_epi8, indices[g / 8], NATIVE(set1_epi8)(16));
+  }
+  return result;
+}
+
+#endif

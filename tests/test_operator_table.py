@@ -2,14 +2,12 @@
 
 import ctypes
 import re
-import runpy
 from collections import defaultdict
-from functools import cache
 from itertools import count
 
 from ai_edge_litert.schema_py_generated import BuiltinOperator
 
-from support.cases import DEFAULT_SEEDS, generated_model
+from support.cases import DEFAULT_SEEDS, generated_model, generators
 from support.engines import ROOT, on_twite
 from twite._library import lib
 
@@ -34,18 +32,6 @@ def operator_types():
         if not lib.twite_inspect_operator(index, name, types):
             return found
         found[name.value.decode()] = (types.value or b"any* > any*").decode()
-
-
-@cache
-def generators():
-    """By operator, its pairs of a generator and a variant."""
-    found = defaultdict(list)
-    for path in sorted((ROOT / "tests" / "operators").glob("test_*.py")):
-        for test in runpy.run_path(path).values():
-            generator, operators, variants = getattr(test, "generates", (None, [], []))
-            for op in operators:
-                found[op] += [(generator, variant) for variant in variants]
-    return dict(found)
 
 
 def cpu_takes(op, model):

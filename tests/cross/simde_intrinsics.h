@@ -38,6 +38,14 @@ MASKED(_mm512_maskz_loadu_epi8, _mm512_mask_storeu_epi8, __m512i, 1)
 MASKED(_mm256_maskz_loadu_epi16, _mm256_mask_storeu_epi16, __m256i, 2)
 MASKED(_mm512_maskz_loadu_ps, _mm512_mask_storeu_ps, __m512, 4)
 
+/* SIMDe's own reads the whole vector. */
+#undef _mm256_maskload_ps
+static inline __m256 _mm256_maskload_ps(const void *from, __m256i mask) {
+  __m256 value = {0};
+  copy_masked(&value, from, (uint64_t)_mm256_movemask_ps((__m256)mask), 4);
+  return value;
+}
+
 /* One of the narrower vectors that make up a wide one. */
 #define PART(type, whole, which) ((type *)(void *)&(whole))[which]
 

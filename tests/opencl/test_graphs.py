@@ -1,14 +1,14 @@
 """Networks on the device: fusion, buffers, tiles, partitions and half precision."""
 
 import ctypes
-import runpy
 
 import numpy as np
 import pytest
 
+from support import families
 from support import random_networks as blocks
 from support.cases import SEEDS, assert_close
-from support.engines import ROOT, kernels, on_litert, on_twite, results
+from support.engines import kernels, on_litert, on_twite, results
 from support.graphs import apply, run
 from support.layers import RELU, RELU6, Network
 from support.opencl import (
@@ -22,7 +22,6 @@ from support.opencl import (
 )
 from support.products import VALID
 
-RANDOM = runpy.run_path(ROOT / "tests/test_cpu_graphs.py")
 FAMILIES = ["mixed", "mixed_and_large", "elementwise_chains", "views", "inverted_residuals"]
 in_all_types = pytest.mark.parametrize("variant", ["float32", "qint8", "quint8"])
 
@@ -33,7 +32,7 @@ def test_random_networks(family, variant):
     """`ref` differs from `cpu` in the few byte operators that the device lacks."""
     compared = 0
     for seed in range(3 * SEEDS):
-        n = RANDOM["network"](RANDOM[family], variant, seed)
+        n = families.network(getattr(families, family), variant, seed)
         content = n.build()
         interpreter, host = on_device(content), on_twite(content)
         got, wanted = results(interpreter, n.feeds), results(host, n.feeds)
@@ -50,7 +49,7 @@ def test_random_networks_that_the_cpu_has_a_share_in(variant):
     shared = 0
     for seed in range(2 * SEEDS):
         n = blocks.RandomNetwork(variant, seed)
-        x = RANDOM["large_image"](n)
+        x = families.large_image(n)
         for _ in range(2):
             x = n.conv(n.grow(x, blocks.MOVEMENT, 1), 24, 3)
             x = n.layer("REVERSE_V2", [x, n.constant("int32", [1])], x.shape, quant=x.quant)

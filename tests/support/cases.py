@@ -8,15 +8,18 @@ fills in the model, and may return a `Check`:
 """
 
 import os
+import runpy
 import zlib
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pytest
 
 from .builder import RUNS, Model
-from .engines import ISAS, on_litert, on_twite, results
+from .engines import ISAS, ROOT, on_litert, on_twite, results
 
 DEFAULT_SEEDS = 8  # models for each operator and variant
 SEEDS = int(os.environ.get("TWITE_TEST_SEEDS", DEFAULT_SEEDS))
@@ -97,6 +100,18 @@ def generates(*operators, variants):
         return test
 
     return decorate
+
+
+@cache
+def generators():
+    """By operator, its pairs of a generator and a variant."""
+    found = defaultdict(list)
+    for path in sorted((ROOT / "tests" / "operators").glob("test_*.py")):
+        for test in runpy.run_path(path).values():
+            generator, operators, variants = getattr(test, "generates", (None, [], []))
+            for op in operators:
+                found[op] += [(generator, variant) for variant in variants]
+    return dict(found)
 
 
 def assert_refused(model, message):

@@ -4,8 +4,9 @@
 #define TW_KERNELS_ARM_DEPTHWISE_H
 
 #define GROUP 2
-/* Small cores run in order, and would wait for every load. Wide quads have no register to spare. */
-#define LOADS_AHEAD(kind, taps) ((kind) != TW_QUADS || (taps) != 5)
+/* Small cores run in order, and would wait for every load. A wide filter in two vectors leaves
+ * no register for this. */
+#define LOADS_AHEAD(kind, taps) (is_packed(kind) || (taps) != 5)
 
 /* Bytes times 16-bit weights, and half precision, have all eight channels in the first vector. */
 INLINE bool is_packed(tw_operands kind) { return kind != TW_FLOATS && kind != TW_QUADS; }
@@ -49,7 +50,8 @@ ACCUMULATOR(add_float16s, "fmla %0.8h, %1.8h, %2.8h")
 
 INLINE void add_taps(tw_operands kind, int vectors, const vi taps[GROUP], const vi filter[GROUP],
                      vi sums[GROUP]) {
-  UNROLLED for (int g = 0; g < vectors; g++) {
+  UNROLLED for (int g = 0; g < GROUP; g++) {
+    if (g == vectors) break;
     if (kind == TW_FLOATS) sums[g] = add_floats(sums[g], taps[g], filter[g]);
 #if HAS_QUADS
     if (kind == TW_QUADS) sums[g] = vi_dot_quads(sums[g], taps[g], filter[g]);

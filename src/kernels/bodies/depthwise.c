@@ -130,9 +130,9 @@ INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int ve
       if (next < reach)
         load_or_pad(s, kind, vectors, !at_edge || pixels & 1u << next, lines, at, loaded);
       if (!ahead) make_taps(kind, loaded, s->flip, value);
-      UNROLLED for (int t = 0; t < taps; t++) {
+      UNROLLED for (int t = 0; t < WIDEST; t++) {
         int first = next - ahead - t; /* the pixel under the first tap */
-        if (first < 0 || first % stride || first / stride >= SPAN) continue;
+        if (t >= taps || first < 0 || first % stride || first / stride >= SPAN) continue;
         if (t >= held) {
           OPAQUE(weights);
           load_filter(kind, vectors, weights + t * VECTOR_BYTES, s->weight_bytes, filter[t]);

@@ -244,17 +244,23 @@ INLINE void panel(const tw_product *p, tw_operands kind, int width, row_finisher
   for (; rows - row >= TILE_ROWS(kind); row += TILE_ROWS(kind)) {
     tile(p, row, kind, TILE_ROWS(kind), width, prefetches ? &ahead : NULL, finish_row);
   }
-  UNROLLED for (int height = 4; height > 0; height /= 2) {
-    if (height >= TILE_ROWS(kind) || rows - row < (size_t)height) continue;
-    tile(p, row, kind, height, width, NULL, finish_row);
-    row += (size_t)height;
+#define LAST_TILE(height) \
+  if ((height) < TILE_ROWS(kind) && rows - row >= (height)) { \
+    tile(p, row, kind, height, width, NULL, finish_row); \
+    row += (height); \
   }
+  /* Not as a loop, here and below: clang would not unroll the loops inside one so large. */
+  LAST_TILE(4) LAST_TILE(2) if (row < rows) tile(p, row, kind, 1, width, NULL, finish_row);
 }
 
 INLINE void product(const tw_product *p, tw_operands kind, row_finisher *finish_row) {
-  UNROLLED for (int width = TILE_VECTORS; width > 0; width--) {
-    if (tw_divide_up(p->columns, LANES) == (size_t)width) panel(p, kind, width, finish_row);
-  }
+  size_t width = tw_divide_up(p->columns, LANES);
+#if TILE_VECTORS > 2
+  if (width == 4) panel(p, kind, 4, finish_row);
+  if (width == 3) panel(p, kind, 3, finish_row);
+#endif
+  if (width == 2) panel(p, kind, 2, finish_row);
+  if (width == 1) panel(p, kind, 1, finish_row);
 }
 
 INLINE void dot_step(const char *const *rows, size_t at, const char *weights, size_t count,

@@ -101,7 +101,7 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
     d.bias = random_ints(d.channels, -10000, 10000);
     d.scales = random_floats(d.channels, 2e-4f, 4e-3f);
     d.range = random_byte_range();
-    d.flip = one_in(2) || (kind == TW_QUADS && TW_QUAD_OFFSET) ? 0 : 0x80;
+    d.flip = one_in(2) || (kind == TW_QUADS && TW_QUAD_OFFSET != 0) ? 0 : 0x80;
     d.padding = (uint8_t)random_int(0, 255);
   }
   output result = new_output(extent(d.output_width, d.output_step, output_element * d.channels));

@@ -1,6 +1,8 @@
 /* Matrix products for the recurrent operators, in float, hybrid and integer arithmetic. */
 #include "ops/recurrent.h"
 
+#include <math.h>
+
 #include "ops/dynamic_range.h"
 
 bool tw_require_variable(tw_call *call, const tw_tensor *state) {
@@ -180,7 +182,8 @@ void tw_activate(const tw_recurrent *layer, float *values, size_t count) {
   if (layer->activation == TW_ACTIVATION_TANH) {
     layer->loops->tanh_float(values, count);
   } else if (layer->activation == TW_ACTIVATION_SIGN_BIT) {
-    for (size_t i = 0; i < count; i++) values[i] = (float)(tw_float_bits(values[i]) >> 31);
+    /* The sign of a NaN depends on the order in which a level adds. */
+    for (size_t i = 0; i < count; i++) values[i] = (float)(signbit(values[i]) && !isnan(values[i]));
   } else {
     tw_float_range limits = tw_activation_range(layer->activation);
     for (size_t i = 0; i < count; i++) values[i] = tw_clamp_float(values[i], limits);

@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from support.builder import Quant
+from support.builder import Quant, options
 from support.command import echo, save
 from support.engines import on_litert, results
 from support.layers import Network
@@ -175,19 +175,63 @@ def test_saved_outputs_follow_the_sets_and_the_order(tmp_path):
     assert errors(output) == [0, 0, byte_error(wrong, np.float32([20, 40, 60])), 0]
 
 
-@pytest.mark.parametrize("flags", [["-A"], ["-B", "CpuRef"]])
-def test_comparisons_with_other_runs_count(flags, tmp_path):
-    assert errors(execute("-d", "a,b", *flags)) == [0, 0]
-    n = Network("float32")
-    n.conv(n.start(1, 8, 8, 32), 16, 3)
+def rounded_differently(variant, tmp_path):
+    """A model, with its input in x.npy and each backend's output in a file of that name."""
+    n = Network(variant)
+    x = n.start(1, 8, 8, 32)
+    for _ in range(4):
+        x = n.conv(x, 16, 3)
     model = save(tmp_path / "conv.tflite", n)
     np.save("x", n.feeds[0][0])
-    tool("ExecuteNetwork", "-m", model, "-c", "CpuRef", "-d", "x.npy", "-Nw", "ref.npy")
-    output = execute("-d", "x.npy", "-N", "-w", "cpu.npy", *flags, model=model, status=1)
-    np.testing.assert_allclose(
-        np.load("ref.npy"), results(on_litert(n.build()), n.feeds)[0], 0, 1e-4
-    )
-    assert errors(output) == [byte_error(np.load("ref.npy"), np.load("cpu.npy"))]
+    for backend in ("CpuRef", "CpuAcc"):
+        tool("ExecuteNetwork", "-m", model, "-c", backend, "-d", "x.npy", "-Nw", f"{backend}.npy")
+    wanted = results(on_litert(n.build()), n.feeds)[0]
+    np.testing.assert_allclose(np.load("CpuRef.npy"), wanted, 0, 1e-4)
+    assert not np.array_equal(np.load("CpuRef.npy"), np.load("CpuAcc.npy"))
+    return model
+
+
+@pytest.mark.parametrize("flags", [["-A"], ["-B", "CpuRef"], ["-C", "CpuRef.npy"]])
+@pytest.mark.parametrize("variant", ["float32", "qint8"])
+def test_rounding_is_reported_and_passes(variant, flags, tmp_path):
+    model = rounded_differently(variant, tmp_path)
+    output = execute("-d", "x.npy", "-N", "-I2", *flags, model=model)
+    assert errors(output) == [byte_error(np.load("CpuRef.npy"), np.load("CpuAcc.npy"))]
+    reason = "the file has what CpuRef gives" if "-C" in flags else "only by its rounding"
+    assert ("the rounding of floats" if variant == "float32" else reason) in output
+
+
+@pytest.mark.parametrize("variant, change", [("float32", 0.01), ("qint8", 1)])
+@pytest.mark.parametrize("backend", ["CpuRef", "CpuAcc"])
+def test_one_changed_value_is_no_rounding(variant, change, backend, tmp_path):
+    model = rounded_differently(variant, tmp_path)
+    saved = np.load(f"{backend}.npy")
+    saved.flat[saved.argmin()] += change
+    np.save("saved", saved)
+    assert "more than rounding" in fatal("-d", "x.npy", "-NC", "saved.npy", model=model)
+
+
+@pytest.mark.parametrize("flags", [["-A"], ["-B", "CpuRef"]])
+def test_a_layer_that_diverges_fails_and_is_named(flags, tmp_path):
+    """Floats lose the small terms of this sum, which `ref` keeps."""
+    assert errors(execute("-d", "a,b", *flags)) == [0, 0]
+    n = Network("float32")
+    weights = n.constant("float32", [[2**30] * 64 + [1] * 64 + [-(2**30)] * 64] * 4)
+    n.unary("NEG", n.fully_connected(n.unary("ABS", n.start(1, 192)), 4, w=weights))
+    np.save("x", np.ones((1, 192), np.float32))
+    output = execute("-d", "x.npy", *flags, model=save(tmp_path / "sum.tflite", n), status=1)
+    assert "the first layer that diverges is FULLY_CONNECTED:0:1" in output
+
+
+def test_a_first_run_does_not_excuse_one_with_state(tmp_path):
+    n = Network("float32")
+    x, state = n.start(1, 1), n.tensor("float32", [1, 1], variable=True)
+    weights = [n.constant("float32", values) for values in ([[1]], [[1]], [1])]
+    n.op("RNN", [x, *weights, state], n.tensor("float32", [1, 1]), options("RNNOptions"))
+    model = save(tmp_path / "counter.tflite", n)
+    (tmp_path / "one").write_text("1")
+    assert errors(execute("-C", "one", model=model)) == [0]
+    assert "more than rounding" in fatal("-C", "one", "-I2", model=model)
 
 
 def test_the_threshold_ends_the_run():
@@ -275,9 +319,11 @@ def test_backends_are_a_list_of_preferences():
 def test_a_missing_gpu_is_passed_over_only_for_another_backend():
     run = ["ExecuteNetwork", "-m", "pair.tflite", "-d", "a,b", "-c"]
     environment = os.environ | {"TWITE_OPENCL_LIBRARY": "libmissing.so"}
-    assert "sum: 1.5" in tool(*run, "GpuAcc,CpuAcc", env=environment).stdout
-    output = tool(*run, "GpuAcc", env=environment, status=1).stdout
-    assert "Fatal: None of the preferred backends [GpuAcc ]" in output
+    for backends in (["GpuAcc,CpuAcc"], ["GpuAcc", "-c", "CpuRef", "-B", "GpuAcc,CpuAcc"]):
+        assert "sum: 1.5" in tool(*run, *backends, env=environment).stdout
+    for backends in (["GpuAcc"], ["CpuAcc", "-B", "GpuAcc"]):
+        output = tool(*run, *backends, env=environment, status=1).stdout
+        assert "Fatal: None of the preferred backends [GpuAcc ]" in output
 
 
 @pytest.mark.parametrize(

@@ -2,22 +2,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "checks.h"
 #include "common/progress.h"
 #include "info/report.h"
-#include "outputs.h"
 #include "replaced/log.h"
 #include "replaced/tools.h"
 #include "reports.h"
 #include "tensor_text.h"
 
-enum { WITH_FILES, WITH_BACKENDS, WITH_TFLITE, COMPARISON_COUNT };
+enum { WITH_FILES, WITH_BACKENDS, WITH_TFLITE, CHECK_COUNT };
 
 typedef struct execution {
   const network_job *job;
   session open;
   port_order inputs, outputs;
   network_times times;
-  comparison comparisons[COMPARISON_COUNT];
+  output_check checks[CHECK_COUNT];
 } execution;
 
 static bool order_by_names(const session *open, bool is_input, text_list names, port_order *order) {
@@ -86,7 +86,7 @@ static bool feed(execution *e, int iteration) {
   text_list files = e->job->input_files;
   if (!files.count || (iteration > 0 && files.count == e->inputs.count)) return true;
   for (size_t i = 0; i < e->inputs.count; i++) {
-    const char *path = files.items[((size_t)iteration * e->inputs.count + i) % files.count];
+    const char *path = file_for(files, e->inputs, iteration, i);
     if (!feed_values(&e->open, e->inputs.positions[i], path, e->job->quantizes)) return false;
   }
   return true;
@@ -94,13 +94,8 @@ static bool feed(execution *e, int iteration) {
 
 static bool load(execution *e) {
   double start = seconds_now();
-  if (!session_open(&e->open, &e->job->session)) return false;
+  if (!open_on_backends(&e->open, &e->job->session)) return false;
   e->times.loading = seconds_now() - start;
-  if (e->job->needs_gpu && twite_network_notice(twite_runner_network(e->open.runner))) {
-    return fail(
-        "None of the preferred backends [GpuAcc ] are supported. Current platform provides "
-        "[CpuAcc CpuRef ]");
-  }
   log_info("Initialization time: %.2f ms.", e->times.loading * 1e3);
   if (!arrange_ports(e) || !feed(e, 0)) return false;
   start = seconds_now();
@@ -145,13 +140,17 @@ static void announce(const execution *e) {
   print_line("%s", "");
 }
 
-static bool open_comparisons(execution *e) {
+static bool open_check(execution *e, int kind, const char *backends) {
+  e->checks[kind] =
+      (output_check){.job = e->job, .open = &e->open, .outputs = e->outputs, .backends = backends};
+  return check_open(&e->checks[kind]);
+}
+
+static bool open_checks(execution *e) {
   const network_job *job = e->job;
-  comparison *c = e->comparisons;
-  return (!job->compared_files.count || comparison_open(&c[WITH_FILES], job, NULL, e->outputs)) &&
-         (!job->compared_backends ||
-          comparison_open(&c[WITH_BACKENDS], job, job->compared_backends, e->outputs)) &&
-         (!job->compares_with_tflite || comparison_open(&c[WITH_TFLITE], job, "ref", e->outputs));
+  return (!job->compared_files.count || open_check(e, WITH_FILES, NULL)) &&
+         (!job->compared_backends || open_check(e, WITH_BACKENDS, job->compared_backends)) &&
+         (!job->compares_with_tflite || open_check(e, WITH_TFLITE, "ref"));
 }
 
 static bool report_time(double milliseconds, double threshold) {
@@ -172,8 +171,8 @@ static bool iterate(execution *e, int iteration) {
   if (job->prints_layers) print_layers(&e->open);
   if (job->saves_layers && iteration + 1 == job->iterations && !save_layers(&e->open)) return false;
   /* Before the outputs are saved, which may be over the files to compare with. */
-  for (int i = 0; i < COMPARISON_COUNT; i++) {
-    if (!comparison_add(&e->comparisons[i], job, &e->open, e->outputs, iteration)) return false;
+  for (int i = 0; i < CHECK_COUNT; i++) {
+    if (!check_add(&e->checks[i], iteration)) return false;
   }
   return give_outputs(job, &e->open, e->outputs, iteration) &&
          report_time(e->times.runs.last * 1e3, job->threshold);
@@ -182,7 +181,7 @@ static bool iterate(execution *e, int iteration) {
 static bool execute(execution *e) {
   const network_job *job = e->job;
   log_info("twite v%s in place of ArmNN", twite_version());
-  if (!load(e) || (job->draws_graph && !draw_graph(&job->session)) || !open_comparisons(e)) {
+  if (!load(e) || (job->draws_graph && !draw_graph(&job->session)) || !open_checks(e)) {
     return false;
   }
   announce(e);
@@ -198,11 +197,9 @@ static bool execute(execution *e) {
                  !job->prints_only_details);
   }
   if (job->prints_profile) print_profile(&e->times.steps.profile);
-  size_t differing = 0;
-  for (int i = 0; i < COMPARISON_COUNT; i++) {
-    differing += comparison_print(&e->comparisons[i], &e->open, e->outputs);
-  }
-  return differing == 0 || fail("%zu of the compared outputs differ", differing);
+  size_t wrong = 0;
+  for (int i = 0; i < CHECK_COUNT; i++) wrong += check_print(&e->checks[i]);
+  return wrong == 0 || fail("%zu of the compared outputs differ by more than rounding", wrong);
 }
 
 int execute_network_main(int argc, char **argv) {
@@ -211,7 +208,7 @@ int execute_network_main(int argc, char **argv) {
   execution e = {.job = read_network_job(argc, argv)};
   if (e.job && e.job->wants_help) print_network_help();
   bool succeeded = e.job && (e.job->wants_help || execute(&e));
-  for (int i = 0; i < COMPARISON_COUNT; i++) comparison_close(&e.comparisons[i]);
+  for (int i = 0; i < CHECK_COUNT; i++) check_close(&e.checks[i]);
   history_free(&e.times.steps);
   series_free(&e.times.runs);
   free(e.inputs.positions);

@@ -57,7 +57,7 @@ static const option options[] = {
     {'C', "compare-output", "LIST", "compare with saved outputs", .text = &given.saved},
     {'B', "compare-output-with-backend", "LIST", "compare with a run on these backends",
      .parse = add_backends},
-    SWITCH('A', "compare-with-tflite", "compare with the bytes of LiteRT's reference kernels",
+    SWITCH('A', "compare-with-tflite", "compare with CpuRef, in place of LiteRT",
            job.compares_with_tflite),
     SWITCH('p', "print-intermediate-layers", "print each layer's output", job.prints_layers),
     SWITCH('F', "print-intermediate-layers-to-file",
@@ -142,9 +142,16 @@ static bool read_backends(void) {
     return true;
   }
   if (!given.compute.count) return fail("--compute is required; see 'ExecuteNetwork --help'");
-  if (!translate_backends(given.compute, backends)) return false;
-  job.needs_gpu = strcmp(*backends, "opencl") == 0;
-  return true;
+  return translate_backends(given.compute, backends);
+}
+
+bool open_on_backends(session *open, const session_options *wanted) {
+  if (!session_open(open, wanted)) return false;
+  if (strcmp(wanted->engine.backends, "opencl") != 0) return true;
+  return !twite_network_notice(twite_runner_network(open->runner)) ||
+         fail(
+             "None of the preferred backends [GpuAcc ] are supported. Current platform provides "
+             "[CpuAcc CpuRef ]");
 }
 
 static bool read_shapes(void) {

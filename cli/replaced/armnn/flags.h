@@ -10,7 +10,6 @@ enum { BY_PARSER, BY_DELEGATE, BY_OPAQUE_DELEGATE, BY_TFLITE };
 typedef struct network_job {
   bool wants_help;
   session_options session;
-  bool needs_gpu; /* no other backend is named */
   int executor, iterations;
   double threshold; /* in milliseconds; 0 for none */
   text_list input_names, input_files, output_names, output_files;
@@ -25,5 +24,8 @@ typedef struct network_job {
 /* NULL on failure, which is reported. */
 const network_job *read_network_job(int argc, char **argv);
 void print_network_help(void);
+
+/* As `session_open`, but fails for lack of a GPU if no other backend is named. */
+bool open_on_backends(session *open, const session_options *wanted);
 
 #endif

@@ -45,7 +45,7 @@ static twite_type number_type(twite_type type) {
   return type == TWITE_COMPLEX64 ? TWITE_FLOAT32 : type == TWITE_COMPLEX128 ? TWITE_FLOAT64 : type;
 }
 
-static bool has_fractions(twite_type type) {
+bool has_fractions(twite_type type) {
   return is_number_type(type) && !is_integer_type(type) && type != TWITE_BOOL;
 }
 

@@ -11,6 +11,7 @@ const char *armnn_type_name(array of);
 /* A line of the network's description. */
 void describe_tensor(const twite_tensor *tensor);
 
+bool has_fractions(twite_type type);
 /* Element `i` of those that the text has, in which a complex number is two. */
 size_t number_count(array of);
 double number_at(array of, size_t i);

@@ -51,7 +51,9 @@ def test_ssd_splits_and_finds_its_cats():
     assert sorted(names[int(c)] for c in classes[0, :4]) == ["cat", "cat", "cat", "dog"]
     assert scores[0, 3] >= 0.45
     assert partition_count(interpreter) == 1
-    assert kernels(interpreter)[-3:] == ["opencl.download", "map", "reference"]
+    assert [name for name in kernels(interpreter) if not name.startswith("opencl.")] == [
+        "reference"
+    ]
 
 
 def test_command(tmp_path):

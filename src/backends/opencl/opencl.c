@@ -39,7 +39,7 @@ static const tw_cl_op *op_for(const tw_node *node) {
   }
 }
 
-static const char *lacks_kernel(const tw_subgraph *subgraph, const tw_node *node) {
+static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   const tw_cl_op *op = node->obstacle ? NULL : op_for(node);
   if (!op) return "it has no kernel for this operator";
   for (int i = 0; i < node->outputs.count; i++) {
@@ -47,25 +47,6 @@ static const char *lacks_kernel(const tw_subgraph *subgraph, const tw_node *node
     if (output->type != TWITE_FLOAT32 && !tw_cl_is_byte(output)) return TW_CL_DECLINE_TYPES;
   }
   return op->decline ? op->decline(subgraph, node) : NULL;
-}
-
-/* A table lookup that cannot be fused costs a launch. Where the host takes over straight after it,
- * it saves no copy either. */
-static bool is_parting_lookup(const tw_subgraph *subgraph, const tw_node *node) {
-  if (node == subgraph->nodes || node + 1 == subgraph->nodes + subgraph->node_count) return false;
-  bool is_lookup = tw_cl_is_elementwise(node) && node->inputs.count == 1 &&
-                   tw_cl_is_byte(tw_node_input(subgraph, node, 0)) &&
-                   tw_cl_is_byte(tw_node_output(subgraph, node, 0));
-  if (!is_lookup) return false;
-  const tw_cl_op *before = op_for(node - 1);
-  return (before == &tw_cl_rearrange || before == &tw_cl_reshape) &&
-         lacks_kernel(subgraph, node + 1);
-}
-
-static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
-  const char *reason = lacks_kernel(subgraph, node);
-  if (reason || !is_parting_lookup(subgraph, node)) return reason;
-  return "it is a table lookup, and the next node is on the host anyway";
 }
 
 static bool suits(const tw_call *call) {

@@ -123,6 +123,27 @@ def test_what_is_not_finite_stays_in_its_own_windows():
     assert_close(results(on_device(content), n.feeds), results(on_twite(content, "ref"), n.feeds))
 
 
+def test_a_global_max_pool_passes_over_nan_and_a_reduction_does_not():
+    n = Network("float32")
+    values = n.values("float32", [1, 9, 9, 5])
+    values[0, 4, 4, 1] = np.nan
+    x = n.input("float32", values.shape, values=values)
+    n.output(n.pool("MAX_POOL_2D", x, 9, 9), n.reduce("REDUCE_MAX", x, [1, 2]))
+    interpreter = on_device(n.build())
+    pooled, reduced = run(interpreter, values)
+    assert device_kernels(interpreter) == ["reduce", "reduce"]
+    np.testing.assert_array_equal(pooled.ravel(), np.nanmax(values, (0, 1, 2)))
+    np.testing.assert_array_equal(reduced.ravel(), np.max(values, (0, 1, 2)))
+
+
+def test_a_huge_angle_leaves_its_neighbours_alone():
+    n = Network("float32")
+    angles = np.float32([3.1334, 1e30, 0.007, 1.5697])
+    x = n.input("float32", [4], values=angles)
+    n.output(apply(n, "SIN", x), apply(n, "COS", x))
+    assert_close(run(on_device(n.build()), angles), [np.sin(angles), np.cos(angles)], 1e-6)
+
+
 def attention(n, x):
     scores = n.unary("SOFTMAX", n.matmul(x, n.fully_connected(x, x.shape[-1]), adj_y=True))
     y = n.binary("ADD", x, n.matmul(scores, x))

@@ -16,6 +16,7 @@ from support.cases import (
 )
 from support.engines import ROOT, kernels, on_twite, results
 from support.opencl import device_kernels, on_device
+from test_special_floats import SPECIALS, sprinkled
 
 FILES = "binary conversions convolution matrix_products movement pooling reduce reshape resize"
 PRODUCTS = """CONV_2D DEPTHWISE_CONV_2D CONV_3D TRANSPOSE_CONV CONV_3D_TRANSPOSE FULLY_CONNECTED
@@ -90,3 +91,20 @@ def test_generated(generator, op, variant, monkeypatch):
         if np.issubdtype(got[0].dtype, np.integer) and "reference" not in kernels(host):
             assert_close(got, on_host)
     assert runs_on_device or SEEDS < DEFAULT_SEEDS
+
+
+@pytest.mark.parametrize(
+    ("generator", "op", "variant"),
+    [
+        case
+        for case in CASES
+        if case.values[2] == "float32" and case.values[1] not in PRODUCTS.split()
+    ],
+)
+def test_nan_and_infinity_act_as_on_ref(generator, op, variant):
+    for seed in range(SEEDS):
+        model, check = generated_model(generator, op, variant, seed)
+        check, content = check or Check(), model.build()
+        feeds = sprinkled(model, SPECIALS["nan"] + SPECIALS["infinity"])
+        got, wanted = results(on_device(content), feeds), results(on_twite(content, "ref"), feeds)
+        assert_close(got, wanted, max(check.cpu_tolerance or 0, check.tolerance))

@@ -62,7 +62,13 @@ enum tw_cl_source {
   TW_CL_FROM_SAVED
 };
 
-enum tw_cl_reducer { TW_CL_TO_SUM, TW_CL_TO_MAXIMUM, TW_CL_TO_MINIMUM, TW_CL_TO_NORM };
+enum tw_cl_reducer {
+  TW_CL_TO_SUM,
+  TW_CL_TO_NORM,
+  TW_CL_TO_MINIMUM, /* NaN if any term is */
+  TW_CL_TO_MAXIMUM,
+  TW_CL_TO_LARGEST_NUMBER /* passes over NaN */
+};
 
 /* A result is clamped. For bytes it is then rounded to even, and gains the zero point. */
 typedef struct tw_cl_range {

@@ -95,7 +95,7 @@ static bool lower_pool(tw_cl_partition *partition, const tw_call *call) {
   const tw_pooling *pool = call->state;
   const tw_tensor *result = call->outputs[0];
   int32_t code = call->node->code;
-  int reducer = code == TW_MAX_POOL_2D || code == TW_MAX_POOL_3D ? TW_CL_TO_MAXIMUM
+  int reducer = code == TW_MAX_POOL_2D || code == TW_MAX_POOL_3D ? TW_CL_TO_LARGEST_NUMBER
                 : code == TW_L2_POOL_2D                          ? TW_CL_TO_NORM
                                                                  : TW_CL_TO_SUM;
   bool is_reduction = is_global(pool) && reducer != TW_CL_TO_NORM;

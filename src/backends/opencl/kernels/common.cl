@@ -94,11 +94,14 @@ float4 limit(float4 x, constant tw_cl_range *range) {
 }
 
 float4 identity_of(int reducer) {
-  return reducer == TW_CL_TO_MAXIMUM ? -INFINITY : reducer == TW_CL_TO_MINIMUM ? INFINITY : 0.0f;
+  return reducer < TW_CL_TO_MINIMUM ? 0.0f : reducer == TW_CL_TO_MINIMUM ? INFINITY : -INFINITY;
 }
 
-/* The extremes pass over NaN. */
 float4 combine(int reducer, float4 a, float4 b) {
-  if (reducer == TW_CL_TO_MAXIMUM) return fmax(a, b);
-  return reducer == TW_CL_TO_MINIMUM ? fmin(a, b) : a + b;
+  switch (reducer) {
+    case TW_CL_TO_MINIMUM: return select(b, a, (a < b) | isnan(a));
+    case TW_CL_TO_MAXIMUM: return select(b, a, (a > b) | isnan(a));
+    case TW_CL_TO_LARGEST_NUMBER: return fmax(a, b);
+    default: return a + b;
+  }
 }

@@ -21,8 +21,8 @@ float4 apply(constant tw_cl_stage *s, global const short *table, float4 a, float
     case TW_CL_SUBTRACT: return a - b;
     case TW_CL_MULTIPLY: return a * b;
     case TW_CL_DIVIDE: return a / b;
-    case TW_CL_MAXIMUM: return select(b, a, (a > b) | isnan(a));
-    case TW_CL_MINIMUM: return select(b, a, (a < b) | isnan(a));
+    case TW_CL_MAXIMUM: return combine(TW_CL_TO_MAXIMUM, a, b);
+    case TW_CL_MINIMUM: return combine(TW_CL_TO_MINIMUM, a, b);
     case TW_CL_SQUARED_DIFFERENCE: return (a - b) * (a - b);
     case TW_CL_PRELU: return select(a, a * b, a < 0);
     case TW_CL_HARD_SWISH: return a * clamp(a * (1.0f / 6) + 0.5f, 0.0f, 1.0f);
@@ -39,8 +39,9 @@ float4 apply(constant tw_cl_stage *s, global const short *table, float4 a, float
     case TW_CL_EXP: return exp(a);
     case TW_CL_LOG: return log(a);
     case TW_CL_POW: return pow(a, b);
-    case TW_CL_SIN: return sin(a);
-    case TW_CL_COS: return cos(a);
+    /* In PoCL's vector forms, one huge lane spoils the others. */
+    case TW_CL_SIN: return (float4)(sin(a.x), sin(a.y), sin(a.z), sin(a.w));
+    case TW_CL_COS: return (float4)(cos(a.x), cos(a.y), cos(a.z), cos(a.w));
     case TW_CL_FLOOR: return floor(a);
     case TW_CL_CEIL: return ceil(a);
     case TW_CL_ROUND: return rint(a);

@@ -31,7 +31,7 @@ KERNEL {
       }
     }
   }
-  if (reducer != TW_CL_TO_MAXIMUM) {
+  if (reducer != TW_CL_TO_LARGEST_NUMBER) {
     total *= inverse_of((zs.hi - zs.lo) * (ys.hi - ys.lo) * (xs.hi - xs.lo));
   }
   if (reducer == TW_CL_TO_NORM) total = sqrt(total);

@@ -89,7 +89,7 @@ def test_a_kept_tensor_ends_a_fusion():
 
 @in_all_types
 @pytest.mark.parametrize("rows", [1, 3, 4, 37])
-@pytest.mark.parametrize(("depth", "columns"), [(1, 1), (1030, 7), (64, 68), (8, 1001)])
+@pytest.mark.parametrize(("depth", "columns"), [(1, 1), (2100, 3), (1030, 7), (64, 68), (8, 1001)])
 def test_edges_of_tiles_and_teams(variant, rows, depth, columns):
     n = Network(variant)
     n.fully_connected(n.start(rows, depth), columns)

@@ -6,7 +6,8 @@
 #define TW_BACKENDS_OPENCL_PARAMETERS_H
 
 enum {
-  TW_CL_GROUP_SIZE = 64, /* the largest work-group */
+  TW_CL_GROUP_SIZE = 64,
+  TW_CL_TEAMS_GROUP_SIZE = 256,
   TW_CL_STAGES = 6,
   TW_CL_OPERANDS = 2,
   TW_CL_COPY_RANK = 17, /* a walk's, and one more */

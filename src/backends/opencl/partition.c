@@ -5,6 +5,8 @@
 /* About what a large mobile GPU runs at once. */
 #define BUSY_WORK_ITEMS 16384
 #define FEWEST_TERMS_PER_MEMBER 4
+/* A work-group holds the teams of this many neighbouring vectors, to read whole cache lines. */
+#define TEAMS_ABREAST ((size_t)4)
 
 void *tw_cl_allocate(tw_cl_partition *partition, size_t count, size_t size) {
   void *block =
@@ -114,7 +116,7 @@ static bool make_kernel(tw_cl_partition *partition, tw_cl_variant variant, tw_cl
   size_t largest = 0, *size = &command->group_size;
   status = device->api.GetKernelWorkGroupInfo(
       command->kernel, device->id, TW_CL_KERNEL_WORK_GROUP_SIZE, sizeof largest, &largest, NULL);
-  *size = TW_CL_GROUP_SIZE;
+  *size = tw_cl_group_size(variant.kernel);
   while (*size > 1 && *size > TW_MIN(largest, device->largest_group)) *size /= 2;
   return tw_cl_check(status, "describe a kernel", error);
 }
@@ -126,9 +128,10 @@ bool tw_cl_append(tw_cl_partition *partition, tw_cl_launch *launch) {
   launch->variant.input = launch->values[TW_CL_INPUT]->format;
   launch->variant.output = launch->values[TW_CL_OUTPUT]->format;
   launch->variant.weights = weights ? weights->format : TW_CL_FLOAT;
+  tw_cl_parameters *p = &launch->parameters;
+  launch->variant.has_aligned_weights = weights && p->product.weight_stride % 4 == 0;
   partition->has_failed = !make_kernel(partition, launch->variant, command);
   if (partition->has_failed) return false;
-  tw_cl_parameters *p = &launch->parameters;
   p->team_size = TW_CLAMP(p->team_size, 1, (int)command->group_size);
   command->work_items = tw_round_up((size_t)p->items * (size_t)p->team_size, command->group_size);
   command->multiply_adds = launch->multiply_adds;
@@ -138,9 +141,10 @@ bool tw_cl_append(tw_cl_partition *partition, tw_cl_launch *launch) {
   return parameters;
 }
 
-void tw_cl_form_teams(tw_cl_launch *launch, size_t items, size_t terms) {
-  size_t size = 1;
-  while (size < TW_CL_GROUP_SIZE && items * size < BUSY_WORK_ITEMS &&
+void tw_cl_form_teams(tw_cl_launch *launch, size_t rows, size_t columns, size_t terms) {
+  size_t quads = tw_cl_quads(columns), items = rows * quads, size = 1;
+  size_t abreast = TW_MIN(quads, TEAMS_ABREAST);
+  while (2 * size * abreast <= TW_CL_TEAMS_GROUP_SIZE && items * size < BUSY_WORK_ITEMS &&
          2 * size * FEWEST_TERMS_PER_MEMBER <= terms) {
     size *= 2;
   }

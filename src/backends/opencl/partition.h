@@ -102,8 +102,9 @@ void tw_cl_begin(tw_cl_partition *partition, tw_cl_launch *launch, tw_cl_kernel 
 /* Appends a launch that is complete. */
 bool tw_cl_append(tw_cl_partition *partition, tw_cl_launch *launch);
 
-/* Shares each of the launch's items, a sum of `terms`, among enough work-items to fill a GPU. */
-void tw_cl_form_teams(tw_cl_launch *launch, size_t items, size_t terms);
+/* For results that are each a sum of `terms`: makes an item of every four columns of a row, and
+ * shares it among enough work-items to fill a GPU. */
+void tw_cl_form_teams(tw_cl_launch *launch, size_t rows, size_t columns, size_t terms);
 
 /* Sets the launch's axes, as those of a plain window. */
 void tw_cl_set_axes(tw_cl_launch *launch, const tw_axis axes[TW_WINDOW_AXES]);

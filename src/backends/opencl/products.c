@@ -39,7 +39,7 @@ static void tile(tw_cl_launch *launch, size_t parts) {
   size_t rows = (size_t)g->rows, columns = (size_t)g->columns;
   if (!launch->variant.is_windowed && rows < TW_CL_TILE_ROWS) {
     launch->variant.kernel = TW_CL_THIN_PRODUCT;
-    tw_cl_form_teams(launch, parts * rows * tw_cl_quads(columns), (size_t)g->depth);
+    tw_cl_form_teams(launch, parts * rows, columns, (size_t)g->depth);
     return;
   }
   /* What is not aligned is rare enough to share one program. */

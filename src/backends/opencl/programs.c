@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <opencl_sources.inc> /* made by embed.cmake */
 
+#include "backends/opencl/parameters.h"
 #include "backends/opencl/program_files.h"
 #include "base/numeric.h"
 
@@ -22,6 +23,10 @@ static const struct kernel {
 };
 
 const char *tw_cl_kernel_name(tw_cl_kernel kernel) { return kernels[kernel].name; }
+
+size_t tw_cl_group_size(tw_cl_kernel kernel) {
+  return kernels[kernel].has_teams ? TW_CL_TEAMS_GROUP_SIZE : TW_CL_GROUP_SIZE;
+}
 
 typedef struct tw_cl_program {
   struct tw_cl_program *next;
@@ -64,10 +69,10 @@ static tw_cl_handle build(const tw_cl_device *device, tw_cl_variant variant, twi
                   kernel->source},
   };
   snprintf(recipe.options, sizeof recipe.options,
-           "-cl-std=CL1.2 -w -D INPUT=%s -D OUTPUT=%s -D WEIGHT=%s -D ALIGNED=%d -D WINDOWED=%d "
-           "-D RARE=%d",
+           "-cl-std=CL1.2 -w -D INPUT=%s -D OUTPUT=%s -D WEIGHT=%s -D ALIGNED=%d -D PACKED=%d "
+           "-D WINDOWED=%d -D RARE=%d",
            types[variant.input], types[variant.output], types[variant.weights], variant.is_aligned,
-           variant.is_windowed, variant.has_rare_functions);
+           variant.has_aligned_weights, variant.is_windowed, variant.has_rare_functions);
   tw_cl_handle handle = device->cache_directory ? tw_cl_load_program(device, &recipe) : NULL;
   if (handle) return handle;
   handle = compile(device, &recipe, error);

@@ -34,11 +34,14 @@ static inline size_t tw_cl_format_size(tw_cl_format format) {
 typedef struct tw_cl_variant {
   uint8_t kernel;
   uint8_t input, output, weights; /* formats */
-  bool is_aligned, is_windowed, has_rare_functions;
+  bool is_aligned, has_aligned_weights, is_windowed, has_rare_functions;
 } tw_cl_variant;
 
 /* As the profile shows it. */
 const char *tw_cl_kernel_name(tw_cl_kernel kernel);
+
+/* The work-group that it wants, if the device allows. */
+size_t tw_cl_group_size(tw_cl_kernel kernel);
 
 /* NULL, with the error set, on failure. */
 tw_cl_handle tw_cl_program(tw_cl_device *device, tw_cl_variant variant, twite_error *error);

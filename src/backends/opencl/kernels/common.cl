@@ -3,10 +3,11 @@
  *   INPUT, OUTPUT  how tensors are stored: float, half, or uchar for bytes of either sign
  *   WEIGHT         float, half, char or short
  *   ALIGNED        1 if all rows are whole vectors of four
+ *   PACKED         1 if the rows of the weights are, which packing sees to
  *   RARE           1 if the epilogue needs a rare function
  *
  * Kernels work on four floats at a time, which hold bytes exactly. A load may run past the end of a
- * row, and so into the slack behind a buffer; a store never does. */
+ * row, and so into the slack behind a buffer; a store does only if there is no other row. */
 
 /* A contracted multiply-add would change quantized results. Products ask for one by name. */
 #pragma OPENCL FP_CONTRACT OFF
@@ -26,8 +27,9 @@
 #endif
 
 /* Some compilers split a load that they cannot prove to be aligned. */
+#define LOAD_ALIGNED(type, from) (*(global const JOIN(type, 4) *)(from))
 #if ALIGNED
-#define LOAD(type, from) (*(global const JOIN(type, 4) *)(from))
+#define LOAD LOAD_ALIGNED
 #define STORE(type, to, x) (*(global JOIN(type, 4) *)(to) = (x))
 #define LOAD_HALVES vloada_half4
 #define STORE_HALVES vstorea_half4
@@ -40,8 +42,6 @@
 
 #define load_float(from, sign) LOAD(float, from)
 #define load_half(from, sign) LOAD_HALVES(0, from)
-#define load_char(from, sign) convert_float4(LOAD(char, from))
-#define load_short(from, sign) convert_float4(LOAD(short, from))
 #define load_uchar(from, sign) convert_float4((convert_int4(LOAD(uchar, from)) ^ sign) - sign)
 #define load_one_float(from, sign) (*(from))
 #define load_one_half(from, sign) vload_half(0, from)

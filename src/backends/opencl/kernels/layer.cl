@@ -9,6 +9,15 @@
 #define IS_SCALED_short 1
 #define IS_SCALED JOIN(IS_SCALED_, WEIGHT)
 
+#if INPUT_SIZE == 2 && !IS_SCALED && !defined(cl_khr_fp16)
+#define STORED_WEIGHTS(at) vload_half4(0, weights + (at))
+#elif PACKED
+#define STORED_WEIGHTS(at) LOAD_ALIGNED(WEIGHT, weights + (at))
+#else
+#define STORED_WEIGHTS(at) vload4(0, weights + (at))
+#endif
+#define WEIGHTS(at) JOIN(convert_, JOIN(FACTOR, 4))(STORED_WEIGHTS(at))
+
 #if INPUT_SIZE == 1
 #define FACTOR int
 #define MASK int4
@@ -17,7 +26,6 @@
 #define CENTRED(x) (((x) ^ p->input.sign) - (p->input.sign + p->input_zero_point))
 #define FACTORS(at) CENTRED(convert_int4(LOAD(uchar, input + (at))))
 #define ONE_FACTOR(at) CENTRED(input[at])
-#define WEIGHTS(at) convert_int4(LOAD(WEIGHT, weights + (at)))
 #elif INPUT_SIZE == 2 && !IS_SCALED && defined(cl_khr_fp16)
 #define IN_HALVES
 #define FACTOR half
@@ -26,7 +34,6 @@
 #define MAD mad
 #define FACTORS(at) LOAD(half, input + (at))
 #define ONE_FACTOR(at) input[at]
-#define WEIGHTS(at) LOAD(half, weights + (at))
 #else
 #define FACTOR float
 #define MASK int4
@@ -34,7 +41,6 @@
 #define MAD mad
 #define FACTORS(at) INPUTS(at)
 #define ONE_FACTOR(at) ONE_INPUT(at)
-#define WEIGHTS(at) JOIN(load_, WEIGHT)(weights + (at), 0)
 #endif
 
 typedef JOIN(FACTOR, 4) factor4;

@@ -1,7 +1,7 @@
 /* A team totals four columns of a matrix or, where there is only one, four elements at a time. */
 
 KERNEL {
-  local float4 meeting[TW_CL_GROUP_SIZE];
+  local float4 meeting[TW_CL_TEAMS_GROUP_SIZE];
   constant tw_cl_reduction *r = &p->reduction;
   int reducer = r->reducer, count = r->count, inner = r->inner;
   bool along = inner == 1;

@@ -1,7 +1,7 @@
 /* A team takes a row, and reads it three times rather than storing anything in between. */
 
 KERNEL {
-  local float4 meeting[TW_CL_GROUP_SIZE];
+  local float4 meeting[TW_CL_TEAMS_GROUP_SIZE];
   team t = join_team(p, true);
   int count = p->reduction.count, start = t.item * count, from = 4 * t.member, step = 4 * t.size;
   float beta = p->reduction.scale;

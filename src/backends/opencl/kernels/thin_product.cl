@@ -1,7 +1,7 @@
 /* Products with too few rows for a tile. A team computes four columns of one row. */
 
 KERNEL {
-  local sum4 meeting[TW_CL_GROUP_SIZE];
+  local sum4 meeting[TW_CL_TEAMS_GROUP_SIZE];
   constant tw_cl_product *g = &p->product;
   team t = join_team(p, false);
   int part = t.item, column = 4 * take(&part, quads(g->columns)), row = take(&part, g->rows);

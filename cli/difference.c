@@ -7,43 +7,12 @@ typedef struct number {
   double real, imaginary;
 } number;
 
-typedef struct reader {
-  const array *from;
-  size_t scale_count; /* 0 unless it is quantized */
-  size_t run;         /* of elements that share a scale */
-} reader;
-
-static reader reader_of(const array *from) {
-  reader made = {from, (size_t)from->quantization.count, 1};
-  for (int d = from->shape.rank - 1; d >= 0 && d > from->quantization.axis; d--) {
-    made.run *= (size_t)from->shape.dims[d];
-  }
-  return made;
-}
-
 static number stored_number(const array *from, size_t i) {
   if (!is_complex_type(from->type)) {
     return (number){stored_value(from->type, from->data, i), 0};
   }
-  twite_type part = from->type == TWITE_COMPLEX64 ? TWITE_FLOAT32 : TWITE_FLOAT64;
+  twite_type part = part_type(from->type);
   return (number){stored_value(part, from->data, 2 * i), stored_value(part, from->data, 2 * i + 1)};
-}
-
-static number dequantized(const reader *source, size_t i, number stored) {
-  if (!source->scale_count) return stored;
-  const twite_quantization *by = &source->from->quantization;
-  size_t channel = source->scale_count > 1 ? i / source->run % source->scale_count : 0;
-  return (number){by->scales[channel] * (stored.real - by->zero_points[channel]), 0};
-}
-
-static bool share_quantization(const reader *a, const reader *b) {
-  if (a->scale_count != b->scale_count || (a->scale_count > 1 && a->run != b->run)) return false;
-  const twite_quantization *first = &a->from->quantization, *second = &b->from->quantization;
-  for (size_t i = 0; i < a->scale_count; i++) {
-    if (first->scales[i] != second->scales[i]) return false;
-    if (first->zero_points[i] != second->zero_points[i]) return false;
-  }
-  return true;
 }
 
 static double gap(double a, double b) {
@@ -78,16 +47,16 @@ static bool add_error(error_sums *sums, number expected, double error) {
 
 static void add_numbers(difference *total, const array *expected, const array *actual,
                         size_t count) {
-  reader first = reader_of(expected), second = reader_of(actual);
-  bool alike = expected->type == actual->type && share_quantization(&first, &second);
+  bool alike = same_encoding(*expected, *actual);
   bool wide = alike && (actual->type == TWITE_INT64 || actual->type == TWITE_UINT64);
   for (size_t i = 0; i < count; i++) {
     number want = stored_number(expected, i), got = stored_number(actual, i);
     double error = wide ? wide_integer_distance(expected, actual, i) : distance(want, got);
     if (alike) add_error(&total->stored, want, error);
-    if (first.scale_count || second.scale_count) {
-      want = dequantized(&first, i, want);
-      error = distance(want, dequantized(&second, i, got));
+    if (is_quantized(*expected) || is_quantized(*actual)) {
+      want.real = dequantize(expected, i, want.real);
+      got.real = dequantize(actual, i, got.real);
+      error = distance(want, got);
     }
     if (add_error(&total->real, want, error)) total->worst = i;
   }
@@ -124,22 +93,6 @@ bool difference_add(difference *total, array expected, array actual) {
     add_bytes(&total->bytes, expected.data, actual.data, array_bytes(actual));
   }
   return true;
-}
-
-static void merge_sums(error_sums *total, const error_sums *part) {
-  total->count += part->count;
-  total->differing += part->differing;
-  total->unmatched += part->unmatched;
-  total->largest = fmax(total->largest, part->largest);
-  total->squares += part->squares;
-  total->expected_squares += part->expected_squares;
-}
-
-void difference_merge(difference *total, const difference *part) {
-  if (largest_error(&part->real) > largest_error(&total->real)) total->worst = part->worst;
-  merge_sums(&total->real, &part->real);
-  merge_sums(&total->stored, &part->stored);
-  merge_sums(&total->bytes, &part->bytes);
 }
 
 double largest_error(const error_sums *sums) { return sums->unmatched ? INFINITY : sums->largest; }

@@ -23,7 +23,6 @@ typedef struct difference {
 /* Shapes may differ. False, with nothing added or reported, if the element counts differ, if only
  * one holds strings, or if either is a resource or a variant. */
 bool difference_add(difference *total, array expected, array actual);
-void difference_merge(difference *total, const difference *part);
 
 /* Each is 0 for no elements. */
 double largest_error(const error_sums *sums);

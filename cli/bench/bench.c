@@ -6,9 +6,9 @@
 
 #include "command.h"
 #include "common/progress.h"
+#include "common/verdict.h"
 #include "profile.h"
 #include "timing.h"
-#include "verdict.h"
 
 #define WARM_UP_SECONDS 0.3
 #define USUAL_RUNS 20
@@ -147,13 +147,9 @@ static int threads_of(const benchmark *b) {
   return b->given->session.engine.threads ? b->given->session.engine.threads : 1;
 }
 
-static const char *backends_of(const benchmark *b) {
-  return b->given->session.engine.backends ? b->given->session.engine.backends : "cpu";
-}
-
 static void print_text(const benchmark *b, const time_summary *summary) {
-  print_line("%s on %s, %d thread%s", b->open.path, backends_of(b), threads_of(b),
-             threads_of(b) == 1 ? "" : "s");
+  print_line("%s on %s, %d thread%s", b->open.path, backends_of(&b->given->session), threads_of(b),
+             plural((size_t)threads_of(b)));
   for (int i = 0; i < b->open.input_count; i++) {
     const twite_tensor *input = twite_runner_input(b->open.runner, i);
     const char *source = b->sets.paths[i] ? b->sets.paths[i] : "generated";
@@ -198,11 +194,12 @@ static json_t *results_json(const benchmark *b) {
   for (size_t i = 0; times && i < b->timed.count; i++) {
     json_array_append_new(times, json_real(1e3 * b->timed.kept[i]));
   }
-  json_t *document = json_pack(
-      "{so so si so sf sf sf so so}", "model", json_text(b->open.path), "backends",
-      json_text(backends_of(b)), "threads", threads_of(b), "inputs", inputs_json(b), "load_ms",
-      1e3 * (b->load + b->plan), "plan_ms", 1e3 * b->plan, "first_run_ms", 1e3 * b->first.total,
-      "warmup_runs", json_count(b->warm_up.count), "runs", json_count(b->timed.count));
+  json_t *document =
+      json_pack("{so so si so sf sf sf so so}", "model", json_text(b->open.path), "backends",
+                json_text(backends_of(&b->given->session)), "threads", threads_of(b), "inputs",
+                inputs_json(b), "load_ms", 1e3 * (b->load + b->plan), "plan_ms", 1e3 * b->plan,
+                "first_run_ms", 1e3 * b->first.total, "warmup_runs", json_count(b->warm_up.count),
+                "runs", json_count(b->timed.count));
   json_object_update_new(document, time_summary_json(&b->timed));
   json_object_update_new(
       document,

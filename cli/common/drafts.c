@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "files.h"
+#include "folders.h"
 
 static draft *volatile unfinished;
 static bool is_holding;
@@ -49,8 +50,7 @@ static void release(draft *file) {
 static FILE *open_temporary(draft *file, const struct stat *old) {
   file->target = realpath(file->path, NULL);
   if (!file->target) file->target = format_text("%s", file->path);
-  const char *slash = strrchr(file->target, '/');
-  int folder_length = slash ? (int)(slash - file->target) + 1 : 0;
+  int folder_length = (int)(base_name(file->target) - file->target);
   file->temporary = format_text("%.*s.twite-XXXXXX", folder_length, file->target);
   int descriptor = mkstemp(file->temporary);
   if (descriptor < 0) return NULL;

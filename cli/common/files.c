@@ -36,6 +36,11 @@ bool read_file(const char *path, bytes *content) {
   return read;
 }
 
+char *skip_byte_order_mark(char *text) {
+  static const char mark[] = "\xef\xbb\xbf";
+  return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+}
+
 const char *unpack_member(zip_t *archive, const char *name, size_t most_bytes, bytes *content) {
   zip_stat_t status;
   if (!archive || zip_stat(archive, name, 0, &status) != 0) return "is not packed in the model";

@@ -20,6 +20,9 @@ bool read_packed_file(const char *model_path, const char *name, bytes *content);
 struct zip;
 const char *unpack_member(struct zip *archive, const char *name, size_t most_bytes, bytes *content);
 
+/* The text after a UTF-8 byte order mark, if it has one. */
+char *skip_byte_order_mark(char *text);
+
 /* Whatever its case. `extension` includes the dot. */
 bool has_extension(const char *path, const char *extension);
 

@@ -63,6 +63,17 @@ void print_json(json_t *document) {
   json_decref(document);
 }
 
+json_t *read_json(const char *path) {
+  bytes file;
+  if (!read_file(path, &file)) return NULL;
+  const char *text = skip_byte_order_mark(file.data);
+  json_error_t error;
+  json_t *document = json_loadb(text, file.size - (size_t)(text - file.data), 0, &error);
+  if (!document) notice("%s: line %d, column %d: %s", path, error.line, error.column, error.text);
+  free(file.data);
+  return document;
+}
+
 bool write_json(const char *path, json_t *document) {
   draft *file = draft_open(path);
   if (file) dump(document, file->stream);

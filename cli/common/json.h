@@ -19,6 +19,8 @@ json_t *json_tensor(const twite_tensor *tensor);
 
 /* To standard output, in ASCII. */
 void print_json(json_t *document);
+/* NULL on failure, which is reported. */
+json_t *read_json(const char *path);
 /* Whole or not at all. Reports its own failure. */
 bool write_json(const char *path, json_t *document);
 

@@ -17,8 +17,14 @@ bool is_number_type(twite_type type) {
 }
 
 bool is_integer_type(twite_type type) { return strstr(twite_type_name(type), "int") != NULL; }
+bool is_whole_type(twite_type type) { return type == TWITE_BOOL || is_integer_type(type); }
+
 bool is_complex_type(twite_type type) {
   return type == TWITE_COMPLEX64 || type == TWITE_COMPLEX128;
+}
+
+twite_type part_type(twite_type type) {
+  return type == TWITE_COMPLEX64 ? TWITE_FLOAT32 : type == TWITE_COMPLEX128 ? TWITE_FLOAT64 : type;
 }
 
 number_range range_of(twite_type type) {
@@ -136,7 +142,7 @@ static void store_in_range(twite_type type, void *data, size_t i, double value) 
 
 bool store_value(twite_type type, void *data, size_t i, double value) {
   number_range range = range_of(type);
-  bool is_whole = type == TWITE_BOOL || is_integer_type(type);
+  bool is_whole = is_whole_type(type);
   if (is_whole) value = round(value);
   bool is_special = !is_whole && (isnan(value) || (isinf(value) && type != TWITE_FLOAT8_E4M3FN));
   double kept = is_special ? value : fmin(fmax(value, range.low), range.high);

@@ -10,7 +10,11 @@ size_t type_bits(twite_type type);
 bool is_number_type(twite_type type);
 /* Not bool. */
 bool is_integer_type(twite_type type);
+/* Integers and bool. */
+bool is_whole_type(twite_type type);
 bool is_complex_type(twite_type type);
+/* Of each half of a complex type; any other type is its own. */
+twite_type part_type(twite_type type);
 
 typedef struct number_range {
   double low, high;

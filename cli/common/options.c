@@ -9,19 +9,13 @@
 #include <string.h>
 #include <strings.h>
 
+#include "growth.h"
+
 #define LONG_ONLY 256 /* added to an option's position to give getopt a code that is no letter */
 #define FORM_WIDTH 26
 #define HELP_WIDTH 50
 
-void text_list_add(text_list *list, const char *text) {
-  if ((list->count & (list->count - 1)) == 0) {
-    const char **items = allocate(list->count * 2, sizeof *items);
-    if (list->count) memcpy(items, list->items, list->count * sizeof *items);
-    free(list->items);
-    list->items = items;
-  }
-  list->items[list->count++] = text;
-}
+void text_list_add(text_list *list, const char *text) { APPEND(list->items, list->count, text); }
 
 static const option *option_at(const option *const *tables, int position) {
   for (; *tables; tables++) {

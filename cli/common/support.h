@@ -29,6 +29,9 @@ void divert_notices(void (*receiver)(const char *text));
 
 #define fail(...) (notice(__VA_ARGS__), false)
 
+/* The ending of a noun for that many. */
+static inline const char *plural(size_t count) { return count == 1 ? "" : "s"; }
+
 /* A short text that is built in pieces, and cut off if it grows too long. */
 typedef struct phrase {
   char text[512];

@@ -57,7 +57,17 @@ phrase port_text(const char *role, int position, const twite_tensor *tensor) {
   return text;
 }
 
-bool is_numeric(const twite_tensor *tensor) { return is_number_type(twite_tensor_type(tensor)); }
+bool is_quantized(array of) { return of.quantization.count > 0; }
+
+bool same_encoding(array a, array b) {
+  size_t count = (size_t)a.quantization.count;
+  if (a.type != b.type || a.quantization.count != b.quantization.count) return false;
+  for (size_t i = 0; i < count; i++) {
+    if (a.quantization.scales[i] != b.quantization.scales[i]) return false;
+    if (a.quantization.zero_points[i] != b.quantization.zero_points[i]) return false;
+  }
+  return count < 2 || a.quantization.axis == b.quantization.axis;
+}
 
 array description_of(const twite_tensor *tensor) {
   array described = {.type = twite_tensor_type(tensor), .shape = shape_of(tensor)};
@@ -92,15 +102,17 @@ static size_t channel_of(const array *of, size_t i) {
   return i % (size_t)of->quantization.count;
 }
 
+double dequantize(const array *of, size_t i, double stored) {
+  if (!of->quantization.count) return stored;
+  size_t channel = channel_of(of, i);
+  return of->quantization.scales[channel] * (stored - of->quantization.zero_points[channel]);
+}
+
 double *array_reals(array of) {
   size_t count = shape_count(of.shape);
   double *values = allocate(count, sizeof *values);
-  for (size_t i = 0; i < count; i++) values[i] = stored_value(of.type, of.data, i);
-  for (size_t i = 0; of.quantization.count && i < count; i++) {
-    size_t channel = channel_of(&of, i);
-    values[i] =
-        of.quantization.scales[channel] * (values[i] - of.quantization.zero_points[channel]);
-  }
+  for (size_t i = 0; i < count; i++)
+    values[i] = dequantize(&of, i, stored_value(of.type, of.data, i));
   return values;
 }
 

@@ -41,14 +41,16 @@ size_t array_bytes(array of);
 /* Gives it zeroed data, which the caller frees, or reports the lack of memory. */
 bool array_allocate(const char *subject, array *made);
 
+bool is_quantized(array of);
+/* In type and quantization. */
+bool same_encoding(array a, array b);
+/* The real value of element `i`, given its stored one. */
+double dequantize(const array *of, size_t i, double stored);
 /* Every element, dequantized, of a numeric array. The caller frees the result. */
 double *array_reals(array of);
 /* The same for a tensor that can be read. */
 double *real_values(const twite_tensor *tensor);
 /* Quantizes or rounds a real value into element `i`. False if it had to be clamped. */
 bool store_real(array into, size_t i, double real);
-
-/* Whether `real_values` can read it. */
-bool is_numeric(const twite_tensor *tensor);
 
 #endif

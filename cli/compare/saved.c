@@ -1,22 +1,15 @@
 #include "saved.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/folders.h"
+#include "common/growth.h"
 #include "common/json.h"
 #include "formats/npy.h"
 
-static void add(saved *files, saved_tensor item) {
-  if ((files->count & (files->count - 1)) == 0) {
-    files->items = realloc(files->items, (2 * files->count + 1) * sizeof item);
-    if (!files->items) exit_for_memory();
-  }
-  files->items[files->count++] = item;
-}
+static void add(saved *files, saved_tensor item) { APPEND(files->items, files->count, item); }
 
 static int output_tensor(const session *open, int position) {
   return twite_tensor_index(twite_runner_output(open->runner, position));
@@ -69,15 +62,12 @@ static bool list_entry(saved *files, const session *open, const char *folder, js
 }
 
 static bool list_index(saved *files, const session *open, const char *folder, const char *path) {
-  bytes text;
-  if (!read_file(path, &text)) return false;
-  size_t mark = strncmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+  json_t *index = read_json(path), *entries = NULL;
+  if (!index) return false;
   json_error_t error;
-  json_t *index = json_loadb(text.data + mark, text.size - mark, 0, &error), *entries = NULL;
-  free(text.data);
   int subgraph = 0, is_real = 0;
-  bool done = index && json_unpack_ex(index, &error, 0, "{so s?i s?b}", "tensors", &entries,
-                                      "subgraph", &subgraph, "real", &is_real) == 0;
+  bool done = json_unpack_ex(index, &error, 0, "{so s?i s?b}", "tensors", &entries, "subgraph",
+                             &subgraph, "real", &is_real) == 0;
   if (!done) notice("%s is not the index of a dump: %s", path, error.text);
   if (done && subgraph != open->subgraph) {
     done = fail("%s is a dump of subgraph %d; choose that with --signature", folder, subgraph);
@@ -126,17 +116,16 @@ static bool list_name(saved *files, const session *open, const char *folder, con
   return true;
 }
 
-static bool list_folder(saved *files, const session *open, const char *folder) {
+static bool list_saved(saved *files, const session *open, const char *folder) {
   char *index = format_text("%s/index.json", folder);
-  bool has_index = access(index, F_OK) == 0;
-  bool done = !has_index || list_index(files, open, folder, index);
-  free(index);
-  DIR *listing = has_index ? NULL : opendir(folder);
-  if (!has_index && !listing) return fail("%s: %s", folder, strerror(errno));
-  for (const struct dirent *entry; listing && done && (entry = readdir(listing));) {
-    done = list_name(files, open, folder, entry->d_name);
+  path_list entries = {0};
+  bool done = access(index, F_OK) == 0 ? list_index(files, open, folder, index)
+                                       : list_folder(folder, &entries);
+  for (size_t i = 0; done && i < entries.count; i++) {
+    done = list_name(files, open, folder, base_name(entries.paths[i]));
   }
-  if (listing) closedir(listing);
+  paths_free(&entries);
+  free(index);
   return done && (files->count ||
                   fail("%s holds nothing that 'twite dump' or 'twite run -o' wrote", folder));
 }
@@ -150,10 +139,8 @@ static int by_run(const void *first, const void *second) {
 }
 
 bool saved_list(saved *files, const session *open, text_list paths) {
-  struct stat status;
-  bool is_folder =
-      paths.count == 1 && stat(paths.items[0], &status) == 0 && S_ISDIR(status.st_mode);
-  if (!(is_folder ? list_folder(files, open, paths.items[0]) : list_files(files, open, paths))) {
+  bool has_folder = paths.count == 1 && is_folder(paths.items[0]);
+  if (!(has_folder ? list_saved(files, open, paths.items[0]) : list_files(files, open, paths))) {
     return false;
   }
   qsort(files->items, files->count, sizeof *files->items, by_run);

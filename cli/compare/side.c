@@ -74,8 +74,7 @@ static void add_time(void *context, const twite_event *event) {
 }
 
 bool side_open(side *made, const session_options *options) {
-  const char *backends = options->engine.backends;
-  *made = (side){.backends = backends ? backends : "cpu", .timer = {add_time, made}};
+  *made = (side){.backends = backends_of(options), .timer = {add_time, made}};
   if (!session_open(&made->open, options)) return false;
   made->operator_count = twite_model_operator_count(made->open.model, made->open.subgraph);
   made->tensor_count = twite_model_tensor_count(made->open.model, made->open.subgraph);
@@ -120,18 +119,6 @@ bool side_run(side *of) {
 reading read_tensor(const twite_tensor *tensor) {
   array values = view_of(tensor);
   return (reading){type_bits(values.type) && (values.data || !shape_count(values.shape)), values};
-}
-
-bool is_quantized(array of) { return of.quantization.count > 0; }
-
-bool same_encoding(array a, array b) {
-  size_t count = (size_t)a.quantization.count;
-  if (a.type != b.type || a.quantization.count != b.quantization.count) return false;
-  for (size_t i = 0; i < count; i++) {
-    if (a.quantization.scales[i] != b.quantization.scales[i]) return false;
-    if (a.quantization.zero_points[i] != b.quantization.zero_points[i]) return false;
-  }
-  return count < 2 || a.quantization.axis == b.quantization.axis;
 }
 
 bool feed_converted(session *open, int position, array values) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "scoring.h"
+#include "session/naming.h"
 
 #define TOP 5
 #define MLTS_TOP_1_MARGIN 0.05
@@ -18,7 +19,7 @@ typedef struct accuracy {
   const scoring *how;
   int output;
   size_t class_count; /* 0 until the first image has run */
-  labels file;
+  naming source;
   const char **names;
   size_t *classes; /* by label */
   bool by_name;
@@ -58,30 +59,12 @@ static bool choose_output(accuracy *a) {
   return lists || fail("%s is not a classifier: no output is a list of scores", open->path);
 }
 
-/* Labels that come with the model are only an aid, so a fault in them is no failure. */
-static bool name_classes(accuracy *a) {
-  session *open = &a->tried->open;
-  const char *given = a->tried->labels;
-  const char *path = given ? given : session_metadata(open, false, a->output).label_file;
-  if (!path) return true;
-  bytes file;
-  if (!(given ? read_file(path, &file) : read_packed_file(open->path, path, &file)) ||
-      !labels_parse(path, file, &a->file)) {
-    return !given;
-  }
-  a->names = labels_fit(&a->file, a->class_count);
-  if (!a->names) {
-    notice("%s has %zu labels, but the model has %zu classes", path, a->file.name_count,
-           a->class_count);
-  }
-  return a->names || !given;
-}
-
 static bool find_classes(accuracy *a) {
   if (!choose_output(a)) return false;
   size_t count = score_count(&a->tried->open, a->output);
   a->class_count = count == 1 ? 2 : count;
-  if (!name_classes(a)) return false;
+  a->names = names_of(&a->source, a->output, a->class_count).names;
+  if (!naming_fits(&a->source, a->class_count)) return false;
   class_list classes = {a->class_count, a->names, a->how->label_offset};
   a->classes = dataset_classes(&a->tried->images, &classes, &a->by_name);
   return a->classes;
@@ -173,9 +156,10 @@ static void report(const accuracy *a, scoring *how) {
 
 bool score_images(trial *tried, scoring *how) {
   accuracy a = {tried, how, .tallies = allocate(tried->images.label_count, sizeof *a.tallies)};
-  bool scored = run_scored(tried, how, &(trial_visitor){.after_step = count_image, .context = &a});
+  bool scored = naming_open(&a.source, &tried->open, tried->labels) &&
+                run_scored(tried, how, &(trial_visitor){.after_step = count_image, .context = &a});
   if (scored) report(&a, how);
-  labels_free(&a.file);
+  naming_close(&a.source);
   free(a.names);
   free(a.classes);
   free(a.tallies);

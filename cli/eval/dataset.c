@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/folders.h"
 #include "common/growth.h"
-#include "folders.h"
 
 #define SEPARATORS " \t,;:"
 

@@ -224,8 +224,8 @@ static bool write_all(dump *d, bool as_json) {
     print_json(index_of(d, &tally));
   } else if (written) {
     print_line("%s: %zu tensors of %zu step%s in %zu sequence%s%s", asked.folder,
-               json_array_size(d->entries), tally.times.count, tally.times.count == 1 ? "" : "s",
-               tally.sequences, tally.sequences == 1 ? "" : "s",
+               json_array_size(d->entries), tally.times.count, plural(tally.times.count),
+               tally.sequences, plural(tally.sequences),
                asked.format == AS_NPY ? ", listed in " INDEX_NAME : "");
   }
   series_free(&tally.times);

@@ -40,8 +40,6 @@ static const option options[] = {
      .number = &asked.allowed.top_5, .high = 100},
     {0}};
 
-static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
-
 static void print_summary(const trial *tried, const trial_tally *tally) {
   phrase done = {0}, baseline = {0};
   phrase_add(&done, "%zu", tally->sequences);

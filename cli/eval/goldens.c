@@ -34,10 +34,7 @@ static bool read_goldens(void *context, trial_place at) {
   const char *const *paths = tried->goldens + at.sequence * (size_t)count;
   for (int i = 0; at.step == 0 && i < count; i++) {
     if (!paths[i]) continue;
-    array_request request = session_request(&tried->open, false, i);
-    for (int other = 0; other < count; other++) {
-      request.needs_name |= other != i && paths[other] == paths[i];
-    }
+    array_request request = session_request_among(&tried->open, false, i, paths);
     golden_steps *golden = &scores->outputs[i].golden;
     golden_steps_free(golden);
     if (!golden_steps_read(&request, paths[i], &tried->golden_reading, golden)) return false;

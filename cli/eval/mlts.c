@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/text.h"
-
 #define LISTS_FOLDER "models_list"
 #define INCEPTION_CROP 0.875
 #define HALF_RANGE 127.5
@@ -60,14 +58,8 @@ static bool choose(mlts_list *list, const json_t *all, text_list names) {
 
 bool mlts_list_read(const char *path, const char *assets, text_list names, mlts_list *list) {
   *list = (mlts_list){path, assets ? format_text("%s", assets) : assets_for(path), json_array()};
-  bytes file;
-  if (!read_file(path, &file)) return false;
-  const char *text = skip_byte_order_mark(file.data);
-  json_error_t error;
-  json_t *root = json_loadb(text, file.size - (size_t)(text - file.data), 0, &error);
-  free(file.data);
-  if (!root) return fail("%s: line %d, column %d: %s", path, error.line, error.column, error.text);
-  bool chosen = choose(list, json_object_get(root, "models"), names);
+  json_t *root = read_json(path);
+  bool chosen = root && choose(list, json_object_get(root, "models"), names);
   json_decref(root);
   return chosen;
 }

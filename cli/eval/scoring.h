@@ -3,7 +3,7 @@
 #ifndef CLI_SCORING_H
 #define CLI_SCORING_H
 
-#include "bench/verdict.h"
+#include "common/verdict.h"
 #include "trial.h"
 
 /* Each is negative if there is none. */

@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "trial.h"
 
@@ -16,28 +15,11 @@ static phrase output_text(const session *open, int position) {
   return port_text("output", position, twite_runner_output(open->runner, position));
 }
 
-/* Names and paths may both hold '=', so an existing file wins. `position` is -1 for a plain FILE.
- */
-static bool split_golden(const session *open, const char *argument, int *position,
-                         const char **path) {
-  *position = -1;
-  *path = argument;
-  const char *equals = strchr(argument, '=');
-  if (!equals || access(argument, F_OK) == 0) return true;
-  char *name = format_text("%.*s", (int)(equals - argument), argument);
-  twite_error error;
-  *position = twite_model_find_output(open->model, open->subgraph, name, &error);
-  *path = equals + 1;
-  free(name);
-  return *position >= 0 || fail("%s: %s", argument, error.message);
-}
-
 /* To the first sequence that lacks one. */
 static bool place_golden(trial *tried, size_t *counts, int position, const char *path) {
   if (counts[position] == tried->count) {
     return fail("%s is one golden file too many for %s: the inputs make %zu sequence%s", path,
-                output_text(&tried->open, position).text, tried->count,
-                tried->count == 1 ? "" : "s");
+                output_text(&tried->open, position).text, tried->count, plural(tried->count));
   }
   tried->goldens[counts[position]++ * (size_t)tried->open.output_count + (size_t)position] = path;
   return true;
@@ -66,7 +48,7 @@ static bool deal_goldens(trial *tried, text_list plain, size_t *counts) {
     even = fail(
         "%s has %zu golden files for %zu sequence%s; to check only some outputs, give "
         "-e NAME=FILE",
-        output_text(&tried->open, i).text, counts[i], tried->count, tried->count == 1 ? "" : "s");
+        output_text(&tried->open, i).text, counts[i], tried->count, plural(tried->count));
   }
   return even;
 }
@@ -78,7 +60,7 @@ static bool assign_goldens(trial *tried, text_list files) {
   for (size_t i = 0; assigned && i < files.count; i++) {
     int position;
     const char *path;
-    assigned = split_golden(&tried->open, files.items[i], &position, &path) &&
+    assigned = session_split_file(&tried->open, false, files.items[i], &position, &path) &&
                (position < 0 || place_golden(tried, counts, position, path));
     if (position < 0) text_list_add(&plain, path);
   }

@@ -35,10 +35,7 @@ static bool read_inputs(trial *tried, size_t sequence, input_steps *inputs, size
   for (int i = 0; i < open->input_count; i++) {
     if (!paths[i] && tried->generates && !feed_generated(open, i, sequence)) return false;
     if (!paths[i]) continue;
-    array_request request = session_request(open, true, i);
-    for (int other = 0; other < open->input_count; other++) {
-      request.needs_name |= other != i && paths[other] == paths[i];
-    }
+    array_request request = session_request_among(open, true, i, paths);
     if (!input_steps_read(open, &request, paths[i], &tried->reading, &inputs[i])) return false;
     if (inputs[i].count == 1) continue;
     if (longest && longest->count != inputs[i].count) {

@@ -5,9 +5,9 @@
 
 #include "bench/timing.h"
 #include "command.h"
+#include "common/folders.h"
 #include "dataset.h"
 #include "evaluators.h"
-#include "folders.h"
 
 /* Start from zeros, and free it even on failure. */
 typedef struct trial {

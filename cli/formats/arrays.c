@@ -65,8 +65,8 @@ static bool convert(const char *path, const array_request *request, bool real, a
                     array *result) {
   array parts = *result;
   if (is_complex_type(found.type)) {
-    found.type = found.type == TWITE_COMPLEX64 ? TWITE_FLOAT32 : TWITE_FLOAT64;
-    parts.type = parts.type == TWITE_COMPLEX64 ? TWITE_FLOAT32 : TWITE_FLOAT64;
+    found.type = part_type(found.type);
+    parts.type = part_type(parts.type);
   }
   size_t count = shape_count(found.shape) * (parts.type == result->type ? 1 : 2), clamped = 0;
   for (size_t i = 0; i < count; i++) {
@@ -169,13 +169,4 @@ bool parse_array(const char *path, bytes file, const array_request *request,
   free(result->data);
   result->data = NULL;
   return false;
-}
-
-bool read_array(const char *path, const array_request *request, const read_options *how,
-                array *result) {
-  bytes file;
-  *result = (array){0};
-  bool done = read_file(path, &file) && parse_array(path, file, request, how, result);
-  free(file.data);
-  return done;
 }

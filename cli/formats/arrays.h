@@ -55,7 +55,5 @@ file_format detect_format(const char *path, bytes file, size_t raw_size, const r
  * on failure. `file` has a terminator beyond its size, and `path` only names it. */
 bool parse_array(const char *path, bytes file, const array_request *request,
                  const read_options *how, array *result);
-bool read_array(const char *path, const array_request *request, const read_options *how,
-                array *result);
 
 #endif

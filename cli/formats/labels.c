@@ -5,8 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "text.h"
-
 #define BLANKS " \t"
 #define MAX_LABEL_NUMBER 100000
 

@@ -248,10 +248,6 @@ bool npy_write_array(const char *path, array values) {
   return fail("%s: a %s cannot be written to a file", path, twite_type_name(values.type));
 }
 
-bool npy_write(const char *path, const twite_tensor *tensor) {
-  return npy_write_array(path, view_of(tensor));
-}
-
 bool npy_write_real(const char *path, array values) {
   return (values.quantization.count ? write_floats : npy_write_array)(path, values);
 }

@@ -13,7 +13,6 @@ bool npy_parse(const char *path, bytes file, array *parsed);
 bool npy_has_type(twite_type type);
 /* Writes the stored values: as float32, which is exact, for a type that NumPy lacks. */
 bool npy_write_array(const char *path, array values);
-bool npy_write(const char *path, const twite_tensor *tensor);
 /* The same, but for a quantized tensor its real values as float32. */
 bool npy_write_real(const char *path, array values);
 

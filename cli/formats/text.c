@@ -7,7 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SEPARATORS " \t\r\n\f\v,;:[]\""
 #define SHOWN_TOKEN_BYTES 40
 
@@ -19,20 +18,13 @@ bool is_text(bytes file) {
   return true;
 }
 
-char *skip_byte_order_mark(char *text) {
-  size_t size = strlen(BYTE_ORDER_MARK);
-  return strncmp(text, BYTE_ORDER_MARK, size) == 0 ? text + size : text;
-}
-
-static bool is_whole(twite_type type) { return type == TWITE_BOOL || is_integer_type(type); }
-
 bool store_number(array into, size_t i, double value, bool real, size_t *clamped) {
   if (real && into.quantization.count) {
     *clamped += !store_real(into, i, value);
     return isfinite(value);
   }
   return store_value(into.type, into.data, i, value) &&
-         (!is_whole(into.type) || value == round(value));
+         (!is_whole_type(into.type) || value == round(value));
 }
 
 phrase expected_number(array into, bool real) {
@@ -46,7 +38,7 @@ phrase expected_number(array into, bool real) {
   } else if (into.type == TWITE_INT64 || into.type == TWITE_UINT64) {
     phrase_add(&text, "a whole number from %.0f to %" PRIu64, range.low,
                into.type == TWITE_INT64 ? (uint64_t)INT64_MAX : UINT64_MAX);
-  } else if (is_whole(into.type)) {
+  } else if (is_whole_type(into.type)) {
     phrase_add(&text, "a whole number from %.0f to %.0f", range.low, range.high);
   } else {
     phrase_add(&text, "a number from %g to %g", range.low, range.high);
@@ -121,10 +113,8 @@ static bool parse_numbers(const char *path, const char *text, const array_reques
   if (!array_allocate(path, result)) return false;
   array parts = *result;
   size_t wanted = shape_count(result->shape), count = 0, clamped = 0;
-  if (is_complex_type(result->type)) {
-    parts.type = result->type == TWITE_COMPLEX64 ? TWITE_FLOAT32 : TWITE_FLOAT64;
-    wanted *= 2;
-  }
+  parts.type = part_type(result->type);
+  if (is_complex_type(result->type)) wanted *= 2;
   token at = {text, text, 0, 1}, edge = at;
   double surplus;
   for (; next_token(&at); count++) {

@@ -6,8 +6,6 @@
 
 /* Whether it has no control characters but blanks and line ends. */
 bool is_text(bytes file);
-/* The text after a UTF-8 byte order mark, if it has one. */
-char *skip_byte_order_mark(char *text);
 
 /* Numbers with separators between, or for strings one a line. `result` starts as what is wanted,
  * and the caller frees its data, even on failure, which is reported. */

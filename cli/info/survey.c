@@ -33,7 +33,7 @@ bool overview_open(const session_options *options, overview *all) {
   if (!all->model || (!all->network && all->fault.status != TWITE_BAD_MODEL)) {
     return fail("%s", all->fault.message);
   }
-  const char *backends = options->engine.backends ? options->engine.backends : "cpu";
+  const char *backends = backends_of(options);
   backends += strspn(backends, ", ");
   phrase_add(&all->first_backend, "%.*s", (int)strcspn(backends, ", "), backends);
   all->has_obstacles = !all->network || has_obstacles(all);

@@ -2,7 +2,7 @@
 #ifndef CLI_DETECTIONS_H
 #define CLI_DETECTIONS_H
 
-#include "naming.h"
+#include "session/naming.h"
 
 typedef struct detection {
   double score;

@@ -17,13 +17,6 @@ static size_t class_count(array values) {
   return is_number_type(values.type) && shape_count(values.shape) ? classes : 0;
 }
 
-static bool fail_labels(const naming *source, size_t classes) {
-  size_t count = source->asked.name_count;
-  return fail("%s has %zu labels, but the model has %zu classes%s", source->path, count, classes,
-              count + 1 == classes ? "; if its class 0 is the background, add a first line for that"
-                                   : "; it must have one line for each, and nothing else");
-}
-
 static void read_mask(naming *source, int position, finding *output) {
   bool is_numbered = holds_classes(output->values, output->plane);
   if (!is_numbered && output->plane.channels == 1) return;
@@ -46,9 +39,7 @@ static bool read_output(naming *source, int position, finding *output) {
   output->is_map = find_map(output->values, takes_planar_image(source->open), &output->plane);
   if (classes) {
     output->known = names_of(source, position, classes);
-    if (source->path && !source->is_used && source->open->output_count == 1) {
-      return fail_labels(source, classes);
-    }
+    if (source->open->output_count == 1 && !naming_fits(source, classes)) return false;
     if (output->known.names || is_softmax(output->source)) output->ranked_classes = classes;
   } else if (output->is_map) {
     read_mask(source, position, output);

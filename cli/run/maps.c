@@ -26,8 +26,7 @@ bool find_map(array values, bool prefers_planar, map *found) {
 }
 
 bool holds_classes(array values, map plane) {
-  bool is_whole = values.type == TWITE_BOOL || is_integer_type(values.type);
-  return plane.channels == 1 && is_whole && !values.quantization.count;
+  return plane.channels == 1 && is_whole_type(values.type) && !values.quantization.count;
 }
 
 int32_t *classify_pixels(array values, map plane, double middle) {

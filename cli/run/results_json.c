@@ -18,7 +18,7 @@ static json_t *json_element(array values, const double *reals, size_t i) {
   if (values.type == TWITE_STRING) return json_string_element(((twite_string *)values.data)[i]);
   if (values.type == TWITE_BOOL) return json_boolean(reals[i] != 0);
   if (is_complex_type(values.type)) {
-    twite_type part = values.type == TWITE_COMPLEX64 ? TWITE_FLOAT32 : TWITE_FLOAT64;
+    twite_type part = part_type(values.type);
     return json_pack("[oo]", json_number(stored_value(part, values.data, 2 * i)),
                      json_number(stored_value(part, values.data, 2 * i + 1)));
   }

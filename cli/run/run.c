@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "common/folders.h"
 #include "common/progress.h"
 #include "draw.h"
 #include "formats/npy.h"
@@ -56,9 +57,8 @@ static const char *title_of(const job *work, size_t set) {
 
 /* What sets one run's files apart from the others': "2_parrot". */
 static phrase tag_of(const job *work, size_t set) {
-  const char *path = title_of(work, set), *slash = strrchr(path, '/');
   phrase stem = {0}, tag = {0};
-  phrase_add(&stem, "%s", slash ? slash + 1 : path);
+  phrase_add(&stem, "%s", base_name(title_of(work, set)));
   char *dot = strrchr(stem.text, '.');
   if (dot) *dot = '\0';
   phrase_add(&tag, "%zu_%s", set, safe_file_name(stem.text).text);

@@ -31,7 +31,7 @@ bool feed_uniform(session *open, int position, uint64_t seed, number_range range
   size_t count = shape_count(values.shape);
   stream random = start_stream(seed, position);
   if (values.type == TWITE_STRING) fill_strings(values.data, count, &random);
-  bool is_whole = values.type == TWITE_BOOL || is_integer_type(values.type);
+  bool is_whole = is_whole_type(values.type);
   double span = range.high - range.low + is_whole;
   for (size_t i = 0; is_number_type(values.type) && i < count; i++) {
     double value = range.low + erand48(random.state) * span;

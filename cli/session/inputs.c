@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "audio.h"
 #include "image.h"
@@ -15,6 +14,15 @@ array_request session_request(const session *open, bool is_input, int position) 
   request.resizable = is_input && !open->inputs[position].is_shaped;
   if (is_input && open->inputs[position].is_resized) {
     request.wanted.shape = open->inputs[position].own_shape;
+  }
+  return request;
+}
+
+array_request session_request_among(const session *open, bool is_input, int position,
+                                    const char *const *paths) {
+  array_request request = session_request(open, is_input, position);
+  for (int other = 0; other < (is_input ? open->input_count : open->output_count); other++) {
+    request.needs_name |= other != position && paths[other] == paths[position];
   }
   return request;
 }
@@ -58,13 +66,12 @@ static bool fail_input_count(const session *open, size_t given_count) {
   return false;
 }
 
-/* Names and paths may both hold '=', so an existing file wins. */
 static bool sort_by_name(const session *open, text_list files, text_list *named,
                          text_list *unnamed) {
   for (size_t i = 0; i < files.count; i++) {
-    int position = -1;
-    const char *path = files.items[i];
-    if (access(path, F_OK) != 0 && !session_split_name(open, path, &position, &path)) return false;
+    int position;
+    const char *path;
+    if (!session_split_file(open, true, files.items[i], &position, &path)) return false;
     text_list_add(position < 0 ? unnamed : &named[position], path);
   }
   return true;
@@ -135,14 +142,11 @@ void input_sets_free(input_sets *sets) { free(sets->paths); }
 /* An archive that was dealt to several inputs is read once. */
 static bool feed_holders(session *open, const char *const *paths, const char *path,
                          const read_options *how) {
-  int holders = 0;
-  for (int i = 0; i < open->input_count; i++) holders += paths[i] == path;
   bytes file;
   bool fed = read_file(path, &file);
   for (int i = 0; fed && i < open->input_count; i++) {
     if (paths[i] != path) continue;
-    array_request request = session_request(open, true, i);
-    request.needs_name = holders > 1;
+    array_request request = session_request_among(open, true, i, paths);
     fed = feed_request(open, &request, path, file, how);
   }
   free(file.data);

@@ -8,6 +8,11 @@
 /* For an input or output of the selected subgraph as it is now, such as to read a golden output. */
 array_request session_request(const session *open, bool is_input, int position);
 
+/* The same, where `paths` has the file of each input or output, and an archive may serve several.
+ */
+array_request session_request_among(const session *open, bool is_input, int position,
+                                    const char *const *paths);
+
 /* From a file of any format. A NumPy file can resize the input, and a sound gives its first
  * window. */
 bool feed_file(session *open, int position, const char *path, const read_options *how);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 bool find_subgraph(const twite_model *model, const session_options *options, int *subgraph) {
   *subgraph = options->subgraph;
@@ -18,8 +19,12 @@ bool find_subgraph(const twite_model *model, const session_options *options, int
               *keys.text ? keys.text : "none");
 }
 
-bool session_split_name(const session *open, const char *argument, int *position,
-                        const char **rest) {
+const char *backends_of(const session_options *options) {
+  return options->engine.backends ? options->engine.backends : "cpu";
+}
+
+static bool split_name(const session *open, bool is_input, const char *argument, int *position,
+                       const char **rest) {
   *position = -1;
   *rest = argument;
   const char *equals = strchr(argument, '=');
@@ -27,11 +32,19 @@ bool session_split_name(const session *open, const char *argument, int *position
   twite_error error;
   for (; equals && *position < 0; equals = strchr(equals + 1, '=')) {
     char *name = format_text("%.*s", (int)(equals - argument), argument);
-    *position = twite_model_find_input(open->model, open->subgraph, name, &error);
+    *position = (is_input ? twite_model_find_input : twite_model_find_output)(
+        open->model, open->subgraph, name, &error);
     *rest = equals + 1;
     free(name);
   }
   return *position >= 0 || fail("%s: %s", argument, error.message);
+}
+
+bool session_split_file(const session *open, bool is_input, const char *argument, int *position,
+                        const char **path) {
+  *position = -1;
+  *path = argument;
+  return access(argument, F_OK) == 0 || split_name(open, is_input, argument, position, path);
 }
 
 /* "1,224,224,3", "1x224x224x3" or "[1, 224, 224, 3]". */
@@ -67,7 +80,7 @@ static bool apply_shapes(session *open, text_list shapes, bool named) {
     int position;
     const char *text;
     shape dims;
-    if (!session_split_name(open, shapes.items[i], &position, &text)) return false;
+    if (!split_name(open, true, shapes.items[i], &position, &text)) return false;
     if ((position >= 0) != named) continue;
     if (!parse_shape(text, &dims)) {
       return fail("--shape takes up to %d extents, as in 1,224,224,3; got '%s'", TWITE_MAX_RANK,

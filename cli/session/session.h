@@ -69,9 +69,12 @@ const char *session_alias(const session *open, bool is_input, int position);
 /* What the metadata says on it, which is nothing outside the main subgraph. Damage gets a notice.
  */
 twite_port_metadata session_metadata(session *open, bool is_input, int position);
-/* Splits [NAME=]REST at the first '=' that follows an input's name. `position` is -1, and `rest`
- * the whole, if there is no '='. */
-bool session_split_name(const session *open, const char *argument, int *position,
-                        const char **rest);
+/* Splits [NAME=]FILE at the first '=' that follows the name of an input or output. `position` is
+ * -1, and `path` the whole, if there is no '=' or the whole names a file. */
+bool session_split_file(const session *open, bool is_input, const char *argument, int *position,
+                        const char **path);
+
+/* The list of backends that the options come to. */
+const char *backends_of(const session_options *options);
 
 #endif

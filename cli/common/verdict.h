@@ -2,7 +2,7 @@
 #ifndef CLI_VERDICT_H
 #define CLI_VERDICT_H
 
-#include "common/json.h"
+#include "json.h"
 
 /* Start from zeros. */
 typedef struct verdict {

@@ -3,7 +3,7 @@
 #define CLI_NAMING_H
 
 #include "formats/labels.h"
-#include "session/session.h"
+#include "session.h"
 
 typedef struct class_names {
   const char **names; /* NULL if there are none, and where a class has none */
@@ -32,6 +32,8 @@ void naming_close(naming *source);
 class_names names_of(naming *source, int position, size_t classes);
 /* For an output that holds class numbers, of which there are one or the other count. */
 class_names names_of_either(naming *source, int position, size_t classes, size_t otherwise);
+/* Fails, and reports it, if the user gave a file and it has fitted no output. */
+bool naming_fits(const naming *source, size_t classes);
 /* NULL if it has none. */
 const char *name_at(class_names known, double index);
 

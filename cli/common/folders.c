@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/growth.h"
+#include "growth.h"
 
 #define DIGITS "0123456789"
 

@@ -57,6 +57,14 @@ class_names names_of(naming *source, int position, size_t classes) {
   return names_of_either(source, position, classes, 0);
 }
 
+bool naming_fits(const naming *source, size_t classes) {
+  size_t count = source->asked.name_count;
+  return !source->path || source->is_used ||
+         fail("%s has %zu labels, but the model has %zu classes%s", source->path, count, classes,
+              count + 1 == classes ? "; if its class 0 is the background, add a first line for that"
+                                   : "; it must have one line for each, and nothing else");
+}
+
 const char *name_at(class_names known, double index) {
   return known.names && index >= 0 && index < (double)known.count ? known.names[(size_t)index]
                                                                   : NULL;

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "common/growth.h"
+#include "growth.h"
 
 void verdict_check(verdict *all, bool holds, const char *format, ...) {
   all->checks++;

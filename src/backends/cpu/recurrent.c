@@ -175,6 +175,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
     if (!take_matrix(partition, state, &layer->matrices[i])) return false;
     weights += (uint64_t)layer->matrices[i].rows * layer->matrices[i].columns;
   }
+  if (call->node->code == TW_SVDF) weights += tw_tensor_count(call->inputs[2]); /* over time */
   tw_step *step = tw_emit(partition->lowering, call->node, "recurrent", run, state);
   if (!step) return false;
   step->multiply_adds = weights * layer->batches * layer->steps;

@@ -184,3 +184,14 @@ def test_summaries_give_real_values(tmp_path):
         "values 123456789",
         "magnitudes 5",
     ]
+
+
+def test_the_outputs_of_a_run_appear_together_or_not_at_all(tmp_path):
+    m = Model()
+    m.output(m.input("int8", [1], name="small"), m.input("int8", [9000], name="large"))
+    files = [save(tmp_path / f"{size}.npy", np.zeros(size, np.int8)) for size in (1, 9000)]
+    message = refusal(
+        *("run", save(tmp_path / "model.tflite", m), "-i", *files, "-o", tmp_path / "out"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+    )
+    assert "1_large.npy: cannot write" in message and not list((tmp_path / "out").iterdir())

@@ -102,7 +102,7 @@ def test_given_inputs_take_turns(tmp_path):
     model = save(tmp_path / "model.tflite", lookup())
     good, bad = (save(tmp_path / f"{i}.npy", np.int32([i])) for i in (1, 9))
     assert not report("bench", model, "-i", good, *QUICK)["inputs"][0]["generated"]
-    assert "GATHER" in refusal("bench", model, "-i", good, "-i", bad, *QUICK)
+    assert "GATHER" in refusal("bench", model, "-i", good, bad, *QUICK)
 
 
 def test_reset(tmp_path):
@@ -133,11 +133,23 @@ def test_profile(tmp_path, backend):
     found = report("bench", model, *flags)["profile"]
     (step,) = found["steps"]
     assert (found["runs"], step["operator"], step["node"], step["calls"]) == (3, "CONV_2D", 0, 1)
-    assert step["output_shape"] == [1, 8, 6, 6] and step["macs"] == 8 * 6 * 6 * 2 * 2 * 5
-    assert step["gmacs_per_second"] == pytest.approx(step["macs"] / step["ms"] / 1e6)
+    assert step["output_shape"] == [1, 8, 6, 6] and step["multiply_adds"] == 8 * 6 * 6 * 2 * 2 * 5
+    assert step["gmacs_per_second"] == pytest.approx(step["multiply_adds"] / step["ms"] / 1e6)
     assert found["operators"][0]["percent"] == found["total"]["percent"] == pytest.approx(100)
     text = command("bench", model, *flags).stdout
     assert "GMAC/s" in text and text.count("CONV_2D") == 2 and "\x1b" not in text
+
+
+@pytest.mark.parametrize("backend", ["cpu", "ref"])
+def test_an_svdf_counts_both_its_products(tmp_path, backend):
+    m = Model()
+    weights = [m.constant("float32", m.values("float32", shape)) for shape in ([4, 7], [4, 5], [4])]
+    operands = [m.input("float32", [2, 7]), *weights, m.tensor("float32", [2, 20], variable=True)]
+    m.op("SVDF", operands, m.tensor("float32"), options("SVDFOptions", rank=1))
+    model = save(tmp_path / "model.tflite", m)
+    timed = report("bench", model, *QUICK, "--profile", "--backends", backend)["profile"]["total"]
+    (described,) = report("info", model)["subgraphs"]
+    assert timed["multiply_adds"] == described["multiply_adds"] == 2 * 4 * (7 + 5)
 
 
 def test_profile_and_trace_of_a_loop(tmp_path):

@@ -55,7 +55,7 @@ def test_a_planted_fault_is_named(files, quantized, fault):
     models = files(chain(6, quantized), chain(6, quantized, fault))
     found = report(*models, status=1)
     assert diverging(found) == [f"layer{fault}"] == [found["first_diverging"]["tensor"]["name"]]
-    inherited = [layer["error"]["largest_error"] > 0.05 for layer in found["layers"]]
+    inherited = [layer["error"]["max_error"] > 0.05 for layer in found["layers"]]
     assert inherited == [i >= fault for i in range(6)]
     text = command("compare", *models, status=1).stdout
     assert f"The first layer that diverges is {fault} FULLY_CONNECTED 'layer{fault}'" in text
@@ -74,15 +74,15 @@ def test_the_figures(files, quantized):
     signal, error = scale * (wanted - float(zero_point)), scale * (wanted.astype(float) - got)
     byte_error = wanted.view(np.uint8).astype(float) - got.view(np.uint8)
     figures = {
-        "largest_error": np.abs(error).max(),
+        "max_error": np.abs(error).max(),
         "rmse": np.sqrt(np.mean(error**2)),
         "byte_rmse": np.sqrt(np.mean(byte_error**2)),
-        "largest_steps": np.abs(error).max() / scale,
+        "max_steps": np.abs(error).max() / scale,
         "sqnr": 10 * np.log10(np.sum(signal**2) / np.sum(error**2)),
     }
     assert found["runs"] == 2 and found["layers"][-1]["error"] == found["outputs"][0]["error"]
     # The last bits of a float depend on the order of its sum.
-    for key in figures if quantized else ("largest_error", "rmse", "sqnr"):
+    for key in figures if quantized else ("max_error", "rmse", "sqnr"):
         assert found["outputs"][0]["error"][key] == pytest.approx(figures[key], rel=1e-4)
     assert found["layers"][-1]["own_error"]["sqnr"] == "Infinity"
 
@@ -91,10 +91,8 @@ def test_the_figures(files, quantized):
 def test_two_backends_agree(files, quantized):
     found = report(*files(chain(4, quantized)))
     assert found["reference"].endswith(" on ref") and found["subject"].endswith(" on cpu")
-    assert [layer["own_error"]["largest_error"] <= 1 / 32 for layer in found["layers"]] == [
-        True
-    ] * 4
-    assert all(layer["seconds"] is not None for layer in found["layers"])
+    assert [layer["own_error"]["max_error"] <= 1 / 32 for layer in found["layers"]] == [True] * 4
+    assert all(layer["ms"] is not None for layer in found["layers"])
 
 
 def attention(quantized, order, fault=None):
@@ -168,7 +166,7 @@ def test_inputs_match_by_name(files):
         return m
 
     found = report(*files(difference("ab"), difference("ba")), "--max-error", 0)
-    assert found["layers"][0]["own_error"]["largest_error"] == 0
+    assert found["layers"][0]["own_error"]["max_error"] == 0
 
 
 def write_dump(folder, model, sequences, raw=False):
@@ -202,11 +200,37 @@ def test_a_fault_is_found_against_a_dump(files, tmp_path, quantized, raw):
     assert diverging(report(bad, dump, *flags, status=1)) == ["layer2"]
 
 
-def test_state_follows_the_sequences_of_a_dump(files, tmp_path):
+def stateful():
     m = Model()
     x, state = m.input("float32", [1, WIDTH]), m.tensor("float32", [1, 3], variable=True)
     constants = [m.constant("float32", m.values("float32", s)) for s in ([3, WIDTH], [3, 3], [3])]
     m.op("RNN", [x, *constants, state], m.tensor("float32", [1, 3]), options("RNNOptions"))
+    return m
+
+
+def test_state_is_reset_between_runs_unless_it_is_kept(files):
+    m = stateful()
+    steps = [tensors[m.record.outputs[0]] for tensors in litert_tensors(m, X, X)]
+    model, x, first, second = files(m, X, *steps)
+    flags = ["-i", x, "-i", x, "--min-sqnr", 90]
+    report(model, first, first, *flags)
+    report(model, first, second, *flags, status=1)
+    report(model, first, second, *flags, "--keep-state")
+    report(model, *flags)
+    command("run", model, "-i", x, x, "-o", "many")
+    assert report(model, "many", *flags)["runs"] == 2
+
+
+def test_a_tolerance_fails_for_an_output_that_the_dump_lacks(files, tmp_path):
+    dump = write_dump(tmp_path / "dump", chain(2), [[X]], raw=True)
+    max(dump.iterdir()).unlink()
+    model, x = files(chain(2), X)
+    (output,) = report(model, dump, "-i", x, "--max-error", 1, status=1)["outputs"]
+    assert "no reference" in output["failure"]
+
+
+def test_state_follows_the_sequences_of_a_dump(files, tmp_path):
+    m = stateful()
     dump = write_dump(tmp_path / "dump", m, [[X, X, -X], [X, 2 * X]])
     found = report(*files(m), dump, "--min-sqnr", 90)
     assert found["runs"] == 5 and found["layers"][0]["own_error"]["rmse"] < 1e-3
@@ -286,7 +310,7 @@ def test_an_input_that_has_data_in_the_file_is_still_fed(files):
     m.record.inputs.append(x.index)
     apply(m, "NEG", x)
     (layer,) = report(*files(m))["layers"]
-    assert layer["own_error"]["largest_error"] == 0
+    assert layer["own_error"]["max_error"] == 0
 
 
 def test_strings_signatures_and_shapes(files):
@@ -297,7 +321,7 @@ def test_strings_signatures_and_shapes(files):
     m.signature("words", other, {"x": words}, {"y": result})
     found = report(*files(m), "--signature", "words", "--shape", "3", "--max-error", 0)
     assert [layer["tensor"]["shape"] for layer in found["layers"]] == [[3, 1], [3]]
-    assert all(layer["own_error"]["largest_error"] == 0 for layer in found["layers"])
+    assert all(layer["own_error"]["max_error"] == 0 for layer in found["layers"])
 
 
 def test_refusals(files, tmp_path):
@@ -307,9 +331,11 @@ def test_refusals(files, tmp_path):
     for arguments, message in (
         ([model, other], "has shape [4] in file3.tflite, but [1,16] in file1.tflite"),
         ([model, x], "give the inputs"),
-        ([model, x, x, "-i", x], "the inputs make 1 runs, but 2 are saved"),
+        ([model, x, x, "-i", x], "the inputs make 1 run, but 2 are saved"),
         ([model, x, "-i", x, "--reference", "cpu"], "no meaning for saved outputs"),
         ([model, "missing.npy", "-i", x], "missing.npy"),
+        ([model, "--max-steps", 1], "needs an integer output"),
+        ([model, x, "-i", x, "--layer-sqnr", 30], "needs layers"),
         ([model, "empty"], "empty holds nothing"),
         ([renamed, dump], "a dump of another model"),
         ([model, "--html", "missing/page.html"], "missing/page.html"),

@@ -54,7 +54,7 @@ def test_every_tensor_of_every_step(tmp_path, backend):
     for entry in entries:
         values = expected[entry["sequence"]][entry["step"]][entry["index"]]
         np.testing.assert_allclose(entry["array"], values, atol=1e-5, strict=True)
-    assert (entries[2]["operator"], entries[2]["operator_name"]) == (1, "ADD")
+    assert (entries[2]["node"], entries[2]["operator"]) == (1, "ADD")
     assert entries[2]["file"] == "sequence_000_step_000_tensor_006_doubled.npy"
 
 

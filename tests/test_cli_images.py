@@ -167,3 +167,9 @@ def test_truncated_image(tmp_path, file):
     save(path, path.read_bytes()[: path.stat().st_size * 3 // 4])
     model = save(tmp_path / "m", echo("uint8", RGB.shape))
     assert "cannot decode" in refusal("run", model, "-i", path)
+
+
+@pytest.mark.parametrize("name", ["x.txt", "x.csv", "x.bin", "x"])
+def test_an_image_is_known_whatever_its_name(tmp_path, photo, name):
+    found = output_of(tmp_path, echo("uint8", RGB.shape), photo.rename(tmp_path / name))
+    np.testing.assert_array_equal(found, RGB)

@@ -81,3 +81,10 @@ def test_faulty_sounds(tmp_path):
     assert "cannot resample" in refusal("run", model, "-i", save_wave(file, PCM, rate=1))
     for other in echo("float32", [1, 49, 10, 1]), echo("int32", [10]), echo("float32", [1]):
         assert "does not take a sound" in refusal("run", save(model, other), "-i", file)
+    features = save(model, echo("qint8", [1, 1960], Quant(0.1, -128)))
+    assert "does not take a sound" in refusal("run", features, "-i", file)
+
+
+def test_compare_says_that_it_takes_only_the_first_window(tmp_path):
+    model, file = save(tmp_path / "m", echo("float32", [4])), save_wave(tmp_path / "x.wav", PCM)
+    assert "makes 3 windows, and only the first" in command("compare", model, "-i", file).stderr

@@ -242,7 +242,7 @@ static exit_status run(const arguments *given) {
 const command bench_command = {
     .name = "bench",
     .summary = "Time a model, and show where its time goes",
-    .usage = "MODEL [options]",
+    .usage = "MODEL [-i FILE...] [options]",
     .description =
         "Inputs that have no file are generated. Without --runs or --time, it takes at\n"
         "least 20 runs and 1 second, and stops after 30 seconds. A profile or a trace\n"
@@ -250,5 +250,6 @@ const command bench_command = {
     .example = "mobilenet.tflite --threads 2 --runs 200 --threshold p99=15 --profile",
     .takes = TAKES_ALL,
     .options = options,
+    .operands_are_inputs = true,
     .run = run,
 };

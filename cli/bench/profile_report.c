@@ -126,7 +126,7 @@ static json_t *with_figures(json_t *object, const line *part, const report *made
   json_object_set_new(object, "calls", json_real(part->calls));
   json_object_set_new(object, "ms", json_real(part->milliseconds));
   json_object_set_new(object, "percent", json_real(percent_of(part, made)));
-  json_object_set_new(object, "macs", json_real(part->multiply_adds));
+  json_object_set_new(object, "multiply_adds", json_real(part->multiply_adds));
   json_object_set_new(object, "gmacs_per_second", json_real(gmacs_of(part)));
   return object;
 }

@@ -9,10 +9,11 @@
 #include "matching.h"
 #include "report.h"
 #include "saved.h"
+#include "session/audio.h"
 
 static struct {
   const char *reference, *page;
-  bool isolate, outputs_only, real_output;
+  bool isolate, outputs_only, real_output, keep_state;
   tolerances allowed;
 } asked = {.allowed = {NAN, NAN, NAN, NAN, NAN, .layer_steps = 1}};
 
@@ -25,6 +26,8 @@ static const option options[] = {
     {0, "outputs-only", NULL, "neither list nor judge the layers", .flag = &asked.outputs_only},
     {0, "real-output", NULL, "saved outputs hold real values, not the stored ones",
      .flag = &asked.real_output},
+    {0, "keep-state", NULL, "carry the models' state from each run to the next",
+     .flag = &asked.keep_state},
     {0, "max-error", "E", "fail if an output is off by more than E, in real values",
      .number = &asked.allowed.largest},
     {0, "max-rmse", "E", "fail if an output's RMSE is over E", .number = &asked.allowed.rmse},
@@ -118,8 +121,24 @@ static bool list_runs(job *work) {
   if (!assign_inputs(first_fed(work), inputs, !inputs.count, &work->sets)) return false;
   found->run_count = work->sets.count;
   if (work->kind != SAVED || work->files.run_count == work->sets.count) return true;
-  return fail("the inputs make %zu runs, but %zu are saved", work->sets.count,
-              work->files.run_count);
+  return fail("the inputs make %zu run%s, but %zu are saved; each input file needs its own -i",
+              work->sets.count, plural(work->sets.count), work->files.run_count);
+}
+
+static bool has_integer_output(const session *open) {
+  for (int i = 0; i < open->output_count; i++) {
+    if (is_integer_type(twite_tensor_type(twite_runner_output(open->runner, i)))) return true;
+  }
+  return false;
+}
+
+/* A tolerance that nothing is held against would always pass. */
+static bool check_tolerances(const comparison *of) {
+  if (!isnan(asked.allowed.steps) && !has_integer_output(&of->fused)) {
+    return fail("--max-steps needs an integer output; for these, use --max-error");
+  }
+  return isnan(asked.allowed.layer_sqnr) || of->layer_count ||
+         fail("--layer-sqnr needs layers, and here only outputs are compared");
 }
 
 static bool prepare(job *work) {
@@ -137,7 +156,17 @@ static bool prepare(job *work) {
   found->layers = allocate(tensor_count, sizeof *found->layers);
   if (!asked.outputs_only && (work->kind != SAVED || work->files.has_layers)) list_layers(found);
   work->layers = isolator_create(found, &work->lone);
-  return work->kind != TWO_MODELS || match_inputs(found, work->input_positions);
+  return check_tolerances(found) &&
+         (work->kind != TWO_MODELS || match_inputs(found, work->input_positions));
+}
+
+/* Only a dump has runs that are steps of one sequence. */
+static void start_run(job *work, size_t run) {
+  if (run == 0 || asked.keep_state || saved_continues_sequence(&work->files, run)) return;
+  twite_runner_reset(work->found.reference.open.runner);
+  twite_runner_reset(work->found.subject.open.runner);
+  twite_runner_reset(work->found.fused.runner);
+  isolator_reset(&work->layers);
 }
 
 static bool feed_sides(job *work, size_t run) {
@@ -145,13 +174,14 @@ static bool feed_sides(job *work, size_t run) {
   bool fed = uses_saved_inputs(work) ? saved_feed(&work->files, run, first)
                                      : feed_set(first, &work->sets, run, &work->given->reading);
   for (size_t s = 0; s < COUNT(others); s++) {
-    if (saved_starts_sequence(&work->files, run)) twite_runner_reset(others[s]->runner);
     for (int i = 0; fed && others[s] != first && i < first->input_count; i++) {
       array values = view_of(twite_runner_input(first->runner, work->input_positions[i]));
       fed = feed_converted(others[s], i, values);
     }
   }
-  if (saved_starts_sequence(&work->files, run)) isolator_reset(&work->layers);
+  if (fed && window_count(first) > 1) {
+    notice("the sound makes %zu windows, and only the first is compared", window_count(first));
+  }
   return fed;
 }
 
@@ -195,6 +225,7 @@ static void measure_run(job *work) {
 static bool compare_run(job *work, size_t run) {
   comparison *found = &work->found;
   progress_show("run", run, found->run_count);
+  start_run(work, run);
   bool done = feed_sides(work, run) && side_run(&found->subject) && session_run(&found->fused) &&
               find_expected(work, run) && isolate_layers(&work->layers, work->expected);
   if (done) measure_run(work);

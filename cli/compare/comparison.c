@@ -121,7 +121,11 @@ static void judge_output(output_row *row, const twite_tensor *tensor, const tole
       is_quantized(description_of(tensor)) ? twite_tensor_quantization(tensor)->scales[0] : 1;
   double steps = largest_steps(&row->total, tensor);
   if (isnan(steps)) steps = largest_error(real) / scale;
-  if (row->total.is_misshapen) {
+  bool is_limited = !(isnan(allowed->largest) && isnan(allowed->rmse) && isnan(allowed->steps) &&
+                      isnan(allowed->sqnr));
+  if (is_limited && !row->total.is_measured && type_bits(twite_tensor_type(tensor))) {
+    phrase_add(&row->failure, "has no reference to be held against");
+  } else if (row->total.is_misshapen) {
     phrase_add(&row->failure, "differs in its size");
   } else if (real->unmatched) {
     phrase_add(&row->failure, "has a NaN or an infinity on one side only");

@@ -151,8 +151,8 @@ static json_t *number_or_null(double value) {
 }
 
 static json_t *finding_json(const finding *of, const twite_tensor *tensor) {
-  static const char *const keys[FIGURE_COUNT] = {"largest_error", "rmse", "byte_rmse",
-                                                 "largest_steps", "sqnr"};
+  static const char *const keys[FIGURE_COUNT] = {"max_error", "rmse", "byte_rmse", "max_steps",
+                                                 "sqnr"};
   if (!of->is_measured) return json_null();
   json_t *object = json_object();
   for (int i = 0; i < FIGURE_COUNT; i++) {
@@ -170,14 +170,14 @@ static json_t *indexed_tensor(const twite_tensor *tensor) {
 
 static json_t *layer_json(const comparison *of, const layer_row *row) {
   const twite_tensor *tensor = side_tensor(&of->subject, row->tensor);
-  return json_pack("{si so so so so so so sb so so}", "operator_index", row->operator_index,
-                   "operator", json_text(operator_name(&of->subject, row->operator_index)),
-                   "tensor", indexed_tensor(tensor), "reference_tensor",
+  return json_pack("{si so so so so so so sb so so}", "node", row->operator_index, "operator",
+                   json_text(operator_name(&of->subject, row->operator_index)), "tensor",
+                   indexed_tensor(tensor), "reference_tensor",
                    indexed_tensor(side_tensor(&of->reference, row->counterpart)), "error",
                    finding_json(&row->total, tensor), "own_error", finding_json(&row->own, tensor),
-                   "least_sqnr", json_number(row->limit), "diverges", row->diverges, "seconds",
-                   number_or_null(subject_seconds(of, row)), "reference_seconds",
-                   number_or_null(reference_seconds(of, row)));
+                   "least_sqnr", json_number(row->limit), "diverges", row->diverges, "ms",
+                   number_or_null(1e3 * subject_seconds(of, row)), "reference_ms",
+                   number_or_null(1e3 * reference_seconds(of, row)));
 }
 
 static json_t *output_json(const comparison *of, int position) {

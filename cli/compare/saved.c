@@ -21,7 +21,7 @@ static bool list_files(saved *files, const session *open, text_list paths) {
     bool holds_the_rest = has_extension(paths.items[i], ".npz");
     do {
       int position = (int)(given % outputs);
-      add(files, (saved_tensor){.step = (long long)(given++ / outputs),
+      add(files, (saved_tensor){.sequence = (long long)(given++ / outputs),
                                 .tensor = output_tensor(open, position),
                                 .output = position,
                                 .path = format_text("%s", paths.items[i])});
@@ -91,13 +91,18 @@ static long long number_after(const char **text, const char *label) {
   return number;
 }
 
-/* MLTS's dump_S_seq_S[_order_P]_tensor_T, or run's P_NAME.npy. Other files are passed over. */
-static bool list_name(saved *files, const session *open, const char *folder, const char *name) {
-  const char *rest = name;
+static bool list_names(saved *files, const session *open, const char *folder, long long run);
+
+/* MLTS's dump_S_seq_S[_order_P]_tensor_T, or run's P_NAME.npy or its folder RUN_NAME of those.
+ * Other files are passed over. `run` is -1 outside such a folder. */
+static bool list_name(saved *files, const session *open, const char *path, long long run) {
+  const char *rest = base_name(path);
   saved_tensor item = {.output = (int)number_after(&rest, "")};
   if (item.output >= 0) {
-    if (*rest != '_' || !has_extension(name, ".npy") || has_extension(name, ".windows.npy"))
-      return true;
+    if (*rest != '_') return true;
+    if (is_folder(path)) return run >= 0 || list_names(files, open, path, item.output);
+    if (!has_extension(path, ".npy") || strstr(rest, ".windows.npy")) return true;
+    item.sequence = run;
     item.tensor = output_tensor(open, item.output);
   } else {
     item.sequence = number_after(&rest, "dump_");
@@ -108,23 +113,28 @@ static bool list_name(saved *files, const session *open, const char *folder, con
     files->has_layers = files->is_raw = true;
   }
   if (!twite_runner_tensor(open->runner, item.tensor)) {
-    return fail("%s/%s is of another model: %s has no such %s", folder, name, open->path,
+    return fail("%s is of another model: %s has no such %s", path, open->path,
                 item.output >= 0 ? "output" : "tensor");
   }
-  item.path = format_text("%s/%s", folder, name);
+  item.path = format_text("%s", path);
   add(files, item);
   return true;
 }
 
-static bool list_saved(saved *files, const session *open, const char *folder) {
-  char *index = format_text("%s/index.json", folder);
+static bool list_names(saved *files, const session *open, const char *folder, long long run) {
   path_list entries = {0};
-  bool done = access(index, F_OK) == 0 ? list_index(files, open, folder, index)
-                                       : list_folder(folder, &entries);
+  bool done = list_folder(folder, &entries);
   for (size_t i = 0; done && i < entries.count; i++) {
-    done = list_name(files, open, folder, base_name(entries.paths[i]));
+    done = list_name(files, open, entries.paths[i], run);
   }
   paths_free(&entries);
+  return done;
+}
+
+static bool list_saved(saved *files, const session *open, const char *folder) {
+  char *index = format_text("%s/index.json", folder);
+  bool done = access(index, F_OK) == 0 ? list_index(files, open, folder, index)
+                                       : list_names(files, open, folder, -1);
   free(index);
   return done && (files->count ||
                   fail("%s holds nothing that 'twite dump' or 'twite run -o' wrote", folder));
@@ -156,10 +166,10 @@ void saved_free(saved *files) {
   free(files->items);
 }
 
-bool saved_starts_sequence(const saved *files, size_t run) {
+bool saved_continues_sequence(const saved *files, size_t run) {
   for (size_t i = 1; i < files->count; i++) {
     const saved_tensor *item = &files->items[i];
-    if (item->run == run && item[-1].run != run) return item->sequence != item[-1].sequence;
+    if (item->run == run && item[-1].run != run) return item->sequence == item[-1].sequence;
   }
   return false;
 }

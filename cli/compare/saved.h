@@ -27,7 +27,7 @@ typedef struct saved {
 bool saved_list(saved *files, const session *open, text_list paths);
 void saved_free(saved *files);
 
-bool saved_starts_sequence(const saved *files, size_t run);
+bool saved_continues_sequence(const saved *files, size_t run);
 bool saved_feed(const saved *files, size_t run, session *open);
 /* After the session's run, whose shapes raw and text files take. `expected` is by tensor, and the
  * caller frees the data in it. */

@@ -117,13 +117,12 @@ static bool write_tensor(dump *d, const subgraph_run *run, int index, int node, 
 
   const twite_model *model = d->tried.open.model;
   int subgraph = run->event->subgraph;
-  json_t *entry =
-      json_pack("{ss so so si so* si ss so* so*}", "file", name.text, "sequence",
-                json_count(d->at.sequence), "step", json_count(d->at.step), "subgraph", subgraph,
-                "call", run->is_call ? json_count(d->calls) : NULL, "index", index, "role",
-                role_of(model, subgraph, index), "operator", node < 0 ? NULL : json_integer(node),
-                "operator_name",
-                node < 0 ? NULL : json_text(twite_model_operator_name(model, subgraph, node)));
+  json_t *entry = json_pack(
+      "{ss so so si so* si ss so* so*}", "file", name.text, "sequence", json_count(d->at.sequence),
+      "step", json_count(d->at.step), "subgraph", subgraph, "call",
+      run->is_call ? json_count(d->calls) : NULL, "index", index, "role",
+      role_of(model, subgraph, index), "node", node < 0 ? NULL : json_integer(node), "operator",
+      node < 0 ? NULL : json_text(twite_model_operator_name(model, subgraph, node)));
   json_object_update_new(entry, json_tensor(tensor));
   json_array_append_new(d->entries, entry);
   return written;

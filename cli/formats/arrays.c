@@ -22,14 +22,14 @@ file_format detect_format(const char *path, bytes file, size_t raw_size, const r
   if (is_npy(file)) return FORMAT_NPY;
   bool is_named_raw = has_extension(path, ".raw") || has_extension(path, ".bin");
   if (is_named_raw && file.size == raw_size) return FORMAT_RAW;
-  if (has_extension(path, ".txt") || has_extension(path, ".csv") || has_extension(path, ".tsv")) {
-    return FORMAT_TEXT;
-  }
+  bool is_named_text =
+      has_extension(path, ".txt") || has_extension(path, ".csv") || has_extension(path, ".tsv");
+  if (is_named_text && is_text(file)) return FORMAT_TEXT;
   if (is_npz(file)) return FORMAT_NPZ;
   if (is_picture(file)) return FORMAT_IMAGE;
   if (is_sound(file) || has_extension(path, ".mp3")) return FORMAT_SOUND;
   if (is_named_raw) return FORMAT_RAW;
-  if (file.size && is_text(file)) return FORMAT_TEXT;
+  if (is_named_text || (file.size && is_text(file))) return FORMAT_TEXT;
   return file.size == raw_size ? FORMAT_RAW : FORMAT_AUTO;
 }
 

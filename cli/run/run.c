@@ -79,6 +79,7 @@ static bool write_outputs(job *work, size_t set, const outcome *result) {
                      ? format_text("%s/%s", asked.directory, tag_of(work, set).text)
                      : format_text("%s", asked.directory);
   bool written = make_directory(folder);
+  hold_drafts(); /* so that a full disk leaves no mixture of two runs */
   for (int i = 0; written && i < result->count; i++) {
     const twite_tensor *output = twite_runner_output(work->open.runner, i);
     written =
@@ -86,7 +87,7 @@ static bool write_outputs(job *work, size_t set, const outcome *result) {
         (!result->stacks[i].data || write_output(folder, i, output, ".windows", result->stacks[i]));
   }
   free(folder);
-  return written;
+  return release_drafts(written);
 }
 
 static bool draw(const job *work, size_t set, const findings *found) {

@@ -7,8 +7,12 @@
 
 #define USUAL_RATE 16000
 #define MAX_SOUND_CHANNELS 64
+#define COARSEST_STEP (1.0 / 16)
 
+/* Bytes whose steps are too coarse for -1 to 1 were calibrated on features. */
 static bool takes_samples(array input) {
+  if (is_quantized(input) && type_bits(input.type) <= 8)
+    return input.quantization.scales[0] <= COARSEST_STEP;
   if (is_integer_type(input.type)) return input.quantization.count || input.type == TWITE_INT16;
   return is_number_type(input.type) && input.type != TWITE_BOOL && !is_complex_type(input.type);
 }

@@ -78,6 +78,7 @@ def test_names_of_folders(tmp_path, folders, flags):
     "text",
     [
         "7\n1\n",
+        "7.0\n1.00\n",
         "\ufeffyak \r\n\r\nSea Lion\r\n",
         "a,10.png 1\nb/../a 9.png 7",
         '\ufeffMy set\r\n"file";"label"\r\n"a,10.png";"Sea Lion"\r\n;\r\n"a 9.png";"yak";\r\n',

@@ -61,11 +61,12 @@ static size_t class_by_name(const json_t *index, const char *label) {
   return found ? (size_t)json_integer_value(found) : NO_CLASS;
 }
 
-/* "7", and in a folder's name also "07_sneaker". */
+/* "7" or "7.0", and in a folder's name also "07_sneaker". */
 static bool read_number(const dataset *set, const char *label, long *number) {
   char *end;
   *number = strtol(label, &end, 10);
-  bool ends = !*end || (set->by_folder && strchr("/_-. ", *end));
+  bool has_zero_fraction = *end == '.' && !end[1 + strspn(end + 1, "0")];
+  bool ends = !*end || has_zero_fraction || (set->by_folder && strchr("/_-. ", *end));
   return isdigit((unsigned char)*label) && ends && *number <= INT32_MAX;
 }
 

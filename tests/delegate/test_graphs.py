@@ -284,6 +284,30 @@ def test_a_composite_runs_its_decomposition(kernels):
     assert partitions(checked(m, kernels))[:2] == [[0], [2]]
 
 
+@beside_litert
+def test_a_decomposition_serves_callers_of_other_shapes_and_weights(kernels, capfd):
+    """It lists its inputs and outputs against the order of their tensors, unseen by a plugin."""
+    n = Network("float32")
+    x = n.start(3, 8)
+
+    def weights(*shape):
+        return n.constant("float32", n.rng.normal(0, 0.5, shape))
+
+    def body(graph, w, y):
+        graph.record.inputs.reverse()
+        product = apply(graph, "FULLY_CONNECTED", y, w, option=options("FullyConnectedOptions"))
+        return [apply(graph, "TANH", product), product]
+
+    callee = function(n, [weights(8, 8), x], body)
+    for w in (weights(8, 8), weights(5, 8), weights(2, 5)):
+        x, product = composite(n, callee, [x, w], [like(n, x, [3, w.shape[0]]) for _ in range(2)])
+    n.output(x, product)
+    ours = checked(n, kernels, delegate=load(logging_severity="info"))
+    assert "twite: takes 2 of a subgraph's 2 nodes" in capfd.readouterr().err
+    rows = n.values("float32", (7, 8))
+    assert_close(run(ours, rows), run(on_litert(n.build()), rows), 1e-4)
+
+
 def test_signatures():
     m = Model()
     x = m.input("float32", [2])

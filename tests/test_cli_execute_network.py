@@ -346,6 +346,7 @@ def test_a_missing_gpu_is_passed_over_only_for_another_backend():
         (["-s", "1,-3"], "takes shapes such as"),
         (["-r", "-1"], "--threshold-time takes a number"),
         (["-T", "gpu"], "takes one of parser"),
+        (["-I", 2**31], "from 1 to 2147483647"),
         (["--number-of-threads", 65], "from 0 to 64"),
         (["--serialize-to-armnn"], "cannot write an .armnn file"),
         (["--infer-output-shape", "--allow-expanded-dims"], "cannot be used together"),

@@ -33,7 +33,7 @@ static bool parse_flag(const option *self, const char *text) {
 }
 
 static bool parse_bounded(const option *self, const char *text) {
-  double high = self->high ? self->high : self->integer ? INT_MAX : INFINITY;
+  double high = self->high ? self->high : self->integer ? (double)INT_MAX : INFINITY;
   char *end;
   double value = self->integer ? (double)strtoll(text, &end, 10) : strtod(text, &end);
   if (end == text || *end || !isfinite(value) || value < self->low || value > high) {

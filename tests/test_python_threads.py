@@ -49,7 +49,7 @@ def in_a_fork(action):
 
 
 def wait_until_held(runner):
-    while not runner.shortcut.is_in_use() and runner.lock.acquire(blocking=False):
+    while runner.lock.acquire(blocking=False):
         runner.lock.release()
 
 
@@ -91,6 +91,28 @@ def test_ctrl_c_stops_a_long_run():
     signal.signal(signal.SIGINT, previous)
     assert interpreter._runner.error.as_exception(Exception).args[0].endswith("cancelled")
     assert run(interpreter, [5])[0] == 0
+
+
+def test_a_signal_handler_can_use_the_interpreter_that_it_interrupts():
+    interpreter, seen = on_twite(countdown()), []
+    run(interpreter, [1])
+    interpreter.set_deadline(60)
+    interpreter.set_tensor(0, [FOR_EVER])
+
+    def interrupt(returned):
+        wait_until_held(interpreter._runner)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        while not returned.wait(0.001):
+            interpreter.cancel()
+
+    previous = signal.signal(signal.SIGUSR1, lambda *_: seen.extend(interpreter.get_tensor(0)))
+    returned = threading.Event()
+    threading.Thread(target=interrupt, args=[returned], daemon=True).start()
+    with pytest.raises(twite.CancelledError):
+        interpreter.invoke()
+    returned.set()
+    signal.signal(signal.SIGUSR1, previous)
+    assert seen == [FOR_EVER]
 
 
 def negation():

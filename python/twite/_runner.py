@@ -8,7 +8,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._library import Error, StepReport, lib, own, run, text
 from ._network import Network
-from ._shortcut import Shortcut
 from ._storage import describe_storage
 from ._tensor import Memory, Tensor
 
@@ -34,19 +33,18 @@ class Step(NamedTuple):
 
 
 class Runner:
-    """Every use of the C runner happens under `lock`, or through `shortcut`.
-
-    That is open while a bare call is all that a run of the main subgraph needs. Whatever changes
-    this, or touches memory that a run can move, closes it first.
-    """
+    """Every use of the C runner but `cancel` happens under `lock`."""
 
     def __init__(self, network: Network) -> None:
         self.network, self.file = network, network.file
         self.lock = threading.RLock()
-        self.shortcut = Shortcut()
         self.error = Error()
         self._handle: int | None = None
         self._selected = -1
+        self._call: Callable[[], int]
+        # The subgraph whose run needs nothing but `_call`: it is selected and quick, and has no
+        # views and no new strings. For a small model, checking all that costs more than the run.
+        self._ready: int | None = None
         self._tensors: dict[tuple[int, int], Tensor] = {}
         # Strings that inputs held during the last run, which outputs may still point into.
         self._retired: dict[int, dict[int, list[bytes]]] = {}
@@ -56,8 +54,7 @@ class Runner:
         _runners.add(self)
 
     def _select(self, subgraph: int) -> int:
-        """The handle, for the caller's use alone."""
-        self.shortcut.close()
+        """Gives the handle."""
         if self._lost_in_fork:
             raise RuntimeError("Another thread was using this interpreter when the process forked")
         if self._handle is None:
@@ -67,10 +64,10 @@ class Runner:
                 raise self.error.as_exception(ValueError)
             self._release = own(self, lib.twite_runner_release, handle)
             arguments = ctypes.c_void_p(handle), ctypes.byref(self.error)
-            self.shortcut.call = functools.partial(run, *arguments)
+            self._call = functools.partial(run, *arguments)
             self._handle = handle
         if subgraph != self._selected:
-            self._selected = -1
+            self._selected, self._ready = -1, None
             if lib.twite_runner_select(self._handle, subgraph, self.error):
                 raise self.error.as_exception(RuntimeError)
             self._selected = subgraph
@@ -106,17 +103,13 @@ class Runner:
 
     def read(self, subgraph: int, index: int) -> NDArray[Any]:
         with self.lock:
-            tensor, was_open = self._tensor(subgraph, index), self.shortcut.close()
-            values = tensor.read()
-            if was_open:
-                self.shortcut.open()
-            return values
+            return self._tensor(subgraph, index).read()
 
     def write(self, subgraph: int, index: int, value: ArrayLike) -> None:
         with self.lock:
             tensor = self._tensor(subgraph, index)
             if tensor.type_name == "string":
-                self.shortcut.close()
+                self._ready = None
                 self._retired.setdefault(subgraph, {}).setdefault(index, tensor.strings)
             tensor.write(value)
 
@@ -129,7 +122,7 @@ class Runner:
 
     def view(self, index: int) -> NDArray[Any]:
         with self.lock:
-            self.shortcut.close()
+            self._ready = None
             tensor = self._tensor(0, index)
             if not tensor.is_plain:
                 raise ValueError(
@@ -159,7 +152,7 @@ class Runner:
         with self.lock:
             self.require_no_views(subgraph)
             tensor, handle = self._tensor(subgraph, index), self._select(subgraph)
-            size = lib.twite_tensor_bytes(tensor.handle)
+            size, self._ready = lib.twite_tensor_bytes(tensor.handle), None
             for each in self._tensors.values():
                 each.window = None
             if lib.twite_runner_resize(handle, tensor.handle, len(shape), dims, self.error):
@@ -174,6 +167,11 @@ class Runner:
                 raise self.error.as_exception(RuntimeError)
 
     def run(self, subgraph: int) -> None:
+        with self.lock:
+            if subgraph == self._ready:
+                if self._call():
+                    raise self.error.as_exception(RuntimeError)
+                return
         if subgraph not in self._may_be_long:
             self._may_be_long[subgraph] = self._looks_slow()
         if self._may_be_long[subgraph] and threading.current_thread() is threading.main_thread():
@@ -193,12 +191,11 @@ class Runner:
             self.require_no_views(subgraph)
             self._select(subgraph)
             start = time.perf_counter()
-            if self.shortcut.call():
+            if self._call():
                 raise self.error.as_exception(RuntimeError)
             self._retired.pop(subgraph, None)
             is_long = self._may_be_long[subgraph] = time.perf_counter() - start > _LONG_SECONDS
-            if subgraph == 0 and not is_long:
-                self.shortcut.open()
+            self._ready = None if is_long else subgraph
 
     def _run_aside(self, subgraph: int) -> None:
         failures: list[Exception] = []
@@ -219,7 +216,8 @@ class Runner:
                 thread.start()
             except RuntimeError:  # out of threads, or Python is exiting
                 work()
-            done.wait()
+            while not done.wait(0.1):  # a signal that comes just before a wait does not end it
+                pass
         except BaseException:
             abandoned.set()
             # A cancellation is lost on a run that has not quite started.
@@ -233,7 +231,6 @@ class Runner:
 
     def reset(self) -> None:
         with self.lock:
-            self.shortcut.close()
             lib.twite_runner_reset(self._handle)
 
     def cancel(self) -> None:
@@ -262,14 +259,13 @@ class Runner:
 
     def check_after_fork(self) -> None:
         """A runner that a vanished thread held may be half way through a change."""
-        if not self.shortcut.is_in_use() and self.lock.acquire(blocking=False):
+        if self.lock.acquire(blocking=False):
             self.lock.release()
             return
         if self._handle:
             self._release.detach()
         self.lock, self._lost_in_fork, self._tensors = threading.RLock(), True, {}
-        self._handle = None
-        self.shortcut.abandon()
+        self._handle = self._ready = None
 
 
 _runners: weakref.WeakSet[Runner] = weakref.WeakSet()

@@ -94,10 +94,15 @@ class Tensor:
             raise ValueError(text(error.message) + (hint if b"not kept" in error.message else ""))
         return address
 
+    def _array_at(self, address: int, shape: tuple[int, ...]) -> NDArray[Any]:
+        """It does not keep the memory alive, so it must not reach a user."""
+        size = math.prod(shape) * self.dtype.itemsize
+        return np.ndarray(shape, self.dtype, (ctypes.c_char * size).from_address(address))
+
     def read(self) -> NDArray[Any]:
-        if self.is_plain:
-            return np.array(Memory(self, self.address(), True, None))
         address, shape = self.address(), self.shape
+        if self.is_plain:
+            return self._array_at(address, shape).copy()
         count = math.prod(shape)
         if self.type_name == "string":
             strings = (String * count).from_address(address)
@@ -140,7 +145,7 @@ class Tensor:
             packed = shifted.sum(axis=1, dtype=np.uint8).tobytes()
             ctypes.memmove(address, packed, len(packed))
         else:
-            self.window = np.asarray(Memory(self, address, False, None))
+            self.window = self._array_at(address, array.shape)
             self.window[...] = array
 
     def _write_strings(self, address: int, array: NDArray[Any]) -> None:

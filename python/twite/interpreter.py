@@ -37,7 +37,7 @@ class OpResolverType(enum.Enum):
 
 
 class Interpreter:
-    """Runs one model. `invoke` releases the GIL, and calls from several threads take turns.
+    """Runs one model. `invoke` releases the GIL. Threads that share it share its tensors.
 
     The arguments are LiteRT's. Those that only tune its delegates are accepted and mean nothing
     here. Those that must be named are twite's own:
@@ -98,7 +98,6 @@ class Interpreter:
         source = os.fsdecode(model_path) if model_path else bytes(model_content or b"")
         self._file = ModelFile.open(source)
         self._runner = Runner(Network(self._file, settings))
-        self._shortcut = self._runner.shortcut
         self._compress_zero_points = experimental_compress_quantization_zero_points
 
     @property
@@ -165,18 +164,7 @@ class Interpreter:
         return lambda: self._runner.view(as_index(tensor_index))
 
     def invoke(self) -> None:
-        shortcut = self._shortcut
-        if not shortcut.is_open:
-            return self._runner.run(0)
-        try:
-            del shortcut.token
-        except AttributeError:
-            return self._runner.run(0)
-        try:
-            if shortcut.call():
-                raise self._runner.error.as_exception(RuntimeError)
-        finally:
-            shortcut.token = True
+        self._runner.run(0)
 
     def reset_all_variables(self) -> None:
         """Restores all state, resource variables included."""

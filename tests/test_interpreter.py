@@ -33,6 +33,10 @@ def two_signatures():
 def assert_same_details(ours, theirs):
     assert len(ours) == len(theirs)
     for got, wanted in zip(ours, theirs):
+        parameters = wanted["quantization_parameters"]
+        assert got["quantization_parameters"]["block_size"] == parameters["block_size"]
+        if not parameters["block_size"]:
+            del parameters["block_size"]
         np.testing.assert_equal(got, wanted)
         assert got["shape"].dtype == wanted["shape"].dtype
 
@@ -90,6 +94,7 @@ def test_signature_runners_match():
         (lambda i: i.set_tensor(99, np.zeros(1, np.float32)), ValueError),
         (lambda i: i.get_tensor(99), ValueError),
         (lambda i: i.get_tensor(0, 7), ValueError),
+        (lambda i: i.resize_tensor_input(0, [[1, 3]]), ValueError),
         (lambda i: i.resize_tensor_input(0, [1, 4], strict=True), RuntimeError),
         (lambda i: (i.resize_tensor_input(0, [1, 4]), i.allocate_tensors()), RuntimeError),
         (lambda i: i.get_signature_runner(), ValueError),
@@ -188,8 +193,15 @@ def test_descriptions_match_even_if_the_model_cannot_run(content, compress):
         for module in (twite, litert)
     )
     assert ours.experimental_compress_quantization_zero_points is compress
-    for query in ("get_tensor_details", "_get_ops_details", "_get_full_signature_list"):
+    assert_same_details(ours.get_tensor_details(), theirs.get_tensor_details())
+    for query in ("_get_ops_details", "_get_full_signature_list"):
         np.testing.assert_equal(getattr(ours, query)(), getattr(theirs, query)())
+
+
+def test_a_number_is_a_shape_of_one_dimension():
+    interpreter = on_twite(two_signatures())
+    interpreter.resize_tensor_input(0, 5)
+    assert interpreter.get_tensor(0).shape == (5,)
 
 
 @on_both_engines
@@ -312,8 +324,15 @@ def test_foreign_plugins_are_refused():
 
 
 @pytest.mark.parametrize("module", [litert, twite])
+@pytest.mark.parametrize("key", ["back-ends", "reduce-fp32-to-fp16", "number-of-threads"])
+def test_the_own_plugin_refuses_a_bad_option(module, key):
+    with pytest.raises(ValueError, match=f"(?s)Failed to load delegate.*{key}"):
+        module.load_delegate(twite.delegate_path(), {key: "some"})
+
+
+@pytest.mark.parametrize("module", [litert, twite])
 def test_the_own_plugin_serves_either_interpreter(module):
-    plugin = module.load_delegate(twite.delegate_path(), {"backends": "CpuRef"})
+    plugin = module.load_delegate(twite.delegate_path(), {"backends": "EthosNAcc,CpuRef"})
     m = Model()
     apply(m, "NEG", m.input("float32", [2]))
     interpreter = module.Interpreter(model_content=m.build(), experimental_delegates=[plugin])

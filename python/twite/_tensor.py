@@ -39,6 +39,16 @@ class Memory:
         }
 
 
+class QuantizationParameters(dict[str, Any]):
+    """Only recent LiteRT has "block_size". Programs from before it count on three items, so it is
+    listed for a blockwise tensor alone, and otherwise reads as 0."""
+
+    def __missing__(self, key: str) -> int:
+        if key != "block_size":
+            raise KeyError(key)
+        return 0
+
+
 class Tensor:
     """A handle, valid while its runner or model lives."""
 
@@ -76,12 +86,11 @@ class Tensor:
             "shape_signature": np.array(self.shape_signature, np.int32),
             "dtype": self.kind,
             "quantization": (scales[0], zero_points[0]) if len(scales) == 1 else (0.0, 0),
-            "quantization_parameters": {
-                "scales": np.array(scales, np.float32),
-                "zero_points": np.array(zero_points, np.int32),
-                "quantized_dimension": quantization.axis,
-                "block_size": 0,
-            },
+            "quantization_parameters": QuantizationParameters(
+                scales=np.array(scales, np.float32),
+                zero_points=np.array(zero_points, np.int32),
+                quantized_dimension=quantization.axis,
+            ),
             "sparsity_parameters": {},
         }
 
@@ -97,7 +106,8 @@ class Tensor:
     def _array_at(self, address: int, shape: tuple[int, ...]) -> NDArray[Any]:
         """It does not keep the memory alive, so it must not reach a user."""
         size = math.prod(shape) * self.dtype.itemsize
-        return np.ndarray(shape, self.dtype, (ctypes.c_char * size).from_address(address))
+        buffer: Any = (ctypes.c_char * size).from_address(address)
+        return np.ndarray(shape, self.dtype, buffer)
 
     def read(self) -> NDArray[Any]:
         address, shape = self.address(), self.shape

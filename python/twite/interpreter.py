@@ -134,7 +134,7 @@ class Interpreter:
         self, input_index: int, tensor_size: ArrayLike, strict: bool = False
     ) -> None:
         """With `strict`, only dimensions that the model leaves open may change."""
-        if np.ndim(tensor_size) != 1:
+        if np.ndim(tensor_size) > 1:
             raise ValueError(f"Shape should be 1D instead of {np.ndim(tensor_size)}.")
         shape, index = [int(extent) for extent in np.ravel(tensor_size)], as_index(input_index)
         if strict:

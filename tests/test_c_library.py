@@ -52,13 +52,13 @@ def test_the_example_agrees_with_litert():
     picture = np.array(Image.open(ROOT / "examples/t_shirt.png").resize((28, 28)))
     program = BUILD / "examples/classify_tflite"
     printed = subprocess.check_output([program, DEMO], input=picture.tobytes())
-    litert = on_litert(DEMO.read_bytes())
+    litert = on_litert(DEMO.read_bytes(), "xnnpack")
     litert.allocate_tensors()
     litert.set_tensor(0, (picture - np.int16(128)).astype(np.int8).reshape(1, 28, 28, 1))
     litert.invoke()
     expected = litert.get_tensor(litert.get_output_details()[0]["index"])[0] + np.int16(128)
     found = [int(line.split()[1]) for line in printed.splitlines()]
-    np.testing.assert_allclose(found, expected, atol=16)
+    np.testing.assert_allclose(found, expected, atol=1)
     failed = subprocess.run([program, __file__], capture_output=True, text=True)
     assert failed.returncode == 1 and "not a TensorFlow Lite model" in failed.stderr
 

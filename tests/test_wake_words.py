@@ -1,16 +1,23 @@
 """Two packages that others wrote, on twite's libtensorflowlite_c.so and on the one they ship."""
 
+import ctypes
+import platform
 import shutil
 
 import numpy as np
 import pytest
 
+from support.engines import on_litert
+
 wake_words = pytest.importorskip("wake_words", reason="needs the two packages")
 pytestmark = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="needs espeak-ng")
 
-# The quantized models carry each layer's rounding from frame to frame, so LiteRT's own reference
-# kernels are up to 27 steps of 256 from the shipped library's.
-TOLERANCES = {"pymicro-wakeword": 27 / 256, "pyopen-wakeword": 1e-3}
+QUANTIZED, FLOAT = wake_words.PACKAGES
+QUANTIZED_WORDS = ["alexa", "okay_nabu", "hey_mycroft"]
+
+
+def say(word):
+    return wake_words.speak(word.replace("_", " "))
 
 
 def listen(package, word, library, clips):
@@ -21,20 +28,53 @@ def listen(package, word, library, clips):
 
 @pytest.mark.parametrize(
     ("package", "word"),
-    [
-        ("pymicro-wakeword", "alexa"),
-        ("pymicro-wakeword", "okay_nabu"),
-        ("pymicro-wakeword", "hey_mycroft"),
-        ("pyopen-wakeword", "alexa"),
-        ("pyopen-wakeword", "hey_jarvis"),
-    ],
+    [*((QUANTIZED, word) for word in QUANTIZED_WORDS), (FLOAT, "alexa"), (FLOAT, "hey_jarvis")],
 )
-def test_it_hears_its_word_and_no_other_with_the_same_scores(package, word):
-    clips = [wake_words.speak(text) for text in (word.replace("_", " "), wake_words.OTHER_SPEECH)]
+def test_it_hears_its_word_and_no_other_on_both_libraries(package, word):
+    clips = [say(word), wake_words.speak(wake_words.OTHER_SPEECH)]
     (expected, _), (found, threshold) = (
         wake_words.in_fresh_process(listen, package, word, library, clips)
         for library in (None, wake_words.LIBRARY)
     )
-    assert max(found[0]) > threshold > 10 * max(found[1])
-    for ours, theirs in zip(found, expected):
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=TOLERANCES[package])
+    for heard, other in (expected, found):
+        assert max(heard) > threshold > 10 * max(other)
+    if package == FLOAT:
+        np.testing.assert_allclose(np.hstack(found), np.hstack(expected), rtol=0, atol=1e-3)
+
+
+def eavesdrop(word, library, clip):
+    """The model, and the bytes that pymicro-wakeword writes to it and reads from it."""
+    listener = wake_words.Listener(QUANTIZED, word, library)
+
+    def record(name):
+        copy, copied = getattr(listener.model.lib, name), []
+
+        def recorded(tensor, buffer, size):
+            assert copy(tensor, buffer, size) == 0
+            copied.append(ctypes.string_at(buffer, size))
+
+        setattr(listener.model.lib, name, recorded)
+        return copied
+
+    written, read = record("TfLiteTensorCopyFromBuffer"), record("TfLiteTensorCopyToBuffer")
+    list(listener.scores(clip))
+    return listener.model.tflite_model.read_bytes(), written, read
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="LiteRT rounds otherwise elsewhere")
+@pytest.mark.parametrize("word", QUANTIZED_WORDS)
+@pytest.mark.parametrize(
+    ("library", "kernels"), [(wake_words.LIBRARY, "xnnpack"), (None, "plain")], ids=["twite", "own"]
+)
+def test_each_library_gives_exactly_the_quantized_scores_of_litert(word, library, kernels):
+    """So the two differ only as LiteRT does with XNNPACK, its default, and without."""
+    content, written, read = wake_words.in_fresh_process(eavesdrop, word, library, say(word))
+    litert = on_litert(content, kernels)
+    litert.allocate_tensors()
+    (source,), (result,) = litert.get_input_details(), litert.get_output_details()
+    expected = []
+    for frame in written:
+        litert.set_tensor(source["index"], np.ndarray(source["shape"], source["dtype"], frame))
+        litert.invoke()
+        expected.append(litert.get_tensor(result["index"]).tobytes())
+    assert read == expected and len(set(read)) > 2

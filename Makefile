@@ -58,18 +58,23 @@ test-sanitize: build-everything
 	$(CTEST) build/sanitize
 	TWITE_COMMAND=build/sanitize/twite $(PYTEST) tests/test_cli*.py
 
-lint: style-tools configure-everything
-	@$(INSTALL) clang-tidy
+lint: style-tools build-tools
+	@$(INSTALL) clang clang-tidy libcmocka-dev libsimde-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 	@echo clang-format --dry-run; clang-format --dry-run --Werror $(C_FILES)
 	$(TOOLS)/ruff format --check $(FOLDERS)
 	$(TOOLS)/ruff check $(FOLDERS)
 	@echo mypy; $(TOOLS)/mypy $(TYPED_FILES)
-	run-clang-tidy -p build -quiet -j $(JOBS) >build/clang-tidy.log 2>&1 || \
-	  { grep -A2 'error: ' build/clang-tidy.log; echo 'More is in build/clang-tidy.log'; exit 1; }
+	CC=clang cmake -S . -B build/lint $(EVERYTHING) -DTWITE_FUZZERS=ON
+	CC=clang cmake -S . -B build/lint/arm -DCMAKE_SYSTEM_NAME=Linux \
+	  -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER_TARGET=aarch64-linux-gnu
+	@echo clang-tidy; $(TOOLS)/python scripts/tidy.py --jobs $(JOBS) \
+	  --builds build/lint build/lint/arm -- $(filter %.c,$(C_FILES))
 
 bench: all $(VENV)/bench-installed $(if $(filter build/zoo%,$(BENCH_MODELS)),build/zoo)
 	$(PYTHON_ON_BUILD) bench/compare.py $(BENCH_MODELS) $(if $(THREADS),--threads $(THREADS)) \
 	  $(if $(MODELS)$(THREADS),,--page docs/performance.md)
+	$(if $(MODELS)$(THREADS),,$(PYTHON_ON_BUILD) bench/levels.py build/zoo/*.tflite \
+	  --page docs/performance.md)
 
 format: style-tools
 	@echo clang-format -i; clang-format -i $(C_FILES)

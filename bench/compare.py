@@ -11,6 +11,7 @@ from pathlib import Path
 
 import chart
 import machine
+import pages
 import report
 import scaling
 from engines import LITERT
@@ -75,8 +76,7 @@ def main() -> int:
     if args.page:
         picture = args.page.with_suffix(".svg")
         figures["chart"] = f"![Speed against LiteRT and OpenVINO, by model]({picture.name})"
-        page = report.with_figures(args.page.read_text(encoding="utf-8"), figures)
-        args.page.write_text(page, encoding="utf-8")
+        pages.update_page(args.page, figures)
         picture.write_text(chart.draw(races), encoding="utf-8")
 
     excessive = [growth for growth in growths if not growth.in_proportion]

@@ -36,10 +36,15 @@ def noise(shape: Shape, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def open_interpreter(
-    engine: str, model: Path, threads: int = 1, shape: Shape = (), fill: Filler = noise
+    engine: str,
+    model: Path,
+    threads: int = 1,
+    shape: Shape = (),
+    fill: Filler = noise,
+    **options: Any,
 ) -> Any:
     """twite's or LiteRT's `Interpreter`, ready to run. `shape` resizes the first input."""
-    interpreter = INTERPRETERS[engine](model_path=str(model), num_threads=threads)
+    interpreter = INTERPRETERS[engine](model_path=str(model), num_threads=threads, **options)
     if shape:
         interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], shape)
     interpreter.allocate_tensors()

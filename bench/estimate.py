@@ -1,7 +1,7 @@
 """Checks the inner loops of each tuned level for spills, and estimates their speed with llvm-mca.
 
-Prints a table for docs/performance.md, and fails if a loop spills, or if a product is too slow on
-every core that is tried.
+The table is printed, or with --page it replaces that of a page. The exit status is 1 if a loop
+spills, or if a product is too slow on every core that is tried.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sys
 from itertools import product
 from pathlib import Path
 
+import pages
 from loops import JUMP, Loop, kernel_loops
 
 # For each level, its architecture and some cores that have it.
@@ -61,36 +62,39 @@ def spills_of(name: str, loop: Loop) -> int:
     return loop.spills if name.startswith("product") else loop.spilled_sums
 
 
-def check(mca: str, level: str, name: str, loops: list[Loop]) -> bool:
-    """Prints the kernel's row."""
+def check(mca: str, level: str, name: str, loops: list[Loop]) -> tuple[pages.Row, bool]:
+    """The kernel's row, and whether it passes."""
     architecture, *cores = CORES[level]
     loop = main_loop(name, loops)
     shares = [share_of_limit(mca, architecture, core, loop) for core in cores if loop.is_straight]
     spills = sum(spills_of(name, each) for each in loops)
     estimates = ", ".join(f"{core} {share:.0%}" for core, share in zip(cores, shares))
-    cells = level, name.replace("_", " "), len(loops), spills, estimates
-    print("|", " | ".join(map(str, cells)), "|")
-    return not spills and (name.startswith("depthwise") or max(shares) >= LEAST_SHARE)
+    row = level, name.replace("_", " "), estimates, str(len(loops)), str(spills)
+    return row, not spills and (name.startswith("depthwise") or max(shares) >= LEAST_SHARE)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("builds", nargs="+", type=Path, help="CMake build folders")
     parser.add_argument("--llvm", default="", help="the suffix of LLVM's tools, such as -19")
-    arguments = parser.parse_args()
-    mca, objdump = "llvm-mca" + arguments.llvm, "llvm-objdump" + arguments.llvm
-    print("| Level | Kernel | Inner loops | Spills | Main loop's share of the limit |")
-    print("|---|---|--:|--:|---|")
-    verdicts = {
-        f"{level} {name}": check(mca, level, name, loops)
-        for build, level, body in product(arguments.builds, CORES, ["product", "depthwise"])
+    parser.add_argument("--page", type=Path)
+    args = parser.parse_args()
+    mca, objdump = "llvm-mca" + args.llvm, "llvm-objdump" + args.llvm
+    checks = [
+        check(mca, level, name, loops)
+        for build, level, body in product(args.builds, CORES, ["product", "depthwise"])
         for compiled in build.glob(f"src/CMakeFiles/twite_{level}.dir/kernels/bodies/{body}.c.o")
         for name, loops in sorted(kernel_loops(objdump, compiled).items())
-    }
-    failed = [kernel for kernel, passed in verdicts.items() if not passed]
-    if failed or not verdicts:
+    ]
+    head = "Level", "Kernel", "Share of the limit", "Inner loops", "Spills"
+    table = pages.table(head, [row for row, _ in checks], text_columns=3)
+    print(table)
+    if args.page:
+        pages.update_page(args.page, {"estimates": table})
+    failed = [" ".join(row[:2]) for row, passed in checks if not passed]
+    if failed or not checks:
         print("Failed:", ", ".join(failed) or "no kernel was found", file=sys.stderr)
-    return int(bool(failed or not verdicts))
+    return int(bool(failed or not checks))
 
 
 if __name__ == "__main__":

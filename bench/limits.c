@@ -53,10 +53,32 @@ LOOP(ANY, portable_bytes, uint16_t, 16, PORTABLE)
                    : "+x"(sum), "=&x"(product) \
                    : "x"(a), "x"(b))
 
+#define SSE_PAIRS \
+  vector product = a; \
+  __asm__ volatile("pmaddwd %2, %1\n\tpaddd %1, %0" : "+x"(sum), "+x"(product) : "x"(b))
+#define VEX_QUADS __asm__ volatile("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b))
+
+LOOP(ANY, sse_bytes, int32_t, 16, SSE_PAIRS)
+LOOP(AVX2, avxvnni_bytes, int32_t, 32, VEX_QUADS)
 LOOP(AVX2, avx2_floats, float, 32, FUSED("vfmadd231ps"))
 LOOP(AVX2, avx2_bytes, int32_t, 32, PAIRS)
 LOOP(AVX512, avx512_floats, float, 64, FUSED("vfmadd231ps"))
 LOOP(AVX512, avx512_bytes, int32_t, 64, FUSED("vpdpbusd"))
+#elif defined(__aarch64__)
+#define FUSED(code) \
+  __asm__ volatile(".arch armv8.2-a+dotprod+i8mm\n\t" code : "+w"(sum) : "w"(a), "w"(b))
+/* Two products of bytes can share 16 bits before they are widened. */
+#define BYTES \
+  vector products; \
+  __asm__ volatile( \
+      "smull %1.8h, %2.8b, %3.8b\n\tsmlal2 %1.8h, %2.16b, %3.16b\n\tsadalp %0.4s, %1.8h" \
+      : "+w"(sum), "=&w"(products) \
+      : "w"(a), "w"(b))
+
+LOOP(ANY, neon_floats, float, 16, FUSED("fmla %0.4s, %1.4s, %2.4s"))
+LOOP(ANY, neon_bytes, int32_t, 16, BYTES)
+LOOP(ANY, dotprod_bytes, int32_t, 16, FUSED("sdot %0.4s, %1.16b, %2.16b"))
+LOOP(ANY, i8mm_bytes, int32_t, 16, FUSED("smmla %0.4s, %1.16b, %2.16b"))
 #endif
 
 typedef struct loop {
@@ -70,9 +92,15 @@ static const struct {
 } levels[] = {
     {"c", {portable_floats, 4}, {portable_bytes, 8}},
 #if defined(__x86_64__)
+    {"sse4.1", {portable_floats, 4}, {sse_bytes, 8}},
     {"avx2", {avx2_floats, 8}, {avx2_bytes, 16}},
+    {"avxvnni", {avx2_floats, 8}, {avxvnni_bytes, 32}},
     {"avx512", {avx512_floats, 16}, {avx512_bytes, 64}},
     {"avx512vbmi", {avx512_floats, 16}, {avx512_bytes, 64}},
+#elif defined(__aarch64__)
+    {"neon", {neon_floats, 4}, {neon_bytes, 16}},
+    {"dotprod", {neon_floats, 4}, {dotprod_bytes, 16}},
+    {"i8mm", {neon_floats, 4}, {i8mm_bytes, 32}},
 #endif
 };
 

@@ -5,8 +5,8 @@ import platform
 import re
 import subprocess
 import tempfile
+from ctypes import c_char_p
 from importlib.metadata import version
-from itertools import count, takewhile
 from pathlib import Path
 
 import twite
@@ -15,9 +15,11 @@ from twite._library import lib
 
 def level() -> str:
     """The instruction-set level in use: the CPU's best, unless TWITE_ISA caps it."""
-    names: list[str] = [n.decode() for n in takewhile(bool, map(lib.twite_inspect_isa, count()))]
-    cap = os.environ.get("TWITE_ISA", "")
-    return cap if cap in names else names[-1]
+    lib.twite_inspect_default_isa.restype = c_char_p
+    name: bytes | None = lib.twite_inspect_default_isa(None)
+    if not name:
+        raise ValueError("TWITE_ISA names no level")
+    return name.decode()
 
 
 def core_count() -> int:

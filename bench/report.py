@@ -1,34 +1,17 @@
-"""The figures as Markdown, and their place in the manual's page."""
+"""The figures of a comparison, as Markdown."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from statistics import geometric_mean
 
 import machine
 from engines import PEERS, TWITE
 from footprint import Footprint
 from limits import Limits
+from pages import Row, table
 from scaling import Growth
 from speed import Race, ratios
 
-Row = Sequence[str]
 PAGE_MEBIBYTES = 4 / 1024  # the least growth of the resident set that can be seen
-
-
-def table(head: Row, rows: Iterable[Row], text_columns: int = 1) -> str:
-    """Padded, so that it reads well in a terminal too."""
-    cells = [head, *rows]
-    widths = [max(3, *map(len, column)) for column in zip(*cells)]
-    rule = ["-" * w if i < text_columns else "-" * (w - 1) + ":" for i, w in enumerate(widths)]
-
-    def line(row: Row) -> str:
-        padded = (
-            cell.ljust(width) if i < text_columns else cell.rjust(width)
-            for i, (cell, width) in enumerate(zip(row, widths))
-        )
-        return f"| {' | '.join(padded)} |"
-
-    return "\n".join(map(line, [head, rule, *cells[1:]]))
 
 
 def amount(value: float) -> str:
@@ -108,13 +91,3 @@ def scaling_table(growths: Sequence[Growth]) -> str:
         return growth.model, growth.change, f"{growth.time:.1f}x", f"{growth.memory:.1f}x", verdict
 
     return table(("Model", "Input", "Time", "Memory", "In proportion"), map(row, growths), 2)
-
-
-def with_figures(page: str, figures: Mapping[str, str]) -> str:
-    """Replaces what lies between `<!-- bench NAME -->` and `<!-- end -->` for each name."""
-    for name, text in figures.items():
-        found = re.search(rf"<!-- bench {name} -->\n((?:(?!<!--).)*)<!-- end -->", page, re.DOTALL)
-        if not found:
-            raise ValueError(f"the page lacks <!-- bench {name} --> or its <!-- end -->")
-        page = f"{page[: found.start(1)]}\n{text}\n\n{page[found.end(1) :]}"
-    return page

@@ -15,7 +15,8 @@ test-cross: build-everything build-aarch64 build-armv7
 
 estimate: build-everything build-aarch64
 	@$(INSTALL) llvm-$(LLVM_VERSION)
-	$(TOOLS)/python bench/estimate.py --llvm=-$(LLVM_VERSION) build build/aarch64
+	$(TOOLS)/python bench/estimate.py --llvm=-$(LLVM_VERSION) build build/aarch64 \
+	  $(if $(PAGE),--page $(PAGE))
 
 build-aarch64: build-tools
 	@$(INSTALL) gcc-aarch64-linux-gnu libc6-dev-arm64-cross

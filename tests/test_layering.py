@@ -22,6 +22,9 @@ USES = {
     "src/backends/opencl": ["src/backends"],
     "src/runtime": ["src/import", "src/passes", "src/backends", *PUBLIC],
     "cli": PUBLIC,
+    "compat": ["twite.h"],
+    "compat/c_api": ["compat"],
+    "compat/delegate": ["compat", "src/runtime"],
 }
 
 
@@ -36,13 +39,14 @@ def layer_of(path):
 
 
 def test_includes_follow_the_layers():
-    sources = [path for top in ("src", "cli") for path in (ROOT / top).rglob("*.[ch]")]
+    sources = [path for top in ("src", "cli", "compat") for path in (ROOT / top).rglob("*.[ch]")]
     assert sources
     for source in sources:
         for name in re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE):
             if name in FROM_THE_BUILD:
                 continue
             top = ROOT / source.relative_to(ROOT).parts[0]
-            places = (folder / name for folder in (source.parent, top, ROOT / "include"))
+            folders = source.parent, top, top / "include", ROOT / "include", ROOT / "src"
+            places = (folder / name for folder in folders)
             header = next(filter(Path.exists, places)).resolve()
             assert layer_of(header) in allowed(layer_of(source)), f"{source} includes {name}"

@@ -45,6 +45,11 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$" AND CMAKE_SIZEOF
   if(TWITE_COMPILES_I8MM)
     add_kernel_level(i8mm arm/i8mm.h kernels/bodies/product.c ${neon} ${dotprod}+i8mm)
   endif()
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|aarch64)" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  # 32-bit NEON flushes denormals, as runs do anyway, but for that gcc counts it as unsafe. The later
+  # flags take back all else that the first allows.
+  target_compile_options(twite_c PRIVATE -funsafe-math-optimizations -fno-associative-math
+    -fno-reciprocal-math -fsigned-zeros -ftrapping-math -fno-schedule-insns)
 endif()
 
 set_property(SOURCE base/cpu.c APPEND PROPERTY COMPILE_DEFINITIONS "TW_BUILT_LEVELS=${built_levels}")

@@ -8,7 +8,6 @@ add_library(kernel_checks OBJECT EXCLUDE_FROM_ALL ${checks})
 target_include_directories(kernel_checks PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(kernel_checks PUBLIC twite_static m)
 target_compile_options(kernel_checks PRIVATE -fno-strict-aliasing -O1)
-set_target_properties(kernel_checks PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_executable(check_kernels EXCLUDE_FROM_ALL)
 target_link_libraries(check_kernels PRIVATE kernel_checks)
 
@@ -33,8 +32,7 @@ foreach(library ${emulated} simde_cpu)
   target_include_directories(${library} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${library} PRIVATE TW_SIMDE)
-  target_compile_options(${library} PRIVATE -Og -fno-strict-aliasing -Wno-psabi -Wno-maybe-uninitialized)
-  set_target_properties(${library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_options(${library} PRIVATE -Og -fno-strict-aliasing -Wno-psabi $<$<C_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endforeach()
 
 add_executable(simde_check_kernels EXCLUDE_FROM_ALL)

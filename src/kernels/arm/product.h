@@ -20,32 +20,31 @@
 #define MOST_FLOAT16_UNITS 128
 
 /* `code` ends with the register whose lane it takes, of the class `registers`. */
-#define LANE_CASE(n, code, registers) \
-  case n: \
-    __asm__ volatile(code "[" #n "]" : "+w"(sum) : "w"(column), registers(row)); \
-    break;
+#define AT_LANE(n, code, registers) \
+  if (lane == (n)) __asm__ volatile(code "[" #n "]" : "+w"(sum) : "w"(column), registers(row))
+#define AT_FOUR_LANES(a, b, c, d, ...) \
+  AT_LANE(a, __VA_ARGS__); \
+  AT_LANE(b, __VA_ARGS__); \
+  AT_LANE(c, __VA_ARGS__); \
+  AT_LANE(d, __VA_ARGS__)
 #define BY_WORD(code) \
-  switch (lane) { \
-    LANE_CASE(0, code, "w") \
-    LANE_CASE(1, code, "w") LANE_CASE(2, code, "w") LANE_CASE(3, code, "w") \
-  }
+  do { \
+    AT_FOUR_LANES(0, 1, 2, 3, code, "w"); \
+  } while (0)
 #define BY_HALF(code) \
-  switch (lane) { \
-    LANE_CASE(0, code, "x") \
-    LANE_CASE(1, code, "x") \
-    LANE_CASE(2, code, "x") \
-    LANE_CASE(3, code, "x") LANE_CASE(4, code, "x") LANE_CASE(5, code, "x") \
-        LANE_CASE(6, code, "x") LANE_CASE(7, code, "x") \
-  }
+  do { \
+    AT_FOUR_LANES(0, 1, 2, 3, code, "x"); \
+    AT_FOUR_LANES(4, 5, 6, 7, code, "x"); \
+  } while (0)
 
 /* Pairs take the low or the `high` four of `column`'s eight weights. */
 INLINE vi add_by_lane(tw_operands kind, vi sum, vi column, bool high, vi row, int lane) {
-  if (kind == TW_FLOATS) BY_WORD("fmla %0.4s, %1.4s, %2.s")
-  if (kind == TW_PAIRS && !high) BY_HALF("smlal %0.4s, %1.4h, %2.h")
-  if (kind == TW_PAIRS && high) BY_HALF("smlal2 %0.4s, %1.8h, %2.h")
+  if (kind == TW_FLOATS) BY_WORD("fmla %0.4s, %1.4s, %2.s");
+  if (kind == TW_PAIRS && !high) BY_HALF("smlal %0.4s, %1.4h, %2.h");
+  if (kind == TW_PAIRS && high) BY_HALF("smlal2 %0.4s, %1.8h, %2.h");
 #if HAS_QUADS
-  if (kind == TW_QUADS) BY_WORD("sdot %0.4s, %1.16b, %2.4b")
-  if (kind == TW_FLOAT16S) BY_HALF("fmla %0.8h, %1.8h, %2.h")
+  if (kind == TW_QUADS) BY_WORD("sdot %0.4s, %1.16b, %2.4b");
+  if (kind == TW_FLOAT16S) BY_HALF("fmla %0.8h, %1.8h, %2.h");
 #endif
   return sum;
 }

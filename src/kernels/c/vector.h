@@ -22,6 +22,17 @@
 typedef int16_t vh __attribute__((vector_size(16)));
 typedef uint32_t words __attribute__((vector_size(16)));
 
+/* Has a sum worked out before the next. With 16 registers, gcc would otherwise make all of a tile's
+ * products first, and spill. */
+INLINE vi in_order(vi sum) {
+#if defined(__SSE2__)
+  __asm__ volatile("" : "+x"(sum));
+#elif defined(__arm__) && defined(__ARM_NEON)
+  __asm__ volatile("" : "+w"(sum));
+#endif
+  return sum;
+}
+
 /* a * b + c, with one rounding or two. Quantized kernels must not use it. */
 INLINE vf vf_fma(vf a, vf b, vf c) { return a * b + c; }
 
@@ -42,7 +53,7 @@ INLINE vf vf_min(vf a, vf b) { return vf_select(a < b, a, b); }
 INLINE vf vf_max(vf a, vf b) { return vf_select(a > b, a, b); }
 INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
   vi low = ((vi)((words)a << 16) >> 16) * ((vi)((words)b << 16) >> 16);
-  return (vi)((words)sum + (words)low + (words)((a >> 16) * (b >> 16)));
+  return in_order((vi)((words)sum + (words)low + (words)((a >> 16) * (b >> 16))));
 }
 #endif
 
@@ -72,13 +83,7 @@ INLINE float vf_largest(vf x) {
 }
 
 /* `vf_fma` on floats that are kept by their bits. */
-INLINE vi vi_dot_floats(vi sum, vi a, vi b) {
-  sum = (vi)vf_fma((vf)a, (vf)b, (vf)sum);
-#if defined(__SSE2__)
-  __asm__ volatile("" : "+x"(sum)); /* or all products are made first, and the sums spilled */
-#endif
-  return sum;
-}
+INLINE vi vi_dot_floats(vi sum, vi a, vi b) { return in_order((vi)vf_fma((vf)a, (vf)b, (vf)sum)); }
 
 /* 2 * LANES signed bytes, as pairs. */
 INLINE vi vi_load_narrow_pairs(const void *from) {

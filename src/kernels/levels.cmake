@@ -52,4 +52,4 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|aarch64)" AND CMAKE_C_COMPILER_ID S
     -fno-reciprocal-math -fsigned-zeros -ftrapping-math -fno-schedule-insns)
 endif()
 
-set_property(SOURCE base/cpu.c APPEND PROPERTY COMPILE_DEFINITIONS "TW_BUILT_LEVELS=${built_levels}")
+set_property(SOURCE base/cpu.c APPEND PROPERTY COMPILE_DEFINITIONS "TW_BUILT_LEVELS=(${built_levels})")

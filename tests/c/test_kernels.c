@@ -255,9 +255,11 @@ int main(int count, char **arguments) {
     if (option == 'l') only_level = optarg;
     if (option == 'e') trial_step = TW_MAX(strtoul(optarg, NULL, 10), 1);
   }
-  signal(SIGSEGV, end_with_failure);
-  signal(SIGBUS, end_with_failure);
-  signal(SIGILL, end_with_failure);
+  /* A kernel that faults holds none of libc's locks, so the handler may print. */
+  const struct sigaction on_fault = {.sa_handler = end_with_failure};
+  sigaction(SIGSEGV, &on_fault, NULL);
+  sigaction(SIGBUS, &on_fault, NULL);
+  sigaction(SIGILL, &on_fault, NULL);
   tw_flush_denormals(); /* as in a run */
 
   printf("%-32s", timing ? "nanoseconds a call" : "levels");

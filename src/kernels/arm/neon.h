@@ -31,7 +31,7 @@ typedef int16_t vh __attribute__((vector_size(16)));
  * spilling. */
 #define ACCUMULATOR(name, code) \
   INLINE vi name(vi sum, vi a, vi b) { \
-    __asm__ volatile(code : "+w"(sum) : "w"(a), "w"(b)); \
+    __asm__ volatile("" code : "+w"(sum) : "w"(a), "w"(b)); \
     return sum; \
   }
 

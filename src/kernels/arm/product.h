@@ -132,7 +132,7 @@ INLINE void add_float16s(const cursor *c, int height, int width, int units, int 
 #define OPERATOR(name, code) \
   INLINE vi name(vi a, vi b) { \
     vi result; \
-    __asm__ volatile(code : "=w"(result) : "w"(a), "w"(b)); \
+    __asm__ volatile("" code : "=w"(result) : "w"(a), "w"(b)); \
     return result; \
   }
 

@@ -66,13 +66,13 @@ INLINE vf float_sum(tw_operands kind, const vi sums[GROUP], int g) {
 
 /* One or GROUP vectors of channels of SPAN outputs. */
 typedef struct site {
+  vi flip;
+  const volatile vi *padding; /* of bytes; so rarely needed that it is kept out of the registers */
   size_t channel;
   const char *weights;
   size_t weight_bytes; /* of one vector of channels */
   ptrdiff_t first_pixel;
   uint32_t present; /* bit i: whether pixel first_pixel + i is in the line */
-  vi flip;
-  const volatile vi *padding; /* of bytes; so rarely needed that it is kept out of the registers */
 } site;
 
 typedef vi span_sums[SPAN][GROUP];
@@ -251,7 +251,7 @@ INLINE void compute_site(const tw_depthwise *d, const site *s, size_t x, tw_oper
 INLINE void span(const tw_depthwise *d, site *s, size_t x, tw_operands kind, int taps, int stride,
                  bool at_edge) {
   const bool lacks_registers = taps == WIDEST && (kind == TW_FLOATS || kind == TW_QUADS);
-  const int vectors = lacks_registers ? 1 : GROUP;
+  const int vectors = GROUP > 1 && !lacks_registers ? 2 : 1;
   const size_t lanes = (size_t)vectors * LANES;
   vector_range range = vector_range_of(d->range);
   size_t channel = 0;

@@ -60,7 +60,7 @@ INLINE const char *accumulate_in_turns(const char *row, size_t *at, size_t end, 
 
 INLINE void accumulate(const tw_product *p, size_t row, tw_operands kind, int height, int width,
                        prefetcher *ahead, tile_sums sums) {
-  const char *rows[TW_TILE_ROWS], *weights = p->weights;
+  const char *rows[TW_TILE_ROWS];
   find_rows(p, row, height, rows);
 #if defined(OWN_PRODUCT)
   if (HAS_OWN_LOOP(kind, height)) {
@@ -68,6 +68,7 @@ INLINE void accumulate(const tw_product *p, size_t row, tw_operands kind, int he
     return;
   }
 #endif
+  const char *weights = p->weights;
   for (const uint32_t *tap = p->tap_offsets, *last = tap + p->taps; tap != last; tap++) {
     size_t at = *tap, end = at + 4 * p->depth;
     if (height == 1) {

@@ -173,15 +173,15 @@ INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) 
   store_few(to, first % 2 ? _mm_unpackhi_epi64(half, half) : half, count);
 }
 
+INLINE vb vb_broadcast_group(const void *from) {
+  return (vb)_mm256_broadcastsi128_si256(_mm_loadu_si128(from));
+}
+
 #include "kernels/x86/integers.h"
 
 INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
   vi order = {0, 4, 1, 5, 2, 6, 3, 7};
   return (vb)_mm256_permutevar8x32_epi32(requantize_groups(values, range), (__m256i)order);
-}
-
-INLINE vb vb_broadcast_group(const void *from) {
-  return (vb)_mm256_broadcastsi128_si256(_mm_loadu_si128(from));
 }
 
 #endif

@@ -62,8 +62,6 @@ INLINE group group_look_up(group table, group indices) {
   return (group)_mm_shuffle_epi8((__m128i)table, (__m128i)indices);
 }
 
-INLINE vb vb_broadcast_group(const void *from);
-
 /* In each half of a table of 256 bytes, group g holds its difference from group g - 1, and an index
  * takes part in every group up to its own: after that it has gone negative. */
 typedef struct vector_table {

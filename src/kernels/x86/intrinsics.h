@@ -19,10 +19,10 @@
   (sum) = (vi)APPLY(add, sum, APPLY(multiply, a, b))
 #else
 #define ACCUMULATE(code, registers, sum, a, b, result) \
-  __asm__ volatile(code : "+" registers(sum) : registers(a), registers(b))
+  __asm__ volatile("" code : "+" registers(sum) : registers(a), registers(b))
 #define ACCUMULATE_PRODUCT(code, sum, a, b, multiply, add) \
   vi product; \
-  __asm__ volatile(code : "+x"(sum), "=&x"(product) : "x"(a), "x"(b))
+  __asm__ volatile("" code : "+x"(sum), "=&x"(product) : "x"(a), "x"(b))
 #endif
 
 #endif

@@ -82,12 +82,12 @@ INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
 
 INLINE vf vf_load_float16(const void *from) { return widen_float16(vi_load_halves(from, LANES)); }
 
+INLINE vb vb_broadcast_group(const void *from) { return (vb)vf_load(from); }
+
 #include "kernels/x86/integers.h"
 
 INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
   return (vb)requantize_groups(values, range);
 }
-
-INLINE vb vb_broadcast_group(const void *from) { return (vb)vf_load(from); }
 
 #endif

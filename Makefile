@@ -23,6 +23,7 @@ EVERYTHING := $(PRODUCT) -DTWITE_TESTS=ON -DTWITE_WERROR=ON \
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 PYTHON_ON_BUILD := PYTHONPATH=python TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python
 PYTEST := $(PYTHON_ON_BUILD) -m pytest -q
+PARALLEL_PYTEST := $(PYTEST) --numprocesses $(JOBS) --dist worksteal
 BENCH_MODELS := $(or $(MODELS),build/zoo)
 
 FOLDERS := $(wildcard bench cli compat examples include python scripts src tests)
@@ -48,7 +49,7 @@ test-c: build-everything
 
 test-python: build-everything
 	@$(INSTALL) dataset-fashion-mnist
-	$(PYTEST) tests
+	$(PARALLEL_PYTEST) tests
 
 test-sanitize: build-everything
 	@$(INSTALL) clang libclang-rt-dev
@@ -56,7 +57,7 @@ test-sanitize: build-everything
 	  -DTWITE_SANITIZE=address,undefined
 	cmake --build build/sanitize --parallel $(JOBS)
 	$(CTEST) build/sanitize
-	TWITE_COMMAND=build/sanitize/twite $(PYTEST) tests/test_cli*.py
+	TWITE_COMMAND=build/sanitize/twite $(PARALLEL_PYTEST) tests/test_cli*.py
 
 lint: style-tools build-tools
 	@$(INSTALL) clang clang-tidy libcmocka-dev libsimde-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross

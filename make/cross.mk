@@ -11,7 +11,7 @@ test: test-cross estimate
 test-cross: build-everything build-aarch64 build-armv7
 	@$(INSTALL) qemu-user libsimde-dev
 	cmake --build build $(CROSS_PROGRAMS) simde
-	$(PYTEST) tests/cross/emulated.py
+	$(PARALLEL_PYTEST) tests/cross/emulated.py
 
 estimate: build-everything build-aarch64
 	@$(INSTALL) llvm-$(LLVM_VERSION)

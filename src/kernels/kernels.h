@@ -1,8 +1,8 @@
 /* The table of inner loops for one instruction-set level.
  *
- * Kernels take plain pointers, need no alignment, allocate nothing and touch no byte outside their
- * operands. Strides count bytes. Sizes are at least 1 unless a comment allows 0. Kernels with
- * integer inputs and outputs give the same bytes at every level. */
+ * Kernels take plain pointers, need no alignment but of packed weights, allocate nothing and touch
+ * no byte outside their operands. Strides count bytes. Sizes are at least 1 unless a comment allows
+ * 0. Kernels with integer inputs and outputs give the same bytes at every level. */
 #ifndef TW_KERNELS_KERNELS_H
 #define TW_KERNELS_KERNELS_H
 

@@ -3,6 +3,9 @@
 #include "backends/cpu/columns.h"
 #include "backends/cpu/weights.h"
 
+/* The rounding errors of a sum in half precision grow with its length. */
+#define MOST_FLOAT16_TAPS 128
+
 bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape) {
   const tw_axis *depth = &shape->axes[TW_DEPTH];
   bool is_flat = depth->input == 1 && depth->output == 1 && depth->filter == 1;
@@ -193,8 +196,8 @@ static void pack(const void *context, void *packed) {
 static tw_operands operands_of(const tw_partition *partition, const tw_kernels *kernels,
                                const tw_layer *layer) {
   if (layer->arithmetic == TW_IN_FLOATS) {
-    return partition->lowering->allow_fp16 && kernels->depthwise[TW_FLOAT16S] ? TW_FLOAT16S
-                                                                              : TW_FLOATS;
+    bool may_round = partition->lowering->allow_fp16 && tw_layer_taps(layer) <= MOST_FLOAT16_TAPS;
+    return may_round && kernels->depthwise[TW_FLOAT16S] ? TW_FLOAT16S : TW_FLOATS;
   }
   if (layer->arithmetic == TW_IN_HALVES) return TW_SINGLES;
   bool suits_quads = tw_weights_are_symmetric(layer->shape.filter) &&

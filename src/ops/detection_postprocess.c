@@ -1,4 +1,6 @@
 /* TFLite_Detection_PostProcess: decodes an SSD's boxes against its anchors, and keeps the best. */
+#include "ops/detection_postprocess.h"
+
 #include <math.h>
 
 #include "ops/suppression.h"
@@ -121,7 +123,10 @@ static float largest_float(const float *values, size_t count) {
   return largest;
 }
 
-static float largest_real(const tw_tensor *tensor, size_t first, size_t count) {
+float tw_best_score(const tw_call *call, size_t box) {
+  const tw_tensor *tensor = call->inputs[PREDICTIONS];
+  size_t count = (size_t)((const detection_options *)call->options)->num_classes;
+  size_t first = (box + 1) * (size_t)tensor->shape.dims[2] - count;
   const void *data = tensor->data;
   if (tensor->type == TWITE_FLOAT32) return largest_float((const float *)data + first, count);
   uint8_t sign = tensor->type == TWITE_INT8 ? 128 : 0;
@@ -146,9 +151,10 @@ static void write_entry(tw_call *call, size_t entry, tw_box box, int32_t label, 
 /* Boxes compete once, on the score of their best class. */
 static size_t detect_fast(tw_call *call, search s) {
   const detection_options *o = call->options;
+  const float *best_scores = call->state;
   size_t count = 0, per_box = (size_t)o->max_classes_per_detection;
   for (size_t i = 0; i < s.box_count; i++) {
-    float score = largest_real(s.predictions, i * s.stride + s.background, s.class_count);
+    float score = best_scores ? best_scores[i] : tw_best_score(call, i);
     if (score >= o->nms_score_threshold) {
       s.candidates[count++] = (tw_candidate){score, (int32_t)i, 0};
     }

@@ -52,7 +52,7 @@ def test_ssd_splits_and_finds_its_cats():
     assert scores[0, 3] >= 0.45
     assert partition_count(interpreter) == 1
     assert [name for name in kernels(interpreter) if not name.startswith("opencl.")] == [
-        "reference"
+        "detection"
     ]
 
 

@@ -197,9 +197,10 @@ bool tw_lower_attention(tw_partition *partition, const tw_call *call) {
   a->scoring.output_stride = a->mixing.input_stride = count * sizeof(float);
   a->mixing.output_stride = tw_row_stride(&a->result) * sizeof(float);
   size_t band = TW_MIN(rows, BAND_ROWS);
-  a->values_offset = depth * tw_round_up(count, lanes);
-  a->scores_offset = a->values_offset + count * tw_round_up(width, lanes);
-  a->queries_offset = a->scores_offset + band * count;
+  a->values_offset = tw_size_multiply(depth, tw_round_up(count, lanes));
+  a->scores_offset =
+      tw_size_add(a->values_offset, tw_size_multiply(count, tw_round_up(width, lanes)));
+  a->queries_offset = tw_size_add(a->scores_offset, band * count);
 
   size_t scores = tw_tensor_count(first->outputs[0]), heads = scores / (rows * count);
   size_t wanted =
@@ -215,7 +216,8 @@ bool tw_lower_attention(tw_partition *partition, const tw_call *call) {
   tw_lowering *lowering = partition->lowering;
   tw_step *step = tw_emit(lowering, call->node, "attention", run, a);
   if (!step) return false;
-  step->thread_scratch_bytes = tw_size_multiply(a->queries_offset + band * depth, sizeof(float));
+  step->thread_scratch_bytes =
+      tw_size_multiply(tw_size_add(a->queries_offset, band * depth), sizeof(float));
   step->multiply_adds = (uint64_t)scores * (depth + width);
   tw_use(lowering, a->queries.tensor);
   tw_use(lowering, a->keys.tensor);

@@ -17,6 +17,7 @@ static const tw_cpu_op *op_for(const tw_node *node) {
     case TW_BATCH_MATMUL: return &tw_cpu_matmul;
     case TW_ARG_MAX:
     case TW_ARG_MIN: return &tw_cpu_arg_extreme;
+    case TW_DETECTION_POSTPROCESS: return &tw_cpu_detection;
     case TW_CAST: return &tw_cpu_cast;
     case TW_AVERAGE_POOL_2D:
     case TW_AVERAGE_POOL_3D:

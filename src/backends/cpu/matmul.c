@@ -111,14 +111,15 @@ static bool lower_pairs(tw_partition *partition, tw_call *call) {
     return false;
   }
   plan_tasks(partition, m);
-  m->panel_bytes = 4 * m->product.depth * m->kernels->panel_width;
+  m->panel_bytes = tw_size_multiply(m->product.depth, 4 * m->kernels->panel_width);
 
   const char *kernel = m->kind == TW_FLOATS ? "matmul floats" : "matmul pairs";
   tw_step *step = tw_emit(partition->lowering, call->node, kernel, run, m);
   if (!step) return false;
   bool copies_left = m->kind != TW_FLOATS || tw_column_stride(&m->left) != 1;
   size_t copied_rows = copies_left ? tw_divide_up(tw_rows(&m->left), m->row_blocks) : 0;
-  step->thread_scratch_bytes = m->panel_bytes + copied_rows * row_bytes + 4;
+  step->thread_scratch_bytes =
+      tw_size_add(m->panel_bytes, tw_size_add(tw_size_multiply(copied_rows, row_bytes), 4));
   step->multiply_adds = (uint64_t)tw_tensor_count(call->outputs[0]) * depth;
   tw_use(partition->lowering, m->left.tensor);
   tw_use(partition->lowering, m->right.tensor);

@@ -536,3 +536,13 @@ def test_signals_along_the_height(variant, size, stride, dilation):
     n = Network(variant)
     n.conv(n.start(2, 45, 1, 5), 19, *window)
     check(n, "dense")
+
+
+@in_bytes_and_floats
+@cases("shape, outputs", ((1, 40), 9), ((3, 50, 33), 150))
+def test_fully_connected_with_computed_weights(variant, shape, outputs):
+    n = Network(variant)
+    weights = n.input(variant, (outputs, shape[-1]), n.quant(variant, span=1))
+    y = n.fully_connected(n.start(*shape), outputs, clamp=RELU6, w=weights)
+    check(n, "matmul", wanted=on_ref(n))
+    check_with_epilogue(n, y, "matmul")

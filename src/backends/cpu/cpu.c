@@ -5,13 +5,15 @@
 #include "backends/cpu/operators.h"
 #include "ops/rearrange.h"
 
-static const tw_cpu_op *op_for(const tw_node *node) {
+/* `weights` is the second input, or NULL. */
+static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
   switch (node->code) {
+    case TW_FULLY_CONNECTED:
+      return weights->origin == TW_CONSTANT ? &tw_cpu_convolution : &tw_cpu_computed_weights;
     case TW_CONV_2D:
     case TW_CONV_3D:
     case TW_CONV_3D_TRANSPOSE:
     case TW_DEPTHWISE_CONV_2D:
-    case TW_FULLY_CONNECTED:
     case TW_TRANSPOSE_CONV:
     case TW_TRANSPOSE_CONV_BIAS: return &tw_cpu_convolution;
     case TW_BATCH_MATMUL: return &tw_cpu_matmul;
@@ -74,7 +76,7 @@ static const tw_cpu_op *op_for(const tw_node *node) {
 }
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
-  const tw_cpu_op *op = op_for(node);
+  const tw_cpu_op *op = op_for(node, tw_node_input(subgraph, node, 1));
   if (!op) return "it has no kernel for this operator";
   return op->decline ? op->decline(subgraph, node) : NULL;
 }
@@ -91,7 +93,8 @@ static bool lower(tw_lowering *lowering, tw_call *calls, size_t count) {
     if (partition.taken[i] || tw_fold_padding(&partition, &calls[i])) continue;
     tw_put_off_transpose(&partition, &calls[i]);
     if (!tw_try_normalization(&partition, &calls[i])) return false;
-    if (!partition.taken[i] && !op_for(calls[i].node)->lower(&partition, &calls[i])) return false;
+    const tw_cpu_op *op = op_for(calls[i].node, tw_optional_input(&calls[i], 1));
+    if (!partition.taken[i] && !op->lower(&partition, &calls[i])) return false;
   }
   return true;
 }

@@ -1,5 +1,6 @@
 /* BATCH_MATMUL. One constant matrix on the right is a fully connected layer; any other right
- * operand is packed on every run, a panel at a time. */
+ * operand is packed on every run, a panel at a time. So are the computed weights of a
+ * FULLY_CONNECTED, which is how older converters write attention. */
 #include "backends/cpu/attention.h"
 #include "backends/cpu/convolution.h"
 #include "backends/cpu/matrices.h"
@@ -11,10 +12,11 @@ typedef struct matmul {
   tw_operands kind;
   tw_conversion conversion;
   tw_matrices left, right, result;
-  tw_epilogue epilogue; /* empty unless the result's rows follow one another */
+  const tw_tensor *bias; /* or NULL */
+  tw_epilogue epilogue;  /* empty unless the result's rows follow one another */
   tw_product product;
   size_t row_blocks, chunk_count, task_count;
-  size_t panel_bytes;
+  size_t panel_bytes; /* with a last row for its bias */
   bool parallel;
 } matmul;
 
@@ -53,8 +55,11 @@ static void run_task(const void *context, size_t task, int thread) {
   size_t width = m->kernels->panel_width, panels = tw_divide_up(columns, width);
   size_t start = tw_share_start(panels, m->chunk_count, chunk) * width;
   size_t end = TW_MIN(tw_share_start(panels, m->chunk_count, chunk + 1) * width, columns);
+  uint32_t *bias = (uint32_t *)(panel + m->panel_bytes) - width;
+  if (m->bias) product.bias = bias;
   for (size_t column = start; column < end; column += width) {
     product.columns = TW_MIN(end - column, width);
+    if (m->bias) memcpy(bias, (const uint32_t *)m->bias->data + column, 4 * product.columns);
     tw_pack_columns(m->kernels, &m->right, m->kind, batch, column, product.columns, panel);
     product.output = output + column * size;
     m->kernels->products[m->kind](&product);
@@ -81,37 +86,33 @@ static void plan_tasks(const tw_partition *partition, matmul *m) {
   m->task_count = batches * m->chunk_count * m->row_blocks;
 }
 
-static bool plan_quantization(tw_partition *partition, const tw_call *call, matmul *m) {
+static bool plan_quantization(tw_partition *partition, const tw_call *call, int32_t activation,
+                              matmul *m) {
   float *scales = TW_PLAN_NEW(partition, float, m->kernels->panel_width);
   if (!scales) return false;
   for (size_t c = 0; c < m->kernels->panel_width; c++)
     scales[c] = call->inputs[0]->scale * call->inputs[1]->scale / call->outputs[0]->scale;
   m->product.scales = scales;
-  m->product.range = tw_byte_range_of(call->outputs[0], TW_ACTIVATION_NONE);
+  m->product.range = tw_byte_range_of(call->outputs[0], activation);
   m->conversion = tw_conversion_of(m->kernels, call->inputs[0], m->kind);
   return true;
 }
 
-static bool lower_pairs(tw_partition *partition, tw_call *call) {
-  matmul *m = TW_PLAN_NEW(partition, matmul, 1);
-  if (!m) return false;
+/* For an `m` that has its matrices and its epilogue. */
+static bool emit(tw_partition *partition, tw_call *call, int32_t activation, matmul *m) {
   m->kernels = partition->kernels;
   m->kind = tw_is_byte(call->inputs[0]) ? TW_PAIRS : TW_FLOATS;
-  m->left = tw_operand_matrices(partition, call, 0);
-  m->right = tw_operand_matrices(partition, call, 1);
-  tw_take_epilogue(partition, call->outputs[0], &m->epilogue);
-  m->result = tw_take_result_matrices(partition, call->outputs[0]);
-  if (m->epilogue.length > 0) m->result.tensor = m->epilogue.output;
-  m->epilogue.output = m->result.tensor;
-
   size_t depth = tw_columns(&m->left), row_bytes = depth * tw_activation_size(m->kind);
   m->product = tw_plain_product(partition, tw_divide_up(row_bytes, 4));
   m->product.output_stride = tw_row_stride(&m->result) * m->epilogue.element_size;
-  if (!m->product.bias || (m->kind == TW_PAIRS && !plan_quantization(partition, call, m))) {
+  tw_float_range clamp = tw_activation_range(activation);
+  m->product.low = clamp.low, m->product.high = clamp.high;
+  if (!m->product.bias ||
+      (m->kind == TW_PAIRS && !plan_quantization(partition, call, activation, m))) {
     return false;
   }
   plan_tasks(partition, m);
-  m->panel_bytes = tw_size_multiply(m->product.depth, 4 * m->kernels->panel_width);
+  m->panel_bytes = tw_size_multiply(m->product.depth + 1, 4 * m->kernels->panel_width);
 
   const char *kernel = m->kind == TW_FLOATS ? "matmul floats" : "matmul pairs";
   tw_step *step = tw_emit(partition->lowering, call->node, kernel, run, m);
@@ -123,8 +124,35 @@ static bool lower_pairs(tw_partition *partition, tw_call *call) {
   step->multiply_adds = (uint64_t)tw_tensor_count(call->outputs[0]) * depth;
   tw_use(partition->lowering, m->left.tensor);
   tw_use(partition->lowering, m->right.tensor);
+  tw_use(partition->lowering, m->bias);
   tw_use_epilogue(partition, &m->epilogue);
   return true;
+}
+
+static bool lower_pairs(tw_partition *partition, tw_call *call) {
+  matmul *m = TW_PLAN_NEW(partition, matmul, 1);
+  if (!m) return false;
+  m->left = tw_operand_matrices(partition, call, 0);
+  m->right = tw_operand_matrices(partition, call, 1);
+  tw_take_epilogue(partition, call->outputs[0], &m->epilogue);
+  m->result = tw_take_result_matrices(partition, call->outputs[0]);
+  if (m->epilogue.length > 0) m->result.tensor = m->epilogue.output;
+  m->epilogue.output = m->result.tensor;
+  return emit(partition, call, TW_ACTIVATION_NONE, m);
+}
+
+static bool lower_computed_weights(tw_partition *partition, tw_call *call) {
+  const tw_convolution *shape = call->state;
+  int32_t rows = shape->axes[TW_WIDTH].output;
+  size_t depth = shape->input_channels, columns = shape->output_channels;
+  matmul *m = TW_PLAN_NEW(partition, matmul, 1);
+  if (!m) return false;
+  tw_take_epilogue(partition, call->outputs[0], &m->epilogue);
+  m->left = (tw_matrices){call->inputs[0], {2, {rows, (int32_t)depth}}, {depth, 1}};
+  m->right = (tw_matrices){call->inputs[1], {2, {(int32_t)depth, (int32_t)columns}}, {1, depth}};
+  m->result = (tw_matrices){m->epilogue.output, {2, {rows, (int32_t)columns}}, {columns, 1}};
+  m->bias = shape->bias;
+  return emit(partition, call, shape->activation, m);
 }
 
 static bool lower_fully_connected(tw_partition *partition, tw_call *call) {
@@ -161,11 +189,10 @@ static bool lower(tw_partition *partition, tw_call *call) {
   return tw_put_off_attention(partition, call) || lower_pairs(partition, call);
 }
 
-static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
+static const char *decline_operands(const tw_subgraph *subgraph, const tw_node *node) {
   const tw_tensor *left = tw_node_input(subgraph, node, 0),
                   *right = tw_node_input(subgraph, node, 1);
   const tw_tensor *output = tw_node_output(subgraph, node, 0);
-  if (is_fully_connected(node, right)) return tw_cpu_convolution.decline(subgraph, node);
   if (right->quantization.count > 1 || right->blocks) return "its right operand has several scales";
   if (left->type == TWITE_FLOAT32 && right->type != TWITE_UINT8)
     return output->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;
@@ -176,4 +203,20 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   return tw_node_integer(node, "adj_x") ? "its quantized left operand is transposed" : NULL;
 }
 
+static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
+  bool is_layer = is_fully_connected(node, tw_node_input(subgraph, node, 1));
+  return is_layer ? tw_cpu_convolution.decline(subgraph, node) : decline_operands(subgraph, node);
+}
+
+static const char *decline_computed_weights(const tw_subgraph *subgraph, const tw_node *node) {
+  const tw_tensor *input = tw_node_input(subgraph, node, 0),
+                  *bias = tw_node_input(subgraph, node, 2);
+  if (tw_node_integer(node, "weights_format")) return "its weights are shuffled";
+  bool in_floats = input->type == TWITE_FLOAT32;
+  if (in_floats && tw_node_input(subgraph, node, 1)->type != TWITE_FLOAT32) return TW_DECLINE_TYPES;
+  if (bias && bias->type != (in_floats ? TWITE_FLOAT32 : TWITE_INT32)) return TW_DECLINE_TYPES;
+  return decline_operands(subgraph, node);
+}
+
 const tw_cpu_op tw_cpu_matmul = {decline, lower};
+const tw_cpu_op tw_cpu_computed_weights = {decline_computed_weights, lower_computed_weights};

@@ -7,6 +7,7 @@
 extern const tw_cpu_op tw_cpu_arg_extreme;
 extern const tw_cpu_op tw_cpu_argmax_pooling;
 extern const tw_cpu_op tw_cpu_cast;
+extern const tw_cpu_op tw_cpu_computed_weights;
 extern const tw_cpu_op tw_cpu_convolution;
 extern const tw_cpu_op tw_cpu_detection;
 extern const tw_cpu_op tw_cpu_elementwise;

@@ -6,6 +6,7 @@ from flatbuffers import flexbuffers
 
 from support.builder import Model, Quant, Subgraph, options
 from support.cases import Check, assert_refused, verify
+from support.engines import on_twite, results
 from support.graphs import apply, composite, function
 
 
@@ -76,3 +77,15 @@ def test_a_caller_sees_the_real_types_of_detections():
     m = Model()
     composite(m, function(m, [], detect), [], [m.tensor("uint8") for _ in range(4)])
     assert_refused(m, "output 0 of subgraph 1 is float32, which does not suit")
+
+
+def test_a_single_byte_is_rounded_alike_in_a_table_and_alone():
+    m = Model()
+    x = m.input("quint8", [], Quant(0.036528, 129), values=206)
+    y = m.op("PRELU", [x, x], m.tensor("quint8", quant=Quant(0.056845, 97)))
+    m.op("PRELU", [y, x], m.tensor("quint8", quant=Quant(0.268, 97)))
+    fused, alone = (
+        results(on_twite(m.build(), experimental_preserve_all_tensors=keeps), m.feeds)
+        for keeps in (False, True)
+    )
+    assert fused == alone

@@ -105,7 +105,8 @@ static void lay_out(elementwise *e, const tw_tensor *result) {
 static tw_tensor *take_first(tw_partition *partition, tw_call *call, elementwise *e) {
   for (int a = 0; a < call->input_count; a++) {
     e->a = call->inputs[a];
-    if (call->input_count == 2 && e->a->bytes == 1 && a == 0) continue;
+    bool is_spread = e->a->bytes == 1 && tw_tensor_count(call->outputs[0]) > 1;
+    if (call->input_count == 2 && is_spread && a == 0) continue;
     tw_tensor *result = tw_take_silu(partition, call, e->a, false, &e->op);
     if (!result) result = tw_take_table(partition, call, e->a, false, &e->op);
     if (!result && tw_map_op_of_call(call, a, &e->op) && e->op.kind != TW_MAP_LOOKUP) {

@@ -215,6 +215,8 @@ def cases():
         truths,
     )
     yield "in", "eval @float32.tflite -i @scores.raw -e @in", arrays("float32") + TEXTS
+    for type in "float32", "qint8", "int64":
+        yield "in", f"armnn @{type}.tflite @in", [b"t0: 1.5 2 -3 4e1 5 6 \n", *TEXTS]
 
 
 def main(directory):

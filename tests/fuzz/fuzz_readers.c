@@ -6,13 +6,34 @@
 
 #include "command.h"
 #include "drive.h"
+#include "replaced/armnn/tensor_text.h"
 
 #define MOST_LINES 256
 #define MOST_WORDS 24
 #define MOST_SETTINGS 256
 
+/* ExecuteNetwork's readers, without its flags, which can be parsed only once in a process. */
+static exit_status read_as_armnn(const arguments *given) {
+  session open = {0};
+  const char *path = given->operands.items[0];
+  if (session_open(&open, &given->session) && session_run(&open)) {
+    array_request request = session_request(&open, false, 0);
+    array saved = {0};
+    if (load_values(path, &request, view_of(twite_runner_output(open.runner, 0)), &saved)) {
+      free(saved.data);
+    }
+    feed_values(&open, 0, path, false);
+  }
+  session_close(&open);
+  return EXIT_OK;
+}
+
+static const command armnn_command = {
+    .name = "armnn", .takes = TAKES_ENGINE, .most_operands = 1, .run = read_as_armnn};
+
 extern const command eval_command;
-static const command *const commands[] = {&info_command, &run_command, &eval_command};
+static const command *const commands[] = {&info_command, &run_command, &eval_command,
+                                          &armnn_command};
 
 /* The first word is the path of the file, and the second the subcommand. */
 typedef struct command_line {

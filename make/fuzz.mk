@@ -58,6 +58,7 @@ coverage: configure-everything cli-test-tools opencl-driver
 	rm -f build/coverage/*.profraw
 	export LLVM_PROFILE_FILE="$(CURDIR)/build/coverage/%m.profraw" && $(CTEST) build/coverage && \
 	  PYTHONPATH=python TWITE_LIBRARY=build/coverage/libtwite.so TWITE_COMMAND=build/coverage/twite \
+	  TWITE_DELEGATE=build/coverage/libtwite_delegate.so \
 	  $(TOOLS)/python -m pytest -q tests $(UNCOVERED:%=--ignore=tests/%)
 	llvm-profdata merge -o build/coverage/all.profdata build/coverage/*.profraw
 	llvm-cov report build/coverage/libtwite.so -instr-profile build/coverage/all.profdata \

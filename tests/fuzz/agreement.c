@@ -139,7 +139,7 @@ static bool rounds_early(const tw_graph *graph) {
 
 bool must_run_alike(twite_runner *ref) { return !rounds_early(&twite_runner_network(ref)->graph); }
 
-/* A node, with its tensors as `ref` has them. Absent inputs are NULL, with surveys of zeros. */
+/* A node, with its tensors as `ref` has them. Absent inputs are empty, with surveys of zeros. */
 typedef struct operands {
   const tw_node *node;
   const tw_tensor *inputs[4], *output;
@@ -166,7 +166,7 @@ static bool may_wrap(const operands *o) {
   const tw_tensor *bias = o->inputs[bias_place(o)];
   double room = INT32_MAX - term_count(o) * 255 * 255;
   if (tw_type_bits(o->inputs[input_place(o)]->type) != 8) return false;
-  for (size_t i = 0; bias && i < tw_tensor_count(bias); i++) {
+  for (size_t i = 0; bias->data && i < tw_tensor_count(bias); i++) {
     if (fabs(number_at(bias, i)) > room) return true;
   }
   return room < 0;
@@ -237,7 +237,10 @@ static double float_bound(const operands *o, double largest) {
 
 static double node_bound(twite_runner *ref, const tw_node *node, int output, survey *surveys) {
   const tw_graph *graph = &twite_runner_network(ref)->graph;
-  operands o = {.node = node, .output = twite_runner_tensor(ref, node->outputs.items[output])};
+  static const tw_tensor absent = {.shape = {1, {0}}};
+  operands o = {.node = node,
+                .inputs = {&absent, &absent, &absent, &absent},
+                .output = twite_runner_tensor(ref, node->outputs.items[output])};
   measure(o.output, &surveys[o.output->index]);
   o.out = surveys[o.output->index];
   double largest = 0, most = o.out.most;

@@ -61,6 +61,14 @@ WRAP(void *, mmap, MMAP, void *at, size_t size, int access, int flags, int file,
   return pages;
 }
 
+#ifdef __GLIBC__
+/* Only a compiler's own runtime, such as the one that records coverage, calls this name. */
+WRAP(void *, narrow_mmap, "mmap", void *at, size_t size, int access, int flags, int file,
+     long offset) {
+  return real_narrow_mmap(at, size, access, flags, file, offset);
+}
+#endif
+
 WRAP(int, munmap, "munmap", void *pages, size_t size) {
   watched.bytes -= size;
   return real_munmap(pages, size);

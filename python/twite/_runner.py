@@ -167,11 +167,15 @@ class Runner:
                 raise self.error.as_exception(RuntimeError)
 
     def run(self, subgraph: int) -> None:
-        with self.lock:
+        lock = self.lock
+        try:  # `with` would add a twentieth to the run of a small model
+            lock.acquire()
             if subgraph == self._ready:
                 if self._call():
                     raise self.error.as_exception(RuntimeError)
                 return
+        finally:
+            lock.release()
         if subgraph not in self._may_be_long:
             self._may_be_long[subgraph] = self._looks_slow()
         if self._may_be_long[subgraph] and threading.current_thread() is threading.main_thread():

@@ -11,8 +11,13 @@
 #include "base/numeric.h"
 #include "kernels/kernels.h"
 
-/* Bodies take their tile sizes as arguments, which inlining and unrolling turn into constants. */
+/* Bodies take their tile sizes as arguments, which inlining and unrolling turn into constants. With
+ * a sanitizer's checks in every copy, that would take minutes to compile. */
+#if defined(TW_SANITIZE)
+#define INLINE static inline
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #if defined(TW_SANITIZE) || defined(TW_SIMDE) || !defined(__OPTIMIZE__) || \
     defined(__OPTIMIZE_SIZE__)
 #define UNROLLED

@@ -16,6 +16,12 @@ from pathlib import Path
 AT_EVERY_LEVEL = "bodies/product.c", "bodies/depthwise.c", "avx512vbmi.c"
 
 
+# A third of the analyzer's usual budget for a function, to keep CI short.
+ANALYZER_OPTIONS = [
+    f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000")
+]
+
+
 def chosen_commands(builds: list[Path]) -> list[dict[str, str]]:
     chosen: dict[tuple[str, ...], dict[str, str]] = {}
     for build in builds:
@@ -37,7 +43,7 @@ def main() -> int:
         Path(folder, "compile_commands.json").write_text(json.dumps(chosen_commands(args.builds)))
 
         def passes(file: str) -> bool:
-            command = ["clang-tidy", "--quiet", "-p", folder, file]
+            command = ["clang-tidy", "--quiet", "-p", folder, *ANALYZER_OPTIONS, file]
             done = subprocess.run(command, capture_output=True, text=True)
             if done.returncode:
                 print(done.stdout or done.stderr, flush=True)

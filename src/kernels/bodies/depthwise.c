@@ -251,7 +251,7 @@ INLINE void compute_site(const tw_depthwise *d, const site *s, size_t x, tw_oper
 INLINE void span(const tw_depthwise *d, site *s, size_t x, tw_operands kind, int taps, int stride,
                  bool at_edge) {
   const bool lacks_registers = taps == WIDEST && (kind == TW_FLOATS || kind == TW_QUADS);
-  const int vectors = GROUP > 1 && !lacks_registers ? 2 : 1;
+  const int vectors = !lacks_registers && GROUP > 1 ? 2 : 1;
   const size_t lanes = (size_t)vectors * LANES;
   vector_range range = vector_range_of(d->range);
   size_t channel = 0;

@@ -109,10 +109,8 @@ static tw_tensor *take_first(tw_partition *partition, tw_call *call, elementwise
     if (call->input_count == 2 && is_spread && a == 0) continue;
     tw_tensor *result = tw_take_silu(partition, call, e->a, false, &e->op);
     if (!result) result = tw_take_table(partition, call, e->a, false, &e->op);
-    if (!result && tw_map_op_of_call(call, a, &e->op) && e->op.kind != TW_MAP_LOOKUP) {
-      result = call->outputs[0];
-    }
-    if (!result) continue;
+    if (!result && (!tw_map_op_of_call(call, a, &e->op) || e->op.kind == TW_MAP_LOOKUP)) continue;
+    if (!result) result = call->outputs[0];
     lay_out(e, result);
     if (e->walk.strides[e->walk.rank - 1][A] != 0 || tw_tensor_count(result) == 1) return result;
   }

@@ -1,4 +1,4 @@
-"""Winograd's algorithm on every level. In bytes it must give exactly what the dense one does."""
+"""Winograd's algorithm level by level. In bytes it must give exactly what the dense one does."""
 
 import numpy as np
 import pytest
@@ -8,9 +8,12 @@ from support.engines import ISAS, kernels, on_twite, results
 from support.products import SAME, VALID, Operands, windows
 
 LARGE, SMALL = "winograd pairs 4x4", "winograd pairs 2x2"
+# These have fast products of bytes in narrow vectors, and rightly prefer them for the shapes below.
+# test_cpu_products.py holds their Winograd layers to the other levels' bytes.
+PREFERRING_QUADS = {"avxvnni", "neon", "dotprod", "i8mm"}
 
 
-@pytest.fixture(params=ISAS, autouse=True)
+@pytest.fixture(params=[isa for isa in ISAS if isa not in PREFERRING_QUADS], autouse=True)
 def level(request, monkeypatch):
     monkeypatch.setenv("TWITE_ISA", request.param)
 

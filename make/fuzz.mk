@@ -1,5 +1,5 @@
 #   make fuzz        run each fuzzer for FUZZ_SECONDS; FUZZERS chooses among them
-#   make test-fuzz   a short run that is the same every time
+#   make test-fuzz   a short run from a fixed seed
 #   make coverage    the share of the lines of src/ that the tests reach, which must be 90%
 #
 # A finding is saved as build/fuzz/NAME-*, and `build/fuzz/fuzz_NAME FILE` repeats it.

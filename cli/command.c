@@ -70,6 +70,8 @@ static const option engine_options[] = {
      .text = &given.session.engine.isa},
     {0, "allow-fp16", NULL, "let float32 layers compute in half precision where that is faster",
      .flag = &given.session.engine.allow_fp16},
+    {0, "builtin-rounding", NULL, "round 8-bit results as TensorFlow Lite does without XNNPACK",
+     .flag = &given.session.engine.builtin_rounding},
     {0, "cache-dir", "DIR", "keep compiled GPU programs in DIR",
      .text = &given.session.engine.cache_directory},
     {0, "memory-budget", "SIZE", "refuse to use more memory for the model than this, such as 200M",

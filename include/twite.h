@@ -259,21 +259,25 @@ typedef struct twite_options {
   /* The most bytes that a network and all its runners may hold together. 0 means most of the
    * machine's memory. */
   size_t memory_budget;
+  /* Has `cpu` round 8-bit results as TensorFlow Lite's built-in kernels do on x86-64, rather than
+   * as XNNPACK does. It costs some speed. */
+  bool builtin_rounding;
 } twite_options;
 
 #define TWITE_DEFAULT_OPTIONS \
   { .size = sizeof(twite_options) }
 
-/* Takes all options but `threads`. For a model that cannot run, the error lists every obstacle.
- * One in a subgraph that the main one never calls counts only when that subgraph is selected. */
+/* Takes all options but those of a runner. For a model that cannot run, the error lists every
+ * obstacle. One in a subgraph that the main one never calls counts only when that subgraph is
+ * selected. */
 TWITE_API twite_network *twite_network_create(twite_model *model, const twite_options *options,
                                               twite_error *error);
 TWITE_API void twite_network_release(twite_network *network);
 /* Why a listed backend cannot be used on this machine and was passed over, or NULL. */
 TWITE_API const char *twite_network_notice(const twite_network *network);
 
-/* Takes only `threads` from the options. Shapes are not checked yet, so that a model with
- * placeholder shapes can be resized first. */
+/* Takes only `threads` and `builtin_rounding` from the options. Shapes are not checked yet, so that
+ * a model with placeholder shapes can be resized first. */
 TWITE_API twite_runner *twite_runner_create(twite_network *network, const twite_options *options,
                                             twite_error *error);
 /* From a file to a runner in one call. */

@@ -4,9 +4,12 @@
 #include "model.h"
 #include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
 
-static twite_runner *create_runner(twite_network *network, int32_t threads, twite_error *error) {
+/* TensorFlow Lite's library gives XNNPACK the quantized layers only when it is asked to. */
+static twite_runner *create_runner(twite_network *network, int32_t threads, bool has_xnnpack,
+                                   twite_error *error) {
   twite_options options = TWITE_DEFAULT_OPTIONS;
   options.threads = threads;
+  options.builtin_rounding = !has_xnnpack;
   return network ? twite_runner_create(network, &options, error) : NULL;
 }
 
@@ -14,6 +17,7 @@ static bool start(TfLiteInterpreter *interpreter, const TfLiteModel *model,
                   const TfLiteInterpreterOptions *options, twite_error *error) {
   interpreter->subgraph_count = twite_model_subgraph_count(model->model);
   interpreter->reporter = options->reporter;
+  interpreter->has_xnnpack = options->has_xnnpack;
   interpreter->can_cancel = options->can_cancel;
   interpreter->threads = lite_thread_count(options->threads, options->delegate_threads);
   interpreter->customs.threads = interpreter->threads;
@@ -22,7 +26,7 @@ static bool start(TfLiteInterpreter *interpreter, const TfLiteModel *model,
   twite_network *network =
       is_shared ? lite_model_network(model, error)
                 : lite_customs_network(&interpreter->customs, model->model, options, error);
-  interpreter->runner = create_runner(network, interpreter->threads, error);
+  interpreter->runner = create_runner(network, interpreter->threads, options->has_xnnpack, error);
   if (!is_shared) twite_network_release(network);
   if (!interpreter->runner) return false;
   interpreter->subgraphs[0] = lite_subgraph_open(interpreter->runner, 0, error);
@@ -180,14 +184,16 @@ TfLiteStatus TfLiteInterpreterResetVariableTensors(TfLiteInterpreter *interprete
   return kTfLiteOk;
 }
 
-/* A runner's threads are fixed, so this takes a new one, and state cannot move to that. */
-static bool change_threads(TfLiteInterpreter *interpreter, int32_t threads, twite_error *error) {
-  if (threads == interpreter->threads) return true;
+/* A runner's threads and rounding are fixed, so this takes a new one, and state cannot move to
+ * that. */
+static bool add_xnnpack(TfLiteInterpreter *interpreter, int32_t threads, twite_error *error) {
+  if (threads == interpreter->threads && (interpreter->has_xnnpack || interpreter->has_run))
+    return true;
   if (interpreter->has_run) {
     return lite_fail(error, "the thread count cannot change after the first invocation");
   }
   twite_network *network = (twite_network *)twite_runner_network(interpreter->runner);
-  twite_runner *runner = create_runner(network, threads, error);
+  twite_runner *runner = create_runner(network, threads, true, error);
   interpreter->customs.threads = threads;
   bool succeeded = runner != NULL;
   for (int i = 0; succeeded && i < interpreter->subgraph_count; i++) {
@@ -205,6 +211,7 @@ static bool change_threads(TfLiteInterpreter *interpreter, int32_t threads, twit
   twite_runner_release(interpreter->runner);
   interpreter->runner = runner;
   interpreter->threads = threads;
+  interpreter->has_xnnpack = true;
   return succeeded;
 }
 
@@ -215,9 +222,8 @@ TfLiteStatus TfLiteInterpreterModifyGraphWithDelegate(const TfLiteInterpreter *i
   twite_error error;
   if (!request) {
     lite_error_set(&error, LITE_FOREIGN_DELEGATE);
-  } else if (change_threads((TfLiteInterpreter *)interpreter,
-                            lite_thread_count(interpreter->threads, request->num_threads),
-                            &error)) {
+  } else if (add_xnnpack((TfLiteInterpreter *)interpreter,
+                         lite_thread_count(interpreter->threads, request->num_threads), &error)) {
     return kTfLiteOk;
   }
   lite_report(interpreter->reporter, &error);

@@ -11,6 +11,7 @@ struct TfLiteInterpreter {
   lite_reporter reporter;
   lite_customs customs;
   int32_t threads;
+  bool has_xnnpack;
   bool can_cancel;
   bool has_run;
   atomic_bool is_running;

@@ -61,7 +61,7 @@ void TfLiteInterpreterOptionsAddDelegate(TfLiteInterpreterOptions *options,
   if (!options) return;
   const TfLiteXNNPackDelegateOptions *request = TfLiteXNNPackDelegateGetOptions(delegate);
   if (request && options->delegate_threads < 1) options->delegate_threads = request->num_threads;
-  if (!request) options->has_foreign_delegate = true;
+  *(request ? &options->has_xnnpack : &options->has_foreign_delegate) = true;
 }
 
 void TfLiteInterpreterOptionsSetErrorReporter(TfLiteInterpreterOptions *options,

@@ -16,7 +16,7 @@ struct TfLiteInterpreterOptions {
   int32_t threads, delegate_threads;
   lite_reporter reporter;
   bool can_cancel;
-  bool has_foreign_delegate, may_skip_delegates;
+  bool has_xnnpack, has_foreign_delegate, may_skip_delegates;
   /* The setters return nothing, so what they could not do is told when an interpreter is made. */
   const char *refusal;
   lite_added_operator *operators;

@@ -1,4 +1,4 @@
-/* The XNNPACK delegate, which here is a request for threads. */
+/* The XNNPACK delegate, which here is a request for threads and for its rounding. */
 #include <stdlib.h>
 
 #include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"

@@ -81,6 +81,7 @@ class Options(ctypes.Structure):
         ("allow_fp16", c_bool),
         ("cache_directory", c_char_p),
         ("memory_budget", c_size_t),
+        ("builtin_rounding", c_bool),
     ]
 
 

@@ -22,6 +22,7 @@ class Settings(NamedTuple):
     memory_budget: int | None = None
     keep: Sequence[int] = ()
     keep_all: bool = False
+    builtin_rounding: bool = False
 
     def as_options(self) -> Options:
         """Refuses numbers that ctypes would wrap around."""
@@ -42,6 +43,7 @@ class Settings(NamedTuple):
             allow_fp16=self.allow_fp16,
             cache_directory=None if folder is None else os.fsencode(folder),
             memory_budget=int(min(budget, ctypes.c_size_t(-1).value)),
+            builtin_rounding=self.builtin_rounding,
         )
 
 

@@ -28,7 +28,7 @@ __all__ = [
 
 
 class OpResolverType(enum.Enum):
-    """`BUILTIN_REF` selects the `ref` backend; the others all mean `cpu`."""
+    """`BUILTIN_REF` selects the `ref` backend, and the last has `cpu` round as its namesake does."""
 
     AUTO = 0
     BUILTIN = 1
@@ -90,6 +90,7 @@ class Interpreter:
             memory_budget=memory_budget,
             keep=keep,
             keep_all=experimental_preserve_all_tensors,
+            builtin_rounding=resolver is OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
         )
         for delegate in experimental_delegates or ():
             if not isinstance(delegate, Delegate):

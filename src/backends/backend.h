@@ -55,7 +55,7 @@ typedef struct tw_lowering {
   tw_weight_cache *cache;
   tw_pool *pool;
   tw_isa isa;
-  bool allow_fp16;
+  bool allow_fp16, builtin_rounding;
   void *shared;      /* what the backend keeps for the whole network */
   void *device_plan; /* what a device's partitions of this plan share; NULL at first */
   const tw_interrupt *interrupt;

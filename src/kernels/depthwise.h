@@ -9,7 +9,7 @@ static inline size_t tw_depthwise_unit_rows(tw_operands kind) {
   return kind == TW_QUADS ? 3 : kind == TW_PAIRS ? 2 : 1;
 }
 
-/* Outputs have the same size, but those of half-precision inputs are floats. */
+/* Outputs have the same size, but for plain sums, and the floats of half-precision inputs. */
 static inline size_t tw_depthwise_input_size(tw_operands kind) {
   return kind == TW_FLOATS ? 4 : kind == TW_SINGLES || kind == TW_FLOAT16S ? 2 : 1;
 }

@@ -43,10 +43,10 @@ INLINE vi vi_shift_rounding(vi x, int exponent) {
 /* As tw_rescale, for a multiplier that is not negative. */
 LARGE vi vi_rescale(vi x, tw_multiplier multiplier) {
   int shift = multiplier.shift;
-  if (shift <= 0) return vi_shift_rounding(vi_multiply_high(x, multiplier.mantissa), -shift);
+  vi mantissa = vi_splat(multiplier.mantissa);
+  if (shift <= 0) return vi_shift_rounding(vi_multiply_high(x, mantissa), -shift);
   vi widened = (vi)((vu)x << shift), saturated = (x >> 31) ^ INT32_MAX;
-  return vi_multiply_high(vi_select(widened >> shift == x, widened, saturated),
-                          multiplier.mantissa);
+  return vi_multiply_high(vi_select(widened >> shift == x, widened, saturated), mantissa);
 }
 
 INLINE vh vh_exp_near_zero(vh x) {

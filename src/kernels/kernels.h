@@ -15,6 +15,7 @@
 #include "kernels/product.h"
 #include "kernels/recurrent.h"
 #include "kernels/reduce.h"
+#include "kernels/rescale.h"
 #include "kernels/resize.h"
 #include "kernels/softmax.h"
 #include "kernels/winograd.h"
@@ -50,6 +51,7 @@ typedef struct tw_kernels {
   /* Gives each row of floats its own `tw_quantization_covering`. For quads the row becomes those
    * bytes, and otherwise 16-bit integers, less the zero point. */
   void (*quantize_rows)(const tw_map *map, tw_operands kind, tw_row_quantization *rows);
+  void (*rescale)(const tw_rescaling *rescaling);
   tw_transpose_kernel *transpose_words;
   tw_movement_loops movement;
   tw_nibble_loops nibbles;
@@ -80,6 +82,7 @@ size_t tw_kernels_by_width(tw_kernels tables[TW_MOST_WIDTHS], tw_isa isa);
   X(pooling, level) \
   X(recurrent, level) \
   X(reduce, level) \
+  X(rescale, level) \
   X(resize, level) \
   X(softmax, level) \
   X(transpose, level) \

@@ -2,6 +2,7 @@
 #ifndef TW_KERNELS_MAP_H
 #define TW_KERNELS_MAP_H
 
+#include "base/scaling.h"
 #include "kernels/operands.h"
 
 typedef enum tw_map_kind {
@@ -39,6 +40,11 @@ typedef enum tw_map_kind {
   TW_MAP_PRELU_BYTES,    /* A * a_scale, or where that is negative, A * B * b_scale */
   TW_MAP_LOOKUP,         /* table[a] */
   TW_MAP_FLIP,           /* a ^ range.flip */
+  /* The first three of those in fixed point, where multipliers apply as in `tw_rescale`. Their
+     shifts are from -30 to 13, and for a sum negative. */
+  TW_MAP_ADD_FIXED,      /* the sum of A and B as addends, times `multiplier` */
+  TW_MAP_MULTIPLY_FIXED, /* A * B * multiplier */
+  TW_MAP_PRELU_FIXED,    /* A * a_multiplier, or where A is negative, A * B * multiplier */
   /* Conversions. */
   TW_MAP_WIDEN,             /* bytes to 16 bits: A */
   TW_MAP_DEQUANTIZE,        /* bytes to floats: A * a_scale */
@@ -49,6 +55,12 @@ typedef enum tw_map_kind {
   TW_MAP_KINDS
 } tw_map_kind;
 
+/* Brings an operand to the scale of a sum: x * whole + (x * fraction + nudge) / 2^bits, rounded
+ * down. Neither part goes beyond 2^30 for any x within 255, nor their sum beyond 2^27. */
+typedef struct tw_addend {
+  int32_t whole, fraction, nudge, bits;
+} tw_addend;
+
 typedef struct tw_map_constants {
   float low, high;
   float a_scale, b_scale;
@@ -56,6 +68,8 @@ typedef struct tw_map_constants {
   bool is_unsigned; /* of input bytes */
   tw_byte_range range;
   const uint8_t *table;
+  tw_multiplier multiplier, a_multiplier;
+  tw_addend a_addend, b_addend;
 } tw_map_constants;
 
 /* A block of `rows` by `count` elements. A stride of 0 repeats a row. The output may be exactly an

@@ -12,6 +12,8 @@ typedef enum tw_pooled_type {
   TW_POOLED_TYPES
 } tw_pooled_type;
 
+#define TW_MOST_TAPS_AWAY 4096
+
 /* `pixels` consecutive output pixels, whose windows have one shape and lie `input_step` apart,
  * which is at least a pixel. */
 typedef struct tw_pool_windows {
@@ -21,7 +23,8 @@ typedef struct tw_pool_windows {
   size_t planes, rows, columns; /* a maximum allows 0 */
   size_t plane_stride, row_stride;
   void *output;
-  float low, high; /* of the result; for integers, values of their type */
+  float low, high;  /* of the result; for integers, values of their type */
+  bool rounds_away; /* for an average of up to TW_MOST_TAPS_AWAY bytes: ties go away from zero */
 } tw_pool_windows;
 
 typedef void tw_pooling_kernel(const tw_pool_windows *windows);

@@ -44,14 +44,15 @@ typedef struct tw_product {
   size_t output_stride;
 
   /* Floats give clamp(bias + sum + residual). Integers give bytes, (bias + sum) * scale, below
-   * 2^31, with an int32 bias; pairs, and one vector of quads, without `scales` give bias + sum
-   * itself, wrapped. With `row_quantization` they give floats instead: clamp((sum - zero point *
-   * weight sum) * row's scale * scale + bias + residual), where the zero point, less
-   * TW_QUAD_OFFSET, and the weight sums count only for quads. */
+   * 2^31, with an int32 bias; without `scales` they give bias + sum itself, wrapped. With
+   * `row_quantization` they give floats instead: clamp((sum - zero point * weight sum) * row's
+   * scale * scale + bias + residual), where the zero point, less TW_QUAD_OFFSET, and the weight
+   * sums count only for quads. */
   const void *bias;
   const float *scales;
   const int32_t *weight_sums;
-  const int32_t *row_bias; /* for quads that give bytes: added to the bias of each row, or NULL */
+  const int32_t
+      *row_bias; /* for quads that give bytes or sums: added to the bias of each row, or NULL */
   const tw_row_quantization *row_quantization;
   size_t row_quantization_step; /* 1, or 0 if all rows share one */
   const void *residual;         /* laid out as the output, or NULL */

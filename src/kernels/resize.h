@@ -11,12 +11,17 @@ typedef struct tw_pixel_pair {
   float left_weight, right_weight;
 } tw_pixel_pair;
 
-/* What a blend stores. Integers are rounded to even, and must fit. */
+#define TW_BLEND_BITS 10
+
+/* What a blend stores. Integers must fit, and are rounded to even but for the last two. */
 typedef enum tw_blend_type {
   TW_BLEND_FLOAT,
   TW_BLEND_INT8,
   TW_BLEND_UINT8,
   TW_BLEND_INT16,
+  /* Exactly, with ties away from zero, for values and a weight of TW_BLEND_BITS fractional bits. */
+  TW_BLEND_INT8_FIXED,
+  TW_BLEND_UINT8_UPWARD, /* with ties upward */
   TW_BLEND_TYPES
 } tw_blend_type;
 

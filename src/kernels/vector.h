@@ -51,6 +51,14 @@ INLINE void vi_store(void *to, vi value) { vf_store(to, (vf)value); }
 INLINE vf vf_from_int(vi value) { return __builtin_convertvector(value, vf); }
 INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
 
+#if !defined(HAS_OWN_REQUANTIZE)
+INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
+  vi whole[4];
+  UNROLLED for (int i = 0; i < 4; i++) whole[i] = vi_round(values[i]);
+  return vb_narrow(whole, range);
+}
+#endif
+
 /* `vb_requantize` for any values. */
 INLINE vb vb_quantize(const vf values[4], const vector_range *range) {
   vf bounded[4];

@@ -71,19 +71,26 @@ static void offset_and_clamp(const tw_tensor *output, tw_number *totals) {
 
 static int64_t round_saturating(double value) { return llround(TW_CLAMP(value, -0x1p31, 0x1p31)); }
 
+static size_t divisor_of(const tw_reduction *reduction) {
+  return reduction->reducer == TW_REDUCE_MEAN ? TW_MAX(reduction->count, 1) : 1;
+}
+
 /* The mantissa is truncated, as in LiteRT. */
-static tw_multiplier divide_multiplier(tw_multiplier multiplier, size_t divisor) {
-  int shift = TW_MIN(63 - __builtin_clzll(divisor), TW_MIN(32, 31 + multiplier.shift));
-  return (tw_multiplier){(int32_t)(((uint64_t)multiplier.mantissa << shift) / divisor),
-                         multiplier.shift - shift};
+tw_multiplier tw_sum_multiplier(const tw_call *call) {
+  size_t divisor = divisor_of(call->state);
+  tw_multiplier ratio =
+      tw_multiplier_from((double)call->inputs[0]->scale / call->outputs[0]->scale);
+  int shift = TW_MIN(63 - __builtin_clzll(divisor), TW_MIN(32, 31 + ratio.shift));
+  return (tw_multiplier){(int32_t)(((uint64_t)ratio.mantissa << shift) / divisor),
+                         ratio.shift - shift};
 }
 
 static void rescale_sums(const tw_call *call, tw_number *totals) {
   const tw_reduction *reduction = call->state;
   const tw_tensor *input = call->inputs[0], *output = call->outputs[0];
-  size_t divisor = reduction->reducer == TW_REDUCE_MEAN ? TW_MAX(reduction->count, 1) : 1;
+  size_t divisor = divisor_of(reduction);
   double ratio = (double)input->scale / output->scale;
-  tw_multiplier multiplier = divide_multiplier(tw_multiplier_from(ratio), divisor);
+  tw_multiplier multiplier = tw_sum_multiplier(call);
   for (size_t i = 0, count = tw_tensor_count(output); i < count; i++) {
     int64_t sum = totals[i].integer - input->zero_point * (int64_t)reduction->count;
     totals[i].integer = sum >= INT32_MIN && sum <= INT32_MAX

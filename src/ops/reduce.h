@@ -2,6 +2,7 @@
 #ifndef TW_OPS_REDUCE_H
 #define TW_OPS_REDUCE_H
 
+#include "base/scaling.h"
 #include "ops/accumulate.h"
 #include "ops/walk.h"
 
@@ -16,5 +17,8 @@ typedef struct tw_reduction {
    * dimensions. Neighbouring dimensions of one kind are merged, and those of extent 1 dropped. */
   tw_walk walk;
 } tw_reduction;
+
+/* For a prepared MEAN or SUM that rescales: from a sum, less its zero points, to the output. */
+tw_multiplier tw_sum_multiplier(const tw_call *call);
 
 #endif

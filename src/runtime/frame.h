@@ -49,6 +49,7 @@ typedef struct tw_context {
   tw_state_store state;
   tw_interrupt interrupt;
   atomic_bool busy; /* with a prepare or a run */
+  bool builtin_rounding;
   bool profiling;
   tw_watch *watch; /* only while profiling */
   const void *watcher;

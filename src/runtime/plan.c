@@ -95,6 +95,7 @@ static bool plan(tw_frame *frame, int32_t index, twite_error *error) {
       .pool = frame->context->pool,
       .isa = frame->context->network->isa,
       .allow_fp16 = frame->context->network->allow_fp16,
+      .builtin_rounding = frame->context->builtin_rounding,
       .interrupt = &frame->context->interrupt,
       .error = error,
       .tensor_count = frame->subgraph->tensor_count,

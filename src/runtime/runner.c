@@ -51,6 +51,7 @@ static bool start(twite_runner *runner, const twite_options *given, twite_error 
     return tw_fail(error, TWITE_BAD_ARGUMENT, "the thread count is %d, but must be 1 to %d",
                    (int)options.threads, TW_MAX_THREADS);
   }
+  runner->context.builtin_rounding = options.builtin_rounding;
   if (options.threads > 1) {
     runner->context.pool = tw_pool_create(options.threads, error);
     if (!runner->context.pool) return false;

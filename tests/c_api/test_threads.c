@@ -73,6 +73,29 @@ TEST(a_delegate_can_come_after_allocation_but_not_after_a_run) {
   TfLiteXNNPackDelegateDelete(three);
 }
 
+static const TfLiteTensor *halved(TfLiteInterpreter *interpreter) {
+  assert_ok(TfLiteTensorCopyFromBuffer(input_of(interpreter), (int8_t[]){1, 3, -3, 5}, 4));
+  assert_ok(TfLiteInterpreterInvoke(interpreter));
+  return output_of(interpreter);
+}
+
+TEST(ties_go_upward_without_the_delegate_and_to_even_with_it) {
+  TfLiteDelegate *delegate = TfLiteXNNPackDelegateCreate(NULL);
+  TfLiteInterpreterOptions *options = TfLiteInterpreterOptionsCreate();
+  TfLiteInterpreterOptionsAddDelegate(options, delegate);
+  TfLiteInterpreter *plain = allocated(MODEL("halving"), NULL),
+                    *later = allocated(MODEL("halving"), NULL);
+  TfLiteInterpreter *first = allocated(MODEL("halving"), options);
+  assert_ok(TfLiteInterpreterModifyGraphWithDelegate(later, delegate));
+  assert_holds(halved(plain), int8_t, 1, 2, -1, 3);
+  assert_holds(halved(first), int8_t, 0, 2, -2, 2);
+  assert_holds(halved(later), int8_t, 0, 2, -2, 2);
+  TfLiteInterpreterDelete(plain);
+  TfLiteInterpreterDelete(first);
+  TfLiteInterpreterDelete(later);
+  TfLiteXNNPackDelegateDelete(delegate);
+}
+
 TEST(only_the_first_field_of_the_options_is_read) {
   size_t page = (size_t)sysconf(_SC_PAGESIZE);
   char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -167,6 +190,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_delegates_thread_count_overrides_the_options),
       cmocka_unit_test(a_delegate_can_come_after_allocation_but_not_after_a_run),
+      cmocka_unit_test(ties_go_upward_without_the_delegate_and_to_even_with_it),
       cmocka_unit_test(only_the_first_field_of_the_options_is_read),
       cmocka_unit_test(null_options_and_the_weights_cache_are_accepted),
       cmocka_unit_test(threads_share_a_model_and_another_thread_deletes_their_interpreters),

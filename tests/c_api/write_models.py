@@ -26,6 +26,15 @@ def quantized():
     return m
 
 
+def halving():
+    """Gives half of each byte of a row, so that every odd one is a tie."""
+    m = Model()
+    x, one = m.input("qint8", [1, 4], Quant(1.0)), m.constant("qint8", np.eye(4), Quant(1.0))
+    y = m.tensor("qint8", [1, 4], Quant(2.0))
+    m.op("FULLY_CONNECTED", [x, one, None], y, options("FullyConnectedOptions"))
+    return m
+
+
 def placeholder():
     """Makes rows of two, which its stored shape does not allow."""
     m = Model()
@@ -127,7 +136,7 @@ def custom(name="Scale", type="float32"):
 def main(directory):
     directory.mkdir(parents=True, exist_ok=True)
     plain = [triple, quantized, placeholder, signatures, resource, recurrent, strings, where, loop]
-    models = {make.__name__: make() for make in [*plain, dense, custom]}
+    models = {make.__name__: make() for make in [*plain, halving, dense, custom]}
     models |= {"custom_strings": custom(type="string"), "percent": custom("100%s%n")}
     for name, model in models.items():
         (directory / f"{name}.tflite").write_bytes(model.build())

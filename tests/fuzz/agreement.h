@@ -12,6 +12,6 @@ void require_same_outputs(twite_runner *unfused, twite_runner *cpu);
 /* Whether no rounding can have led `cpu` to other indices or shapes than `ref` had. */
 bool must_run_alike(twite_runner *ref);
 
-void require_agreement(twite_runner *ref, twite_runner *cpu);
+void require_agreement(twite_runner *ref, twite_runner *cpu, bool rounds_as_builtin);
 
 #endif

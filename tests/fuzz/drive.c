@@ -42,19 +42,24 @@ const char *some_level(uint64_t choice) {
   return twite_inspect_isa((int)(choice % count));
 }
 
-static void require_explained(const twite_error *error) {
-  if (error->status == TWITE_OK || !error->message[0]) finding("a failure has no explanation");
+twite_error *blank(twite_error *error) {
+  error->status = TWITE_BAD_ARGUMENT, error->message[0] = '\0';
+  return error;
+}
+
+bool succeeded(bool success, const twite_error *error) {
+  if (!success && (error->status == TWITE_OK || !error->message[0]))
+    finding("a failure has no explanation");
+  return success;
 }
 
 twite_runner *open_runner(twite_model *model, twite_options options, twite_error *error) {
   options.size = sizeof options;
   options.memory_budget = MEMORY_BUDGET;
-  error->status = TWITE_OK;
-  twite_network *network = twite_network_create(model, &options, error);
+  twite_network *network = twite_network_create(model, &options, blank(error));
   twite_runner *runner = network ? twite_runner_create(network, &options, error) : NULL;
   twite_network_release(network);
-  if (runner) twite_runner_set_deadline(runner, DEADLINE_SECONDS, error);
-  if (!runner) require_explained(error);
+  if (succeeded(runner, error)) twite_runner_set_deadline(runner, DEADLINE_SECONDS, error);
   return runner;
 }
 
@@ -68,7 +73,9 @@ bool resize_an_input(twite_runner *runner, int subgraph, uint64_t choice) {
   int32_t *extent = &shape.dims[choice % 251 % (unsigned)shape.rank];
   const int32_t nearby[] = {0, 1, *extent / 2, *extent % 1000 + 1, *extent % 1000 * 2 + 5};
   *extent = nearby[(choice >> 16) % TW_COUNT(nearby)];
-  return twite_runner_resize(runner, input, shape.rank, shape.dims, NULL) == TWITE_OK;
+  twite_error error;
+  return succeeded(!twite_runner_resize(runner, input, shape.rank, shape.dims, blank(&error)),
+                   &error);
 }
 
 /* Writes the first elements, and returns their size. The period suits no vector and few shapes. */
@@ -126,9 +133,8 @@ twite_status feed_and_run(twite_runner *runner, int subgraph, uint64_t seed, twi
   for (int i = 0; i < twite_model_input_count(model, subgraph); i++) {
     feed(twite_runner_input(runner, i), twite_model_input(model, subgraph, i), scramble(seed + i));
   }
-  error->status = TWITE_OK;
-  twite_status status = twite_runner_run(runner, error);
-  if (status != TWITE_OK) require_explained(error);
+  twite_status status = twite_runner_run(runner, blank(error));
+  succeeded(status == TWITE_OK, error);
   for (int i = 0; i < twite_model_output_count(model, subgraph); i++) {
     const twite_tensor *output = twite_runner_output(runner, i);
     if (status == TWITE_OK) require_memory(twite_tensor_data(output, NULL), output->bytes);

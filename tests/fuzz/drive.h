@@ -13,6 +13,11 @@ uint64_t fingerprint(const uint8_t *bytes, size_t size);
 /* One of this CPU's instruction-set levels. */
 const char *some_level(uint64_t choice);
 
+/* Readies an error for a call, so that a failure which leaves it alone is still seen. */
+twite_error *blank(twite_error *error);
+/* Passes `success` on. A failure without a message is a finding. */
+bool succeeded(bool success, const twite_error *error);
+
 /* Adds a tight memory budget and a deadline. NULL if the model is refused. */
 twite_runner *open_runner(twite_model *model, twite_options options, twite_error *error);
 

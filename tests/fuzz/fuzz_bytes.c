@@ -33,10 +33,10 @@ static void read_model(const twite_model *model) {
 /* Goes on after a failure, which has to leave the runner usable. */
 static void exercise(twite_runner *runner, int subgraph, uint64_t choice) {
   twite_error error;
-  if (twite_runner_select(runner, subgraph, &error) != TWITE_OK) return;
-  if (choice & 1) twite_runner_prepare(runner, &error);
-  if (feed_and_run(runner, subgraph, choice, &error) == TWITE_TIMED_OUT) return;
-  if (choice & 2) feed_and_run(runner, subgraph, choice + 1, &error);
+  if (!succeeded(!twite_runner_select(runner, subgraph, blank(&error)), &error)) return;
+  if (choice & 1) succeeded(!twite_runner_prepare(runner, blank(&error)), &error);
+  bool timed_out = feed_and_run(runner, subgraph, choice, &error) == TWITE_TIMED_OUT;
+  if (choice & 2 && !timed_out) feed_and_run(runner, subgraph, choice + 1, &error);
   if (choice & 4) twite_runner_reset(runner);
   resize_an_input(runner, subgraph, choice >> 3);
   feed_and_run(runner, subgraph, choice + 2, &error);
@@ -44,14 +44,15 @@ static void exercise(twite_runner *runner, int subgraph, uint64_t choice) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   twite_error error;
-  twite_model *model = twite_model_from_memory(bytes, size, TWITE_BORROW, &error);
-  if (!model) return 0;
+  twite_model *model = twite_model_from_memory(bytes, size, TWITE_BORROW, blank(&error));
+  if (!succeeded(model, &error)) return 0;
   read_model(model);
   uint64_t choice = fingerprint(bytes, size);
   twite_options options = {
       .backends = choice % 4 ? "cpu" : "ref",
       .isa = some_level(choice >> 2 & 0xff),
       .keep_all = (choice >> 10 & 7) == 0,
+      .builtin_rounding = (choice >> 13 & 3) == 0,
   };
   twite_runner *runner = open_runner(model, options, &error);
   if (runner) exercise(runner, 0, choice >> 16);

@@ -22,7 +22,7 @@ static bool met_limit(twite_status status) {
 }
 
 /* False once a failure may have set the runners' states apart. */
-static bool run_and_compare(twite_runner *const *runners, uint64_t seed) {
+static bool run_and_compare(twite_runner *const *runners, bool rounds_as_builtin, uint64_t seed) {
   twite_error error;
   twite_status wanted = feed_and_run(runners[REF], 0, seed, &error);
   if (wanted == TWITE_TIMED_OUT) return false;
@@ -32,7 +32,7 @@ static bool run_and_compare(twite_runner *const *runners, uint64_t seed) {
     if (must_run_alike(runners[REF])) finding("only cpu fails: %s", error.message);
     return false;
   }
-  require_agreement(runners[REF], runners[CPU]);
+  require_agreement(runners[REF], runners[CPU], rounds_as_builtin);
   if (!runners[UNFUSED]) return true;
   if (feed_and_run(runners[UNFUSED], 0, seed, &error) != TWITE_OK) return false;
   require_same_outputs(runners[UNFUSED], runners[CPU]);
@@ -41,7 +41,10 @@ static bool run_and_compare(twite_runner *const *runners, uint64_t seed) {
 
 static void compare_backends(twite_model *model, twite_runner **runners, uint64_t choice) {
   twite_error error;
-  twite_options fast = {.isa = some_level(choice & 0xff), .threads = choice >> 8 & 63 ? 1 : 3};
+  bool rounds_as_builtin = (choice >> 60 & 3) == 0;
+  twite_options fast = {.isa = some_level(choice & 0xff),
+                        .threads = choice >> 8 & 63 ? 1 : 3,
+                        .builtin_rounding = rounds_as_builtin};
   runners[CPU] = open_runner(model, fast, &error);
   if (!runners[CPU]) {
     /* Folding meets faults early, even in a branch that is never taken. */
@@ -50,14 +53,16 @@ static void compare_backends(twite_model *model, twite_runner **runners, uint64_
     finding("only cpu refuses it: %s", error.message);
   }
   if (is_all_integer(model)) {
-    twite_options plain = {.isa = some_level((choice & 0xff) + 1), .keep_all = true};
+    twite_options plain = {.isa = some_level((choice & 0xff) + 1),
+                           .keep_all = true,
+                           .builtin_rounding = rounds_as_builtin};
     runners[UNFUSED] = open_runner(model, plain, &error);
   }
-  if (!run_and_compare(runners, choice) || choice >> 14 & 1) return;
+  if (!run_and_compare(runners, rounds_as_builtin, choice) || choice >> 14 & 1) return;
   for (int i = 0; choice >> 15 & 1 && i < RUNNER_COUNT && runners[i]; i++) {
     if (!resize_an_input(runners[i], 0, choice >> 16)) return;
   }
-  run_and_compare(runners, choice + 1);
+  run_and_compare(runners, rounds_as_builtin, choice + 1);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {

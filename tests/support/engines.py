@@ -14,6 +14,8 @@ from .builder import RUNS
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"  # real models and inputs; tests that need them skip without it
 ISAS = [name.decode() for name in takewhile(bool, map(lib.twite_inspect_isa, count()))]
+# Elsewhere, TensorFlow Lite's own kernels round otherwise than `builtin_rounding` does.
+HAS_AVX = "avx" in Path("/proc/cpuinfo").read_text().split()
 RESOLVERS = {
     "ref": litert.OpResolverType.BUILTIN_REF,
     "plain": litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,

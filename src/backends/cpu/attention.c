@@ -112,9 +112,9 @@ bool tw_put_off_attention(tw_partition *partition, const tw_call *call) {
   while ((next = tw_sole_reader(partition, scores)) && !is_float_product(next)) {
     tw_map_op op;
     bool is_softmax = next->node->code == TW_SOFTMAX;
-    bool fits =
-        next->node->code == TW_RESHAPE ||
-        (!has_softmax && (is_softmax || tw_map_op_of_call(next, next->inputs[0] != scores, &op)));
+    bool fits = next->node->code == TW_RESHAPE ||
+                (!has_softmax && (is_softmax || tw_map_op_of_call(partition, next,
+                                                                  next->inputs[0] != scores, &op)));
     if (!fits || length == LONGEST_CHAIN || reads_variable(next) ||
         !are_alike(scores, next->outputs[0])) {
       return false;
@@ -170,7 +170,7 @@ static const tw_call *plan_chain(const tw_partition *partition, const tw_call *l
     int scores = call->inputs[0] != before->outputs[0];
     adjustment j = {0};
     if (call->node->code == TW_SOFTMAX) a->beta = tw_node_float(call->node, "beta");
-    if (!tw_map_op_of_call(call, scores, &j.op)) continue;
+    if (!tw_map_op_of_call(partition, call, scores, &j.op)) continue;
     if (a->adjustment_count == 0 && fold_into_beta(a, &j.op)) continue;
     if (j.op.b) j.b = tw_broadcast_matrices(call->inputs[!scores], &call->outputs[0]->shape);
     *--a->adjustments = j;

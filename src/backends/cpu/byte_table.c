@@ -1,6 +1,6 @@
 /* Collapses a group of nodes that all derive from one byte into a lookup table. Each node is
  * evaluated just as it would run alone, so the table gives the same bytes. */
-#include "backends/cpu/map_op.h"
+#include "backends/cpu/builtin_rounding.h"
 
 #define MOST_MEMBERS 8
 #define BYTES 256
@@ -25,11 +25,14 @@ static int find(const group *g, const tw_tensor *tensor) {
 static bool add_member(const tw_partition *partition, group *g, const tw_call *call) {
   int a = find(g, call->inputs[0]) < 0;
   tw_map_op op;
-  if (!tw_is_byte(call->outputs[0]) || !tw_map_op_of_call(call, a, &op)) return false;
+  if (!tw_is_byte(call->outputs[0]) || !tw_map_op_of_call(partition, call, a, &op)) return false;
   int source = find(g, call->inputs[a]), other = find(g, op.b);
   uint8_t *results = g->values[g->count];
   if (!op.b) {
-    if (!tw_tabulate(call, g->values[source], results, NULL)) return false;
+    bool is_filled = partition->lowering->builtin_rounding
+                         ? tw_tabulate_as_builtin(call, g->values[source], results)
+                         : tw_tabulate(call, g->values[source], results, NULL);
+    if (!is_filled) return false;
   } else {
     if (other < 0 && !(tw_tensor_is_known(op.b) && op.b->bytes == 1)) return false;
     tw_map map = {.rows = 1, .count = BYTES, .output = results, .a = g->values[source]};

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "backends/cpu/builtin_rounding.h"
 #include "backends/cpu/nibbles.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/weights.h"
@@ -80,7 +81,8 @@ bool tw_sums_fit(const tw_convolution *shape, const tw_tensor *result) {
     float scale = shape->input->scale * tw_weight_scale(shape->filter, c) / result->scale;
     if (!in_halves && scale < 0.99f) continue;
     double bias = shape->bias ? fabs((double)tw_tensor_integer(shape->bias, c)) : 0;
-    if (!in_halves && !(scale * (bias + 255.0 * 255 * (double)terms) < 2e9)) return false;
+    /* In fixed point, a sum may first grow by twice its scale. */
+    if (!in_halves && !(scale * (bias + 255.0 * 255 * (double)terms) < 1e9)) return false;
     /* A float bias stays exact to a fraction of a step. */
     if (in_halves && !(scale * (bias + 1) < 0x1p20)) return false;
     if (in_halves && terms >= 512 && weight_magnitude(shape, c, terms) >= 65536) return false;
@@ -110,8 +112,11 @@ void tw_take_layer(tw_partition *partition, const tw_call *call, const tw_convol
   lay_flat(&layer->shape);
   layer->arithmetic = arithmetic_of(layer);
   layer->clamp = tw_activation_range(shape->activation);
-  if (layer->arithmetic == TW_IN_BYTES)
+  if (layer->arithmetic == TW_IN_BYTES) {
     layer->range = tw_byte_range_of(layer->result, shape->activation);
+    layer->in_fixed_point = partition->lowering->builtin_rounding;
+    layer->upward_channels = tw_upward_channels(call->node, shape);
+  }
   if (layer->arithmetic == TW_IN_HALVES) {
     tw_integer_range steps = tw_quantized_range(layer->clamp, layer->result);
     layer->clamp = (tw_float_range){(float)steps.low, (float)steps.high};
@@ -127,7 +132,8 @@ bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convo
   if (tw_nibbles_suit(partition, &layer)) return tw_lower_nibbles(partition, &layer);
   bool is_depthwise = tw_depthwise_suits(partition, shape);
   bool is_narrow = 4 * shape->output_channels <= partition->kernels->lanes;
-  bool is_general = !is_depthwise && !is_narrow && layer.arithmetic != TW_IN_HALVES;
+  bool is_general =
+      !is_depthwise && !is_narrow && layer.arithmetic != TW_IN_HALVES && !layer.in_fixed_point;
   int tile = is_general ? tw_winograd_choice(partition, &layer) : -1;
   if (tile >= 0) return tw_lower_winograd(partition, &layer, tile);
   const tw_call *successor = tw_band_successor(partition, &layer);

@@ -21,6 +21,8 @@ typedef struct tw_layer {
   tw_float_range clamp;    /* for floats and halves */
   tw_byte_range range;     /* for bytes */
   tw_epilogue epilogue;
+  bool in_fixed_point;    /* for bytes, under `builtin_rounding` */
+  size_t upward_channels; /* then how many, from the first, round their ties upward */
 } tw_layer;
 
 static inline size_t tw_layer_taps(const tw_layer *layer) {

@@ -110,7 +110,8 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block,
     }
     for (size_t column = block->first_column; column < block->end_column; column += width) {
       size_t end = TW_MIN(column + width, block->end_column);
-      tw_multiply_columns(dense->kernels, dense->kind, &product, column, end, block->prefetch);
+      tw_multiply_columns(dense->kernels, dense->kind, &product, part->multipliers, column, end,
+                          block->prefetch);
       tw_epilogue_apply(epilogue, block->output, pixel, count, part->first_channel + column,
                         end - column);
     }
@@ -142,8 +143,8 @@ static void multiply_transposed(const tw_dense *dense, const block_of_work *bloc
       product.input = (const char *)product.input + line * dense->sweeps[TW_HEIGHT].stride;
       product.rows = tw_divide_up(pixels - phase, stride);
       product.output = output + phase * pixel_bytes;
-      tw_multiply_columns(dense->kernels, dense->kind, &product, block->first_column,
-                          block->end_column, false);
+      tw_multiply_columns(dense->kernels, dense->kind, &product, part->multipliers,
+                          block->first_column, block->end_column, false);
       if (phase + 1 < TW_MIN(stride, pixels)) continue; /* the line has more phases to come */
       tw_epilogue_apply(epilogue, output, pixel, pixels, block->first_column,
                         block->end_column - block->first_column);
@@ -271,7 +272,8 @@ bool tw_dense_run_small(void *state, const tw_workspace *workspace) {
     conversion->kernel(&map, &conversion->constants);
   }
   product.row_bias = find_row_bias(dense, product.input, rows, workspace->thread_scratch);
-  tw_multiply_columns(dense->kernels, dense->kind, &product, 0, product.columns, true);
+  tw_multiply_columns(dense->kernels, dense->kind, &product, dense->parts->multipliers, 0,
+                      product.columns, true);
   tw_epilogue_apply(&layer->epilogue, product.output, 0, rows, 0, product.columns);
   return true;
 }

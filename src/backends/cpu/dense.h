@@ -9,7 +9,8 @@
 /* One product over the staged input: a group of channels, or a phase of a transposed convolution.
  */
 typedef struct tw_dense_part {
-  tw_product product; /* less the rows, the input and the output */
+  tw_product product;                       /* less the rows, the input and the output */
+  const tw_column_multipliers *multipliers; /* or NULL */
   size_t first_channel;
   size_t phases[TW_WINDOW_AXES]; /* the first output that it writes along each axis */
 } tw_dense_part;

@@ -302,7 +302,7 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
     filter.quantization.zero_points = &filter.zero_point;
   }
   tw_panels panels;
-  tw_columns columns;
+  tw_column_terms columns;
   tw_product *product = &part->product;
   product->tap_offsets = tap_offsets_of(partition, dense, along, &matrix, group);
   if (!product->tap_offsets ||
@@ -320,6 +320,7 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
   product->weight_sums = panels.sums;
   product->bias = columns.bias;
   product->scales = columns.scales;
+  part->multipliers = columns.multipliers;
   return !is_offset || plan_offset_product(partition, dense, &matrix, product, columns.bias);
 }
 

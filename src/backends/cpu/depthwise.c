@@ -5,6 +5,9 @@
 
 /* The rounding errors of a sum in half precision grow with its length. */
 #define MOST_FLOAT16_TAPS 128
+/* Of sums that wait in the first cache to be rescaled. They are whole spans of the kernel. */
+#define SUM_BYTES 12288
+#define SPAN 8
 
 bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape) {
   const tw_axis *depth = &shape->axes[TW_DEPTH];
@@ -16,7 +19,8 @@ bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *sha
 }
 
 /* Scratch holds two lists of lines. For half precision, as many converted lines follow, after the
- * number of the input line that each holds, so that consecutive outputs convert no line twice. */
+ * number of the input line that each holds, so that consecutive outputs convert no line twice. In
+ * fixed point, the sums follow. */
 static size_t list_bytes(const tw_depthwise_layer *depthwise) {
   return tw_round_up(2 * depthwise->line_count * sizeof(void *), TW_ALIGNMENT);
 }
@@ -26,7 +30,9 @@ static int64_t *converted_numbers(const tw_depthwise_layer *depthwise, void *scr
 }
 
 size_t tw_depthwise_scratch_bytes(const tw_depthwise_layer *depthwise) {
-  if (!depthwise->to_float16) return list_bytes(depthwise);
+  size_t sum_bytes = tw_size_multiply(4 * depthwise->summed_pixels, depthwise->line.channels);
+  if (!depthwise->to_float16)
+    return tw_size_add(list_bytes(depthwise), tw_size_add(sum_bytes, -sum_bytes % TW_ALIGNMENT));
   size_t each = sizeof(int64_t) + depthwise->input_line_bytes / 2;
   size_t converted = tw_size_multiply(depthwise->line_count, each);
   return tw_size_add(list_bytes(depthwise), tw_size_add(converted, -converted % TW_ALIGNMENT));
@@ -62,6 +68,25 @@ static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, si
   }
 }
 
+static void compute(const tw_depthwise_layer *depthwise, const tw_depthwise *line, void *scratch) {
+  if (!depthwise->multipliers) {
+    depthwise->kernel(line);
+    return;
+  }
+  tw_depthwise part = *line;
+  part.output = (char *)scratch + list_bytes(depthwise);
+  part.output_step = 4 * line->channels;
+  for (size_t x = 0; x < line->output_width; x += part.output_width) {
+    part.output_width = TW_MIN(line->output_width - x, depthwise->summed_pixels);
+    part.first_pixel = line->first_pixel + (ptrdiff_t)(x * line->stride);
+    depthwise->kernel(&part);
+    depthwise->kernels->rescale(
+        &(tw_rescaling){part.output_width, line->channels, part.output, part.output_step,
+                        (char *)line->output + x * line->output_step, line->output_step,
+                        depthwise->multipliers, .range = line->range});
+  }
+}
+
 void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
                        size_t number, char *output, void *scratch) {
   const void **lines = scratch;
@@ -71,7 +96,7 @@ void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, si
   line.lines = lines;
   line.output = output;
   if (line.stride > 1 || phases == 1) {
-    depthwise->kernel(&line);
+    compute(depthwise, &line, scratch);
   } else { /* Outputs that are a dilation apart are an undilated convolution of every such input. */
     const void **shifted = lines + depthwise->line_count;
     line.lines = shifted;
@@ -87,7 +112,7 @@ void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, si
       line.input_width = pixel < inputs ? tw_divide_up(inputs - pixel, phases) : 0;
       line.output = output + phase * depthwise->line.output_step;
       line.output_width = tw_divide_up(width - phase, phases);
-      depthwise->kernel(&line);
+      compute(depthwise, &line, scratch);
     }
   }
   tw_epilogue_apply(&depthwise->layer.epilogue, output, number * width, width, 0, line.channels);
@@ -240,7 +265,7 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
       tw_cached(partition, kernels, shape->filter, &key, TW_LAYOUT_DEPTHWISE + (size_t)p.kind,
                 4 * (packed_units(&p) + channels), pack, &p);
   char *padding_line = TW_PLAN_NEW(partition, char, depthwise->input_line_bytes);
-  tw_columns columns;
+  tw_column_terms columns;
   if (!packed || !padding_line ||
       !tw_columns_of(partition, layer, 0, channels, packed + packed_units(&p),
                      tw_activation_byte(p.kind, zero ^ flip), &columns)) {
@@ -268,6 +293,10 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
       .flip = flip,
       .padding = zero ^ flip,
   };
+  depthwise->kernels = kernels;
+  depthwise->multipliers = columns.multipliers;
+  if (columns.multipliers)
+    depthwise->summed_pixels = tw_round_up(SUM_BYTES / 4 / channels + 1, SPAN);
   tw_offer_flip(partition, layer, &depthwise->line.range.flip);
   double vectors = (double)tw_tensor_count(layer->result) / (double)kernels->lanes;
   depthwise->tasks = tw_task_count(partition, vectors * (double)(p.unit_count + 6));

@@ -14,6 +14,10 @@ typedef struct tw_depthwise_layer {
   const void *padding_line;
   size_t input_line_bytes, output_line_bytes;
   size_t tasks;
+  /* In fixed point: the sums of this many pixels at a time go through the multipliers. */
+  const tw_column_multipliers *multipliers;
+  size_t summed_pixels;
+  const tw_kernels *kernels;
 } tw_depthwise_layer;
 
 /* Sets the error on failure. */

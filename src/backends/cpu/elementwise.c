@@ -1,5 +1,5 @@
 /* An element-wise node that no earlier step has taken, with those that follow it. */
-#include "backends/cpu/epilogue.h"
+#include "backends/cpu/builtin_rounding.h"
 #include "backends/cpu/operators.h"
 #include "ops/walk.h"
 
@@ -109,7 +109,8 @@ static tw_tensor *take_first(tw_partition *partition, tw_call *call, elementwise
     if (call->input_count == 2 && is_spread && a == 0) continue;
     tw_tensor *result = tw_take_silu(partition, call, e->a, false, &e->op);
     if (!result) result = tw_take_table(partition, call, e->a, false, &e->op);
-    if (!result && (!tw_map_op_of_call(call, a, &e->op) || e->op.kind == TW_MAP_LOOKUP)) continue;
+    if (!result && (!tw_map_op_of_call(partition, call, a, &e->op) || e->op.kind == TW_MAP_LOOKUP))
+      continue;
     if (!result) result = call->outputs[0];
     lay_out(e, result);
     if (e->walk.strides[e->walk.rank - 1][A] != 0 || tw_tensor_count(result) == 1) return result;
@@ -134,6 +135,8 @@ static bool lower(tw_partition *partition, tw_call *call) {
   elementwise *e = TW_PLAN_NEW(partition, elementwise, 1);
   if (!e) return false;
   tw_tensor *result = take_first(partition, call, e);
+  if (!result && partition->lowering->builtin_rounding)
+    return tw_lower_untabulated(partition, call);
   if (!result) return tw_lower_on_reference(partition, call);
   lengthen_rows(partition, e);
   tw_epilogue *epilogue = &e->epilogue;

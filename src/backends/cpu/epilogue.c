@@ -26,7 +26,7 @@ static bool find_spread(const tw_tensor *b, const tw_tensor *x, tw_spread *sprea
 static tw_tensor *take_single(tw_partition *partition, const tw_call *call, const tw_tensor *x,
                               tw_link *link) {
   if (!tw_is_private(partition, x, 1) ||
-      !tw_map_op_of_call(call, call->inputs[0] != x, &link->op)) {
+      !tw_map_op_of_call(partition, call, call->inputs[0] != x, &link->op)) {
     return NULL;
   }
   tw_tensor *result = call->outputs[0];

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "backends/cpu/builtin_rounding.h"
 #include "ops/activation.h"
 #include "ops/types.h"
 
@@ -129,10 +130,14 @@ bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_ten
   return output->type == TWITE_FLOAT32 && (!op->b || op->b->type == TWITE_FLOAT32);
 }
 
-bool tw_map_op_of_call(const tw_call *call, int a, tw_map_op *op) {
-  if (call->input_count < 1 || call->input_count > 2 || call->output_count != 1) return false;
-  return tw_map_op_of_node(call->node, call->inputs[0], tw_optional_input(call, 1),
-                           call->outputs[0], a, op);
+bool tw_map_op_of_call(const tw_partition *partition, const tw_call *call, int a, tw_map_op *op) {
+  if (call->input_count < 1 || call->input_count > 2 || call->output_count != 1 ||
+      !tw_map_op_of_node(call->node, call->inputs[0], tw_optional_input(call, 1), call->outputs[0],
+                         a, op)) {
+    return false;
+  }
+  if (partition->lowering->builtin_rounding) tw_put_in_fixed_point(call, a, op);
+  return true;
 }
 
 size_t tw_row_repeats(const tw_partition *partition, const tw_tensor *b) {

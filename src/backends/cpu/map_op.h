@@ -14,7 +14,7 @@ typedef struct tw_map_op {
  * still lacks its table. `second` is NULL for a node with one input. */
 bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_tensor *second,
                        const tw_tensor *output, int a, tw_map_op *op);
-bool tw_map_op_of_call(const tw_call *call, int a, tw_map_op *op);
+bool tw_map_op_of_call(const tw_partition *partition, const tw_call *call, int a, tw_map_op *op);
 
 /* Short rows waste the vectors, so a `b` that is one such row is laid out this many times over. */
 size_t tw_row_repeats(const tw_partition *partition, const tw_tensor *b);

@@ -2,7 +2,8 @@
  * operand is packed on every run, a panel at a time. So are the computed weights of a
  * FULLY_CONNECTED, which is how older converters write attention. */
 #include "backends/cpu/attention.h"
-#include "backends/cpu/convolution.h"
+#include "backends/cpu/builtin_rounding.h"
+#include "backends/cpu/columns.h"
 #include "backends/cpu/matrices.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/staging.h"
@@ -15,6 +16,7 @@ typedef struct matmul {
   const tw_tensor *bias; /* or NULL */
   tw_epilogue epilogue;  /* empty unless the result's rows follow one another */
   tw_product product;
+  const tw_column_multipliers *multipliers; /* for any panel, or NULL */
   size_t row_blocks, chunk_count, task_count;
   size_t panel_bytes; /* with a last row for its bias */
   bool parallel;
@@ -62,7 +64,7 @@ static void run_task(const void *context, size_t task, int thread) {
     if (m->bias) memcpy(bias, (const uint32_t *)m->bias->data + column, 4 * product.columns);
     tw_pack_columns(m->kernels, &m->right, m->kind, batch, column, product.columns, panel);
     product.output = output + column * size;
-    m->kernels->products[m->kind](&product);
+    tw_multiply_columns(m->kernels, m->kind, &product, m->multipliers, 0, product.columns, false);
   }
   tw_epilogue_apply(&m->epilogue, output, batch * rows + first, product.rows, start, end - start);
 }
@@ -88,14 +90,22 @@ static void plan_tasks(const tw_partition *partition, matmul *m) {
 
 static bool plan_quantization(tw_partition *partition, const tw_call *call, int32_t activation,
                               matmul *m) {
-  float *scales = TW_PLAN_NEW(partition, float, m->kernels->panel_width);
-  if (!scales) return false;
-  for (size_t c = 0; c < m->kernels->panel_width; c++)
-    scales[c] = call->inputs[0]->scale * call->inputs[1]->scale / call->outputs[0]->scale;
-  m->product.scales = scales;
   m->product.range = tw_byte_range_of(call->outputs[0], activation);
   m->conversion = tw_conversion_of(m->kernels, call->inputs[0], m->kind);
-  return true;
+  size_t width = m->kernels->panel_width;
+  if (partition->lowering->builtin_rounding) {
+    tw_layer layer = {.shape = {call->inputs[0], call->inputs[1]},
+                      .result = call->outputs[0],
+                      .epilogue.channels = width,
+                      .upward_channels = call->node->code == TW_FULLY_CONNECTED ? width : 0};
+    m->multipliers = tw_layer_multipliers(partition, &layer, 0, width);
+    return m->multipliers != NULL;
+  }
+  float *scales = TW_PLAN_NEW(partition, float, width);
+  for (size_t c = 0; scales && c < width; c++)
+    scales[c] = call->inputs[0]->scale * call->inputs[1]->scale / call->outputs[0]->scale;
+  m->product.scales = scales;
+  return scales != NULL;
 }
 
 /* For an `m` that has its matrices and its epilogue. */

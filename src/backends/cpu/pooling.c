@@ -155,8 +155,6 @@ static double choose_kernels(const tw_partition *partition, pool *p, bool is_max
   tw_pooled_type type = pooled_type(p->input->type);
   size_t per_lane = is_maximum ? 4 / tw_type_size(p->input->type) : 1;
   const tw_kernels *level = level_for(partition, p->windows.channels, per_lane);
-  /* The portable level is slow to convert integers. */
-  if (!is_maximum && level == partition->levels && level < partition->kernels) level++;
   const tw_kernels *wide = level_for(partition, p->row_elements, per_lane);
   p->kernel = (is_maximum ? level->pooling.maximum : level->pooling.average)[type];
 
@@ -173,16 +171,19 @@ static double choose_kernels(const tw_partition *partition, pool *p, bool is_max
   return in_two;
 }
 
-static bool sums_fit(const tw_pooling *shape, twite_type type) {
+static bool sums_fit(const tw_pooling *shape, twite_type type, bool rounds_away) {
   double taps = 1;
   for (int a = 0; a < TW_WINDOW_AXES; a++) taps *= taps_along(&shape->axes[a]);
+  if (rounds_away) return taps <= TW_MOST_TAPS_AWAY;
   return type == TWITE_FLOAT32 || taps <= (type == TWITE_INT16 ? 0x1p16 : 0x1p23);
 }
 
 bool tw_lower_pool(tw_partition *partition, tw_call *call, const tw_call *padding) {
   const tw_pooling *shape = call->state;
   bool is_maximum = takes_maximum(call);
-  if (!tw_pool_has_short_rows(shape) || (!is_maximum && !sums_fit(shape, call->inputs[0]->type))) {
+  bool rounds_away = partition->lowering->builtin_rounding && tw_is_byte(call->inputs[0]);
+  if (!tw_pool_has_short_rows(shape) ||
+      (!is_maximum && !sums_fit(shape, call->inputs[0]->type, rounds_away))) {
     return tw_lower_on_reference(partition, call);
   }
   pool *p = TW_PLAN_NEW(partition, pool, 1);
@@ -195,6 +196,7 @@ bool tw_lower_pool(tw_partition *partition, tw_call *call, const tw_call *paddin
   p->image_bytes = p->input->bytes / shape->batches;
   p->row_elements = (size_t)width[0] * shape->channels;
   p->windows.channels = shape->channels;
+  p->windows.rounds_away = rounds_away;
   p->windows.input_step = (size_t)TW_MIN(p->axes[TW_WIDTH].stride, width[0]) * p->pixel_bytes;
   p->windows.row_stride = (size_t)width[0] * p->pixel_bytes;
   p->windows.plane_stride = (size_t)width[-1] * p->windows.row_stride;

@@ -3,6 +3,7 @@
  * the level nor the threads, so quantized results do not, even where those floats are inexact. */
 #include "backends/cpu/reduce.h"
 
+#include "backends/cpu/builtin_rounding.h"
 #include "backends/cpu/operators.h"
 #include "ops/reduce.h"
 #include "ops/types.h"
@@ -30,6 +31,8 @@ typedef struct reduce {
   size_t stage_count, scratch_bytes;
   tw_map_kernel *quantize; /* NULL for floats */
   tw_map_constants quantization;
+  bool in_fixed_point; /* instead of `quantize` */
+  tw_total_rounding rounding;
 } reduce;
 
 typedef struct stage_run {
@@ -107,7 +110,9 @@ static bool run(void *state, const tw_workspace *workspace) {
     tw_run_tasks(&(stage_run){s, totals, output}, workspace, s->tasks > 1, s->tasks, run_task);
     totals = output;
   }
-  if (r->quantize) {
+  if (r->in_fixed_point) {
+    tw_round_totals(&r->rounding, totals, r->output);
+  } else if (r->quantize) {
     r->quantize(&(tw_map){1, r->output->bytes, r->output->data, .a = totals}, &r->quantization);
   }
   return true;
@@ -174,6 +179,9 @@ static bool lower(tw_partition *partition, tw_call *call) {
   stage *last = &stages[r->stage_count - 1];
   double divisor = reduction->reducer == TW_REDUCE_MEAN ? (double)reduction->count : 1;
   if (tw_is_byte(r->input)) {
+    r->in_fixed_point = partition->lowering->builtin_rounding && reduction->rescales &&
+                        reduction->reducer == TW_REDUCE_MEAN;
+    if (r->in_fixed_point) r->rounding = tw_total_rounding_of(call);
     size_t longest = runs > 1 ? TW_LONGEST_EXACT_SUM : TW_LONGEST_BYTE_SUM;
     double ratio = reduction->rescales ? (double)r->input->scale / r->output->scale / divisor : 1;
     if (reduction->count > longest) return tw_lower_on_reference(partition, call);

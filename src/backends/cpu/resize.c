@@ -130,6 +130,14 @@ static bool plan_picks(tw_partition *partition, resize *r, const tw_resize_sourc
   return offsets;
 }
 
+_Static_assert(TW_RESIZE_UNIT == 1 << TW_BLEND_BITS, "a fixed-point blend is exact");
+
+static tw_blend_type blend_type(twite_type type, bool builtin_rounding) {
+  if (type == TWITE_INT8) return builtin_rounding ? TW_BLEND_INT8_FIXED : TW_BLEND_INT8;
+  if (type == TWITE_UINT8) return builtin_rounding ? TW_BLEND_UINT8_UPWARD : TW_BLEND_UINT8;
+  return type == TWITE_FLOAT32 ? TW_BLEND_FLOAT : TW_BLEND_INT16;
+}
+
 /* Also says how much scratch a thread needs. */
 static bool plan_blends(tw_partition *partition, resize *r, const tw_resize_source *columns,
                         size_t *scratch_bytes) {
@@ -146,10 +154,7 @@ static bool plan_blends(tw_partition *partition, resize *r, const tw_resize_sour
   r->stretcher = &level->resize;
 
   twite_type type = r->input->type;
-  r->blend = r->kernels->resize.blend[type == TWITE_FLOAT32 ? TW_BLEND_FLOAT
-                                      : type == TWITE_INT8  ? TW_BLEND_INT8
-                                      : type == TWITE_UINT8 ? TW_BLEND_UINT8
-                                                            : TW_BLEND_INT16];
+  r->blend = r->kernels->resize.blend[blend_type(type, partition->lowering->builtin_rounding)];
   if (type != TWITE_FLOAT32) {
     r->widen = r->kernels->maps[type == TWITE_INT16 ? TW_MAP_DEQUANTIZE_HALVES : TW_MAP_DEQUANTIZE];
   }

@@ -14,10 +14,37 @@ typedef struct softmax {
   const tw_tensor *input, *output;
   tw_softmax_kernel *kernel;
   tw_softmax whole;
+  const float *real_weights; /* under `builtin_rounding`, instead of the kernel and its own */
   size_t row_bytes, tasks;
   /* For rows of two bytes: both results, by the first less the second, plus 255. */
   uint8_t (*pairs)[2];
 } softmax;
+
+/* The sum of floats depends on its order, so this cannot use vectors. */
+static void softmax_in_order(const tw_softmax *s, const float *weights) {
+  const uint8_t *from = s->input, to_unsigned = s->range.flip ^ 0x80;
+  uint8_t *to = s->output;
+  for (size_t y = 0; y < s->rows; y++, from += s->count, to += s->count) {
+    int peak = 0;
+    float sum = 0;
+    for (size_t i = 0; i < s->count; i++) peak = TW_MAX(peak, from[i] ^ to_unsigned);
+    for (size_t i = 0; i < s->count; i++) sum += weights[peak - (from[i] ^ to_unsigned)];
+    float factor = 1 / (sum / s->steps);
+    for (size_t i = 0; i < s->count; i++) {
+      double share = weights[peak - (from[i] ^ to_unsigned)] * factor;
+      int value = (int)(share + 0.5) + s->range.zero_point;
+      to[i] = (uint8_t)TW_MIN(value, s->range.high) ^ s->range.flip;
+    }
+  }
+}
+
+static void compute(const softmax *s, const tw_softmax *part) {
+  if (s->real_weights) {
+    softmax_in_order(part, s->real_weights);
+  } else {
+    s->kernel(part);
+  }
+}
 
 static void look_up_pairs(const softmax *s, const tw_softmax *part) {
   const uint8_t *from = part->input, *end = from + 2 * part->rows, flip = part->range.flip ^ 0x80;
@@ -37,7 +64,7 @@ static void run_task(const void *context, size_t task, int thread) {
   if (s->pairs) {
     look_up_pairs(s, &part);
   } else {
-    s->kernel(&part);
+    compute(s, &part);
   }
   (void)thread;
 }
@@ -57,11 +84,11 @@ static bool tabulate_pairs(tw_partition *partition, softmax *s) {
     s->pairs[i][1] = (uint8_t)(TW_MAX(UINT8_MAX - i, 0) ^ all.range.flip ^ 0x80);
   }
   all.input = all.output = s->pairs;
-  s->kernel(&all);
+  compute(s, &all);
   return true;
 }
 
-static bool plan_bytes(tw_partition *partition, softmax *s) {
+static bool weigh_in_integers(tw_partition *partition, softmax *s) {
   uint32_t *weights = TW_PLAN_NEW(partition, uint32_t, UINT8_MAX + 1);
   if (!weights) return false;
   double weight = FULL_WEIGHT, decay = exp(-(double)s->input->scale * s->whole.beta);
@@ -70,6 +97,25 @@ static bool plan_bytes(tw_partition *partition, softmax *s) {
     weight *= decay;
   }
   s->whole.weights = weights;
+  return true;
+}
+
+/* As TensorFlow Lite's built-in kernel does. */
+static bool weigh_in_floats(tw_partition *partition, softmax *s) {
+  float *weights = TW_PLAN_NEW(partition, float, UINT8_MAX + 1);
+  if (!weights) return false;
+  float slope = -s->input->scale * s->whole.beta;
+  weights[0] = 1; /* whatever the slope */
+  for (int distance = 1; distance <= UINT8_MAX; distance++) {
+    weights[distance] = expf(slope * (float)distance);
+  }
+  s->real_weights = weights;
+  return true;
+}
+
+static bool plan_bytes(tw_partition *partition, softmax *s) {
+  bool as_builtin = partition->lowering->builtin_rounding;
+  if (!(as_builtin ? weigh_in_floats : weigh_in_integers)(partition, s)) return false;
   s->whole.steps = 1 / s->output->scale;
   s->whole.range = tw_byte_range_of(s->output, 0);
   return s->whole.count != 2 || s->whole.rows < ROWS_FOR_TABLE || tabulate_pairs(partition, s);

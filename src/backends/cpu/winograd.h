@@ -16,7 +16,7 @@ typedef struct tw_winograd {
   size_t tiles[2], tile_count;
 
   const char *weights;
-  tw_columns columns;
+  tw_column_terms columns;
   tw_product product; /* what all have in common */
   tw_winograd_bytes bytes;
   const void *padding; /* a line of a strip outside the input, and a vector more */

@@ -112,7 +112,11 @@ INLINE vi vi_clamp(vi x, vi low, vi high) {
   return (vi)vminq_s32(vmaxq_s32(S32(x), S32(low)), S32(high));
 }
 
-INLINE vi vi_multiply_high(vi a, int32_t b) { return (vi)vqrdmulhq_n_s32(S32(a), b); }
+INLINE vi vi_multiply_high(vi a, vi b) { return (vi)vqrdmulhq_s32(S32(a), S32(b)); }
+INLINE vi vi_scale_down(vi x, vi mantissa, vi right) {
+  return (vi)vrshlq_s32(S32(vi_multiply_high(x, mantissa)), S32(-right));
+}
+
 INLINE vh vh_multiply(vh a, vh b) { return (vh)vqrdmulhq_s16(S16(a), S16(b)); }
 INLINE vh vh_add_saturating(vh a, vh b) { return (vh)vqaddq_s16(S16(a), S16(b)); }
 
@@ -129,12 +133,11 @@ INLINE vector_range vector_range_of(tw_byte_range range) {
 /* Rounding saturates by itself, but makes 0 of a NaN. */
 INLINE vf vf_requantizable(vf x) { return (vf)vmaxnmq_f32(F32(x), vdupq_n_f32(-256)); }
 
-INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
+INLINE vb vb_narrow(const vi values[4], const vector_range *range) {
   int16x8_t halves[2];
   UNROLLED for (size_t i = 0; i < 2; i++) {
-    int16x4_t low = vqmovn_s32(S32(vi_round(values[2 * i])));
-    halves[i] =
-        vqaddq_s16(vqmovn_high_s32(low, S32(vi_round(values[2 * i + 1]))), range->zero_point);
+    int16x4_t low = vqmovn_s32(S32(values[2 * i]));
+    halves[i] = vqaddq_s16(vqmovn_high_s32(low, S32(values[2 * i + 1])), range->zero_point);
   }
   int8x16_t bytes = vmaxq_s8(vqmovn_high_s16(vqmovn_s16(halves[0]), halves[1]), range->low);
   return (vb)veorq_s8(vminq_s8(bytes, range->high), range->flip);

@@ -187,6 +187,17 @@ INLINE void store_floats(const tw_depthwise *d, tw_operands kind, int vectors, s
   }
 }
 
+INLINE void store_sums(const tw_depthwise *d, int vectors, size_t channel, char *to, bool at_edge,
+                       size_t count, span_sums sums) {
+  to += 4 * channel;
+  UNROLLED for (size_t x = 0; x < SPAN; x++) {
+    if (at_edge && x >= count) break;
+    UNROLLED for (int g = 0; g < vectors; g++) vi_store(to + g * VECTOR_BYTES, sums[x][g]);
+    to += d->output_step;
+    OPAQUE(to);
+  }
+}
+
 INLINE void store_halves(const tw_depthwise *d, int vectors, size_t channel, char *to, size_t count,
                          span_sums sums) {
   vf low = vf_splat(d->low), high = vf_splat(d->high);
@@ -242,6 +253,8 @@ INLINE void compute_site(const tw_depthwise *d, const site *s, size_t x, tw_oper
     store_floats(d, kind, vectors, channel, to, at_edge, count, sums);
   } else if (kind == TW_SINGLES) {
     store_halves(d, vectors, channel, to, count, sums);
+  } else if (__builtin_expect(!d->scales, 0)) {
+    store_sums(d, vectors, channel, to, at_edge, count, sums);
   } else {
     store_bytes(d, vectors, channel, to, at_edge, count, range, sums);
   }

@@ -82,6 +82,8 @@ INLINE reduction reduction_of(bool is_maximum, tw_pooled_type type, const tw_poo
   if (is_maximum) return r;
   r.scale = vf_splat(1 / (float)(w->planes * w->rows * w->columns));
   if (size_of(type) == 1) {
+    /* More than the rounding errors, and too little to carry anything but a tie over. */
+    if (w->rounds_away) r.scale *= 1 + 0x1p-22f;
     int shift = type == TW_POOLED_UINT8 ? 128 : 0;
     r.range = vector_range_of((tw_byte_range){(int8_t)-shift, (int8_t)((int)w->low - shift),
                                               (int8_t)((int)w->high - shift), (uint8_t)shift});

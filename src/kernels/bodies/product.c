@@ -197,7 +197,7 @@ INLINE void finish(const tw_product *p, size_t row, tw_operands kind, int height
     store_halves(p, row, height, width, sums);
   } else if (dynamic || tw_operands_are_real(kind)) {
     store_floats(p, row, height, width, sums);
-  } else if ((kind == TW_PAIRS || (kind == TW_QUADS && width == 1)) && !p->scales) {
+  } else if (!p->scales) {
     store_sums(p, row, height, width, sums);
   } else {
     store_bytes(p, row, height, width, sums);

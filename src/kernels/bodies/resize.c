@@ -1,4 +1,4 @@
-#include "kernels/vector.h"
+#include "kernels/fixed_vector.h"
 
 INLINE void stretch_vector(const float *from, tw_pixel_pair pair, float *to) {
   vf_store(to, vf_load(from + pair.left) * pair.left_weight +
@@ -73,6 +73,38 @@ static void blend_uint8(size_t count, const float *top, const float *bottom, flo
   blend_bytes(count, (blending){top, bottom, 1 - weight, weight}, 128, to);
 }
 
+INLINE void blend_without_even_ties(tw_blend_type type, size_t count, const float *top,
+                                    const float *bottom, float weight, char *to) {
+  const int shift = type == TW_BLEND_UINT8_UPWARD ? 128 : 0, unit = 1 << TW_BLEND_BITS;
+  vector_range range =
+      vector_range_of((tw_byte_range){(int8_t)-shift, INT8_MIN, INT8_MAX, (uint8_t)shift});
+  int32_t share = (int32_t)(weight * (float)unit);
+  ROLLED for (size_t at = 0; at < count; at += LANES) {
+    size_t part = TW_MIN(count - at, LANES);
+    vf a = vf_load_part(top + at, part), b = vf_load_part(bottom + at, part);
+    vi whole;
+    if (type == TW_BLEND_UINT8_UPWARD) {
+      whole = __builtin_convertvector(a * (1 - weight) + b * weight + 0.5f, vi);
+    } else {
+      vi sum = vi_round(a * (float)unit) * (unit - share) + vi_round(b * (float)unit) * share;
+      whole = vi_shift_rounding(sum, 2 * TW_BLEND_BITS);
+    }
+    vb_store(to + at, vb_narrow((vi[]){whole, whole, whole, whole}, &range), 0, 1, part);
+  }
+}
+
+static void blend_int8_fixed(size_t count, const float *top, const float *bottom, float weight,
+                             void *to) {
+  blend_without_even_ties(TW_BLEND_INT8_FIXED, count, top, bottom, weight, to);
+}
+
+static void blend_uint8_upward(size_t count, const float *top, const float *bottom, float weight,
+                               void *to) {
+  blend_without_even_ties(TW_BLEND_UINT8_UPWARD, count, top, bottom, weight, to);
+}
+
 INSTALL(resize) {
-  table->resize = (tw_resize_loops){stretch, {blend_floats, blend_int8, blend_uint8, blend_halves}};
+  table->resize = (tw_resize_loops){
+      stretch,
+      {blend_floats, blend_int8, blend_uint8, blend_halves, blend_int8_fixed, blend_uint8_upward}};
 }

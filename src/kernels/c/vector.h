@@ -129,7 +129,9 @@ INLINE vector_range vector_range_of(tw_byte_range range) {
 }
 
 /* Rounds four vectors to even, and makes them bytes in order. They must be between -2^31 and 2^31,
- * as `vf_requantizable` makes any value, with NaN as the lowest. */
+ * as `vf_requantizable` makes any value, with NaN as the lowest. Other levels leave this to
+ * vector.h, and define only `vb_narrow`. */
+#define HAS_OWN_REQUANTIZE
 INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
   typedef int32_t wide __attribute__((vector_size(64)));
   union {
@@ -141,6 +143,13 @@ INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
     result.parts[i] = (vi)(clamped + 0x1.8p23f); /* its lowest byte is the rounded value's */
   }
   return (__builtin_convertvector(result.all, vb) + range->zero_point) ^ range->flip;
+}
+
+/* The same for any integers. */
+INLINE vb vb_narrow(const vi values[4], const vector_range *range) {
+  vf reals[4];
+  UNROLLED for (int i = 0; i < 4; i++) reals[i] = __builtin_convertvector(values[i], vf);
+  return vb_requantize(reals, range);
 }
 
 INLINE vf vf_requantizable(vf x) { return x; }
@@ -159,9 +168,12 @@ INLINE vi vi_clamp(vi x, vi low, vi high) {
   return (vi)vf_select(x < low, (vf)low, vf_select(x > high, (vf)high, (vf)x));
 }
 
-/* As tw_multiply_high, for a `b` that is not negative. */
-INLINE vi vi_multiply_high(vi a, int32_t b) {
-  UNROLLED for (int i = 0; i < LANES; i++) a[i] = (int32_t)(((int64_t)a[i] * b + (1 << 30)) >> 31);
+/* As tw_multiply_high, for a `b` that is not negative. A level that is not compact also has
+ * `vi_scale_down(a, b, right)`, which then shifts right by 1 to 31 bits, with ties upward. */
+INLINE vi vi_multiply_high(vi a, vi b) {
+  UNROLLED for (int i = 0; i < LANES; i++) {
+    a[i] = (int32_t)(((int64_t)a[i] * b[i] + (1 << 30)) >> 31);
+  }
   return a;
 }
 

@@ -177,11 +177,15 @@ INLINE vb vb_broadcast_group(const void *from) {
   return (vb)_mm256_broadcastsi128_si256(_mm_loadu_si128(from));
 }
 
+INLINE vi high_words(native even, native odd) {
+  return (vi)_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa);
+}
+
 #include "kernels/x86/integers.h"
 
-INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
+INLINE vb vb_narrow(const vi values[4], const vector_range *range) {
   vi order = {0, 4, 1, 5, 2, 6, 3, 7};
-  return (vb)_mm256_permutevar8x32_epi32(requantize_groups(values, range), (__m256i)order);
+  return (vb)_mm256_permutevar8x32_epi32(narrow_groups(values, range), (__m256i)order);
 }
 
 #endif

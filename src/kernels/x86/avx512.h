@@ -166,11 +166,16 @@ INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) 
   }
 }
 
+INLINE vi high_words(native even, native odd) {
+  const vi places = {1, 17, 3, 19, 5, 21, 7, 23, 9, 25, 11, 27, 13, 29, 15, 31};
+  return (vi)_mm512_permutex2var_epi32(even, (__m512i)places, odd);
+}
+
 #include "kernels/x86/integers.h"
 
-INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
+INLINE vb vb_narrow(const vi values[4], const vector_range *range) {
   vi order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-  return (vb)_mm512_permutexvar_epi32((__m512i)order, requantize_groups(values, range));
+  return (vb)_mm512_permutexvar_epi32((__m512i)order, narrow_groups(values, range));
 }
 
 #endif

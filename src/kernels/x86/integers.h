@@ -1,4 +1,5 @@
-/* The primitives that are the same at every x86 width, but for the prefix of their intrinsics. */
+/* The primitives that are the same at every x86 width, but for the prefix of their intrinsics. A
+ * width's `high_words` alternates the upper halves of two vectors' 64-bit lanes. */
 #ifndef TW_KERNELS_X86_INTEGERS_H
 #define TW_KERNELS_X86_INTEGERS_H
 
@@ -14,11 +15,24 @@ INLINE vi vi_clamp(vi x, vi low, vi high) {
   return (vi)APPLY(min_epi32, APPLY(max_epi32, x, low), high);
 }
 
-INLINE vi vi_multiply_high(vi a, int32_t b) {
-  typedef uint64_t doubles __attribute__((vector_size(4 * LANES)));
-  doubles even = (doubles)APPLY(mul_epi32, a, vi_splat(b)) + (1 << 30);
-  doubles odd = (doubles)APPLY(mul_epi32, (doubles)a >> 32, vi_splat(b)) + (1 << 30);
-  return (vi)((even >> 31 & UINT32_MAX) | (odd << 1 & ~(uint64_t)UINT32_MAX));
+typedef uint64_t doubles __attribute__((vector_size(4 * LANES)));
+
+INLINE doubles multiply_evens(vi a, vi b) { return (doubles)APPLY(mul_epi32, a, b); }
+INLINE doubles multiply_odds(vi a, vi b) {
+  return (doubles)APPLY(mul_epi32, (doubles)a >> 32, (doubles)b >> 32);
+}
+
+INLINE vi vi_multiply_high(vi a, vi b) {
+  doubles even = multiply_evens(a, b) + (1 << 30), odd = multiply_odds(a, b) + (1 << 30);
+  return high_words((native)(even + even), (native)(odd + odd));
+}
+
+/* Both roundings add their halves to the whole product. */
+INLINE vi vi_scale_down(vi x, vi mantissa, vi right) {
+  doubles half = (doubles){0} + (1 << 30), shifts = (doubles)right;
+  doubles even = multiply_evens(x, mantissa) + (half + (half << (shifts & UINT32_MAX)));
+  doubles odd = multiply_odds(x, mantissa) + (half + (half << (shifts >> 32)));
+  return high_words((native)even, (native)odd) >> (right - 1);
 }
 
 INLINE vh vh_multiply(vh a, vh b) { return (vh)APPLY(mulhrs_epi16, a, b); }
@@ -47,10 +61,10 @@ INLINE vector_range vector_range_of(tw_byte_range range) {
 INLINE vf vf_requantizable(vf x) { return vf_min(vf_splat(256), x); }
 
 /* Each group of 16 bytes gets that group's lanes of the four vectors. */
-INLINE native requantize_groups(const vf values[4], const vector_range *range) {
+INLINE native narrow_groups(const vi values[4], const vector_range *range) {
   native halves[2];
   UNROLLED for (size_t i = 0; i < 2; i++) {
-    native packed = APPLY(packs_epi32, vi_round(values[2 * i]), vi_round(values[2 * i + 1]));
+    native packed = APPLY(packs_epi32, values[2 * i], values[2 * i + 1]);
     halves[i] = APPLY(adds_epi16, packed, range->zero_point);
   }
   native bytes = APPLY(max_epi8, APPLY(packs_epi16, halves[0], halves[1]), range->low);

@@ -84,10 +84,14 @@ INLINE vf vf_load_float16(const void *from) { return widen_float16(vi_load_halve
 
 INLINE vb vb_broadcast_group(const void *from) { return (vb)vf_load(from); }
 
+INLINE vi high_words(native even, native odd) {
+  return (vi)_mm_blend_epi16(_mm_srli_epi64(even, 32), odd, 0xcc);
+}
+
 #include "kernels/x86/integers.h"
 
-INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
-  return (vb)requantize_groups(values, range);
+INLINE vb vb_narrow(const vi values[4], const vector_range *range) {
+  return (vb)narrow_groups(values, range);
 }
 
 #endif

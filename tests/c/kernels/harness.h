@@ -69,6 +69,15 @@ static inline uint8_t to_byte(float value, tw_byte_range range) {
   return (uint8_t)(int)TW_CLAMP(whole, range.low, range.high) ^ range.flip;
 }
 
+/* A fixed-point multiplication, in which the second rounding sends ties `away` from zero or upward.
+ */
+static inline int64_t rounded_twice(int64_t x, tw_multiplier multiplier, bool away) {
+  int left = TW_MAX(multiplier.shift, 0), right = left - multiplier.shift;
+  int64_t product = (x * (1 << left) * multiplier.mantissa + (1 << 30)) >> 31;
+  double quotient = ldexp((double)product, -right);
+  return (int64_t)(away ? round(quotient) : floor(quotient + 0.5));
+}
+
 /* What the macros use. */
 void register_check(const char *name, void (*body)(const tw_kernels *), size_t trials);
 void start_calls(void);

@@ -51,6 +51,17 @@ static double float_result(tw_map_kind kind, double a, double b, const tw_map_co
   }
 }
 
+static int64_t weighed(int64_t x, tw_addend addend) {
+  return (x * ((int64_t)addend.whole * (1 << addend.bits) + addend.fraction) + addend.nudge) >>
+         addend.bits;
+}
+
+static int64_t fixed_result(tw_map_kind kind, int64_t a, int64_t b, const tw_map_constants *c) {
+  if (kind == TW_MAP_PRELU_FIXED && a >= 0) return rounded_twice(a, c->a_multiplier, true);
+  int64_t x = kind == TW_MAP_ADD_FIXED ? weighed(a, c->a_addend) + weighed(b, c->b_addend) : a * b;
+  return rounded_twice(x, c->multiplier, true);
+}
+
 /* `a` and `b` have lost their zero points, except as indices and bits. */
 static int32_t integer_result(tw_map_kind kind, float a, float b, const tw_map_constants *c) {
   switch (kind) {
@@ -59,6 +70,10 @@ static int32_t integer_result(tw_map_kind kind, float a, float b, const tw_map_c
     case TW_MAP_PRELU_BYTES: return to_byte(a < 0 ? a * b * c->b_scale : a * c->a_scale, c->range);
     case TW_MAP_LOOKUP: return c->table[(uint8_t)((int32_t)a + c->a_zero_point)];
     case TW_MAP_FLIP: return ((int32_t)a + c->a_zero_point) ^ c->range.flip;
+    case TW_MAP_ADD_FIXED:
+    case TW_MAP_MULTIPLY_FIXED:
+    case TW_MAP_PRELU_FIXED:
+      return to_byte((float)fixed_result(kind, (int64_t)a, (int64_t)b, c), c->range);
     case TW_MAP_WIDEN: return (int32_t)a;
     case TW_MAP_QUANTIZE: return to_byte(a * c->a_scale, c->range);
     default: return (int32_t)(isnan(a) ? c->low : nearbyint(clamp(a * c->a_scale, c)));
@@ -78,6 +93,18 @@ static void *make_input(size_t bytes, size_t size) {
   return values;
 }
 
+static tw_multiplier random_multiplier(int32_t typical_shift, int32_t largest_shift) {
+  int32_t shift = one_in(4) ? random_int(-30, largest_shift) : typical_shift;
+  return (tw_multiplier){one_in(2) ? 1 << 30 : random_int(1 << 30, INT32_MAX), shift};
+}
+
+static tw_addend random_addend(void) {
+  int32_t bits = random_int(11, 21), most = (1 << bits) - 1;
+  tw_addend addend = {random_int(-(1 << 19), (1 << 19) - 1), .bits = bits};
+  addend.fraction = random_int(0, most), addend.nudge = random_int(0, most);
+  return addend;
+}
+
 static tw_map_constants make_constants(tw_map_kind kind) {
   tw_map_constants c = {.is_unsigned = one_in(2)};
   random_limits(10, &c.low, &c.high);
@@ -92,6 +119,9 @@ static tw_map_constants make_constants(tw_map_kind kind) {
   if (kind == TW_MAP_PRELU_BYTES) c.b_scale /= 64;
   c.range = random_byte_range();
   c.table = random_bytes(256);
+  c.multiplier = kind == TW_MAP_ADD_FIXED ? random_multiplier(-19, -1) : random_multiplier(-6, 13);
+  c.a_multiplier = random_multiplier(0, 13);
+  c.a_addend = random_addend(), c.b_addend = random_addend();
   return c;
 }
 
@@ -104,6 +134,8 @@ static void check_map(const tw_kernels *k, tw_map_kind kind, size_t from, size_t
                       double absolute, double relative) {
   tw_map map = {0};
   map.count = sweep(1, (from == 4 && to == 4 ? 3 : 9) * k->lanes, 1024);
+  bool is_fixed = kind >= TW_MAP_ADD_FIXED && kind <= TW_MAP_PRELU_FIXED;
+  if (is_fixed && one_in(4)) map.count += pick(200, 600, 0); /* beyond one batch */
   map.rows = pick(1, 3, 2);
   tw_map_constants c = make_constants(kind);
   map.output_stride = to * (map.count + pick(0, 3, 0));
@@ -116,7 +148,7 @@ static void check_map(const tw_kernels *k, tw_map_kind kind, size_t from, size_t
     memcpy(result.wanted, map.a, result.size);
     map.a = memcpy(result.got, map.a, result.size);
   }
-  if (kind >= TW_MAP_ADD && kind <= TW_MAP_PRELU_BYTES) {
+  if ((kind >= TW_MAP_ADD && kind <= TW_MAP_PRELU_BYTES) || is_fixed) {
     map.b_is_scalar = one_in(3);
     size_t count = map.b_is_scalar ? 1 : map.count;
     map.b_stride = random_stride(count, from);
@@ -178,6 +210,9 @@ EXACT(prelu, PRELU, 4, 4)
 EXACT(add_bytes, ADD_BYTES, 1, 1)
 EXACT(multiply_bytes, MULTIPLY_BYTES, 1, 1)
 EXACT(prelu_bytes, PRELU_BYTES, 1, 1)
+EXACT(add_fixed, ADD_FIXED, 1, 1)
+EXACT(multiply_fixed, MULTIPLY_FIXED, 1, 1)
+EXACT(prelu_fixed, PRELU_FIXED, 1, 1)
 EXACT(lookup, LOOKUP, 1, 1)
 EXACT(flip, FLIP, 1, 1)
 EXACT(widen, WIDEN, 1, 2)

@@ -43,6 +43,7 @@ static void check_pool(const tw_kernels *k, bool is_maximum) {
   tw_pooled_type type = (tw_pooled_type)sweep(0, TW_POOLED_TYPES - 1, TW_POOLED_INT8);
   tw_pool_windows w = random_windows(type, 2, is_maximum);
   if (is_maximum && one_in(20)) *(one_in(2) ? &w.rows : &w.columns) = 0;
+  w.rounds_away = !is_maximum && sizes[type] == 1 && one_in(2);
   size_t taps = w.planes * w.rows * w.columns;
   output result = new_output(w.pixels * w.channels * sizes[type]);
   for (size_t i = 0; i < w.pixels * w.channels; i++) {
@@ -51,7 +52,9 @@ static void check_pool(const tw_kernels *k, bool is_maximum) {
       float value = tap(&w, type, i, t / w.columns, t % w.columns);
       total = is_maximum ? TW_MAX(value, total) : total + value;
     }
-    if (!is_maximum) total *= 1 / (float)taps;
+    if (!is_maximum)
+      total =
+          w.rounds_away ? (float)round((double)total / (double)taps) : total * (1 / (float)taps);
     total = TW_CLAMP(total, w.low, w.high);
     uint32_t bits = type == TW_POOLED_FLOAT ? tw_float_bits(total) : (uint32_t)lrintf(total);
     memcpy((char *)result.wanted + i * sizes[type], &bits, sizes[type]);

@@ -186,12 +186,15 @@ PRODUCT(pairs_to_halves, TW_PAIRS, HALVES)
 PRODUCT(pairs_to_sums, TW_PAIRS, SUMS)
 PRODUCT(narrow_pairs_to_bytes, TW_NARROW_PAIRS, BYTES)
 PRODUCT(narrow_pairs_to_floats, TW_NARROW_PAIRS, FLOATS)
+PRODUCT(narrow_pairs_to_sums, TW_NARROW_PAIRS, SUMS)
+PRODUCT(quads_to_sums, TW_QUADS, SUMS)
 PRODUCT(quads_to_bytes, TW_QUADS, BYTES)
 PRODUCT(quads_to_floats, TW_QUADS, FLOATS)
 DOT(floats, TW_FLOATS, FLOATS)
 DOT(pairs_to_bytes, TW_PAIRS, BYTES)
 DOT(pairs_to_floats, TW_PAIRS, FLOATS)
 DOT(pairs_to_halves, TW_PAIRS, HALVES)
+DOT(pairs_to_sums, TW_PAIRS, SUMS)
 
 CHECK(sum_quads, 256) {
   if (!k->sum_quads) return;

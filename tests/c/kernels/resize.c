@@ -20,18 +20,28 @@ CHECK(stretch, 140) {
   expect_bytes(result);
 }
 
+static float in_fixed_point(float x) {
+  return ldexpf(rintf(ldexpf(x, TW_BLEND_BITS)), -TW_BLEND_BITS);
+}
+
 CHECK(blend, (size_t)TW_BLEND_TYPES * 140) {
   tw_blend_type type = (tw_blend_type)sweep(0, TW_BLEND_TYPES - 1, TW_BLEND_UINT8);
-  size_t count = sweep(1, 140, 2048), size = (size_t[]){4, 1, 1, 2}[type];
-  float low = (float[]){-9, INT8_MIN, 0, INT16_MIN}[type];
-  float high = (float[]){9, INT8_MAX, UINT8_MAX, INT16_MAX}[type];
+  size_t count = sweep(1, 140, 2048), size = (size_t[]){4, 1, 1, 2, 1, 1}[type];
+  float low = (float[]){-9, INT8_MIN, 0, INT16_MIN, INT8_MIN, 0}[type];
+  float high = (float[]){9, INT8_MAX, UINT8_MAX, INT16_MAX, INT8_MAX, UINT8_MAX}[type];
   float *top = random_floats(count, low, high), *bottom = random_floats(count, low, high);
   bool has_ties = one_in(2);
   float weight = has_ties ? 0.5f : random_float(0, 1);
+  if (type == TW_BLEND_INT8_FIXED) weight = in_fixed_point(weight);
   output result = new_output(count * size);
   for (size_t i = 0; i < count; i++) {
     if (has_ties) top[i] = rintf(top[i]), bottom[i] = rintf(bottom[i]);
     float value = top[i] * (1 - weight) + bottom[i] * weight;
+    if (type == TW_BLEND_UINT8_UPWARD) value = floorf(value + 0.5f);
+    if (type == TW_BLEND_INT8_FIXED) {
+      top[i] = in_fixed_point(top[i]), bottom[i] = in_fixed_point(bottom[i]);
+      value = (float)round(top[i] * (1.0 - weight) + bottom[i] * (double)weight);
+    }
     uint32_t bits = type == TW_BLEND_FLOAT ? tw_float_bits(value) : (uint32_t)lrintf(value);
     memcpy((char *)result.wanted + i * size, &bits, size);
   }

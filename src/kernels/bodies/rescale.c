@@ -1,0 +1,149 @@
+/* The kernels that round bytes in fixed point. */
+#include "kernels/fixed_vector.h"
+
+/* Elements that a map combines before it rescales them. */
+#define BATCH 256
+
+/* A multiplier in each lane. `mask` has the bits that the right shift drops. */
+typedef struct multipliers {
+  vi left, mantissa, right, mask, away;
+} multipliers;
+
+INLINE multipliers multipliers_of(vi mantissa, vi shift, vi away) {
+  vi right = -shift & (shift < 0), mask = (vi)(((vu)vi_splat(1) << (vu)right) - 1);
+  return (multipliers){shift + right, mantissa, right, mask, away};
+}
+
+/* A true comparison is -1. */
+INLINE vi rescaled(vi x, const multipliers *m, bool is_ordinary) {
+#if !IS_COMPACT
+  if (is_ordinary) return vi_scale_down(x, m->mantissa, m->right);
+#endif
+  (void)is_ordinary;
+  x = vi_multiply_high((vi)((vu)x << (vu)m->left), m->mantissa);
+  return (x >> m->right) - ((x & m->mask) > (m->mask >> 1) - (x >> 31 & m->away));
+}
+
+/* Four rows at a time make one vector of bytes. */
+INLINE void rescale_columns(const tw_rescaling *r, size_t column, size_t count,
+                            const vector_range *range, bool is_ordinary) {
+  const tw_column_multipliers *all = r->multipliers;
+  size_t at = r->first_column + column, left = r->rows;
+  multipliers m = multipliers_of(vi_load(all->mantissas + at), vi_load(all->shifts + at),
+                                 vi_load(all->away + at));
+  const char *from = (const char *)r->sums + 4 * column;
+  char *to = (char *)r->output + column;
+  ROLLED for (; !IS_COMPACT && count == LANES && left >= 4; left -= 4) {
+    vi values[4];
+    UNROLLED for (int i = 0; i < 4; i++, from += r->sums_stride) {
+      values[i] = rescaled(vi_load(from), &m, is_ordinary);
+    }
+    vb bytes = vb_narrow(values, range);
+    UNROLLED for (int i = 0; i < 4; i++, to += r->output_stride) vb_store(to, bytes, i, 1, LANES);
+  }
+  ROLLED for (; left > 0; left--, from += r->sums_stride, to += r->output_stride) {
+    vi value = rescaled((vi)vf_load_part(from, count), &m, is_ordinary);
+    vb_store(to, vb_narrow((vi[]){value, value, value, value}, range), 0, 1, count);
+  }
+}
+
+/* The last vector starts early, if there is room. */
+INLINE void rescale_all(const tw_rescaling *r, bool is_ordinary) {
+  vector_range range = vector_range_of(r->range);
+  size_t count = TW_MIN(r->columns, LANES);
+  ROLLED for (size_t column = 0; column < r->columns; column += LANES) {
+    rescale_columns(r, TW_MIN(column, r->columns - count), count, &range, is_ordinary);
+  }
+}
+
+static void rescale(const tw_rescaling *given) {
+  const tw_rescaling r = *given;
+  if (!IS_COMPACT && r.multipliers->is_ordinary) {
+    rescale_all(&r, true);
+  } else {
+    rescale_all(&r, false);
+  }
+}
+
+/* As tw_rescale, for a product of two bytes or a sum of two addends, which leave room for the half.
+ * The shift is from -30 to 13. */
+INLINE vi rescaled_small(vi x, tw_multiplier multiplier) {
+  if (multiplier.shift >= 0)
+    return vi_multiply_high(x * (1 << multiplier.shift), vi_splat(multiplier.mantissa));
+  x = vi_multiply_high(x, vi_splat(multiplier.mantissa));
+  return (x + (x >> 31) + (1 << (-multiplier.shift - 1))) >> vi_splat(-multiplier.shift);
+}
+
+INLINE vi weighed(vi x, tw_addend addend) {
+  return x * addend.whole + ((x * addend.fraction + addend.nudge) >> vi_splat(addend.bits));
+}
+
+INLINE vi combined(tw_map_kind kind, const tw_map_constants *c, vi a, vi b) {
+  vi x = kind == TW_MAP_ADD_FIXED ? weighed(a, c->a_addend) + weighed(b, c->b_addend) : a * b;
+  x = rescaled_small(x, c->multiplier);
+  return kind == TW_MAP_PRELU_FIXED ? vi_select(a < 0, x, rescaled_small(a, c->a_multiplier)) : x;
+}
+
+/* The first pass of a map. `values` has room for whole vectors. */
+INLINE void combine(tw_map_kind kind, const tw_map_constants *given, const int8_t *a,
+                    const int8_t *b, bool b_is_scalar, size_t count, vi *values) {
+  const tw_map_constants c = *given;
+  int32_t bits = c.is_unsigned ? UINT8_MAX : -1;
+  vi second = vi_splat((*b & bits) - c.b_zero_point);
+  ROLLED for (size_t at = 0; at < count; at += LANES) {
+    if (!b_is_scalar) second = (vi_load_bytes(b + at, LANES, true) & bits) - c.b_zero_point;
+    *values++ =
+        combined(kind, &c, (vi_load_bytes(a + at, LANES, true) & bits) - c.a_zero_point, second);
+  }
+}
+
+typedef void combiner(const tw_map_constants *given, const int8_t *a, const int8_t *b,
+                      bool b_is_scalar, size_t count, vi *values);
+
+/* Less than a vector is copied first, which saves each combiner a second loop. */
+__attribute__((noinline)) static void map_in_batches(const tw_map *block,
+                                                     const tw_map_constants *given,
+                                                     combiner *combine_batch) {
+  const tw_map map = *block;
+  vector_range range = vector_range_of(given->range);
+  vi values[BATCH / LANES], rest[2];
+  values[1] = values[2] = values[3] = vi_splat(0);
+  for (size_t y = 0; y < map.rows; y++) {
+    for (size_t at = 0, count; at < map.count; at += count) {
+      const int8_t *a = (const int8_t *)map.a + y * map.a_stride + at;
+      const int8_t *b = (const int8_t *)map.b + y * map.b_stride + (map.b_is_scalar ? 0 : at);
+      count = TW_MIN(map.count - at, BATCH);
+      if (count >= VECTOR_BYTES) {
+        count -= count % VECTOR_BYTES;
+      } else if (count % LANES) {
+        rest[0] = (vi)vb_load_part(a, count), a = (const int8_t *)&rest[0];
+        if (!map.b_is_scalar) rest[1] = (vi)vb_load_part(b, count), b = (const int8_t *)&rest[1];
+      }
+      combine_batch(given, a, b, map.b_is_scalar, count, values);
+      char *to = (char *)map.output + y * map.output_stride + at;
+      if (count < VECTOR_BYTES) vb_store(to, vb_narrow(values, &range), 0, 4, count);
+      ROLLED for (size_t i = 0; i + VECTOR_BYTES <= count; i += VECTOR_BYTES) {
+        vi_store(to + i, (vi)vb_narrow(values + i / LANES, &range));
+      }
+    }
+  }
+}
+
+#define DEFINE(kind) \
+  static void combine_##kind(const tw_map_constants *given, const int8_t *a, const int8_t *b, \
+                             bool b_is_scalar, size_t count, vi *values) { \
+    combine(TW_MAP_##kind, given, a, b, b_is_scalar, count, values); \
+  } \
+  static void map_##kind(const tw_map *map, const tw_map_constants *given) { \
+    map_in_batches(map, given, combine_##kind); \
+  }
+DEFINE(ADD_FIXED)
+DEFINE(MULTIPLY_FIXED)
+DEFINE(PRELU_FIXED)
+
+INSTALL(rescale) {
+  table->rescale = rescale;
+  table->maps[TW_MAP_ADD_FIXED] = map_ADD_FIXED;
+  table->maps[TW_MAP_MULTIPLY_FIXED] = map_MULTIPLY_FIXED;
+  table->maps[TW_MAP_PRELU_FIXED] = map_PRELU_FIXED;
+}

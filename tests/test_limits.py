@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import Future
 
+import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
@@ -170,3 +171,62 @@ def test_large_graph_gives_the_answer_of_litert(name):
     wanted = results(on_litert(content), m.feeds)
     for backend in ("ref", "cpu"):
         assert_close(results(on_twite(content, backend), m.feeds), wanted, 1e-3)
+
+
+MIB = 2**20
+
+
+def largest(graph, x):
+    return apply(
+        graph, "REDUCE_MAX", x, graph.constant("int32", [0]), option=options("ReducerOptions")
+    )
+
+
+def largest_of_ones(m):
+    """Takes the count as an input."""
+    count, one = m.input("int32", [1]), m.constant("float32", 1)
+    return largest(m, apply(m, "FILL", count, one, type="float32"))
+
+
+def test_a_growing_input_is_not_charged_twice():
+    m = Model()
+    largest(m, given(m, 1))
+    interpreter = on_twite(m.build(), memory_budget=10 * MIB)
+    for megabytes in (6, 7):
+        interpreter.resize_tensor_input(0, [megabytes * MIB // 4])
+        assert run(interpreter, np.full(megabytes * MIB // 4, 2)) == [2]
+
+
+def test_one_stage_gets_the_memory_that_another_no_longer_needs():
+    m = Model()
+    m.output(largest_of_ones(m), largest_of_ones(m))
+    interpreter, many = on_twite(m.build(), memory_budget=10 * MIB), 6 * MIB // 4
+    for counts in ([1, many], [many, 1], [1, many]):
+        assert run(interpreter, *([count] for count in counts)) == [1, 1]
+
+
+def test_a_loop_that_met_the_budget_gives_its_memory_back():
+    m = Model()
+    values = [m.input("int32", []), m.constant("float32", [1])]
+    condition = function(
+        m, values, lambda g, n, x: [apply(g, "GREATER", n, g.constant("int32", 0), type="bool")]
+    )
+    body = function(
+        m, values, lambda g, n, x: [apply(g, "SUB", n, g.constant("int32", 1)), join(g, x, x)]
+    )
+    table = options("WhileOptions", condSubgraphIndex=condition, bodySubgraphIndex=body)
+    _, doubled = m.op("WHILE", values, [like(m, value) for value in values], table)
+    m.output(largest(m, doubled), largest_of_ones(m))
+    interpreter = on_twite(m.build(), memory_budget=10 * MIB)
+    with pytest.raises(MemoryError):
+        run(interpreter, 40, [1])
+    assert run(interpreter, 3, [9 * MIB // 4]) == [1, 1]
+
+
+def test_an_argument_of_a_call_takes_no_memory():
+    m = Model()
+    flag, weights = m.input("bool", []), m.constant("float32", np.arange(MIB))
+    branch = function(m, [weights], lambda g, w: [largest(g, w)])
+    table = options("IfOptions", thenSubgraphIndex=branch, elseSubgraphIndex=branch)
+    m.op("IF", [flag, weights], m.tensor("float32"), table)
+    assert run(on_twite(m.build(), memory_budget=2 * MIB), True) == [MIB - 1]

@@ -138,3 +138,12 @@ def test_variable_tensors_persist_until_a_reset(backend):
     assert run(interpreter)[0].tolist() == [1, 2]
     interpreter.reset_all_variables()
     assert run(interpreter)[0].tolist() == [state.quant.zero_point] * 2
+
+
+def test_a_reset_spares_a_constant_that_a_string_result_repeats():
+    m = Model()
+    apply(m, "RESHAPE", m.constant("string", [b"cat", b"dog"]), m.input("int32", [1]))
+    interpreter = on_twite(m.build())
+    for _ in range(2):
+        assert run(interpreter, [2])[0].tolist() == [b"cat", b"dog"]
+        interpreter.reset_all_variables()

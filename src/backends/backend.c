@@ -50,6 +50,8 @@ bool tw_make_view(tw_lowering *lowering, const tw_tensor *view, tw_tensor *paren
   /* A variable changes under its readers, and an input under the caller who reads a result. */
   if (owner->origin == TW_VARIABLE || (view->readable && owner->origin == TW_INPUT)) return false;
   if (view->binding.data || (view->readable && owner->binding.data)) return false;
+  /* A reset or a failure empties the strings among the results, and must spare their source. */
+  if (view->readable && view->type == TWITE_STRING) return false;
   lowering->usages[view->index] =
       (tw_usage){.parent = root, .offset = above->offset + offset, .owner = owner};
   return true;

@@ -58,7 +58,7 @@ void tw_budget_cancel(tw_budget *budget, size_t bytes) {
 
 void tw_budget_explain(tw_budget *budget, twite_error *error) {
   if (!budget || !error || error->status != TWITE_OUT_OF_MEMORY) return;
-  size_t refused = atomic_load(&budget->refused);
+  size_t refused = atomic_exchange(&budget->refused, 0);
   if (!refused) return;
   tw_error_append(error, "; at least %zu bytes are needed, and %s %zu", refused,
                   budget->limit ? "the memory budget is" : "this machine can spare",

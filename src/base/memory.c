@@ -50,13 +50,15 @@ bool tw_buffer_reserve(tw_buffer *buffer, size_t size) {
   if (size >= SMALLEST_MAPPING && size <= LARGEST_BUFFER) {
     size = tw_round_up(size, LARGEST_CHUNK); /* a multiple of every page size */
   }
-  if (!tw_budget_take(buffer->budget, size)) return false;
+  /* The old contents are dropped before the new are used, so only the growth is charged. */
+  tw_buffer old = {buffer->data, buffer->capacity, NULL};
+  if (!tw_budget_take(buffer->budget, size - old.capacity)) return false;
   void *data = allocate(size);
   if (!data) {
-    tw_budget_cancel(buffer->budget, size);
+    tw_budget_cancel(buffer->budget, size - old.capacity);
     return false;
   }
-  tw_buffer_free(buffer);
+  tw_buffer_free(&old);
   *buffer = (tw_buffer){data, size, buffer->budget};
   return true;
 }

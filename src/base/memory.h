@@ -8,9 +8,15 @@
 #include <stdint.h>
 
 #include "base/budget.h"
+#include "base/numeric.h"
 
 /* A cache line, and the widest vector. */
 #define TW_ALIGNMENT ((size_t)64)
+
+/* Rounds a size up to that, saturating. */
+static inline size_t tw_aligned_size(size_t size) {
+  return tw_size_add(size, -size % TW_ALIGNMENT);
+}
 
 /* Bytes that belong to someone else. */
 typedef struct tw_bytes {

@@ -36,10 +36,8 @@ ORDER(lower_first, a, b, offset)
 ORDER(older_first, a, b, first_step)
 ORDER(sooner_dead_first, a, b, last_step)
 
-static size_t padded(size_t size) { return tw_size_add(size, -size % TW_ALIGNMENT); }
-
 static size_t end_of(const tw_block *block) {
-  return padded(tw_size_add(block->offset, block->size));
+  return tw_aligned_size(tw_size_add(block->offset, block->size));
 }
 
 static size_t find_contemporaries(const tw_block *block, resident *const *eras,
@@ -88,7 +86,7 @@ static bool fill_gaps(tw_region *region, tw_block **order, size_t count, size_t 
 
 /* The size of the slots of the class goes to `slot`. */
 static size_t class_of(const tw_block *block, size_t *slot) {
-  size_t lines = padded(block->size) / TW_ALIGNMENT, shift = 0;
+  size_t lines = tw_aligned_size(block->size) / TW_ALIGNMENT, shift = 0;
   for (; lines > 8; shift++) lines = tw_divide_up(lines, 2);
   *slot = tw_size_multiply(lines << shift, TW_ALIGNMENT);
   return 4 * shift + lines;

@@ -21,7 +21,7 @@ static bool provide_memory(tw_tensor *tensor, twite_error *error) {
   return true;
 }
 
-static bool fill(tw_frame *frame, twite_error *error) {
+static bool fill(tw_frame *frame, bool is_called, twite_error *error) {
   size_t count = (size_t)frame->subgraph->tensor_count;
   frame->usages = TW_NEW(&frame->region, tw_usage, count);
   frame->stages = TW_NEW(&frame->region, tw_stage, (size_t)frame->schedule->stage_count);
@@ -32,13 +32,14 @@ static bool fill(tw_frame *frame, twite_error *error) {
   if (!frame->tensors) return tw_fail_memory(error);
   for (tw_tensor *tensor = frame->tensors; tensor < frame->tensors + count; tensor++) {
     tensor->storage.budget = frame->region.budget;
-    bool owns_memory = tensor->origin == TW_INPUT || tensor->origin == TW_VARIABLE;
+    bool owns_memory = (tensor->origin == TW_INPUT && !is_called) || tensor->origin == TW_VARIABLE;
     if (owns_memory && !provide_memory(tensor, error)) return false;
   }
   return true;
 }
 
-tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, twite_error *error) {
+tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, bool is_called,
+                          twite_error *error) {
   tw_region region = {.budget = &context->network->budget};
   tw_frame *frame = TW_NEW(&region, tw_frame, 1);
   if (!frame) {
@@ -52,7 +53,7 @@ tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, twite_error *er
       .schedule = &context->network->schedules[subgraph],
       .region = region,
   };
-  if (fill(frame, error)) return frame;
+  if (fill(frame, is_called, error)) return frame;
   tw_frame_destroy(frame);
   return NULL;
 }
@@ -72,6 +73,44 @@ void tw_frame_destroy(tw_frame *frame) {
 
 void tw_frame_unplan(tw_frame *frame, int32_t stage) {
   while (frame->planned_count > stage) tw_discard_stage(frame, --frame->planned_count);
+}
+
+static bool drop_storage(tw_tensor *tensor) {
+  if (!tensor->storage.data) return false;
+  if (tensor->data == tensor->storage.data) tensor->data = NULL;
+  tw_buffer_free(&tensor->storage);
+  return true;
+}
+
+/* Frees the arenas that unplanned stages keep for their next plans, and the data-shaped results
+ * from `stage` on, of which no plan may have a view. Returns whether there were any. */
+static bool shed(tw_frame *frame, int32_t stage) {
+  bool had_memory = false;
+  for (int32_t s = frame->planned_count; s < frame->schedule->stage_count; s++) {
+    had_memory |= frame->stages[s].arena.data != NULL;
+    tw_buffer_free(&frame->stages[s].arena);
+  }
+  const tw_subgraph *subgraph = frame->subgraph;
+  for (int32_t n = frame->schedule->stage_starts[stage]; n < subgraph->node_count; n++) {
+    tw_indices outputs = subgraph->nodes[n].outputs;
+    for (int i = 0; i < outputs.count; i++)
+      had_memory |= drop_storage(&frame->tensors[outputs.items[i]]);
+  }
+  return had_memory;
+}
+
+void tw_frame_shed(tw_frame *frame) {
+  shed(frame, TW_MAX(frame->planned_count - 1, 0));
+  for (int32_t s = 0; s < frame->context->network->graph.subgraph_count; s++) {
+    tw_frame *callee = frame->context->frames[s].called;
+    if (!callee) continue;
+    tw_frame_unplan(callee, 0);
+    shed(callee, 0);
+    for (int32_t i = 0; i < callee->subgraph->inputs.count; i++) {
+      tw_tensor *parameter = &callee->tensors[callee->subgraph->inputs.items[i]];
+      if (parameter->origin == TW_INPUT) drop_storage(parameter);
+    }
+  }
 }
 
 static bool premises_hold(const tw_stage *stage) {
@@ -95,12 +134,23 @@ static void record(const tw_frame *frame, const tw_stage *stage, tw_step *step, 
   if (frame->context->watch) frame->context->watch(frame, stage, step, start);
 }
 
+/* Out of line, so that nested calls do not each hold an error on the stack. */
+__attribute__((noinline)) static bool plan_within_budget(tw_frame *frame, int32_t stage,
+                                                         twite_error *error) {
+  twite_error first;
+  if (tw_plan_stage(frame, stage, &first)) return true;
+  if (first.status == TWITE_OUT_OF_MEMORY && shed(frame, stage))
+    return tw_plan_stage(frame, stage, error);
+  *error = first;
+  return false;
+}
+
 static bool ensure_planned(tw_frame *frame, int32_t stage, twite_error *error) {
   if (stage < frame->planned_count && premises_hold(&frame->stages[stage])) return true;
   uint64_t start = start_time(frame);
   tw_frame_unplan(frame, stage);
   frame->stages[stage].region.budget = frame->stages[stage].arena.budget = frame->region.budget;
-  if (!tw_plan_stage(frame, stage, error)) return false;
+  if (!plan_within_budget(frame, stage, error)) return false;
   frame->planned_count++;
   record(frame, &frame->stages[stage], NULL, start);
   return true;

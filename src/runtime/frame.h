@@ -68,12 +68,18 @@ typedef struct tw_frame {
   int32_t planned_count; /* a plan rests on those before it, so the valid ones are a prefix */
 } tw_frame;
 
-/* Inputs and variables get memory, at their stored shapes. NULL on failure. */
-tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, twite_error *error);
+/* Variables get memory, at their stored shapes. So do inputs, unless a call is to pass them. NULL
+ * on failure. */
+tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, bool is_called,
+                          twite_error *error);
 void tw_frame_destroy(tw_frame *frame);
 
 /* Discards the plans from `stage` on, and the results in their memory. */
 void tw_frame_unplan(tw_frame *frame, int32_t stage);
+
+/* After a selected frame's run has failed for lack of memory, gives back what the run has grown, in
+ * it and in all called frames. */
+void tw_frame_shed(tw_frame *frame);
 
 /* Plans as far as is possible without running. Data-shaped tensors are guessed to keep their
  * shapes, and a failure that rests on such a guess is left for the run to confirm. */

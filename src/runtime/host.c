@@ -7,7 +7,7 @@ static tw_context *context_of(tw_host *host) { return ((tw_frame *)host)->contex
 static tw_tensor *tensors(tw_host *host, int32_t subgraph, twite_error *error) {
   tw_context *context = context_of(host);
   tw_frame **callee = &context->frames[subgraph].called;
-  if (!*callee) *callee = tw_frame_create(context, subgraph, error);
+  if (!*callee) *callee = tw_frame_create(context, subgraph, true, error);
   return *callee ? (*callee)->tensors : NULL;
 }
 

@@ -80,14 +80,12 @@ static void assign_block(placement *p, tenant *next) {
   p->blocks[next->block] = (tw_block){size, usage->first_step, usage->last_step, 0};
 }
 
-static size_t padded(size_t size) { return tw_size_add(size, -size % TW_ALIGNMENT); }
-
 /* Scratch follows the tensors. It is in one place for all steps, so that it stays in cache. */
 static bool allocate_arena(tw_stage *stage, tw_pool *pool, size_t extent, twite_error *error) {
   size_t shared = 0, per_thread = 0;
   for (size_t i = 0; i < stage->step_count; i++) {
-    shared = TW_MAX(shared, padded(stage->steps[i].shared_scratch_bytes));
-    per_thread = TW_MAX(per_thread, padded(stage->steps[i].thread_scratch_bytes));
+    shared = TW_MAX(shared, tw_aligned_size(stage->steps[i].shared_scratch_bytes));
+    per_thread = TW_MAX(per_thread, tw_aligned_size(stage->steps[i].thread_scratch_bytes));
   }
   size_t scratch = tw_size_add(shared, tw_size_multiply(per_thread, (size_t)tw_pool_size(pool)));
   size_t total = tw_size_add(extent, scratch);

@@ -39,7 +39,7 @@ static bool select_subgraph(twite_runner *runner, int subgraph, twite_error *err
   if (!*frame && !tw_require_runnable(&runner->context.network->graph, subgraph, error)) {
     return false;
   }
-  if (!*frame) *frame = tw_frame_create(&runner->context, subgraph, error);
+  if (!*frame) *frame = tw_frame_create(&runner->context, subgraph, false, error);
   if (*frame) runner->selected = *frame;
   return *frame != NULL;
 }
@@ -235,6 +235,7 @@ twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
   bool succeeded = tw_frame_run(runner->selected, error);
   tw_restore_float_mode(mode);
   if (!succeeded) tw_frame_forget_strings(runner->selected);
+  if (!succeeded && error->status == TWITE_OUT_OF_MEMORY) tw_frame_shed(runner->selected);
   set_busy(runner, false);
   return status_of(runner, succeeded, error);
 }

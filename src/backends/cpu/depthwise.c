@@ -30,12 +30,11 @@ static int64_t *converted_numbers(const tw_depthwise_layer *depthwise, void *scr
 }
 
 size_t tw_depthwise_scratch_bytes(const tw_depthwise_layer *depthwise) {
-  size_t sum_bytes = tw_size_multiply(4 * depthwise->summed_pixels, depthwise->line.channels);
-  if (!depthwise->to_float16)
-    return tw_size_add(list_bytes(depthwise), tw_size_add(sum_bytes, -sum_bytes % TW_ALIGNMENT));
-  size_t each = sizeof(int64_t) + depthwise->input_line_bytes / 2;
-  size_t converted = tw_size_multiply(depthwise->line_count, each);
-  return tw_size_add(list_bytes(depthwise), tw_size_add(converted, -converted % TW_ALIGNMENT));
+  size_t converted = sizeof(int64_t) + depthwise->input_line_bytes / 2;
+  size_t rest = depthwise->to_float16
+                    ? tw_size_multiply(depthwise->line_count, converted)
+                    : tw_size_multiply(4 * depthwise->summed_pixels, depthwise->line.channels);
+  return tw_size_add(list_bytes(depthwise), tw_aligned_size(rest));
 }
 
 void tw_depthwise_start(const tw_depthwise_layer *depthwise, void *scratch) {

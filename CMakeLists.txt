@@ -42,8 +42,9 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# Contraction would make quantized results depend on the instruction set.
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
+# Contraction would make quantized results depend on the instruction set, and a parent project's
+# -ffast-math would undo the kernels' rounding and their care for infinities.
+add_compile_options(-Wall -Wextra -fno-fast-math -ffp-contract=off -fno-math-errno)
 # A parent project that names no build type would get an engine too slow to use.
 add_compile_options($<$<CONFIG:>:-O2>)
 add_compile_definitions(_DEFAULT_SOURCE _FILE_OFFSET_BITS=64)

@@ -35,8 +35,15 @@ install(FILES ${generated}/twite.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfi
 install(TARGETS twite_tflite_c EXPORT twite-tflite-targets
   LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT tflite EXCLUDE_FROM_ALL
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY compat/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
+# The checkout's two links become copies, since a link cannot replace TensorFlow's own folder.
+set(headers compat/include/tensorflow)
+install(DIRECTORY ${headers}/compiler DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tensorflow
   COMPONENT tflite EXCLUDE_FROM_ALL)
+foreach(root ${CMAKE_INSTALL_INCLUDEDIR}/tensorflow/lite ${CMAKE_INSTALL_INCLUDEDIR}/tflite)
+  install(DIRECTORY ${headers}/lite/ DESTINATION ${root} COMPONENT tflite EXCLUDE_FROM_ALL
+    REGEX "lite/core/c$" EXCLUDE)
+  install(DIRECTORY ${headers}/lite/c DESTINATION ${root}/core COMPONENT tflite EXCLUDE_FROM_ALL)
+endforeach()
 install(EXPORT twite-tflite-targets NAMESPACE twite:: DESTINATION ${config_dir}
   COMPONENT tflite EXCLUDE_FROM_ALL)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/twite-tflite

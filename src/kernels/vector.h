@@ -11,6 +11,10 @@
 #include "base/numeric.h"
 #include "kernels/kernels.h"
 
+#if defined(__FAST_MATH__)
+#error "-ffast-math would undo the kernels' rounding"
+#endif
+
 /* Bodies take their tile sizes as arguments, which inlining and unrolling turn into constants. With
  * a sanitizer's checks in every copy, that would take minutes to compile. */
 #if defined(TW_SANITIZE)

@@ -135,7 +135,10 @@ def test_find_package(run, prefix, tmp_path):
     configure = ["cmake", "-S", build.parent, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}"]
     run(*configure)
     assert "tflite is not installed" in run(*configure, "-DCOMPONENTS=tflite", status=1)
+    for folder in ("tensorflow/lite/core/c", "tflite"):  # as TensorFlow's own headers have them
+        (prefix / "include" / folder).mkdir(parents=True)
     run("cmake", "--install", BUILD, "--prefix", prefix, "--component", "tflite")
+    assert (prefix / "include/tflite/core/c/common.h").exists()
     run(*configure)
     run("cmake", "--build", build)
     for program in ("with_shared", "with_static", "with_tflite"):

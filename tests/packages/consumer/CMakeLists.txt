@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.16)
 project(consumer LANGUAGES C)
 
 if(SOURCES)
+  add_compile_options(-ffast-math) # which twite must undo for itself
   add_subdirectory(${SOURCES} twite)
 else()
   find_package(twite 0.1 REQUIRED ${COMPONENTS})

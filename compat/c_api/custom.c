@@ -22,7 +22,8 @@ static bool load_input(const lite_node *node, TfLiteTensor *input, const twite_t
   if (!lite_tensor_follow(input, source, error)) return false;
   if (input->type == kTfLiteString) return lite_strings_take(input, source, error);
   input->data.raw_const = twite_tensor_data(source, NULL);
-  if (!node->is_running) input->allocation_type = input->data.data ? kTfLiteMmapRo : kTfLiteArenaRw;
+  if (!node->is_running && !input->is_variable)
+    input->allocation_type = input->data.data ? kTfLiteMmapRo : kTfLiteArenaRw;
   return true;
 }
 

@@ -46,7 +46,8 @@ static void mirror(bridge *across, int operand) {
   if (!real) return;
   *stand_in = *real;
   stand_in->readable = true;
-  stand_in->origin = is_output && across->is_running ? TW_INPUT : TW_COMPUTED;
+  if (real->origin != TW_VARIABLE)
+    stand_in->origin = is_output && across->is_running ? TW_INPUT : TW_COMPUTED;
   if (!across->is_running && !tw_tensor_is_known(real)) stand_in->data = NULL;
 }
 

@@ -206,8 +206,35 @@ TEST(a_later_registration_replaces_one_for_the_same_versions_only) {
   assert_reported(seen, "the same functions in every version");
 }
 
+static TfLiteStatus prepare_accumulate(TfLiteContext *context, TfLiteNode *node) {
+  const TfLiteTensor *total = operand(context, node->inputs, 1);
+  assert_true(total->is_variable && total->allocation_type == kTfLiteArenaRwPersistent);
+  return kTfLiteOk;
+}
+
+static TfLiteStatus accumulate(TfLiteContext *context, TfLiteNode *node) {
+  float *total = operand(context, node->inputs, 1)->data.f;
+  *total += operand(context, node->inputs, 0)->data.f[0];
+  operand(context, node->outputs, 0)->data.f[0] = *total;
+  return kTfLiteOk;
+}
+
+TEST(an_operator_keeps_its_state_in_a_variable) {
+  TfLiteRegistration registration = {.prepare = prepare_accumulate, .invoke = accumulate};
+  TfLiteInterpreterOptions *options = TfLiteInterpreterOptionsCreate();
+  TfLiteInterpreterOptionsAddCustomOp(options, "Accumulate", &registration, 1, 1);
+  TfLiteInterpreter *interpreter = allocated(MODEL("accumulator"), options);
+  set_floats(input_of(interpreter), 2);
+  assert_gives(interpreter, 2);
+  assert_gives(interpreter, 4);
+  assert_ok(TfLiteInterpreterResetVariableTensors(interpreter));
+  assert_gives(interpreter, 2);
+  TfLiteInterpreterDelete(interpreter);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(an_operator_keeps_its_state_in_a_variable),
       cmocka_unit_test(shapes_are_known_after_allocation_and_state_is_made_once),
       cmocka_unit_test(an_operators_complaints_reach_the_reporter),
       cmocka_unit_test(the_registration_and_its_name_are_copied_and_may_be_short),

@@ -133,10 +133,18 @@ def custom(name="Scale", type="float32"):
     return m
 
 
+def accumulator():
+    """A custom operator whose second input is a variable."""
+    m = Model()
+    x, total = m.input("float32", [1]), m.tensor("float32", [1], variable=True)
+    m.op("Accumulate", [x, total], m.tensor("float32", [1]), custom=[])
+    return m
+
+
 def main(directory):
     directory.mkdir(parents=True, exist_ok=True)
     plain = [triple, quantized, placeholder, signatures, resource, recurrent, strings, where, loop]
-    models = {make.__name__: make() for make in [*plain, halving, dense, custom]}
+    models = {make.__name__: make() for make in [*plain, halving, dense, custom, accumulator]}
     models |= {"custom_strings": custom(type="string"), "percent": custom("100%s%n")}
     for name, model in models.items():
         (directory / f"{name}.tflite").write_bytes(model.build())

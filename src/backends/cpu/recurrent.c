@@ -161,6 +161,7 @@ static bool take_matrix(tw_partition *partition, const layer_step *step, tw_matr
 static bool run(void *state, const tw_workspace *workspace) {
   layer_step *step = state;
   step->workspace = workspace;
+  step->call->error = workspace->error;
   return tw_call_run(step->call, NULL);
 }
 

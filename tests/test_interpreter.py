@@ -9,7 +9,7 @@ from ai_edge_litert import interpreter as litert
 from ai_edge_litert import schema_py_generated as schema
 
 import twite
-from support.builder import Model, Quant, Subgraph, in_blocks
+from support.builder import Model, Quant, Subgraph, in_blocks, options
 from support.engines import kernels, on_litert, on_twite
 from support.graphs import apply, reshape, run, variable
 
@@ -96,6 +96,9 @@ def test_signature_runners_match():
         (lambda i: i.get_tensor(0, 7), ValueError),
         (lambda i: i.resize_tensor_input(0, [[1, 3]]), ValueError),
         (lambda i: i.resize_tensor_input(0, [1, 4], strict=True), RuntimeError),
+        (lambda i: i.resize_tensor_input(0, [-1, 3]), RuntimeError),
+        (lambda i: i.resize_tensor_input(99, [1, 3]), RuntimeError),
+        (lambda i: i.resize_tensor_input(3, [4]), RuntimeError),
         (lambda i: (i.resize_tensor_input(0, [1, 4]), i.allocate_tensors()), RuntimeError),
         (lambda i: i.get_signature_runner(), ValueError),
         (lambda i: i.get_signature_runner("third"), ValueError),
@@ -202,6 +205,44 @@ def test_a_number_is_a_shape_of_one_dimension():
     interpreter = on_twite(two_signatures())
     interpreter.resize_tensor_input(0, 5)
     assert interpreter.get_tensor(0).shape == (5,)
+
+
+@on_both_engines
+def test_an_output_may_be_resized_along_with_the_inputs(engine):
+    interpreter = engine(two_signatures())
+    for index in (0, 1, 2):
+        interpreter.resize_tensor_input(index, [4, 3])
+    interpreter.allocate_tensors()
+    assert interpreter.get_output_details()[0]["shape"].tolist() == [4, 3]
+
+
+@on_both_engines
+def test_only_a_new_shape_resets_variable_tensors(engine):
+    m = Model()
+    x, state = m.input("float32", [1, 1, 1]), m.tensor("float32", [1, 1], variable=True)
+    one, zero = m.constant("float32", [[1]]), m.constant("float32", [0])
+    table = options("SequenceRNNOptions")
+    m.op("UNIDIRECTIONAL_SEQUENCE_RNN", [x, one, one, zero, state], m.tensor("float32"), table)
+    interpreter, totals = engine(m.build()), []
+    for steps in (1, 1, 2, 2):
+        interpreter.resize_tensor_input(0, [1, steps, 1])
+        interpreter.allocate_tensors()
+        totals += run(interpreter, np.ones((1, steps, 1)))[0].ravel().tolist()
+    assert totals == [1, 2, 1, 2, 3, 4]
+
+
+def test_an_empty_tensor_that_nothing_computes_can_be_read():
+    m = Model()
+    unused = m.tensor("float32", [0])
+    apply(m, "NEG", m.input("float32", [1]))
+    interpreter = on_twite(m.build(), experimental_preserve_all_tensors=True)
+    assert interpreter.get_tensor(unused.index).shape == (0,)
+
+
+@pytest.mark.parametrize("module", [twite, litert])
+def test_a_number_is_no_model(module):
+    with pytest.raises(TypeError):
+        module.Interpreter(model_content=5)
 
 
 @on_both_engines

@@ -83,6 +83,15 @@ def test_a_batch_runs_row_by_row_where_the_model_has_room_for_one():
     np.testing.assert_array_equal(twite.load(m.build())(values), values.reshape(3, 4))
 
 
+def test_the_results_decide_whether_rows_can_be_joined():
+    joinable, scalar = Model(), Model()
+    for m, shape in ((joinable, [1, 1]), (scalar, [])):
+        m.op("RESHAPE", [m.input("int32", [1, 1]), m.constant("int32", shape)], m.tensor("int32"))
+    assert twite.load(joinable.build())([[1], [2]]).tolist() == [[1], [2]]
+    with pytest.raises(ValueError, match="has shape"):
+        twite.load(scalar.build())([[1], [2]])
+
+
 def test_real_values_are_quantized_as_litert_does():
     values = np.float32([-99, -0.75, -0.25, 0.1, 0.25, 0.75, 99])
     coded, whole = Model(), Model()

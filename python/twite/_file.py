@@ -33,6 +33,7 @@ class ModelFile:
         size = ctypes.c_size_t()
         start = lib.twite_inspect_file(handle, size) or 0
         self.addresses = range(start, start + size.value)
+        self._variables: dict[int, list[int]] = {}
 
     @classmethod
     def open(cls, source: Source) -> ModelFile:
@@ -85,6 +86,17 @@ class ModelFile:
 
     def outputs(self, subgraph: int = 0) -> list[int]:
         return self._ports(subgraph, lib.twite_model_output_count, lib.twite_model_output)
+
+    def variables(self, subgraph: int) -> list[int]:
+        if subgraph not in self._variables:
+            self._variables[subgraph] = [
+                index
+                for index in range(self.tensor_count(subgraph))
+                if lib.twite_tensor_is_variable(
+                    lib.twite_model_tensor(self.handle, subgraph, index)
+                )
+            ]
+        return self._variables[subgraph]
 
     def operator_names(self, subgraph: int = 0) -> list[str]:
         indices = range(lib.twite_model_operator_count(self.handle, subgraph))

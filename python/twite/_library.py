@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 import weakref
 from collections.abc import Callable
 from ctypes import POINTER, c_bool, c_char_p, c_float, c_int, c_int32, c_size_t, c_uint64, c_void_p
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,10 @@ class CancelledError(RuntimeError):
 
 class DeadlineError(RuntimeError, TimeoutError):
     """A run lasted longer than its deadline."""
+
+
+class ResizeError(RuntimeError, ValueError):
+    """A bad index or shape, for which LiteRT raises `RuntimeError`."""
 
 
 # Statuses that have one exception whichever call meets them.
@@ -154,6 +160,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "runner_cancel": (None, _handle),
     "runner_set_deadline": (c_int, _handle, ctypes.c_double, _error),
     "inspect_isa": (c_char_p, c_int),
+    "inspect_default_isa": (c_char_p, _error),
     "inspect_operator": (c_bool, c_int, POINTER(c_char_p), POINTER(c_char_p)),
     "inspect_file": (c_void_p, _handle, POINTER(c_size_t)),
     "inspect_layer": (_handle, _handle, c_int, c_int, _error),
@@ -162,7 +169,9 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "inspect_step": (c_bool, _handle, c_int, POINTER(StepReport)),
 }
 
-_location = os.environ.get("TWITE_LIBRARY") or str(Path(__file__).with_name("libtwite.so"))
+# An editable install keeps the libraries in another of the package's folders than the sources.
+_places = [Path(folder, "libtwite.so") for folder in sys.modules["twite"].__path__]
+_location = os.environ.get("TWITE_LIBRARY") or str(next(filter(Path.exists, _places), _places[0]))
 lib = ctypes.CDLL(_location)
 FOLDER = Path(_location).absolute().parent
 for _name, (_result, *_arguments) in _FUNCTIONS.items():
@@ -172,6 +181,11 @@ for _name, (_result, *_arguments) in _FUNCTIONS.items():
 # Left without `argtypes`, whose conversions take longer than a small model does. Its arguments must
 # be ctypes objects.
 run = lib.twite_runner_run
+
+
+def isa_levels() -> list[str]:
+    """The instruction-set levels that this CPU has, from the lowest."""
+    return [name.decode() for name in takewhile(bool, map(lib.twite_inspect_isa, count()))]
 
 
 def text(raw: bytes) -> str:

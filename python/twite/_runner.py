@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import Error, StepReport, lib, own, run, text
+from ._library import Error, ResizeError, StepReport, lib, own, run, text
 from ._network import Network
 from ._storage import describe_storage
 from ._tensor import Memory, Tensor
@@ -97,7 +97,7 @@ class Runner:
             found = [tensor.details() for tensor in tensors]
         for tensor, details in zip(tensors, found):
             may_have_blocks = tensor.dtype.kind in "iu" and not details["quantization"][0]
-            if may_have_blocks or lib.twite_tensor_is_constant(tensor.handle):
+            if may_have_blocks or tensor.is_constant:
                 describe_storage(self.file, subgraph, tensor.index, details)
         return found
 
@@ -113,11 +113,11 @@ class Runner:
                 self._retired.setdefault(subgraph, {}).setdefault(index, tensor.strings)
             tensor.write(value)
 
-    def feed(self, subgraph: int, index: int, value: ArrayLike) -> None:
+    def feed(self, subgraph: int, index: int, value: ArrayLike, keep_state: bool = False) -> None:
         """Writes an input at the value's own shape."""
         array = np.asarray(value)
         if array.shape != self.shape(subgraph, index):
-            self.resize(subgraph, index, array.shape)
+            self.resize(subgraph, index, array.shape, keep_state)
         self.write(subgraph, index, array)
 
     def view(self, index: int) -> NDArray[Any]:
@@ -130,7 +130,7 @@ class Runner:
                     "use get_tensor and set_tensor"
                 )
             address = tensor.address()
-            fixed = lib.twite_tensor_is_constant(tensor.handle) or address in self.file.addresses
+            fixed = tensor.is_constant or address in self.file.addresses
             memory = Memory(tensor, address, fixed, self)
             self._views.add(memory)
             return np.asarray(memory)
@@ -145,20 +145,28 @@ class Runner:
                 "tensor(), or a slice of one. Keep the function that tensor() returns, or a copy."
             )
 
-    def resize(self, subgraph: int, index: int, shape: Sequence[int]) -> None:
-        if any(not 0 <= extent < 2**31 for extent in shape):
-            raise ValueError(f"Cannot resize tensor {index} to {list(shape)}")
+    def resize(
+        self, subgraph: int, index: int, shape: Sequence[int], keep_state: bool = False
+    ) -> None:
+        """As in LiteRT, a new shape resets the variable tensors, unless `keep_state`."""
+        is_valid = all(0 <= extent < 2**31 for extent in shape)
+        if not is_valid or not 0 <= index < self.file.tensor_count(subgraph):
+            raise ResizeError(f"Cannot resize tensor {index} to {list(shape)}")
         dims = (ctypes.c_int32 * len(shape))(*shape)
         with self.lock:
             self.require_no_views(subgraph)
             tensor, handle = self._tensor(subgraph, index), self._select(subgraph)
-            size, self._ready = lib.twite_tensor_bytes(tensor.handle), None
+            size, is_new = lib.twite_tensor_bytes(tensor.handle), tuple(shape) != tensor.shape
+            self._ready = None
             for each in self._tensors.values():
                 each.window = None
             if lib.twite_runner_resize(handle, tensor.handle, len(shape), dims, self.error):
-                raise self.error.as_exception(ValueError)
+                raise self.error.as_exception(ResizeError)
             if lib.twite_tensor_bytes(tensor.handle) > max(size, _LARGE_INPUT):
                 self._may_be_long[subgraph] = True
+            if is_new and not keep_state:
+                for variable in self.file.variables(subgraph):
+                    self._tensor(subgraph, variable).clear()
 
     def prepare(self, subgraph: int) -> None:
         with self.lock:

@@ -65,6 +65,10 @@ class Tensor:
         self.window: NDArray[Any] | None = None  # over an input, until the next resize
 
     @property
+    def is_constant(self) -> bool:
+        return bool(lib.twite_tensor_is_constant(self.handle))
+
+    @property
     def shape(self) -> tuple[int, ...]:
         return tuple(lib.twite_tensor_shape(self.handle)[: lib.twite_tensor_rank(self.handle)])
 
@@ -110,7 +114,10 @@ class Tensor:
         return np.ndarray(shape, self.dtype, buffer)
 
     def read(self) -> NDArray[Any]:
-        address, shape = self.address(), self.shape
+        shape = self.shape
+        if 0 in shape:  # so are an LSTM's intermediates, which nothing computes
+            return np.empty(shape, object if self.type_name == "string" else self.dtype)
+        address = self.address()
         if self.is_plain:
             return self._array_at(address, shape).copy()
         count = math.prod(shape)
@@ -123,6 +130,12 @@ class Tensor:
         packed = np.frombuffer(ctypes.string_at(address, size), self.dtype)
         spread = packed[:, None] << np.arange(8 - bits, -1, -bits, dtype=self.dtype)
         return np.asarray(spread >> (8 - bits)).ravel()[:count].reshape(shape)
+
+    def clear(self) -> None:
+        """Gives a variable its first value."""
+        zero_point = self.details()["quantization"][1] if self.type_name == "int8" else 0
+        size = lib.twite_tensor_bytes(self.handle)
+        ctypes.memset(self.address(lib.twite_tensor_mutable_data), zero_point, size)
 
     def write(self, value: ArrayLike) -> None:
         array, window = np.asarray(value), self.window

@@ -27,6 +27,10 @@ __all__ = [
 ]
 
 
+def _as_bytes(content: Any) -> bytes:
+    return content if isinstance(content, bytes) else bytes(memoryview(content))
+
+
 class OpResolverType(enum.Enum):
     """`BUILTIN_REF` selects the `ref` backend, and the last has `cpu` round as its namesake does."""
 
@@ -96,7 +100,7 @@ class Interpreter:
             if not isinstance(delegate, Delegate):
                 raise ValueError("twite cannot host LiteRT's delegates; choose with `backends`")
             settings = settings._replace(**delegate._settings)
-        source = os.fsdecode(model_path) if model_path else bytes(model_content or b"")
+        source = os.fsdecode(model_path) if model_path else _as_bytes(model_content)
         self._file = ModelFile.open(source)
         self._runner = Runner(Network(self._file, settings))
         self._compress_zero_points = experimental_compress_quantization_zero_points
@@ -134,7 +138,11 @@ class Interpreter:
     def resize_tensor_input(
         self, input_index: int, tensor_size: ArrayLike, strict: bool = False
     ) -> None:
-        """With `strict`, only dimensions that the model leaves open may change."""
+        """With `strict`, only dimensions that the model leaves open may change.
+
+        A new shape resets the variable tensors. Outputs follow from the inputs, so resizing one
+        does nothing.
+        """
         if np.ndim(tensor_size) > 1:
             raise ValueError(f"Shape should be 1D instead of {np.ndim(tensor_size)}.")
         shape, index = [int(extent) for extent in np.ravel(tensor_size)], as_index(input_index)
@@ -146,7 +154,9 @@ class Interpreter:
                     f"Cannot resize tensor {index} strictly to {shape}: "
                     f"its shape signature is {signature}"
                 )
-        self._runner.resize(0, index, shape)
+        is_result = index in set(self._file.outputs()) - set(self._file.inputs())
+        if not is_result or self._file.tensor(0, index).is_constant:
+            self._runner.resize(0, index, shape)
 
     def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
         self._runner.write(0, as_index(tensor_index), value)

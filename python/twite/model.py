@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._file import ModelFile, SignatureInfo
-from ._library import lib
 from ._network import Network, Settings
 from ._runner import Runner
 
@@ -99,11 +98,8 @@ class Model:
         if self._is_stateful:
             with self._turn:
                 results = self._run(arrays)
-        elif (count := self._row_count(arrays)) > 1:
-            rows = [self._run([array[i : i + 1] for array in arrays]) for i in range(count)]
-            results = [np.concatenate(parts) for parts in zip(*rows)]
         else:
-            results = self._run(arrays)
+            results = self._run_by_rows(arrays) or self._run(arrays)
         if self._real:
             results = [_to_real(port, result) for port, result in zip(self.outputs, results)]
         return results[0] if len(results) == 1 else tuple(results)
@@ -148,14 +144,22 @@ class Model:
             )
         return [*values, *(named[name] for name in rest)]
 
-    def _row_count(self, arrays: list[NDArray[Any]]) -> int:
-        """The size of a batch that the model can take only row by row, or else 1."""
+    def _run_by_rows(self, arrays: list[NDArray[Any]]) -> list[NDArray[Any]] | None:
+        """For a batch that the model can take only row by row; None for any other."""
         sizes = {array.shape[:1] for array in arrays}
-        if len(sizes) != 1 or sizes == {(1,)}:
-            return 1
-        fixed = all(port.shape[:1] == (1,) for port in self.inputs + self.outputs)
-        fits = all(_fits(p, (1, *array.shape[1:])) for p, array in zip(self.inputs, arrays))
-        return len(arrays[0]) if fixed and fits and arrays[0].ndim else 1
+        if len(sizes) != 1 or min(sizes) <= (1,):
+            return None
+        if not all(
+            port.shape[:1] == (1,) and _fits(port, (1, *array.shape[1:]))
+            for port, array in zip(self.inputs, arrays)
+        ):
+            return None
+        rows = []
+        for i in range(len(arrays[0])):
+            rows.append(self._run([array[i : i + 1] for array in arrays]))
+            if any(result.shape[:1] != (1,) for result in rows[-1]):
+                return None
+        return [np.concatenate(parts) for parts in zip(*rows)]
 
     def _run(self, arrays: list[NDArray[Any]]) -> list[NDArray[Any]]:
         for port, array in zip(self.inputs, arrays):
@@ -170,7 +174,7 @@ class Model:
             runner = self._add_runner()
         try:
             for index, array in zip(self._inputs, arrays):
-                runner.feed(self._subgraph, index, array)
+                runner.feed(self._subgraph, index, array, keep_state=True)
             runner.run(self._subgraph)
             return [runner.read(self._subgraph, index) for index in self._outputs]
         finally:
@@ -182,9 +186,8 @@ def _is_stateful(file: ModelFile) -> bool:
         names = file.operator_names(subgraph)
         if {"VAR_HANDLE", "RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL"} & set(names):
             return True
-        for index in range(file.tensor_count(subgraph)):
-            if lib.twite_tensor_is_variable(lib.twite_model_tensor(file.handle, subgraph, index)):
-                return True
+        if file.variables(subgraph):
+            return True
     return False
 
 

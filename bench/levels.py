@@ -7,7 +7,6 @@ is 1 if a model takes over 3 times as long with SSE4.1 as with AVX2.
 import argparse
 import statistics
 import sys
-from itertools import count, takewhile
 from pathlib import Path
 
 import pages
@@ -15,7 +14,7 @@ import report
 from engines import TWITE, open_interpreter
 from speed import take_turns
 
-from twite._library import lib
+from twite._library import isa_levels
 
 ROUNDS = 3
 MOST_FOR_SSE = 3
@@ -26,7 +25,7 @@ def main() -> int:
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--page", type=Path)
     args = parser.parse_args()
-    levels = [name.decode() for name in takewhile(bool, map(lib.twite_inspect_isa, count()))]
+    levels = isa_levels()
     has_avx2 = "avx2" in levels
     rows, slowdowns = [], []
     for model in args.models:

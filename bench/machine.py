@@ -5,7 +5,6 @@ import platform
 import re
 import subprocess
 import tempfile
-from ctypes import c_char_p
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from twite._library import lib
 
 def level() -> str:
     """The instruction-set level in use: the CPU's best, unless TWITE_ISA caps it."""
-    lib.twite_inspect_default_isa.restype = c_char_p
     name: bytes | None = lib.twite_inspect_default_isa(None)
     if not name:
         raise ValueError("TWITE_ISA names no level")

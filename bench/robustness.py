@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import count, takewhile
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from machine import core_count, cpu_name
 from processes import in_fresh_process
 
 import twite
-from twite._library import lib
+from twite._library import isa_levels
 
 ROOT = Path(__file__).parents[1]
 MODELS = ROOT / "build" / "extremes"
@@ -157,8 +157,7 @@ def special_floats() -> None:
         worst = np.max([slowdowns(model, backend, isa) for model in models("float")], axis=0)
         return [f"`{isa or backend}`", *(f"{each:.2f}" for each in worst)]
 
-    levels = [name.decode() for name in takewhile(bool, map(lib.twite_inspect_isa, count()))]
-    table(["Level", *SPECIALS], [row("ref", None), *(row("cpu", isa) for isa in levels)])
+    table(["Level", *SPECIALS], [row("ref", None), *(row("cpu", isa) for isa in isa_levels())])
 
 
 def threads() -> None:

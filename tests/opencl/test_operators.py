@@ -1,7 +1,5 @@
 """The generated one-operator models, on the device."""
 
-import runpy
-
 import numpy as np
 import pytest
 
@@ -13,12 +11,12 @@ from support.cases import (
     assert_close,
     expected_results,
     generated_model,
+    generators,
 )
-from support.engines import ROOT, kernels, on_twite, results
+from support.engines import kernels, on_twite, results
 from support.opencl import device_kernels, on_device
 from test_special_floats import SPECIALS, sprinkled
 
-FILES = "binary conversions convolution matrix_products movement pooling reduce reshape resize"
 PRODUCTS = """CONV_2D DEPTHWISE_CONV_2D CONV_3D TRANSPOSE_CONV CONV_3D_TRANSPOSE FULLY_CONNECTED
     Convolution2DTransposeBias"""
 IN_ANY_TYPE = f"""{PRODUCTS} ADD SUB MUL PRELU QUANTIZE DEQUANTIZE RELU RELU6 RELU_N1_TO_1
@@ -43,11 +41,8 @@ def is_for_the_device(generator, op, variant):
 
 CASES = [
     pytest.param(generator, op, variant, id=f"{generator.__name__}-{op}-{variant}")
-    for name in [*FILES.split(), "softmax", "unary"]
-    for test in runpy.run_path(ROOT / f"tests/operators/test_{name}.py").values()
-    for generator, operators, variants in [getattr(test, "generates", (None, [], []))]
-    for op in operators
-    for variant in variants
+    for op, pairs in generators().items()
+    for generator, variant in pairs
     if is_for_the_device(generator, op, variant)
 ]
 

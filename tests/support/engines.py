@@ -1,19 +1,18 @@
 """Runs a built model on LiteRT and on twite, through their common interface."""
 
 from ctypes import sizeof
-from itertools import count, takewhile
 from pathlib import Path
 
 from ai_edge_litert import interpreter as litert
 
 import twite
-from twite._library import NodeReport, Options, lib
+from twite._library import NodeReport, Options, isa_levels, lib
 
 from .builder import RUNS
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"  # real models and inputs; tests that need them skip without it
-ISAS = [name.decode() for name in takewhile(bool, map(lib.twite_inspect_isa, count()))]
+ISAS = isa_levels()
 # Elsewhere, TensorFlow Lite's own kernels round otherwise than `builtin_rounding` does.
 HAS_AVX = "avx" in Path("/proc/cpuinfo").read_text().split()
 RESOLVERS = {

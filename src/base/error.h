@@ -6,13 +6,14 @@
 
 #include "twite.h"
 
-#define TW_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define TW_PRINTF(format_at, first_at) __attribute__((cold, format(printf, format_at, first_at)))
 
 /* Quotes a name from a model, which may be of any length. */
 #define TW_NAME "%.256s"
 
 /* All of these accept a null `error`, and cut a message that is too long. */
-void tw_error_set(twite_error *error, twite_status status, const char *format, ...) TW_PRINTF(3, 4);
+__attribute__((cold)) void tw_error_set(twite_error *error, twite_status status, const char *format,
+                                        ...) TW_PRINTF(3, 4);
 void tw_error_append(twite_error *error, const char *format, ...) TW_PRINTF(2, 3);
 void tw_error_prepend(twite_error *error, const char *format, ...) TW_PRINTF(2, 3);
 

@@ -11,6 +11,9 @@
 #error "twite reads weights in place, which needs a little-endian machine"
 #endif
 
+/* How one number compares with another, as bits of a set. */
+enum { TW_BELOW = 1, TW_SAME = 2, TW_ABOVE = 4, TW_UNORDERED = 8 };
+
 #define TW_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define TW_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define TW_MAX(a, b) ((a) > (b) ? (a) : (b))

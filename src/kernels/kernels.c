@@ -9,11 +9,13 @@
 #define DECLARE(family, level) void tw_install_##family##_##level(tw_kernels *table);
 #define INSTALL(family, level) tw_install_##family##_##level(table);
 
-/* A level either fills an empty table, or refines that of its base. */
-#define WHOLE(isa, level) \
+/* A level either fills an empty table, or refines that of its base. The plain maps gain so little
+ * from a better level that some borrow them. */
+#define WHOLE(isa, level, plain) \
   case TW_ISA_##isa: { \
     *table = (tw_kernels){0}; \
-    TW_KERNEL_FAMILIES(DECLARE, level) TW_KERNEL_FAMILIES(INSTALL, level) return; \
+    TW_KERNEL_FAMILIES(DECLARE, level) \
+    TW_KERNEL_FAMILIES(INSTALL, level) DECLARE(map_plain, plain) INSTALL(map_plain, plain) return; \
   }
 #define REFINED(isa, level, base, families) \
   case TW_ISA_##isa: { \
@@ -24,20 +26,20 @@
 void tw_kernels_init(tw_kernels *table, tw_isa isa) {
   switch (isa) {
 #if defined(TW_HAS_SSE41)
-    WHOLE(SSE41, sse41)
+    WHOLE(SSE41, sse41, c)
 #endif
 #if defined(TW_HAS_AVX2)
-    WHOLE(AVX2, avx2)
+    WHOLE(AVX2, avx2, avx2)
 #endif
 #if defined(TW_HAS_AVXVNNI)
     REFINED(AVXVNNI, avxvnni, AVX2, DOT_FAMILIES)
 #endif
 #if defined(TW_HAS_AVX512)
-    WHOLE(AVX512, avx512)
+    WHOLE(AVX512, avx512, avx2)
     REFINED(AVX512VBMI, avx512vbmi, AVX512, LOOKUP_FAMILY)
 #endif
 #if defined(TW_HAS_NEON)
-    WHOLE(NEON, neon)
+    WHOLE(NEON, neon, neon)
 #endif
 #if defined(TW_HAS_DOTPROD)
     REFINED(DOTPROD, dotprod, NEON, DOTPROD_FAMILIES)
@@ -45,7 +47,7 @@ void tw_kernels_init(tw_kernels *table, tw_isa isa) {
 #if defined(TW_HAS_I8MM)
     REFINED(I8MM, i8mm, DOTPROD, PRODUCT_FAMILY)
 #endif
-    default: WHOLE(C, c)
+    default: WHOLE(C, c, c)
   }
 }
 

@@ -2,6 +2,8 @@
 include(CheckCCompilerFlag)
 
 file(GLOB bodies CONFIGURE_DEPENDS kernels/bodies/*.c)
+set(tuned_bodies ${bodies})
+list(FILTER tuned_bodies EXCLUDE REGEX map_plain)
 set(dot_bodies kernels/bodies/depthwise.c kernels/bodies/nibbles.c kernels/bodies/product.c)
 set(built_levels 0)
 
@@ -27,13 +29,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$" AND CMAKE_SIZEOF_VOID
   # Otherwise gcc spills a depthwise kernel's sums where there are only 16 registers.
   set_property(SOURCE kernels/bodies/depthwise.c PROPERTY
     COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
-  add_kernel_level(sse41 x86/sse41.h "${bodies}" -msse4.1 ${compact})
+  add_kernel_level(sse41 x86/sse41.h "${tuned_bodies}" -msse4.1 ${compact})
   add_kernel_level(avx2 x86/avx2.h "${bodies}" ${avx2})
   check_c_compiler_flag(-mavxvnni TWITE_COMPILES_AVXVNNI)
   if(TWITE_COMPILES_AVXVNNI)
     add_kernel_level(avxvnni x86/avxvnni.h "${dot_bodies}" ${avx2} -mavxvnni)
   endif()
-  add_kernel_level(avx512 x86/avx512.h "${bodies}" ${avx512})
+  add_kernel_level(avx512 x86/avx512.h "${tuned_bodies}" ${avx512})
   add_kernel_level(avx512vbmi x86/avx512.h kernels/x86/avx512vbmi.c ${avx512} -mavx512vbmi)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   # gcc's first scheduling pass lengthens lifetimes, and tiles have no register to spare.

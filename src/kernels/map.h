@@ -23,6 +23,10 @@ typedef enum tw_map_kind {
   TW_MAP_ABS,
   TW_MAP_NEGATE,
   TW_MAP_SQUARE,
+  TW_MAP_POWER, /* to `exponent`, which is positive */
+  TW_MAP_SINE,  /* or with an `a_scale` of a half instead of 0, the cosine */
+  TW_MAP_FLOOR, /* or with an `a_scale` of -1 instead of 1, the ceiling */
+  TW_MAP_ROUND, /* to even */
   /* Floats, of `a` and `b`, and then clamped. */
   TW_MAP_ADD,
   TW_MAP_SUBTRACT,
@@ -45,6 +49,20 @@ typedef enum tw_map_kind {
   TW_MAP_ADD_FIXED,      /* the sum of A and B as addends, times `multiplier` */
   TW_MAP_MULTIPLY_FIXED, /* A * B * multiplier */
   TW_MAP_PRELU_FIXED,    /* A * a_multiplier, or where A is negative, A * B * multiplier */
+  /* Of `a` and `b` as they are stored. Comparisons give bools, and 32-bit words wrap. */
+  TW_MAP_COMPARE_FLOATS,
+  TW_MAP_COMPARE_WORDS,
+  TW_MAP_COMPARE_BYTES,
+  TW_MAP_MAXIMUM_BYTES,
+  TW_MAP_MINIMUM_BYTES,
+  TW_MAP_ADD_HALVES,      /* clamp(a * a_scale + b * b_scale), rounded to even */
+  TW_MAP_MULTIPLY_HALVES, /* clamp(a * b * a_scale), rounded to even */
+  TW_MAP_ADD_WORDS,
+  TW_MAP_SUBTRACT_WORDS,
+  TW_MAP_SUBTRACT_FROM_WORDS,
+  TW_MAP_MULTIPLY_WORDS,
+  TW_MAP_MAXIMUM_WORDS,
+  TW_MAP_MINIMUM_WORDS,
   /* Conversions. */
   TW_MAP_WIDEN,             /* bytes to 16 bits: A */
   TW_MAP_DEQUANTIZE,        /* bytes to floats: A * a_scale */
@@ -67,6 +85,8 @@ typedef struct tw_map_constants {
   int32_t a_zero_point, b_zero_point;
   bool is_unsigned; /* of input bytes */
   tw_byte_range range;
+  uint8_t outcomes; /* that a comparison gives true for */
+  uint8_t exponent;
   const uint8_t *table;
   tw_multiplier multiplier, a_multiplier;
   tw_addend a_addend, b_addend;

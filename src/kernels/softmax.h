@@ -22,6 +22,7 @@ typedef void tw_softmax_kernel(const tw_softmax *softmax);
 
 typedef struct tw_softmax_loops {
   tw_softmax_kernel *floats, *bytes;
+  tw_softmax_kernel *logarithms; /* of the results for floats, with a beta of 1 */
 } tw_softmax_loops;
 
 #endif

@@ -60,6 +60,26 @@ INLINE vf vf_gelu(vf x) {
   return vf_fma(-distance, tail, vf_max(vf_splat(0), x));
 }
 
+/* To even, for any value. */
+INLINE vf vf_nearest(vf x) {
+  vf size = vf_abs(x), whole = size + 0x1p23f - 0x1p23f;
+  return vf_select(size < 0x1p23f, (vf)((vi)whole | ((vi)x & INT32_MIN)), x);
+}
+
+/* Beyond this, the multiples of the parts of pi below are not exact. */
+#define LARGEST_ANGLE 1e4f
+
+/* The sine of x plus `turns` times pi, where `turns` is 0 or a half. It is good to about 2e-7 in
+ * absolute terms. The polynomial is Taylor's. */
+INLINE vf vf_sine(vf x, float turns) {
+  vf n = vf_round(x * 0.318309886f + turns), k = n - turns;
+  vf r = vf_fma(k, vf_splat(-9.67502594e-4f), vf_fma(k, vf_splat(-3.140625f), x));
+  r = vf_fma(k, vf_splat(-1.50995799e-7f), r);
+  r = (vf)((vu)r ^ (vu)vi_round(n) << 31);
+  return r *
+         POLYNOMIAL(r * r, 1, -1.0f / 6, 1.0f / 120, -1.0f / 5040, 1.0f / 362880, -1.0f / 39916800);
+}
+
 /* x is 2^e times an m near 1, whose logarithm is 2 atanh((m - 1) / (m + 1)). */
 INLINE vf vf_log(vf x) {
   vi exponent = (vi)((vu)x - 0x3f3504f3) >> 23;

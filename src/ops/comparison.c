@@ -2,12 +2,11 @@
 #include "ops/elementwise.h"
 #include "ops/walk.h"
 
-enum { BELOW = 1, SAME = 2, ABOVE = 4, UNORDERED = 8 };
-
-#define OUTCOME(x, y) ((x) < (y) ? BELOW : (x) > (y) ? ABOVE : (x) == (y) ? SAME : UNORDERED)
+#define OUTCOME(x, y) \
+  ((x) < (y) ? TW_BELOW : (x) > (y) ? TW_ABOVE : (x) == (y) ? TW_SAME : TW_UNORDERED)
 
 static bool tests_equality(const tw_call *call) {
-  return call->variant == SAME || (call->variant & UNORDERED);
+  return call->variant == TW_SAME || (call->variant & TW_UNORDERED);
 }
 
 /* LiteRT compares quantized values after rounding them to 256ths, but it orders 16-bit ones without
@@ -56,7 +55,7 @@ static bool run_comparison(tw_call *call) {
     for (size_t i = 0; i < row.length; i++) {
       if (!tw_may_spend(call->interrupt, x[tw_at(&row, 0, i)].size)) return true;
       bool equal = strings_equal(x[tw_at(&row, 0, i)], y[tw_at(&row, 1, i)]);
-      *result++ = equal == (call->variant == SAME);
+      *result++ = equal == (call->variant == TW_SAME);
     }
   }
   return true;
@@ -71,9 +70,9 @@ static bool run_comparison(tw_call *call) {
     .prepare = tw_prepare_broadcast, .run = run_comparison, \
   }
 
-const tw_op tw_op_EQUAL = COMPARISON(SAME, " bool string");
-const tw_op tw_op_NOT_EQUAL = COMPARISON(BELOW | ABOVE | UNORDERED, " bool string");
-const tw_op tw_op_LESS = COMPARISON(BELOW, "");
-const tw_op tw_op_LESS_EQUAL = COMPARISON(BELOW | SAME, "");
-const tw_op tw_op_GREATER = COMPARISON(ABOVE, "");
-const tw_op tw_op_GREATER_EQUAL = COMPARISON(ABOVE | SAME, "");
+const tw_op tw_op_EQUAL = COMPARISON(TW_SAME, " bool string");
+const tw_op tw_op_NOT_EQUAL = COMPARISON(TW_BELOW | TW_ABOVE | TW_UNORDERED, " bool string");
+const tw_op tw_op_LESS = COMPARISON(TW_BELOW, "");
+const tw_op tw_op_LESS_EQUAL = COMPARISON(TW_BELOW | TW_SAME, "");
+const tw_op tw_op_GREATER = COMPARISON(TW_ABOVE, "");
+const tw_op tw_op_GREATER_EQUAL = COMPARISON(TW_ABOVE | TW_SAME, "");

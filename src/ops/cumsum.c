@@ -26,6 +26,33 @@ static void sum_lines(tw_call *call, size_t first, size_t lanes, size_t extent, 
   }
 }
 
+/* The same for one contiguous line, whose elements are then read and written many at a time. */
+static void sum_row(tw_call *call, size_t first, size_t extent) {
+  const cumsum_options *options = call->options;
+  bool is_real = tw_holds_reals(call->inputs[0]);
+  tw_number numbers[TW_NUMBER_BATCH];
+  double real = 0;
+  uint64_t integer = 0;
+  for (size_t done = 0, count; done < extent; done += count) {
+    count = TW_MIN(extent - done, TW_NUMBER_BATCH);
+    size_t at = first + (options->reverse ? extent - done - count : done);
+    tw_numbers_read(call->inputs[0], at, count, numbers);
+    for (size_t i = 0; i < count; i++) {
+      tw_number *number = &numbers[options->reverse ? count - 1 - i : i];
+      if (is_real) {
+        double before = real;
+        real += number->real;
+        number->real = options->exclusive ? before : real;
+      } else {
+        uint64_t before = integer;
+        integer += (uint64_t)number->integer;
+        number->integer = (int64_t)(options->exclusive ? before : integer);
+      }
+    }
+    tw_numbers_write(call->outputs[0], at, count, numbers);
+  }
+}
+
 static bool run_cumsum(tw_call *call) {
   const tw_shape *shape = &call->inputs[0]->shape;
   int axis;
@@ -34,7 +61,8 @@ static bool run_cumsum(tw_call *call) {
   }
   size_t extent = (size_t)shape->dims[axis], stride = tw_shape_span(shape, axis + 1, shape->rank);
   for (size_t first = 0, count = tw_shape_count(shape); first < count; first += extent * stride) {
-    for (size_t done = 0; done < stride; done += TW_NUMBER_BATCH) {
+    if (stride == 1) sum_row(call, first, extent);
+    for (size_t done = 0; stride > 1 && done < stride; done += TW_NUMBER_BATCH) {
       sum_lines(call, first + done, TW_MIN(stride - done, TW_NUMBER_BATCH), extent, stride);
     }
   }

@@ -153,9 +153,13 @@ void tw_fill_tensor(tw_tensor *tensor, const tw_tensor *element) {
   } else if (memcmp(value, value + 1, size - 1) == 0) {
     memset(tensor->data, *value, tensor->bytes);
   } else {
-    tw_walk walk = {0};
-    tw_walk_add(&walk, tw_tensor_count(tensor), TW_STRIDES(1, 0));
-    tw_walk_copy(&walk, size, tensor->data, value);
+    /* What is there is doubled, up to a piece that stays in the first cache. */
+    char *to = tensor->data;
+    if (tensor->bytes) memcpy(to, value, size);
+    for (size_t done = size, piece = size; done < tensor->bytes; done += piece) {
+      if (done <= 4096) piece = done;
+      memcpy(to + done, to, TW_MIN(piece, tensor->bytes - done));
+    }
   }
 }
 

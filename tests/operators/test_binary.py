@@ -163,6 +163,21 @@ def test_pow(m, op, type):
     return by_formula(m, op, [x, exponent], y) if type == "float16" else None
 
 
+@generates("POW", variants=["float32-constant"])
+def test_pow_with_one_constant_exponent(m, op, _):
+    x = m.input("float32", full_shape(m))
+    exponent = m.constant("float32", np.full(m.choice([], [1], [1] * 4), m.integer(0, 9)))
+    m.op(op, [x, exponent], m.tensor("float32"))
+
+
+@generates("EQUAL", "NOT_EQUAL", *ORDERINGS, variants=["qint8-one-scale", "quint8-one-scale"])
+def test_comparisons_on_one_scale(m, op, variant):
+    type = variant.split("-")[0]
+    quant = Quant(m.choice(0.001, 1 / 256, 0.004, 0.3), m.integer(0, 100))
+    x, y = (m.input(type, s, quant, values=m.values(type, s) // 32 * 3) for s in shape_pair(m))
+    m.op(op, [x, y], m.tensor("bool"))
+
+
 @generates("ATAN2", variants=["float32", "float16", "float64"])
 def test_atan2(m, op, type):
     shapes = shape_pair(m)

@@ -20,6 +20,7 @@ static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
     case TW_ARG_MAX:
     case TW_ARG_MIN: return &tw_cpu_arg_extreme;
     case TW_DETECTION_POSTPROCESS: return &tw_cpu_detection;
+    case TW_ADD_N: return &tw_cpu_add_n;
     case TW_CAST: return &tw_cpu_cast;
     case TW_AVERAGE_POOL_2D:
     case TW_AVERAGE_POOL_3D:
@@ -40,38 +41,14 @@ static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
     case TW_SUM: return &tw_cpu_reduce;
     case TW_RESIZE_BILINEAR:
     case TW_RESIZE_NEAREST_NEIGHBOR: return &tw_cpu_resize;
+    case TW_LOG_SOFTMAX:
     case TW_SOFTMAX: return &tw_cpu_softmax;
     case TW_EXPAND_DIMS:
     case TW_RESHAPE:
     case TW_SQUEEZE: return &tw_cpu_reshape;
-    case TW_ABS:
-    case TW_ADD:
-    case TW_DEQUANTIZE:
-    case TW_DIV:
-    case TW_ELU:
-    case TW_EXP:
-    case TW_GELU:
-    case TW_HARD_SWISH:
-    case TW_LEAKY_RELU:
-    case TW_LOG:
-    case TW_LOGISTIC:
-    case TW_MAXIMUM:
-    case TW_MINIMUM:
-    case TW_MUL:
-    case TW_NEG:
-    case TW_PRELU:
-    case TW_QUANTIZE:
-    case TW_RELU:
-    case TW_RELU6:
-    case TW_RELU_0_TO_1:
-    case TW_RELU_N1_TO_1:
-    case TW_RSQRT:
-    case TW_SQRT:
-    case TW_SQUARE:
-    case TW_SQUARED_DIFFERENCE:
-    case TW_SUB:
-    case TW_TANH: return &tw_cpu_elementwise;
-    default: return tw_node_rearranges(node) ? &tw_cpu_rearrange : NULL;
+    default:
+      if (tw_may_be_map(node)) return &tw_cpu_elementwise;
+      return tw_node_rearranges(node) ? &tw_cpu_rearrange : NULL;
   }
 }
 

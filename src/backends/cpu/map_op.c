@@ -7,19 +7,23 @@
 #include "ops/types.h"
 
 #define NONE TW_MAP_KINDS
+#define COMPARE TW_MAP_COMPARE_FLOATS
 /* Output steps for one step of an operand. Beyond this, rounding errors can grow past a step. */
 #define STEEPEST 0x1p12f
+#define STEEPEST_IN_HALVES 0x1p4f
+#define HIGHEST_EXPONENT 8
 
 /* The float kernel, and the one for swapped inputs. */
 static const struct function {
   int16_t code;
   uint8_t kind, swapped;
   tw_float_range clamp;
+  float a_scale;
 } functions[] = {
-    {TW_RELU, TW_MAP_CLAMP, NONE, {0, INFINITY}},
-    {TW_RELU6, TW_MAP_CLAMP, NONE, {0, 6}},
-    {TW_RELU_N1_TO_1, TW_MAP_CLAMP, NONE, {-1, 1}},
-    {TW_RELU_0_TO_1, TW_MAP_CLAMP, NONE, {0, 1}},
+    {.code = TW_RELU, TW_MAP_CLAMP, NONE, {0, INFINITY}},
+    {.code = TW_RELU6, TW_MAP_CLAMP, NONE, {0, 6}},
+    {.code = TW_RELU_N1_TO_1, TW_MAP_CLAMP, NONE, {-1, 1}},
+    {.code = TW_RELU_0_TO_1, TW_MAP_CLAMP, NONE, {0, 1}},
     {.code = TW_LEAKY_RELU, TW_MAP_LEAKY_RELU, NONE},
     {.code = TW_HARD_SWISH, TW_MAP_HARD_SWISH, NONE},
     {.code = TW_LOGISTIC, TW_MAP_LOGISTIC, NONE},
@@ -33,6 +37,18 @@ static const struct function {
     {.code = TW_ABS, TW_MAP_ABS, NONE},
     {.code = TW_NEG, TW_MAP_NEGATE, NONE},
     {.code = TW_SQUARE, TW_MAP_SQUARE, NONE},
+    {.code = TW_SIN, TW_MAP_SINE, NONE},
+    {.code = TW_COS, TW_MAP_SINE, NONE, .a_scale = 0.5f},
+    {.code = TW_FLOOR, TW_MAP_FLOOR, NONE, .a_scale = 1},
+    {.code = TW_CEIL, TW_MAP_FLOOR, NONE, .a_scale = -1},
+    {.code = TW_ROUND, TW_MAP_ROUND, NONE},
+    {.code = TW_POW, TW_MAP_POWER, NONE},
+    {.code = TW_EQUAL, COMPARE, COMPARE},
+    {.code = TW_NOT_EQUAL, COMPARE, COMPARE},
+    {.code = TW_LESS, COMPARE, COMPARE},
+    {.code = TW_LESS_EQUAL, COMPARE, COMPARE},
+    {.code = TW_GREATER, COMPARE, COMPARE},
+    {.code = TW_GREATER_EQUAL, COMPARE, COMPARE},
     {.code = TW_ADD, TW_MAP_ADD, TW_MAP_ADD},
     {.code = TW_SUB, TW_MAP_SUBTRACT, TW_MAP_SUBTRACT_FROM},
     {.code = TW_MUL, TW_MAP_MULTIPLY, TW_MAP_MULTIPLY},
@@ -42,6 +58,19 @@ static const struct function {
     {.code = TW_SQUARED_DIFFERENCE, TW_MAP_SQUARED_DIFFERENCE, TW_MAP_SQUARED_DIFFERENCE},
     {.code = TW_PRELU, TW_MAP_PRELU, NONE},
 };
+
+static const struct function *function_of(const tw_node *node) {
+  for (const struct function *each = functions; each < functions + TW_COUNT(functions); each++) {
+    if (each->code == node->code) return each;
+  }
+  return NULL;
+}
+
+static bool is_conversion(const tw_node *node) {
+  return node->code == TW_QUANTIZE || node->code == TW_DEQUANTIZE;
+}
+
+bool tw_may_be_map(const tw_node *node) { return is_conversion(node) || function_of(node); }
 
 static bool is_quantized_byte(const tw_tensor *tensor) {
   return tw_is_byte(tensor) && tw_is_quantized(tensor);
@@ -69,37 +98,98 @@ static bool describe_conversion(const tw_tensor *input, const tw_tensor *output,
   return true;
 }
 
-/* Turns a float kernel's description into that of the kernel for bytes. */
-static bool describe_bytes(const tw_tensor *a, const tw_tensor *output, int32_t activation,
-                           tw_map_op *op) {
+/* The functions below turn a float kernel's description into that of a kernel for other types. */
+
+/* The scales of a sum or a product of quantized operands, unless they are steeper than `steepest`.
+ */
+static bool find_scales(const tw_tensor *a, const tw_tensor *output, float steepest,
+                        tw_map_op *op) {
   const tw_tensor *b = op->b;
   tw_map_constants *constants = &op->constants;
-  if (!is_quantized_byte(a) || !is_quantized_byte(output)) return false;
-  if (!b) return op->kind = TW_MAP_LOOKUP, true;
   if (b->type != a->type || !tw_is_quantized(b)) return false;
   float a_ratio = a->scale / output->scale, product = a->scale * b->scale / output->scale;
-  if (fmaxf(a->scale, b->scale) / output->scale > STEEPEST || product > STEEPEST) return false;
-  constants->b_zero_point = b->zero_point;
-  constants->range = tw_byte_range_of(output, activation);
+  if (fmaxf(a->scale, b->scale) / output->scale > steepest || product > steepest) return false;
   switch (op->kind) {
     case TW_MAP_ADD:
     case TW_MAP_SUBTRACT:
     case TW_MAP_SUBTRACT_FROM:
       constants->a_scale = op->kind == TW_MAP_SUBTRACT_FROM ? -a_ratio : a_ratio;
       constants->b_scale = (op->kind == TW_MAP_SUBTRACT ? -b->scale : b->scale) / output->scale;
-      op->kind = TW_MAP_ADD_BYTES;
+      op->kind = TW_MAP_ADD;
       return true;
-    case TW_MAP_MULTIPLY:
-      constants->a_scale = product;
-      op->kind = TW_MAP_MULTIPLY_BYTES;
-      return true;
+    case TW_MAP_MULTIPLY: constants->a_scale = product; return true;
     case TW_MAP_PRELU:
       constants->a_scale = a_ratio;
       constants->b_scale = product;
-      op->kind = TW_MAP_PRELU_BYTES;
       return true;
     default: return false;
   }
+}
+
+static bool describe_bytes(const tw_tensor *a, const tw_tensor *output, int32_t activation,
+                           tw_map_op *op) {
+  if (op->kind == TW_MAP_MAXIMUM) return op->kind = TW_MAP_MAXIMUM_BYTES, true;
+  if (op->kind == TW_MAP_MINIMUM) return op->kind = TW_MAP_MINIMUM_BYTES, true;
+  if (!is_quantized_byte(a) || !is_quantized_byte(output)) return false;
+  if (!op->b) return op->kind = TW_MAP_LOOKUP, true;
+  if (!find_scales(a, output, STEEPEST, op)) return false;
+  op->constants.b_zero_point = op->b->zero_point;
+  op->constants.range = tw_byte_range_of(output, activation);
+  op->kind = op->kind == TW_MAP_ADD        ? TW_MAP_ADD_BYTES
+             : op->kind == TW_MAP_MULTIPLY ? TW_MAP_MULTIPLY_BYTES
+                                           : TW_MAP_PRELU_BYTES;
+  return true;
+}
+
+static bool describe_halves(const tw_tensor *a, const tw_tensor *output, int32_t activation,
+                            tw_map_op *op) {
+  if (!op->b || output->type != TWITE_INT16 || !tw_is_quantized(a) || a->zero_point ||
+      op->b->zero_point || output->zero_point || op->kind == TW_MAP_PRELU ||
+      !find_scales(a, output, STEEPEST_IN_HALVES, op)) {
+    return false;
+  }
+  tw_integer_range range = tw_quantized_range(tw_activation_range(activation), output);
+  op->constants.low = (float)range.low, op->constants.high = (float)range.high;
+  op->kind = op->kind == TW_MAP_ADD ? TW_MAP_ADD_HALVES : TW_MAP_MULTIPLY_HALVES;
+  return true;
+}
+
+static bool describe_words(tw_map_op *op) {
+  switch (op->kind) {
+    case TW_MAP_ADD: return op->kind = TW_MAP_ADD_WORDS, true;
+    case TW_MAP_SUBTRACT: return op->kind = TW_MAP_SUBTRACT_WORDS, true;
+    case TW_MAP_SUBTRACT_FROM: return op->kind = TW_MAP_SUBTRACT_FROM_WORDS, true;
+    case TW_MAP_MULTIPLY: return op->kind = TW_MAP_MULTIPLY_WORDS, true;
+    case TW_MAP_MAXIMUM: return op->kind = TW_MAP_MAXIMUM_WORDS, true;
+    case TW_MAP_MINIMUM: return op->kind = TW_MAP_MINIMUM_WORDS, true;
+    default: return false;
+  }
+}
+
+/* The reference kernel compares quantized bytes in 256ths, which with one such scale and zero point
+ * leaves them in their stored order. */
+static bool describe_comparison(const tw_node *node, const tw_tensor *a, bool is_swapped,
+                                tw_map_op *op) {
+  int outcomes = node->op->variant, below = outcomes & TW_BELOW, above = outcomes & TW_ABOVE;
+  if (is_swapped && !below != !above) outcomes ^= TW_BELOW | TW_ABOVE;
+  op->constants.outcomes = (uint8_t)outcomes;
+  if (a->type == TWITE_INT32) op->kind = TW_MAP_COMPARE_WORDS;
+  if (!tw_is_byte(a)) return a->type == TWITE_FLOAT32 || a->type == TWITE_INT32;
+  op->kind = TW_MAP_COMPARE_BYTES;
+  return !tw_is_quantized(a) || (a->scale == op->b->scale && a->zero_point == op->b->zero_point &&
+                                 a->scale >= 0x1p-8f && a->scale <= 0x1p8f);
+}
+
+/* For the constant exponents that are a few multiplications. */
+static bool describe_power(tw_map_op *op) {
+  const tw_tensor *b = op->b;
+  if (b->origin != TW_CONSTANT || b->bytes != sizeof(float)) return false;
+  float exponent = *(const float *)b->data;
+  if (!(exponent >= 1 && exponent <= HIGHEST_EXPONENT) || exponent != floorf(exponent))
+    return false;
+  op->constants.exponent = (uint8_t)exponent;
+  op->b = NULL;
+  return true;
 }
 
 bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_tensor *second,
@@ -108,25 +198,27 @@ bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_ten
   *op = (tw_map_op){.b = a ? first : second};
   op->constants.a_zero_point = input->zero_point;
   op->constants.is_unsigned = input->type == TWITE_UINT8;
-  if (node->code == TW_QUANTIZE || node->code == TW_DEQUANTIZE) {
-    return describe_conversion(input, output, op);
-  }
-  const struct function *function = functions;
-  while (function->code != node->code) {
-    if (++function == functions + TW_COUNT(functions)) return false;
-  }
+  if (is_conversion(node)) return describe_conversion(input, output, op);
+  const struct function *function = function_of(node);
+  if (!function) return false;
   op->kind = (tw_map_kind)(a ? function->swapped : function->kind);
   int32_t activation = (int32_t)tw_node_integer(node, "fused_activation_function");
   if (op->kind == NONE || activation > TW_ACTIVATION_RELU6) return false;
-  if (input->type != TWITE_FLOAT32) return describe_bytes(input, output, activation, op);
+  if (op->kind == COMPARE) return describe_comparison(node, input, a, op);
+  if (input->type == TWITE_INT32) return !activation && describe_words(op);
+  if (input->type == TWITE_INT16) return describe_halves(input, output, activation, op);
+  if (tw_is_byte(input)) return describe_bytes(input, output, activation, op);
+  if (input->type != TWITE_FLOAT32) return false;
 
   tw_float_range clamp =
       op->kind == TW_MAP_CLAMP ? function->clamp : tw_activation_range(activation);
   op->constants.low = clamp.low;
   op->constants.high = clamp.high;
-  op->constants.a_scale = tw_node_float(node, "alpha");
+  op->constants.a_scale =
+      op->kind == TW_MAP_LEAKY_RELU ? tw_node_float(node, "alpha") : function->a_scale;
   if (!isfinite(op->constants.a_scale)) return false; /* the kernel multiplies it by zeros */
   if (tw_node_integer(node, "approximate")) op->kind = TW_MAP_GELU_TANH;
+  if (op->kind == TW_MAP_POWER) return describe_power(op);
   return output->type == TWITE_FLOAT32 && (!op->b || op->b->type == TWITE_FLOAT32);
 }
 

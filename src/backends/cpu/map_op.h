@@ -10,6 +10,9 @@ typedef struct tw_map_op {
   const tw_tensor *b; /* NULL for a function of `a` alone */
 } tw_map_op;
 
+/* Whether some map kernel serves the node's operator, in some types. */
+bool tw_may_be_map(const tw_node *node);
+
 /* Describes a node, with input `a` as the kernel's `a`; false if no kernel fits. A TW_MAP_LOOKUP
  * still lacks its table. `second` is NULL for a node with one input. */
 bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_tensor *second,

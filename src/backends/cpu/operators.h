@@ -4,6 +4,7 @@
 
 #include "backends/cpu/partition.h"
 
+extern const tw_cpu_op tw_cpu_add_n;
 extern const tw_cpu_op tw_cpu_arg_extreme;
 extern const tw_cpu_op tw_cpu_argmax_pooling;
 extern const tw_cpu_op tw_cpu_cast;

@@ -1,4 +1,4 @@
-/* SOFTMAX. Quantized results are within 1 step of the reference's. */
+/* SOFTMAX, and LOG_SOFTMAX of floats. Quantized results are within 1 step of the reference's. */
 #include <float.h>
 #include <math.h>
 
@@ -136,6 +136,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
       .whole = {rows, count, .beta = tw_node_float(call->node, "beta")},
       .row_bytes = count * tw_type_size(input->type),
   };
+  if (call->node->code == TW_LOG_SOFTMAX) s->kernel = kernels->softmax.logarithms;
   if (tw_is_byte(input) && !plan_bytes(partition, s)) return false;
   double row_cycles = (double)count * (tw_is_byte(input) ? 2 : 8 / (double)kernels->lanes);
   s->tasks = tw_task_count(partition, (double)rows * (count == 2 ? 2 : 20 + row_cycles));
@@ -148,6 +149,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   const tw_tensor *output = tw_node_output(subgraph, node, 0);
+  if (node->code == TW_LOG_SOFTMAX) return output->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;
   float beta = tw_node_float(node, "beta");
   if (output->type != TWITE_FLOAT32 && !tw_is_byte(output)) return TW_DECLINE_TYPES;
   if (tw_is_byte(output) && output->scale < 0x1p-10f) return "its output's scale is too fine";

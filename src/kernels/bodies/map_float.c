@@ -2,7 +2,29 @@
 
 typedef struct constants {
   vf low, high, slope;
+  int exponent;
 } constants;
+
+__attribute__((noinline)) static vf lane_by_lane(vf x, float (*function)(float)) {
+  ROLLED for (int i = 0; i < LANES; i++) x[i] = function(x[i]);
+  return x;
+}
+
+INLINE vf wave(vf x, float turns) {
+  if (vi_sum(vf_abs(x) < LARGEST_ANGLE) != -LANES) return lane_by_lane(x, turns ? cosf : sinf);
+  return vf_sine(x, turns);
+}
+
+INLINE vf power(vf x, int exponent) {
+  vf product = x;
+  ROLLED for (int i = 1; i < exponent; i++) product *= x;
+  return product;
+}
+
+INLINE vf floor_of(vf x) {
+  vf nearest = vf_nearest(x);
+  return vf_select(nearest > x, nearest - 1, nearest);
+}
 
 INLINE vf unary(tw_map_kind kind, vf x, const constants *c) {
   const vf zero = vf_splat(0);
@@ -26,6 +48,10 @@ INLINE vf unary(tw_map_kind kind, vf x, const constants *c) {
     case TW_MAP_ABS: return vf_abs(x);
     case TW_MAP_NEGATE: return -x;
     case TW_MAP_SQUARE: return x * x;
+    case TW_MAP_POWER: return power(x, c->exponent);
+    case TW_MAP_SINE: return wave(x, c->slope[0]);
+    case TW_MAP_FLOOR: return floor_of(x * c->slope) * c->slope;
+    case TW_MAP_ROUND: return vf_nearest(x);
     default: return vf_clamp(x, c->low, c->high);
   }
 }
@@ -56,6 +82,10 @@ INLINE void map_vector(tw_map_kind kind, const constants *c, char *to, const cha
   vf_store_part(to + at, x, count);
 }
 
+INLINE bool is_long(tw_map_kind kind) {
+  return (kind >= TW_MAP_LOGISTIC && kind <= TW_MAP_LOG) || kind == TW_MAP_SINE;
+}
+
 INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is_scalar) {
   size_t whole = map.count / LANES * VECTOR_BYTES, rest = map.count % LANES;
   for (size_t r = 0; r < map.rows; r++) {
@@ -64,6 +94,11 @@ INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is
     const char *b = kind < TW_MAP_ADD ? NULL : (const char *)map.b + r * map.b_stride;
     vf value = b_is_scalar ? (vf)vi_broadcast(b) : vf_splat(0);
     const vf *scalar = b_is_scalar ? &value : NULL;
+    if (IS_COMPACT && is_long(kind)) { /* one copy serves the last part of a vector too */
+      ROLLED for (size_t i = 0; i < map.count; i += LANES)
+          map_vector(kind, c, to, a, b, scalar, 4 * i, TW_MIN(map.count - i, LANES));
+      continue;
+    }
     for (size_t at = 0; at < whole; at += VECTOR_BYTES)
       map_vector(kind, c, to, a, b, scalar, at, LANES);
     if (rest) map_vector(kind, c, to, a, b, scalar, whole, rest);
@@ -71,7 +106,8 @@ INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is
 }
 
 INLINE void map_floats(tw_map_kind kind, const tw_map *map, const tw_map_constants *given) {
-  constants c = {vf_splat(given->low), vf_splat(given->high), vf_splat(given->a_scale)};
+  constants c = {vf_splat(given->low), vf_splat(given->high), vf_splat(given->a_scale),
+                 given->exponent};
   if (kind >= TW_MAP_ADD && map->b_is_scalar) {
     map_rows(kind, *map, &c, true);
   } else {
@@ -83,6 +119,7 @@ INLINE void map_floats(tw_map_kind kind, const tw_map *map, const tw_map_constan
 #define FLOAT_MAPS(X) \
   X(CLAMP) X(LEAKY_RELU) X(HARD_SWISH) X(LOGISTIC) X(SILU) X(TANH) X(GELU) X(GELU_TANH) X(ELU) \
   X(EXP) X(LOG) X(SQRT) X(RSQRT) X(ABS) X(NEGATE) X(SQUARE) \
+  X(POWER) X(SINE) X(FLOOR) X(ROUND) \
   X(ADD) X(SUBTRACT) X(SUBTRACT_FROM) X(MULTIPLY) X(DIVIDE) X(DIVIDE_INTO) X(MAXIMUM) X(MINIMUM) \
   X(SQUARED_DIFFERENCE) X(PRELU)
 /* clang-format on */

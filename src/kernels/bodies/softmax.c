@@ -84,6 +84,24 @@ static void softmax_floats(const tw_softmax *s) {
   }
 }
 
+static void softmax_logarithms(const tw_softmax *s) {
+  const float *from = s->input;
+  float *to = s->output;
+  size_t count = s->count;
+  for (size_t y = 0; y < s->rows; y++, from += count, to += count) {
+    vf peak = vf_splat(peak_of(from, count)), sum = vf_splat(0);
+    ROLLED for (size_t at = 0; at < count; at += LANES) {
+      size_t part = TW_MIN(count - at, LANES);
+      sum += vf_keep(vi_first_lanes(part), weight_of(vf_load_part(from + at, part), peak, LOG2_E));
+    }
+    float logarithm = logf(vf_sum(sum));
+    ROLLED for (size_t at = 0; at < count; at += LANES) {
+      size_t part = TW_MIN(count - at, LANES);
+      vf_store_part(to + at, vf_load_part(from + at, part) - peak - logarithm, part);
+    }
+  }
+}
+
 /* The weights are looked up one at a time, which is no slower than gathering them. */
 static void softmax_bytes(const tw_softmax *given) {
   const tw_softmax s = *given;
@@ -114,4 +132,6 @@ static void softmax_bytes(const tw_softmax *given) {
   }
 }
 
-INSTALL(softmax) { table->softmax = (tw_softmax_loops){softmax_floats, softmax_bytes}; }
+INSTALL(softmax) {
+  table->softmax = (tw_softmax_loops){softmax_floats, softmax_bytes, softmax_logarithms};
+}

@@ -37,6 +37,10 @@ static double float_result(tw_map_kind kind, double a, double b, const tw_map_co
     case TW_MAP_ABS: return fabs(a);
     case TW_MAP_NEGATE: return -a;
     case TW_MAP_SQUARE: return a * a;
+    case TW_MAP_POWER: return pow(a, c->exponent);
+    case TW_MAP_SINE: return c->a_scale == 0 ? sin(a) : cos(a);
+    case TW_MAP_FLOOR: return c->a_scale > 0 ? floor(a) : ceil(a);
+    case TW_MAP_ROUND: return nearbyint(a);
     case TW_MAP_ADD: return clamp(a + b, c);
     case TW_MAP_SUBTRACT: return clamp(a - b, c);
     case TW_MAP_SUBTRACT_FROM: return clamp(b - a, c);
@@ -117,6 +121,9 @@ static tw_map_constants make_constants(tw_map_kind kind) {
   c.b_scale = coarse ? (float)random_int(-64, 64) / 32 : random_float(-2, 2);
   if (kind == TW_MAP_MULTIPLY_BYTES) c.a_scale /= 64;
   if (kind == TW_MAP_PRELU_BYTES) c.b_scale /= 64;
+  if (kind == TW_MAP_SINE) c.a_scale = one_in(2) ? 0 : 0.5f;
+  if (kind == TW_MAP_FLOOR) c.a_scale = one_in(2) ? 1 : -1;
+  c.exponent = (uint8_t)pick(1, 8, 3);
   c.range = random_byte_range();
   c.table = random_bytes(256);
   c.multiplier = kind == TW_MAP_ADD_FIXED ? random_multiplier(-19, -1) : random_multiplier(-6, 13);
@@ -197,6 +204,10 @@ CLOSE(rsqrt, RSQRT, 0, 3e-7)
 EXACT(abs, ABS, 4, 4)
 EXACT(negate, NEGATE, 4, 4)
 EXACT(square, SQUARE, 4, 4)
+CLOSE(power, POWER, 1e-37, 1e-6)
+CLOSE(sine, SINE, 3e-7, 0)
+EXACT(floor, FLOOR, 4, 4)
+EXACT(round, ROUND, 4, 4)
 EXACT(add, ADD, 4, 4)
 EXACT(subtract, SUBTRACT, 4, 4)
 EXACT(subtract_from, SUBTRACT_FROM, 4, 4)
@@ -220,6 +231,17 @@ EXACT(dequantize, DEQUANTIZE, 1, 4)
 EXACT(quantize, QUANTIZE, 4, 1)
 EXACT(dequantize_halves, DEQUANTIZE_HALVES, 2, 4)
 EXACT(quantize_halves, QUANTIZE_HALVES, 4, 2)
+
+CHECK(sine_of_ordinary_angles, 100) {
+  size_t count = 200;
+  float reach = one_in(2) ? 10 : 1e4f, *angles = random_floats(count, -reach, reach);
+  tw_map_constants c = make_constants(TW_MAP_SINE);
+  output result = new_output(4 * count);
+  for (size_t i = 0; i < count; i++)
+    ((float *)result.wanted)[i] = (float)float_result(TW_MAP_SINE, angles[i], 0, &c);
+  CALL(k->maps[TW_MAP_SINE](&(tw_map){1, count, result.got, .a = angles}, &c));
+  expect_floats(result, 3e-7, 0);
+}
 
 CHECK(map_to_float16, 100) {
   if (!k->maps[TW_MAP_TO_FLOAT16]) return;

@@ -37,3 +37,18 @@ CHECK(softmax_bytes, 300) {
   CALL(k->softmax.bytes(&s));
   expect_bytes(result);
 }
+
+CHECK(softmax_logarithms, 140) {
+  tw_softmax s = {.count = sweep(1, 70, 1024), .rows = pick(1, 3, 8)};
+  const float *values = s.input = random_floats(s.rows * s.count, -20, 20);
+  output result = new_output(4 * s.rows * s.count);
+  for (size_t start = 0; start < s.rows * s.count; start += s.count) {
+    double sum = 0;
+    for (size_t i = start; i < start + s.count; i++) sum += exp((double)values[i]);
+    for (size_t i = start; i < start + s.count; i++)
+      ((float *)result.wanted)[i] = (float)(values[i] - log(sum));
+  }
+  s.output = result.got;
+  CALL(k->softmax.logarithms(&s));
+  expect_floats(result, 2e-6, 2e-7);
+}

@@ -59,7 +59,7 @@ def epilogue(n, y):
 
 def check_with_epilogue(n, y, word):
     """Differences of one step would add up, so integers are held to the nodes run one by one."""
-    if y.type == "qint16":  # which has no element-wise kernels
+    if y.type == "qint16":  # whose functions of one element have no kernels
         return
     n.record.outputs = []
     epilogue(n, y)
@@ -546,3 +546,27 @@ def test_fully_connected_with_computed_weights(variant, shape, outputs):
     y = n.fully_connected(n.start(*shape), outputs, clamp=RELU6, w=weights)
     check(n, "matmul", wanted=on_ref(n))
     check_with_epilogue(n, y, "matmul")
+
+
+class ComputedWeights(Network):
+    def constant(self, type, values):
+        """Is negated from an input, which differs from run to run."""
+        given = self.input(type, np.shape(values), values=lambda: self.rng.permuted(values))
+        return self.unary("NEG", given)
+
+
+def test_computed_weights_are_packed_again_on_every_run():
+    """In layers that would otherwise run in bands, and in one that would take Winograd."""
+    n = ComputedWeights("float32")
+    x = n.start(1, 56, 56, 16)
+    n.conv(n.conv(n.depthwise(n.conv(x, 96, 1), 3), 32, 1), 32, 3)
+    check(n, "pack")
+
+
+@pytest.mark.parametrize("op", ["ADD", "SUB", "MUL"])
+def test_halves_take_arithmetic_into_their_layer(op):
+    n = Network("qint16-int8")
+    y = n.conv(n.start(1, 9, 9, 8), 20, 1)
+    n.binary(op, n.start(*y.shape), y)
+    unfused = on_twite(n.build(), experimental_preserve_all_tensors=True)
+    check(n, "dense", wanted=results(unfused, n.feeds), steps=1)

@@ -1,6 +1,7 @@
 /* Convolutions over images and volumes: plain, depthwise and transposed. */
 #include "ops/activation.h"
 #include "ops/product.h"
+#include "ops/table.h"
 
 enum { CONV_2D, DEPTHWISE, CONV_3D, TRANSPOSED_2D, TRANSPOSED_3D, MEDIAPIPE };
 
@@ -45,6 +46,19 @@ static const tw_options_layout conv_3d_layout = LAYOUT(
     FIELD(stride_w, INT32, 2), FIELD(stride_h, INT32, 3), FIELD(fused_activation_function, ENUM, 4),
     DILATION(dilation_d_factor, 5), DILATION(dilation_w_factor, 6), DILATION(dilation_h_factor, 7));
 static const tw_options_layout mediapipe_layout = LAYOUT(TW_FROM_WORDS, 0, PADDING_AND_STRIDES);
+
+bool tw_node_has_filter(const tw_node *node) {
+  switch (node->code) {
+    case TW_CONV_2D:
+    case TW_CONV_3D:
+    case TW_CONV_3D_TRANSPOSE:
+    case TW_DEPTHWISE_CONV_2D:
+    case TW_FULLY_CONNECTED:
+    case TW_TRANSPOSE_CONV:
+    case TW_TRANSPOSE_CONV_BIAS: return true;
+    default: return false;
+  }
+}
 
 static bool check_convolution(tw_call *call) {
   const convolution_options *options = call->options;

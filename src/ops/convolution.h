@@ -23,4 +23,7 @@ typedef struct tw_convolution {
   int32_t activation; /* a clamp */
 } tw_convolution;
 
+/* Whether it is one of those operators, whose input 1 is its filter. */
+bool tw_node_has_filter(const tw_node *node);
+
 #endif

@@ -1,22 +1,10 @@
 #include "ops/call.h"
+#include "ops/convolution.h"
 #include "ops/table.h"
 #include "passes/passes.h"
 
 /* The same input in every operator that has one. */
 #define FILTER 1
-
-static bool has_filter(const tw_node *node) {
-  switch (node->code) {
-    case TW_CONV_2D:
-    case TW_CONV_3D:
-    case TW_CONV_3D_TRANSPOSE:
-    case TW_DEPTHWISE_CONV_2D:
-    case TW_FULLY_CONNECTED:
-    case TW_TRANSPOSE_CONV:
-    case TW_TRANSPOSE_CONV_BIAS: return true;
-    default: return false;
-  }
-}
 
 /* Keeps the old filter unless the operator accepts the new one beside its other operands. */
 static void try_filter(const tw_graph *graph, tw_subgraph *subgraph, tw_node *node,
@@ -41,7 +29,7 @@ bool tw_read_half_filters(tw_graph *graph, tw_subgraph *subgraph, twite_error *e
       const tw_tensor *input = tw_node_input(subgraph, node, 0);
       bool is_half = input->origin == TW_CONSTANT && input->type == TWITE_FLOAT16;
       if (is_half) sources[node->outputs.items[0]] = input;
-    } else if (has_filter(node) && sources[node->inputs.items[FILTER]]) {
+    } else if (tw_node_has_filter(node) && sources[node->inputs.items[FILTER]]) {
       try_filter(graph, subgraph, node, sources[node->inputs.items[FILTER]], &region);
     }
   }

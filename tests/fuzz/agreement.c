@@ -92,6 +92,8 @@ static family family_of(const tw_node *node) {
     case TW_RESIZE_BILINEAR:
     case TW_SUM: return SUMMING;
     case TW_ADD:
+    case TW_ADD_N:
+    case TW_COS:
     case TW_DEQUANTIZE:
     case TW_DIV:
     case TW_ELU:
@@ -101,10 +103,13 @@ static family family_of(const tw_node *node) {
     case TW_LEAKY_RELU:
     case TW_LOG:
     case TW_LOGISTIC:
+    case TW_LOG_SOFTMAX:
     case TW_MUL:
+    case TW_POW:
     case TW_PRELU:
     case TW_QUANTIZE:
     case TW_RSQRT:
+    case TW_SIN:
     case TW_SOFTMAX:
     case TW_SQRT:
     case TW_SQUARE:
@@ -231,6 +236,8 @@ static double float_bound(const operands *o, double largest) {
     double terms = (double)tw_tensor_count(o->inputs[0]);
     size = o->in[0].most * (o->node->code == TW_SUM ? terms : 1) * fmax(1, terms / 100);
   }
+  for (int i = 0; o->node->code == TW_ADD_N && i < 4; i++) size += o->in[i].most;
+  if (o->node->code == TW_ADD_N && o->node->inputs.count > 4) return UNBOUNDED;
   if (o->node->code == TW_SOFTMAX) size += o->in[0].most * fabsf(tw_node_float(o->node, "beta"));
   return bound + (o->output->type == TWITE_FLOAT32 ? ROUNDING : 0.01) * size;
 }

@@ -126,7 +126,9 @@ tw_call *tw_band_successor(tw_partition *partition, const tw_layer *layer) {
   }
   if (!next || next->node->code != (is_depthwise ? TW_CONV_2D : TW_DEPTHWISE_CONV_2D)) return NULL;
   const tw_convolution *shape = next->state;
-  if (shape->input != passed || !tw_layer_is_possible(partition, next, shape)) return NULL;
+  if (shape->input != passed || !tw_is_fixed(shape) ||
+      !tw_layer_is_possible(partition, next, shape))
+    return NULL;
   bool suits = is_depthwise ? tw_is_pointwise(shape) && suits_as_dense(shape) &&
                                   shares_well(partition, shape, 0)
                             : suits_after_expansion(partition, shape);

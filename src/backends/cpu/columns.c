@@ -10,16 +10,38 @@
 #define SUM_ROWS ((size_t)8 * TW_TILE_ROWS)
 #define SUM_COLUMNS ((size_t)64)
 
+typedef struct bias_part {
+  const tw_tensor *bias;
+  size_t first, count;
+} bias_part;
+
+static void copy_bias(const void *context, void *to) {
+  const bias_part *part = context;
+  memcpy(to, (const uint32_t *)part->bias->data + part->first, 4 * part->count);
+}
+
+/* A bias that is not known yet is in floats. */
+static uint32_t *bias_of(tw_partition *partition, const tw_layer *layer, bias_part part,
+                         size_t padded) {
+  if (part.bias && !tw_tensor_is_known(part.bias)) {
+    bias_part *lasting = TW_PLAN_NEW(partition, bias_part, 1);
+    if (!lasting) return NULL;
+    *lasting = part;
+    return tw_packed_on_every_run(partition, part.bias, 4 * padded, copy_bias, lasting);
+  }
+  uint32_t *bias = TW_PLAN_NEW(partition, uint32_t, padded);
+  if (bias && part.bias && layer->arithmetic != TW_IN_HALVES) copy_bias(&part, bias);
+  return bias;
+}
+
 bool tw_columns_of(tw_partition *partition, const tw_layer *layer, size_t first, size_t count,
                    const int32_t *weight_sums, int32_t offset, tw_column_terms *columns) {
   const tw_convolution *shape = &layer->shape;
   size_t padded = count + partition->kernels->lanes;
-  uint32_t *bias = TW_PLAN_NEW(partition, uint32_t, padded);
+  uint32_t *bias = bias_of(partition, layer, (bias_part){shape->bias, first, count}, padded);
   float *scales = layer->arithmetic == TW_IN_FLOATS ? NULL : TW_PLAN_NEW(partition, float, padded);
   if (!bias || (!scales && layer->arithmetic != TW_IN_FLOATS)) return false;
   bool in_halves = layer->arithmetic == TW_IN_HALVES;
-  if (shape->bias && !in_halves)
-    memcpy(bias, (const uint32_t *)shape->bias->data + first, count * sizeof *bias);
   for (size_t c = 0; scales && c < count; c++) {
     scales[c] = tw_weight_scale(shape->filter, first + c);
     if (layer->arithmetic == TW_DYNAMIC_RANGE) continue;

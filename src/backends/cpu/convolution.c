@@ -132,8 +132,8 @@ bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convo
   if (tw_nibbles_suit(partition, &layer)) return tw_lower_nibbles(partition, &layer);
   bool is_depthwise = tw_depthwise_suits(partition, shape);
   bool is_narrow = 4 * shape->output_channels <= partition->kernels->lanes;
-  bool is_general =
-      !is_depthwise && !is_narrow && layer.arithmetic != TW_IN_HALVES && !layer.in_fixed_point;
+  bool is_general = !is_depthwise && !is_narrow && layer.arithmetic != TW_IN_HALVES &&
+                    !layer.in_fixed_point && tw_is_fixed(shape);
   int tile = is_general ? tw_winograd_choice(partition, &layer) : -1;
   if (tile >= 0) return tw_lower_winograd(partition, &layer, tile);
   const tw_call *successor = tw_band_successor(partition, &layer);
@@ -151,8 +151,9 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   const tw_tensor *filter = tw_node_input(subgraph, node, 1);
   const tw_tensor *bias = tw_node_input(subgraph, node, has_shape_input ? 3 : 2);
   const tw_tensor *output = tw_node_output(subgraph, node, 0);
-  if (filter->origin != TW_CONSTANT || (bias && !tw_tensor_is_known(bias))) {
-    return "its weights or bias are not constant";
+  if (filter->type != TWITE_FLOAT32 &&
+      !tw_is_fixed(&(tw_convolution){.filter = filter, .bias = bias})) {
+    return "its weights or bias are not constant, nor its weights float32";
   }
   if (tw_node_integer(node, "weights_format")) return "its weights are shuffled";
   if (input->type == TWITE_FLOAT32) {

@@ -30,6 +30,11 @@ static inline size_t tw_layer_taps(const tw_layer *layer) {
   return (size_t)axes[TW_DEPTH].filter * axes[TW_HEIGHT].filter * axes[TW_WIDTH].filter;
 }
 
+/* Whether its weights and its bias are there when the plan is made. */
+static inline bool tw_is_fixed(const tw_convolution *shape) {
+  return shape->filter->origin == TW_CONSTANT && (!shape->bias || tw_tensor_is_known(shape->bias));
+}
+
 /* Whether every output pixel reads just its own input pixel. */
 bool tw_is_pointwise(const tw_convolution *shape);
 

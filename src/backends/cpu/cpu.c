@@ -7,15 +7,10 @@
 
 /* `weights` is the second input, or NULL. */
 static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
+  if (node->code == TW_FULLY_CONNECTED && weights->origin != TW_CONSTANT)
+    return &tw_cpu_computed_weights;
+  if (tw_node_has_filter(node)) return &tw_cpu_convolution;
   switch (node->code) {
-    case TW_FULLY_CONNECTED:
-      return weights->origin == TW_CONSTANT ? &tw_cpu_convolution : &tw_cpu_computed_weights;
-    case TW_CONV_2D:
-    case TW_CONV_3D:
-    case TW_CONV_3D_TRANSPOSE:
-    case TW_DEPTHWISE_CONV_2D:
-    case TW_TRANSPOSE_CONV:
-    case TW_TRANSPOSE_CONV_BIAS: return &tw_cpu_convolution;
     case TW_BATCH_MATMUL: return &tw_cpu_matmul;
     case TW_ARG_MAX:
     case TW_ARG_MIN: return &tw_cpu_arg_extreme;

@@ -306,7 +306,8 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
   tw_product *product = &part->product;
   product->tap_offsets = tap_offsets_of(partition, dense, along, &matrix, group);
   if (!product->tap_offsets ||
-      !tw_pack_constant(partition, dense->kernels, &filter, &matrix, dense->kind, &panels) ||
+      !tw_pack_layer(partition, dense->kernels, is_offset ? &filter : shape->filter, &matrix,
+                     dense->kind, &panels) ||
       !tw_columns_of(partition, &dense->layer, matrix.first_column, matrix.columns, panels.sums,
                      tw_activation_byte(dense->kind, dense->conversion.padding), &columns)) {
     return false;

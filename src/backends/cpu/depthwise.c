@@ -240,11 +240,29 @@ static const tw_kernels *choose_kernel(const tw_partition *partition,
   return kernels;
 }
 
+static const int32_t *packed_weights(tw_partition *partition, const tw_kernels *kernels,
+                                     const packing *p) {
+  const tw_convolution *shape = p->shape;
+  size_t size = 4 * (packed_units(p) + shape->output_channels);
+  if (shape->filter->origin != TW_CONSTANT) {
+    packing *lasting = TW_PLAN_NEW(partition, packing, 1);
+    if (!lasting) return NULL;
+    *lasting = *p;
+    return tw_packed_on_every_run(partition, shape->filter, size, pack, lasting);
+  }
+  tw_weight_matrix key = {
+      .columns = shape->output_channels,
+      .column_stride = (ptrdiff_t)shape->output_stride,
+      .taps = {1, (size_t)shape->axes[TW_HEIGHT].filter, (size_t)shape->axes[TW_WIDTH].filter}};
+  return tw_cached(partition, kernels, shape->filter, &key, TW_LAYOUT_DEPTHWISE + (size_t)p->kind,
+                   size, pack, p);
+}
+
 bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
                        tw_depthwise_layer *depthwise) {
   depthwise->layer = *layer;
   const tw_kernels *kernels = choose_kernel(partition, depthwise);
-  const tw_convolution *shape = &layer->shape;
+  const tw_convolution *shape = &depthwise->layer.shape;
   const tw_axis *height = &shape->axes[TW_HEIGHT], *width = &shape->axes[TW_WIDTH];
   size_t channels = shape->output_channels, pixel_bytes = channels * layer->epilogue.element_size;
   size_t unit_rows = tw_depthwise_unit_rows(depthwise->kind),
@@ -257,12 +275,7 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
   depthwise->output_line_bytes = (size_t)width->output * pixel_bytes;
 
   packing p = {shape, depthwise->kind, kernels->lanes, units * (size_t)width->filter};
-  tw_weight_matrix key = {.columns = channels,
-                          .column_stride = (ptrdiff_t)shape->output_stride,
-                          .taps = {1, (size_t)height->filter, (size_t)width->filter}};
-  const int32_t *packed =
-      tw_cached(partition, kernels, shape->filter, &key, TW_LAYOUT_DEPTHWISE + (size_t)p.kind,
-                4 * (packed_units(&p) + channels), pack, &p);
+  const int32_t *packed = packed_weights(partition, kernels, &p);
   char *padding_line = TW_PLAN_NEW(partition, char, depthwise->input_line_bytes);
   tw_column_terms columns;
   if (!packed || !padding_line ||

@@ -186,14 +186,9 @@ static bool lower_fully_connected(tw_partition *partition, tw_call *call) {
   return tw_lower_convolution(partition, call, &shape);
 }
 
-static bool is_fully_connected(const tw_node *node, const tw_tensor *right) {
-  return right->origin == TW_CONSTANT && !right->blocks && !tw_node_integer(node, "adj_x") &&
-         tw_shape_span(&right->shape, 0, right->shape.rank - 2) == 1;
-}
-
 static bool lower(tw_partition *partition, tw_call *call) {
   if (tw_has_one_constant_matrix(call)) return lower_fully_connected(partition, call);
-  if (is_fully_connected(call->node, call->inputs[1]))
+  if (tw_is_one_constant_matrix(call->node, call->inputs[1]))
     return tw_lower_on_reference(partition, call);
   if (tw_ends_attention(partition, call)) return tw_lower_attention(partition, call);
   return tw_put_off_attention(partition, call) || lower_pairs(partition, call);
@@ -214,7 +209,7 @@ static const char *decline_operands(const tw_subgraph *subgraph, const tw_node *
 }
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
-  bool is_layer = is_fully_connected(node, tw_node_input(subgraph, node, 1));
+  bool is_layer = tw_is_one_constant_matrix(node, tw_node_input(subgraph, node, 1));
   return is_layer ? tw_cpu_convolution.decline(subgraph, node) : decline_operands(subgraph, node);
 }
 

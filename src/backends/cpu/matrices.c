@@ -85,11 +85,14 @@ static bool is_adjoint(const tw_call *product, int input) {
   return tw_node_integer(product->node, input ? "adj_y" : "adj_x");
 }
 
+bool tw_is_one_constant_matrix(const tw_node *product, const tw_tensor *right) {
+  return right->origin == TW_CONSTANT && !right->blocks && !tw_node_integer(product, "adj_x") &&
+         tw_shape_span(&right->shape, 0, right->shape.rank - 2) == 1;
+}
+
 bool tw_has_one_constant_matrix(const tw_call *product) {
-  const tw_tensor *right = product->inputs[1];
   const tw_shape *result = &product->outputs[0]->shape;
-  return right->origin == TW_CONSTANT && !is_adjoint(product, 0) &&
-         tw_shape_span(&right->shape, 0, right->shape.rank - 2) == 1 &&
+  return tw_is_one_constant_matrix(product->node, product->inputs[1]) &&
          tw_shape_span(result, 0, result->rank - 1) <= INT32_MAX;
 }
 

@@ -33,7 +33,10 @@ size_t tw_row_start(const tw_matrices *m, size_t matrix, size_t row);
 /* A tensor as it broadcasts to `shape`, which has rank 2 or more. */
 tw_matrices tw_broadcast_matrices(tw_tensor *tensor, const tw_shape *shape);
 
-/* Whether a BATCH_MATMUL is a fully connected layer, which absorbs nothing. */
+/* Whether a BATCH_MATMUL with this right operand is a fully connected layer, which absorbs nothing.
+ */
+bool tw_is_one_constant_matrix(const tw_node *product, const tw_tensor *right);
+/* And has few enough rows to run as one. */
 bool tw_has_one_constant_matrix(const tw_call *product);
 
 /* Puts off a TRANSPOSE, and the calls between it and a product, if that can absorb them. */

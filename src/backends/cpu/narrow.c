@@ -102,7 +102,7 @@ size_t tw_best_fold(const tw_partition *partition, const tw_layer *layer) {
   /* A zero weight would carry a NaN over to the next row, which here is another sample. */
   bool has_samples =
       layer->node->code == TW_FULLY_CONNECTED || layer->node->code == TW_BATCH_MATMUL;
-  if (!is_modest || !is_plain || quantizes_rows ||
+  if (!is_modest || !is_plain || !tw_is_fixed(shape) || quantizes_rows ||
       (has_samples && layer->arithmetic == TW_IN_FLOATS))
     return 1;
   double dots = dots_cycles(partition, layer), product = product_cycles(partition, layer, shape);
@@ -202,7 +202,7 @@ bool tw_fold_pixels(tw_partition *partition, size_t fold, tw_layer *layer) {
   if (shape->bias) {
     tw_tensor *bias = &filter[1];
     *bias = (tw_tensor){repeat(partition, shape->bias->data, shape->bias->bytes, fold),
-                        .type = shape->bias->type};
+                        .type = shape->bias->type, .origin = TW_CONSTANT};
     if (!bias->data) return false;
     folded.bias = bias;
   }

@@ -215,6 +215,30 @@ const void *tw_cached(tw_partition *partition, const tw_kernels *kernels, const 
   return tw_weight_cache_get(partition->lowering->cache, &packing, partition->lowering->error);
 }
 
+typedef struct repacking {
+  void (*pack)(const void *context, void *packed);
+  const void *context;
+  void *packed;
+} repacking;
+
+static bool repack(void *state, const tw_workspace *workspace) {
+  const repacking *r = state;
+  r->pack(r->context, r->packed);
+  (void)workspace;
+  return true;
+}
+
+void *tw_packed_on_every_run(tw_partition *partition, const tw_tensor *source, size_t size,
+                             void (*pack)(const void *context, void *packed), const void *context) {
+  repacking *r = TW_PLAN_NEW(partition, repacking, 1);
+  void *packed = TW_PLAN_NEW(partition, char, size);
+  if (!r || !packed || !tw_emit(partition->lowering, partition->current->node, "pack", repack, r))
+    return NULL;
+  *r = (repacking){pack, context, packed};
+  tw_use(partition->lowering, source);
+  return packed;
+}
+
 /* Quads are followed by the sums of their columns, taken while each panel is in cache. */
 static void pack_with_sums(const void *context, void *packed) {
   const strip *whole = context;
@@ -236,13 +260,24 @@ static void pack_with_sums(const void *context, void *packed) {
   }
 }
 
-bool tw_pack_constant(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
-                      const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels) {
+static const void *pack_computed(tw_partition *partition, const strip *whole, size_t size) {
+  strip *lasting = TW_PLAN_NEW(partition, strip, 1);
+  tw_weight_matrix *matrix = TW_PLAN_NEW(partition, tw_weight_matrix, 1);
+  if (!lasting || !matrix) return NULL;
+  *lasting = *whole, *matrix = *whole->matrix;
+  lasting->matrix = matrix;
+  return tw_packed_on_every_run(partition, whole->weights, size, pack_with_sums, lasting);
+}
+
+bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
+                   const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels) {
   strip whole = {kernels, weights, matrix, kind, .to = NULL};
   size_t bytes = tw_packed_bytes(kernels, matrix, kind);
   size_t sum_bytes = kind == TW_QUADS ? 4 * tw_round_up(matrix->columns, kernels->lanes) : 0;
-  panels->weights = tw_cached(partition, kernels, weights, matrix, TW_LAYOUT_PANELS + (size_t)kind,
-                              tw_size_add(bytes, sum_bytes), pack_with_sums, &whole);
+  size_t size = tw_size_add(bytes, sum_bytes), layout = TW_LAYOUT_PANELS + (size_t)kind;
+  panels->weights = weights->origin == TW_CONSTANT ? tw_cached(partition, kernels, weights, matrix,
+                                                               layout, size, pack_with_sums, &whole)
+                                                   : pack_computed(partition, &whole, size);
   if (!panels->weights) return false;
   panels->sums = sum_bytes ? (const int32_t *)(panels->weights + bytes) : NULL;
   return true;

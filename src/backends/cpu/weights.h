@@ -75,10 +75,15 @@ typedef struct tw_panels {
   const int32_t *sums; /* of each column, for quads */
 } tw_panels;
 
-/* The same for constant weights of any kind, through the network's cache. Sets the error on
- * failure. */
-bool tw_pack_constant(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
-                      const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels);
+/* The same for a layer's weights of any kind: through the network's cache if they are constant, and
+ * else on every run. Sets the error on failure. */
+bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
+                   const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels);
+
+/* For weights and biases that are not constant: `size` bytes of the plan's, which a new step has
+ * `pack` fill on every run. `context` must last as long as the plan. Sets the error on failure. */
+void *tw_packed_on_every_run(tw_partition *partition, const tw_tensor *source, size_t size,
+                             void (*pack)(const void *context, void *packed), const void *context);
 
 /* Gets `size` bytes from the cache, or has `pack` make them. Adds what else the result depends on
  * to `layout`: the weights' type and quantization, and the vector width. */

@@ -32,7 +32,7 @@ def _as_bytes(content: Any) -> bytes:
 
 
 class OpResolverType(enum.Enum):
-    """`BUILTIN_REF` selects the `ref` backend, and the last has `cpu` round as its namesake does."""
+    """`BUILTIN_REF` selects the `ref` backend, and the last the built-in kernels' rounding."""
 
     AUTO = 0
     BUILTIN = 1

@@ -231,6 +231,28 @@ def test_only_a_new_shape_resets_variable_tensors(engine):
     assert totals == [1, 2, 1, 2, 3, 4]
 
 
+@on_both_engines
+def test_a_state_given_to_a_signature_outlasts_the_resize_of_another_input(engine):
+    m = Model()
+    x, state = m.input("float32", [1, 1, 1]), m.input("float32", [1, 1], variable=True)
+    one, zero = m.constant("float32", [[1]]), m.constant("float32", [0])
+    table = options("SequenceRNNOptions")
+    y = m.op("UNIDIRECTIONAL_SEQUENCE_RNN", [x, one, one, zero, state], m.tensor("float32"), table)
+    m.signature("add", m, {"state": state, "x": x}, {"y": y})
+    add = engine(m.build()).get_signature_runner()
+    totals = add(state=np.float32([[10]]), x=np.ones((1, 2, 1), np.float32))["y"]
+    assert totals.ravel().tolist() == [11, 12]
+
+
+def test_a_stored_empty_shape_does_not_pass_for_a_result():
+    m = Model()
+    found = m.op("WHERE", [m.input("bool", [2])], m.tensor("int64", [0, 1]))
+    interpreter = on_twite(m.build())
+    with pytest.raises(ValueError, match="not been computed"):
+        interpreter.get_tensor(found.index)
+    assert run(interpreter, [False, False])[0].shape == (0, 1)
+
+
 def test_an_empty_tensor_that_nothing_computes_can_be_read():
     m = Model()
     unused = m.tensor("float32", [0])

@@ -113,6 +113,11 @@ class ModelFile:
         name = text(lib.twite_model_operator_name(self.handle, subgraph, index))
         return Operator(name, inputs, outputs)
 
+    def computes(self, subgraph: int, index: int) -> bool:
+        """Whether an operator writes that tensor."""
+        positions = range(lib.twite_model_operator_count(self.handle, subgraph))
+        return any(index in self.operator(subgraph, position).outputs for position in positions)
+
     def signatures(self) -> dict[str, SignatureInfo]:
         """In the order of their keys, as are the inputs and outputs of each."""
         found = {}

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +103,14 @@ class Runner:
 
     def read(self, subgraph: int, index: int) -> NDArray[Any]:
         with self.lock:
-            return self._tensor(subgraph, index).read()
+            tensor = self._tensor(subgraph, index)
+            try:
+                return tensor.read()
+            except ValueError:
+                if 0 not in tensor.shape or self.file.computes(subgraph, index):
+                    raise
+                # Such are an LSTM's intermediates, which only carry scales.
+                return np.empty(tensor.shape, tensor.dtype)
 
     def write(self, subgraph: int, index: int, value: ArrayLike) -> None:
         with self.lock:
@@ -113,12 +120,15 @@ class Runner:
                 self._retired.setdefault(subgraph, {}).setdefault(index, tensor.strings)
             tensor.write(value)
 
-    def feed(self, subgraph: int, index: int, value: ArrayLike, keep_state: bool = False) -> None:
-        """Writes an input at the value's own shape."""
-        array = np.asarray(value)
-        if array.shape != self.shape(subgraph, index):
-            self.resize(subgraph, index, array.shape, keep_state)
-        self.write(subgraph, index, array)
+    def feed(
+        self, subgraph: int, inputs: Mapping[int, NDArray[Any]], keep_state: bool = False
+    ) -> None:
+        """Writes inputs at their own shapes. Resizes go first, since they reset variable inputs."""
+        for index, array in inputs.items():
+            if array.shape != self.shape(subgraph, index):
+                self.resize(subgraph, index, array.shape, keep_state)
+        for index, array in inputs.items():
+            self.write(subgraph, index, array)
 
     def view(self, index: int) -> NDArray[Any]:
         with self.lock:

@@ -114,10 +114,7 @@ class Tensor:
         return np.ndarray(shape, self.dtype, buffer)
 
     def read(self) -> NDArray[Any]:
-        shape = self.shape
-        if 0 in shape:  # so are an LSTM's intermediates, which nothing computes
-            return np.empty(shape, object if self.type_name == "string" else self.dtype)
-        address = self.address()
+        shape, address = self.shape, self.address()
         if self.is_plain:
             return self._array_at(address, shape).copy()
         count = math.prod(shape)

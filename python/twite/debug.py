@@ -125,8 +125,7 @@ def compare_with_litert(
 
 def _run(file: ModelFile, settings: Settings, feeds: dict[int, NDArray[Any]]) -> Runner:
     runner = Runner(Network(file, settings))
-    for index, array in feeds.items():
-        runner.feed(0, index, array)
+    runner.feed(0, feeds)
     runner.run(0)
     return runner
 

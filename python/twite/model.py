@@ -173,8 +173,7 @@ class Model:
         except IndexError:
             runner = self._add_runner()
         try:
-            for index, array in zip(self._inputs, arrays):
-                runner.feed(self._subgraph, index, array, keep_state=True)
+            runner.feed(self._subgraph, dict(zip(self._inputs, arrays)), keep_state=True)
             runner.run(self._subgraph)
             return [runner.read(self._subgraph, index) for index in self._outputs]
         finally:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
@@ -27,8 +28,8 @@ class SignatureRunner:
             raise ValueError(
                 f"Invalid inputs {sorted(inputs)}: the signature takes {sorted(self._inputs)}"
             )
-        for name, value in inputs.items():
-            self._runner.feed(self._subgraph, self._inputs[name], value)
+        arrays = {self._inputs[name]: np.asarray(value) for name, value in inputs.items()}
+        self._runner.feed(self._subgraph, arrays)
         self._runner.run(self._subgraph)
         read = self._interpreter.get_tensor
         return {name: read(index, self._subgraph) for name, index in self._outputs.items()}

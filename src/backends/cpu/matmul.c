@@ -94,7 +94,7 @@ static bool plan_quantization(tw_partition *partition, const tw_call *call, int3
   m->conversion = tw_conversion_of(m->kernels, call->inputs[0], m->kind);
   size_t width = m->kernels->panel_width;
   if (partition->lowering->builtin_rounding) {
-    tw_layer layer = {.shape = {call->inputs[0], call->inputs[1]},
+    tw_layer layer = {.shape = {.input = call->inputs[0], .filter = call->inputs[1]},
                       .result = call->outputs[0],
                       .epilogue.channels = width,
                       .upward_channels = call->node->code == TW_FULLY_CONNECTED ? width : 0};

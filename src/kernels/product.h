@@ -36,7 +36,8 @@ typedef struct tw_product {
    * below, the columns are padded to a whole number of vectors. The weights are aligned to 16
    * bytes, and have been through the level's arrangement if it has one. */
   const void *weights;
-  /* What the next call will read, to be fetched meanwhile; may be empty. */
+  /* What the next call will read, to be fetched meanwhile; may be empty. All of it must have been
+   * written: each fetch from a page that is not resident walks the page tables anew. */
   const void *upcoming;
   size_t upcoming_bytes;
 

@@ -61,16 +61,19 @@ static size_t column_bytes_of(const tw_product *product, tw_operands kind) {
   return product->taps * product->depth * (kind == TW_NARROW_PAIRS ? 2 : 4);
 }
 
-/* The cache packs layers in order, so after the last panel come the next layer's weights. */
 static inline void aim_at_panel(const tw_kernels *kernels, const tw_product *whole,
                                 size_t column_bytes, size_t column, size_t end, bool prefetch,
                                 tw_product *panel) {
   panel->columns = TW_MIN(end - column, kernels->panel_width);
   panel->weights = (const char *)whole->weights + column * column_bytes;
   panel->bias = (const int32_t *)whole->bias + column;
+  panel->upcoming_bytes = 0;
   if (!prefetch) return;
-  panel->upcoming = (const char *)panel->weights + panel->columns * column_bytes;
-  panel->upcoming_bytes = TW_MIN(kernels->panel_width * column_bytes, MOST_PREFETCHED);
+  size_t later = whole->columns - column - panel->columns;
+  size_t most = TW_MIN(kernels->panel_width * column_bytes, MOST_PREFETCHED);
+  panel->upcoming =
+      later ? (const char *)panel->weights + panel->columns * column_bytes : whole->upcoming;
+  panel->upcoming_bytes = TW_MIN(later ? later * column_bytes : whole->upcoming_bytes, most);
 }
 
 static void multiply_and_rescale(const tw_kernels *kernels, tw_operands kind,
@@ -98,7 +101,7 @@ static void multiply_and_rescale(const tw_kernels *kernels, tw_operands kind,
       if (whole->row_bias) panel.row_bias = whole->row_bias + row;
       for (size_t at = 0; at < block.columns; at += panel.columns) {
         aim_at_panel(kernels, whole, column_bytes, start + at, end, prefetch, &panel);
-        if (prefetch && blocks > 1) { /* each block of rows fetches its share */
+        if (panel.upcoming_bytes && blocks > 1) { /* each block of rows fetches its share */
           panel.upcoming_bytes /= blocks;
           panel.upcoming = (const char *)panel.upcoming + row / SUM_ROWS * panel.upcoming_bytes;
         }

@@ -17,8 +17,8 @@ bool tw_columns_of(tw_partition *partition, const tw_layer *layer, size_t first,
                    const int32_t *weight_sums, int32_t offset, tw_column_terms *columns);
 
 /* Computes columns [first, end) of a product whose other fields are those for column 0, a panel at
- * a time. `first` starts a panel. With `prefetch`, each panel fetches the weights behind it. With
- * `multipliers`, the product's sums go through those. */
+ * a time. `first` starts a panel. With `prefetch`, each panel fetches the next, and the last one
+ * the product's `upcoming`. With `multipliers`, the product's sums go through those. */
 void tw_multiply_columns(const tw_kernels *kernels, tw_operands kind, const tw_product *whole,
                          const tw_column_multipliers *multipliers, size_t first, size_t end,
                          bool prefetch);

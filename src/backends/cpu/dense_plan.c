@@ -322,6 +322,8 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
   product->bias = columns.bias;
   product->scales = columns.scales;
   part->multipliers = columns.multipliers;
+  tw_announce_weights(partition, product, panels.weights,
+                      tw_packed_bytes(dense->kernels, &matrix, dense->kind));
   return !is_offset || plan_offset_product(partition, dense, &matrix, product, columns.bias);
 }
 

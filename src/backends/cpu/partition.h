@@ -18,6 +18,7 @@ typedef struct tw_partition {
    */
   const tw_tensor *flippable;
   uint8_t *flip;
+  tw_product *latest_product; /* whose `upcoming` awaits the next weights */
 } tw_partition;
 
 /* How the backend handles one operator. */

@@ -80,6 +80,15 @@ typedef struct tw_panels {
 bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
                    const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels);
 
+/* Has the product that was planned before this one end by fetching these weights. `product` must
+ * last as long as the plan. */
+static inline void tw_announce_weights(tw_partition *partition, tw_product *product,
+                                       const void *weights, size_t bytes) {
+  tw_product *previous = partition->latest_product;
+  if (previous) previous->upcoming = weights, previous->upcoming_bytes = bytes;
+  partition->latest_product = product;
+}
+
 /* For weights and biases that are not constant: `size` bytes of the plan's, which a new step has
  * `pack` fill on every run. `context` must last as long as the plan. Sets the error on failure. */
 void *tw_packed_on_every_run(tw_partition *partition, const tw_tensor *source, size_t size,

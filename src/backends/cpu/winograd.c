@@ -117,6 +117,10 @@ static void compute_panel(const tw_winograd *w, run r, size_t column, const char
     product.output = outputs + point * strip.point_stride;
     product.weights = weights;
     product.upcoming = weights += point_bytes;
+    if (point + 1 == w->points && column + strip.channels == w->layer.shape.output_channels) {
+      product.upcoming = w->product.upcoming;
+      product.upcoming_bytes = TW_MIN(product.upcoming_bytes, w->product.upcoming_bytes);
+    }
     w->kernels->products[w->kind](&product);
   }
   for (; r.left > 0; outputs += r.tiles * strip.tile_stride, next_run(w, &r)) {

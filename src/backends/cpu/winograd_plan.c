@@ -167,6 +167,7 @@ bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size)
     tap_offsets[t] = (uint32_t)(t * w->block * w->input.tile_stride);
   }
   w->product.tap_offsets = tap_offsets;
+  tw_announce_weights(partition, &w->product, w->weights, tw_winograd_weight_bytes(w));
   w->padding = padding;
   if (w->kind == TW_PAIRS) {
     uint8_t flip = shape->input->type == TWITE_UINT8 ? 128 : 0;

@@ -239,8 +239,7 @@ INLINE void panel(const tw_product *p, tw_operands kind, int width, row_finisher
   const bool prefetches = width == TILE_VECTORS && LANES > 4;
   prefetcher ahead = {(uintptr_t)p->weights, 0};
   if (prefetches && p->upcoming_bytes && steps) {
-    ahead =
-        (prefetcher){(uintptr_t)p->upcoming, TW_MIN(tw_divide_up(p->upcoming_bytes, steps), 64)};
+    ahead = (prefetcher){(uintptr_t)p->upcoming, TW_MIN(p->upcoming_bytes / steps, 64)};
   }
   for (; rows - row >= TILE_ROWS(kind); row += TILE_ROWS(kind)) {
     tile(p, row, kind, TILE_ROWS(kind), width, prefetches ? &ahead : NULL, finish_row);

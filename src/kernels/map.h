@@ -49,6 +49,9 @@ typedef enum tw_map_kind {
   TW_MAP_ADD_FIXED,      /* the sum of A and B as addends, times `multiplier` */
   TW_MAP_MULTIPLY_FIXED, /* A * B * multiplier */
   TW_MAP_PRELU_FIXED,    /* A * a_multiplier, or where A is negative, A * B * multiplier */
+  /* (128 A * a_multiplier - 128 B * b_multiplier)^2 * multiplier. The first two are at most a
+     half, the last is below that, and shifts go down to -31. */
+  TW_MAP_SQUARED_DIFFERENCE_FIXED,
   /* Of `a` and `b` as they are stored. Comparisons give bools, and 32-bit words wrap. */
   TW_MAP_COMPARE_FLOATS,
   TW_MAP_COMPARE_WORDS,
@@ -88,7 +91,7 @@ typedef struct tw_map_constants {
   uint8_t outcomes; /* that a comparison gives true for */
   uint8_t exponent;
   const uint8_t *table;
-  tw_multiplier multiplier, a_multiplier;
+  tw_multiplier multiplier, a_multiplier, b_multiplier;
   tw_addend a_addend, b_addend;
 } tw_map_constants;
 

@@ -137,7 +137,21 @@ def test_squared_difference(m, op, type):
     y = m.op(op, inputs, m.tensor(type, quant=m.quant(type, 64)))
     if type in ("float16", "quint8"):
         return by_formula(m, op, inputs, y, ref_steps=1)
-    return Check(cpu_steps=int(type == "qint8"))
+    return None
+
+
+@generates("SQUARED_DIFFERENCE", "MUL", variants=["qint8-far-scales"])
+def test_operands_whose_scales_are_far_apart(m, op, _):
+    """As in a normalization, where a mean near 0 meets the values, or their inverse deviation."""
+    scales = m.rng.permutation([0.05, 0.05 * 2 ** m.rng.uniform(-34, 0)])
+    inputs = [
+        m.input("qint8", shape, Quant(scale, m.integer(-128, 127)))
+        for shape, scale in zip(shape_pair(m), scales)
+    ]
+    scale = (scales.prod() if op == "MUL" else 0.05**2) * 2 ** m.rng.uniform(-2, 8)
+    option = options("MulOptions") if op == "MUL" else None
+    m.op(op, inputs, m.tensor("qint8", quant=Quant(scale, -100)), option)
+    return Check(cpu_steps=int(op == "MUL"))
 
 
 @generates("PRELU", variants=["float32", "float16", *QUANTIZED])

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/builtin_rounding.h"
 #include "ops/activation.h"
+#include "ops/fixed_point.h"
 #include "ops/types.h"
 
 #define NONE TW_MAP_KINDS
@@ -106,9 +107,7 @@ static bool find_scales(const tw_tensor *a, const tw_tensor *output, float steep
                         tw_map_op *op) {
   const tw_tensor *b = op->b;
   tw_map_constants *constants = &op->constants;
-  if (b->type != a->type || !tw_is_quantized(b)) return false;
   float a_ratio = a->scale / output->scale, product = a->scale * b->scale / output->scale;
-  if (fmaxf(a->scale, b->scale) / output->scale > steepest || product > steepest) return false;
   switch (op->kind) {
     case TW_MAP_ADD:
     case TW_MAP_SUBTRACT:
@@ -116,14 +115,30 @@ static bool find_scales(const tw_tensor *a, const tw_tensor *output, float steep
       constants->a_scale = op->kind == TW_MAP_SUBTRACT_FROM ? -a_ratio : a_ratio;
       constants->b_scale = (op->kind == TW_MAP_SUBTRACT ? -b->scale : b->scale) / output->scale;
       op->kind = TW_MAP_ADD;
-      return true;
-    case TW_MAP_MULTIPLY: constants->a_scale = product; return true;
+      break;
+    case TW_MAP_MULTIPLY: constants->a_scale = product; break;
     case TW_MAP_PRELU:
       constants->a_scale = a_ratio;
       constants->b_scale = product;
-      return true;
+      break;
     default: return false;
   }
+  return fmaxf(fabsf(constants->a_scale), fabsf(constants->b_scale)) <= steepest;
+}
+
+/* In the reference kernel's fixed point, whose 7 extra bits are too few for floats to stay within a
+ * step of it. */
+static bool find_squaring_multipliers(const tw_tensor *a, const tw_tensor *output, tw_map_op *op) {
+  double common = 2.0 * fmaxf(a->scale, op->b->scale), unit = common / 128;
+  op->constants.a_multiplier = tw_multiplier_from(a->scale / common);
+  op->constants.b_multiplier = tw_multiplier_from(op->b->scale / common);
+  op->constants.multiplier = tw_multiplier_from(unit * unit / output->scale);
+  op->kind = TW_MAP_SQUARED_DIFFERENCE_FIXED;
+  return op->constants.multiplier.shift < 0;
+}
+
+static bool is_quantized_like(const tw_tensor *b, const tw_tensor *a) {
+  return b->type == a->type && tw_is_quantized(b);
 }
 
 static bool describe_bytes(const tw_tensor *a, const tw_tensor *output, int32_t activation,
@@ -132,9 +147,11 @@ static bool describe_bytes(const tw_tensor *a, const tw_tensor *output, int32_t 
   if (op->kind == TW_MAP_MINIMUM) return op->kind = TW_MAP_MINIMUM_BYTES, true;
   if (!is_quantized_byte(a) || !is_quantized_byte(output)) return false;
   if (!op->b) return op->kind = TW_MAP_LOOKUP, true;
-  if (!find_scales(a, output, STEEPEST, op)) return false;
+  if (!is_quantized_like(op->b, a)) return false;
   op->constants.b_zero_point = op->b->zero_point;
   op->constants.range = tw_byte_range_of(output, activation);
+  if (op->kind == TW_MAP_SQUARED_DIFFERENCE) return find_squaring_multipliers(a, output, op);
+  if (!find_scales(a, output, STEEPEST, op)) return false;
   op->kind = op->kind == TW_MAP_ADD        ? TW_MAP_ADD_BYTES
              : op->kind == TW_MAP_MULTIPLY ? TW_MAP_MULTIPLY_BYTES
                                            : TW_MAP_PRELU_BYTES;
@@ -145,7 +162,7 @@ static bool describe_halves(const tw_tensor *a, const tw_tensor *output, int32_t
                             tw_map_op *op) {
   if (!op->b || output->type != TWITE_INT16 || !tw_is_quantized(a) || a->zero_point ||
       op->b->zero_point || output->zero_point || op->kind == TW_MAP_PRELU ||
-      !find_scales(a, output, STEEPEST_IN_HALVES, op)) {
+      !is_quantized_like(op->b, a) || !find_scales(a, output, STEEPEST_IN_HALVES, op)) {
     return false;
   }
   tw_integer_range range = tw_quantized_range(tw_activation_range(activation), output);

@@ -65,8 +65,7 @@ static void rescale(const tw_rescaling *given) {
   }
 }
 
-/* As tw_rescale, for a product of two bytes or a sum of two addends, which leave room for the half.
- * The shift is from -30 to 13. */
+/* As tw_rescale, for the values and the shifts of the maps, which leave room for the half. */
 INLINE vi rescaled_small(vi x, tw_multiplier multiplier) {
   if (multiplier.shift >= 0)
     return vi_multiply_high(x * (1 << multiplier.shift), vi_splat(multiplier.mantissa));
@@ -78,8 +77,18 @@ INLINE vi weighed(vi x, tw_addend addend) {
   return x * addend.whole + ((x * addend.fraction + addend.nudge) >> vi_splat(addend.bits));
 }
 
+/* An operand as `combined` takes it. Of two that are squared, the coarser is only halved. */
+INLINE vi operand(tw_map_kind kind, vi x, tw_addend addend, tw_multiplier multiplier) {
+  if (kind == TW_MAP_ADD_FIXED) return weighed(x, addend);
+  if (kind != TW_MAP_SQUARED_DIFFERENCE_FIXED) return x;
+  return multiplier.shift == 0 && multiplier.mantissa ? x * 64
+                                                      : rescaled_small(x * 128, multiplier);
+}
+
 INLINE vi combined(tw_map_kind kind, const tw_map_constants *c, vi a, vi b) {
-  vi x = kind == TW_MAP_ADD_FIXED ? weighed(a, c->a_addend) + weighed(b, c->b_addend) : a * b;
+  vi x = kind == TW_MAP_ADD_FIXED                  ? a + b
+         : kind == TW_MAP_SQUARED_DIFFERENCE_FIXED ? (a - b) * (a - b)
+                                                   : a * b;
   x = rescaled_small(x, c->multiplier);
   return kind == TW_MAP_PRELU_FIXED ? vi_select(a < 0, x, rescaled_small(a, c->a_multiplier)) : x;
 }
@@ -89,11 +98,13 @@ INLINE void combine(tw_map_kind kind, const tw_map_constants *given, const int8_
                     const int8_t *b, bool b_is_scalar, size_t count, vi *values) {
   const tw_map_constants c = *given;
   int32_t bits = c.is_unsigned ? UINT8_MAX : -1;
-  vi second = vi_splat((*b & bits) - c.b_zero_point);
+  vi second = vi_splat(*b);
   ROLLED for (size_t at = 0; at < count; at += LANES) {
-    if (!b_is_scalar) second = (vi_load_bytes(b + at, LANES, true) & bits) - c.b_zero_point;
-    *values++ =
-        combined(kind, &c, (vi_load_bytes(a + at, LANES, true) & bits) - c.a_zero_point, second);
+    if (!b_is_scalar) second = vi_load_bytes(b + at, LANES, true);
+    if (!b_is_scalar || at == 0)
+      second = operand(kind, (second & bits) - c.b_zero_point, c.b_addend, c.b_multiplier);
+    vi first = (vi_load_bytes(a + at, LANES, true) & bits) - c.a_zero_point;
+    *values++ = combined(kind, &c, operand(kind, first, c.a_addend, c.a_multiplier), second);
   }
 }
 
@@ -140,10 +151,12 @@ __attribute__((noinline)) static void map_in_batches(const tw_map *block,
 DEFINE(ADD_FIXED)
 DEFINE(MULTIPLY_FIXED)
 DEFINE(PRELU_FIXED)
+DEFINE(SQUARED_DIFFERENCE_FIXED)
 
 INSTALL(rescale) {
   table->rescale = rescale;
   table->maps[TW_MAP_ADD_FIXED] = map_ADD_FIXED;
   table->maps[TW_MAP_MULTIPLY_FIXED] = map_MULTIPLY_FIXED;
   table->maps[TW_MAP_PRELU_FIXED] = map_PRELU_FIXED;
+  table->maps[TW_MAP_SQUARED_DIFFERENCE_FIXED] = map_SQUARED_DIFFERENCE_FIXED;
 }

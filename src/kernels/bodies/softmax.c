@@ -5,6 +5,8 @@
  * next. */
 #define GROUP_ROWS 8
 #define GROUP_FLOATS 2048
+/* The weights of this many bytes are kept from one pass to the next. */
+#define KEPT_WEIGHTS ((size_t)2048)
 
 /* Masked scores give exactly 0, and never a subnormal, which would slow what follows. */
 INLINE vf weight_of(vf x, vf peak, float slope) {
@@ -102,12 +104,28 @@ static void softmax_logarithms(const tw_softmax *s) {
   }
 }
 
-/* The weights are looked up one at a time, which is no slower than gathering them. */
+/* One at a time, which is no slower than gathering. Pads them to whole vectors of bytes, and
+ * returns their sum. */
+__attribute__((noinline)) static int64_t look_up_weights(const uint32_t *table, uint8_t peak,
+                                                         const uint8_t *from, size_t count,
+                                                         uint32_t *weights) {
+  int64_t sum = 0;
+  size_t i = 0;
+  memset(weights + (count - 1) / VECTOR_BYTES * VECTOR_BYTES, 0, VECTOR_BYTES * sizeof *weights);
+  ROLLED for (; i + 4 <= count; i += 4) {
+    UNROLLED for (size_t k = i; k < i + 4; k++) sum += weights[k] =
+        table[(uint8_t)(peak - from[k])];
+  }
+  ROLLED for (; i < count; i++) sum += weights[i] = table[(uint8_t)(peak - from[i])];
+  return sum;
+}
+
 static void softmax_bytes(const tw_softmax *given) {
   const tw_softmax s = *given;
   const uint8_t *from = s.input, to_unsigned = s.range.flip ^ 0x80;
   uint8_t *to = s.output;
   vector_range range = vector_range_of(s.range);
+  uint32_t weights[KEPT_WEIGHTS];
   for (size_t y = 0; y < s.rows; y++, from += s.count, to += s.count) {
     uint8_t peak = 0;
     for (size_t i = 0; i < s.count; i++) {
@@ -116,18 +134,20 @@ static void softmax_bytes(const tw_softmax *given) {
     }
     peak ^= to_unsigned;
     int64_t sum = 0;
-    for (size_t i = 0; i < s.count; i++) sum += s.weights[(uint8_t)(peak - from[i])];
+    for (size_t end = s.count, at; end > 0; end = at) { /* backwards, to keep the first weights */
+      at = (end - 1) / KEPT_WEIGHTS * KEPT_WEIGHTS;
+      sum += look_up_weights(s.weights, peak, from + at, end - at, weights);
+    }
     float factor = s.steps / (float)sum;
     for (size_t at = 0; at < s.count; at += VECTOR_BYTES) {
-      size_t count = TW_MIN(s.count - at, VECTOR_BYTES);
-      uint32_t weights[VECTOR_BYTES] = {0};
+      const uint32_t *own = weights + at % KEPT_WEIGHTS;
+      if (at > 0 && own == weights)
+        look_up_weights(s.weights, peak, from + at, TW_MIN(s.count - at, KEPT_WEIGHTS), weights);
       vf values[4];
-      ROLLED for (size_t i = 0; i < count; i++) weights[i] =
-          s.weights[(uint8_t)(peak - from[at + i])];
       UNROLLED for (size_t i = 0; i < 4; i++) {
-        values[i] = vf_from_int(vi_load(weights + i * LANES)) * factor;
+        values[i] = vf_from_int(vi_load(own + i * LANES)) * factor;
       }
-      vb_store(to + at, vb_quantize(values, &range), 0, 4, count);
+      vb_store(to + at, vb_quantize(values, &range), 0, 4, TW_MIN(s.count - at, VECTOR_BYTES));
     }
   }
 }

@@ -63,6 +63,11 @@ static int64_t weighed(int64_t x, tw_addend addend) {
 static int64_t fixed_result(tw_map_kind kind, int64_t a, int64_t b, const tw_map_constants *c) {
   if (kind == TW_MAP_PRELU_FIXED && a >= 0) return rounded_twice(a, c->a_multiplier, true);
   int64_t x = kind == TW_MAP_ADD_FIXED ? weighed(a, c->a_addend) + weighed(b, c->b_addend) : a * b;
+  if (kind == TW_MAP_SQUARED_DIFFERENCE_FIXED) {
+    x = rounded_twice(128 * a, c->a_multiplier, true) -
+        rounded_twice(128 * b, c->b_multiplier, true);
+    x *= x;
+  }
   return rounded_twice(x, c->multiplier, true);
 }
 
@@ -77,6 +82,7 @@ static int32_t integer_result(tw_map_kind kind, float a, float b, const tw_map_c
     case TW_MAP_ADD_FIXED:
     case TW_MAP_MULTIPLY_FIXED:
     case TW_MAP_PRELU_FIXED:
+    case TW_MAP_SQUARED_DIFFERENCE_FIXED:
       return to_byte((float)fixed_result(kind, (int64_t)a, (int64_t)b, c), c->range);
     case TW_MAP_WIDEN: return (int32_t)a;
     case TW_MAP_QUANTIZE: return to_byte(a * c->a_scale, c->range);
@@ -129,6 +135,12 @@ static tw_map_constants make_constants(tw_map_kind kind) {
   c.multiplier = kind == TW_MAP_ADD_FIXED ? random_multiplier(-19, -1) : random_multiplier(-6, 13);
   c.a_multiplier = random_multiplier(0, 13);
   c.a_addend = random_addend(), c.b_addend = random_addend();
+  if (kind == TW_MAP_SQUARED_DIFFERENCE_FIXED) {
+    tw_multiplier half = {1 << 30, 0}, lesser = random_multiplier(-1, -1);
+    c.a_multiplier = one_in(2) ? half : lesser;
+    c.b_multiplier = c.a_multiplier.shift < 0 || one_in(4) ? half : lesser;
+    c.multiplier = random_multiplier(-20, -1);
+  }
   return c;
 }
 
@@ -141,7 +153,7 @@ static void check_map(const tw_kernels *k, tw_map_kind kind, size_t from, size_t
                       double absolute, double relative) {
   tw_map map = {0};
   map.count = sweep(1, (from == 4 && to == 4 ? 3 : 9) * k->lanes, 1024);
-  bool is_fixed = kind >= TW_MAP_ADD_FIXED && kind <= TW_MAP_PRELU_FIXED;
+  bool is_fixed = kind >= TW_MAP_ADD_FIXED && kind <= TW_MAP_SQUARED_DIFFERENCE_FIXED;
   if (is_fixed && one_in(4)) map.count += pick(200, 600, 0); /* beyond one batch */
   map.rows = pick(1, 3, 2);
   tw_map_constants c = make_constants(kind);
@@ -224,6 +236,7 @@ EXACT(prelu_bytes, PRELU_BYTES, 1, 1)
 EXACT(add_fixed, ADD_FIXED, 1, 1)
 EXACT(multiply_fixed, MULTIPLY_FIXED, 1, 1)
 EXACT(prelu_fixed, PRELU_FIXED, 1, 1)
+EXACT(squared_difference_fixed, SQUARED_DIFFERENCE_FIXED, 1, 1)
 EXACT(lookup, LOOKUP, 1, 1)
 EXACT(flip, FLIP, 1, 1)
 EXACT(widen, WIDEN, 1, 2)

@@ -5,10 +5,10 @@ from itertools import cycle
 import numpy as np
 import pytest
 
-from support.builder import Quant, integer_range
+from support.builder import Quant, integer_range, options
 from support.cases import assert_close
 from support.engines import ISAS, kernels, on_litert, on_twite, results
-from support.layers import RELU, RELU6, Network, along
+from support.layers import RELU, RELU6, Network
 from support.products import SAME, VALID
 
 SETTINGS = [(ISAS[-1], 1), (ISAS[-1], 8), *zip(ISAS[:-1], cycle([2, 3, 5]))]
@@ -37,11 +37,6 @@ def check(n, word, *, wanted=None, steps=None):
         first = first or got
         if n.type != "float32":
             assert_close(got, first)
-
-
-def dense_unless_too_long(variant, terms):
-    """Longer sums of 16-bit activations may not fit 32 bits, so any kernel will do."""
-    return "" if variant.startswith("qint16") and terms > 900 else "dense"
 
 
 def on_ref(n):
@@ -177,7 +172,7 @@ DENSE_SHAPES = [
 def test_dense_blocks_and_chunks(variant, shape, outputs, size, stride):
     n = Network(variant)
     n.conv(n.start(*shape), outputs, size, stride, padding=n.choice(SAME, VALID), clamp=RELU)
-    check(n, dense_unless_too_long(variant, shape[3] * np.prod(along(size, 2))))
+    check(n, "dense")
 
 
 @in_signed_types
@@ -201,7 +196,7 @@ def test_dense_with_an_epilogue(variant, shape, outputs, size, stride):
 def test_fully_connected(variant, rows, inputs, outputs):
     n = Network(variant)
     n.fully_connected(n.start(rows, inputs), outputs)
-    check(n, dense_unless_too_long(variant, inputs))
+    check(n, "dense")
 
 
 @cases("inputs", 256, 333)
@@ -224,6 +219,31 @@ def test_sums_of_extreme_values(variant):
         weights = np.maximum(extremes, -127)
         w = n.constant(variant[1:], weights, Quant(1 / 50000, 255 * (variant == "quint8")))
     n.fully_connected(x, 2, w=w)
+    check(n, "dense")
+
+
+@cases(
+    "shape, outputs, size",
+    ((1, 1, 29, 510), 2, 1),  # the longest sum that is not cut
+    ((1, 1, 29, 511), 70, 1),
+    ((1, 1, 2, 5001), 1, 1),
+    ((2, 9, 9, 41), 19, 7),  # several runs to a piece
+    ((1, 6, 6, 301), 33, 3),  # several pieces to a run
+)
+def test_sums_of_16_bit_activations_may_pass_32_bits(shape, outputs, size):
+    n = Network("qint16-int8")
+    terms = size * size * shape[-1]
+    values = n.rng.choice([-32768, -32768, -32768, 32767], shape)
+    values[:, :, 0] = -32768
+    weights = n.rng.choice([-127, -127, -127, 90], (outputs, size, size, shape[-1]))
+    weights[0] = -127
+    x = n.input("qint16", shape, Quant(2.0**-15), values=values)
+    w = n.constant("int8", weights, Quant(1 / 127 / terms))
+    option = options("Conv2DOptions", padding=SAME, strideW=1, strideH=1)
+    bias = n.constant(
+        "int64", n.rng.integers(-(2**24), 2**24, outputs), Quant(w.quant.scale / 2**15)
+    )
+    n.op("CONV_2D", [x, w, bias], n.tensor("qint16", quant=Quant(2.0**-14)), option)
     check(n, "dense")
 
 

@@ -71,6 +71,7 @@ typedef enum tw_map_kind {
   TW_MAP_DEQUANTIZE,        /* bytes to floats: A * a_scale */
   TW_MAP_QUANTIZE,          /* floats to bytes in `range`: a * a_scale */
   TW_MAP_DEQUANTIZE_HALVES, /* 16 bits to floats: A * a_scale */
+  TW_MAP_RESCALE_HALVES,    /* 16 bits to 16 bits: as a sum of those, with a `b_scale` of 0 */
   TW_MAP_QUANTIZE_HALVES,   /* floats to 16 bits: clamp(a * a_scale), rounded to even */
   TW_MAP_TO_FLOAT16,        /* floats to half precision, at a level that has kernels for it */
   TW_MAP_KINDS

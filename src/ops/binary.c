@@ -195,7 +195,7 @@ const tw_op tw_op_MUL =
 const tw_op tw_op_DIV =
     ARITHMETIC(DIV, &div_layout, "T T > T: float32 float16 qint8 quint8 qint16 int32 int64");
 const tw_op tw_op_SQUARED_DIFFERENCE =
-    ARITHMETIC(SQUARED_DIFFERENCE, NULL, "T T > T: float32 float16 qint8 quint8 int32");
+    ARITHMETIC(SQUARED_DIFFERENCE, NULL, "T T > T: float32 float16 qint8 quint8 qint16 int32");
 const tw_op tw_op_PRELU =
     ARITHMETIC(PRELU, NULL, "T T > T: float32 float16 qint8 quint8; qint16 qint8 > qint16");
 

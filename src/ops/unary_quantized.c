@@ -158,7 +158,7 @@ static void fill_sigmoid(uint16_t *table) {
 }
 
 /* x counts 512ths of the table's step. As tanh(x) is 2 sigmoid(2x) - 1, they are 256ths for it. */
-static int32_t follow_sigmoid(const uint16_t *table, int64_t x, bool is_tanh) {
+static inline int32_t follow_sigmoid(const uint16_t *table, int64_t x, bool is_tanh) {
   int bits = is_tanh ? 8 : 9;
   int64_t distance = x < 0 ? -x : x, index = distance >> bits;
   int32_t value = is_tanh ? 0xffff << 8 : 0x7fff << 10;
@@ -166,11 +166,12 @@ static int32_t follow_sigmoid(const uint16_t *table, int64_t x, bool is_tanh) {
     int32_t fraction = (int32_t)(distance & ((1 << bits) - 1));
     value = (table[index] << bits) + fraction * (table[index + 1] - table[index]);
   }
-  if (x < 0) value = (1 << (16 + bits)) - value - 1;
+  value ^= (int32_t)(x >> 63) & ((1 << (16 + bits)) - 1); /* 1 - sigmoid, with no branch to miss */
   return is_tanh ? ((value + 128) >> 8) - 32768 : (value + 512) >> 10;
 }
 
-static void through_sigmoid(const tw_call *call, const uint16_t *table, tw_batch *batch) {
+/* Not in batches, which would take most of the time of gated 16-bit models. */
+static void through_sigmoid(const tw_call *call, const uint16_t *table) {
   bool is_tanh = call->variant == TW_UNARY_TANH;
   float scale = call->inputs[0]->scale;
   if (tw_scale_is_power(scale, -12)) scale = 0x1p-12f;
@@ -179,7 +180,14 @@ static void through_sigmoid(const tw_call *call, const uint16_t *table, tw_batch
   int shift = 0;
   for (; factor <= INT16_MAX / 2.0 && shift < 31; shift++) factor *= 2;
   int64_t multiplier = (int64_t)fmin(factor, INT32_MAX), half = ((int64_t)1 << shift) / 2;
-  TW_MAP(batch, int64_t, integer, follow_sigmoid(table, (x * multiplier + half) >> shift, is_tanh))
+  int64_t offset = half - call->inputs[0]->zero_point * multiplier;
+  const int16_t *from = call->inputs[0]->data;
+  int16_t *to = call->outputs[0]->data;
+  for (size_t i = 0, count = tw_tensor_count(call->outputs[0]); i < count; i++) {
+    int64_t x = (from[i] * multiplier + offset) >> shift;
+    to[i] = (int16_t)saturate_16(is_tanh ? follow_sigmoid(table, x, true)
+                                         : follow_sigmoid(table, x, false));
+  }
 }
 
 /* ---- The operators ---- */
@@ -191,9 +199,7 @@ static bool transform(tw_call *call, tw_batch *batch) {
     return true;
   }
   tw_batch_center(call, batch);
-  if (state->sigmoid) {
-    through_sigmoid(call, state->sigmoid, batch);
-  } else if (is_piecewise_linear(call->variant)) {
+  if (is_piecewise_linear(call->variant)) {
     piecewise_linear(call, batch);
   } else if (state->bytes) {
     transform_bytes(call, batch);
@@ -233,7 +239,9 @@ bool tw_unary_prepare_quantized(tw_call *call) {
 }
 
 bool tw_unary_run_quantized(tw_call *call) {
-  const uint8_t *table = ((const tables *)call->state)->bytes, *input = call->inputs[0]->data;
+  const tables *state = call->state;
+  if (state->sigmoid) return through_sigmoid(call, state->sigmoid), true;
+  const uint8_t *table = state->bytes, *input = call->inputs[0]->data;
   if (!table) return tw_run_elementwise(call, transform);
   uint8_t *output = call->outputs[0]->data;
   for (size_t i = 0, count = call->outputs[0]->bytes; i < count; i++) output[i] = table[input[i]];

@@ -131,11 +131,11 @@ def test_mul_of_fractions_to_8_bits(m, op, variant):
     return Check(cpu_steps=1)
 
 
-@generates("SQUARED_DIFFERENCE", variants=["float32", "float16", "qint8", "quint8", "int32"])
+@generates("SQUARED_DIFFERENCE", variants=["float32", "float16", *QUANTIZED, "int32"])
 def test_squared_difference(m, op, type):
     inputs = operands(m, type, shape_pair(m))
     y = m.op(op, inputs, m.tensor(type, quant=m.quant(type, 64)))
-    if type in ("float16", "quint8"):
+    if type in ("float16", "quint8", "qint16"):
         return by_formula(m, op, inputs, y, ref_steps=1)
     return None
 

@@ -1,6 +1,7 @@
 #include "backends/cpu/columns.h"
 
 #include "backends/cpu/builtin_rounding.h"
+#include "backends/cpu/long_sums.h"
 #include "backends/cpu/weights.h"
 
 /* Enough of the next weights to start on, without flushing the current ones from the cache. */
@@ -131,6 +132,10 @@ void tw_multiply_columns(const tw_kernels *kernels, tw_operands kind, const tw_p
     if (whole->scales) panel.scales = whole->scales + column;
     if (whole->weight_sums) panel.weight_sums = whole->weight_sums + column;
     if (whole->residual) panel.residual = (const float *)whole->residual + column;
-    kernels->products[kind](&panel);
+    if (tw_has_long_sums(whole)) {
+      tw_multiply_in_pieces(kernels, &panel);
+    } else {
+      kernels->products[kind](&panel);
+    }
   }
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "backends/cpu/builtin_rounding.h"
+#include "backends/cpu/long_sums.h"
 #include "backends/cpu/nibbles.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/weights.h"
@@ -61,18 +62,6 @@ static tw_arithmetic arithmetic_of(const tw_layer *layer) {
   return pays ? TW_DYNAMIC_RANGE : TW_IN_FLOATS;
 }
 
-/* The most that the products for one output can add up to, for inputs of magnitude 1. */
-static double weight_magnitude(const tw_convolution *shape, size_t channel, size_t terms) {
-  size_t inputs = shape->input_channels / shape->groups;
-  double sum = 0;
-  for (size_t tap = 0; tap < terms / inputs; tap++) {
-    size_t first = channel * shape->output_stride + tap * shape->tap_stride;
-    for (size_t i = 0; i < inputs; i++)
-      sum += fabs((double)tw_tensor_integer(shape->filter, first + i * shape->input_stride));
-  }
-  return sum;
-}
-
 bool tw_sums_fit(const tw_convolution *shape, const tw_tensor *result) {
   if (shape->input->type == TWITE_FLOAT32) return true;
   size_t terms = tw_tensor_count(shape->filter) / shape->output_channels;
@@ -85,9 +74,9 @@ bool tw_sums_fit(const tw_convolution *shape, const tw_tensor *result) {
     if (!in_halves && !(scale * (bias + 255.0 * 255 * (double)terms) < 1e9)) return false;
     /* A float bias stays exact to a fraction of a step. */
     if (in_halves && !(scale * (bias + 1) < 0x1p20)) return false;
-    if (in_halves && terms >= 512 && weight_magnitude(shape, c, terms) >= 65536) return false;
   }
-  return true;
+  bool is_depthwise = shape->groups > 1 && shape->groups == shape->input_channels;
+  return !(in_halves && is_depthwise && terms > 2 * TW_SAFE_UNITS);
 }
 
 bool tw_layer_is_possible(const tw_partition *partition, const tw_call *call,

@@ -93,6 +93,10 @@ static bool describe_conversion(const tw_tensor *input, const tw_tensor *output,
     op->kind = TW_MAP_QUANTIZE_HALVES;
     *constants = (tw_map_constants){INT16_MIN, INT16_MAX, .a_scale = 1 / output->scale};
     return tw_is_quantized(output) && output->zero_point == 0;
+  } else if (input->type == TWITE_INT16 && output->type == TWITE_INT16) {
+    op->kind = TW_MAP_RESCALE_HALVES;
+    *constants = (tw_map_constants){INT16_MIN, INT16_MAX, .a_scale = input->scale / output->scale};
+    return !input->zero_point && !output->zero_point && constants->a_scale <= STEEPEST;
   } else {
     return false;
   }

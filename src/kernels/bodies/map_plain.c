@@ -112,7 +112,14 @@ INLINE void loop(tw_map_kind kind, size_t input_size, size_t output_size, tw_map
   }
 PLAIN_MAPS(DEFINE)
 
+static void map_RESCALE_HALVES(const tw_map *map, const tw_map_constants *c) {
+  tw_map twice = *map;
+  twice.b = map->a, twice.b_stride = map->a_stride, twice.b_is_scalar = false;
+  map_ADD_HALVES(&twice, c);
+}
+
 INSTALL(map_plain) {
+  table->maps[TW_MAP_RESCALE_HALVES] = map_RESCALE_HALVES;
 #define ENTER(kind, from, to) table->maps[TW_MAP_##kind] = map_##kind;
   PLAIN_MAPS(ENTER)
 }

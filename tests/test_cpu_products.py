@@ -379,6 +379,8 @@ def test_three_dimensions(size, stride):
 @in_all_types
 @cases(
     "shape, size, stride, dilation, multiplier",
+    ((1, 33, 33, 40), 3, 1, 18, 1),  # most taps meet padding
+    ((2, 5, 70, 19), (2, 5), 1, (4, 21), 1),
     ((1, 56, 57, 40), 3, 1, 1, 1),
     ((3, 33, 40, 19), 3, 2, 1, 1),
     ((1, 30, 30, 100), 5, 2, 1, 1),

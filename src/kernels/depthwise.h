@@ -23,6 +23,7 @@ typedef struct tw_depthwise {
    * output x reads pixel first_pixel + x * stride + t * dilation, or padding if that is not in the
    * line. */
   const void *const *lines;
+  const void *padding_line; /* holds only padding, so a kernel may pass over it; or NULL */
   size_t units, filter_width, stride, dilation;
   ptrdiff_t first_pixel;
   size_t input_width, input_step;

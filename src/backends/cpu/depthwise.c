@@ -62,7 +62,7 @@ static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, si
   for (size_t i = 0; i < depthwise->line_count; i++, y += height->dilation) {
     bool exists = i < (size_t)height->filter && y >= 0 && y < height->input;
     size_t slot = exists && (size_t)y >= ring_size ? (size_t)y % ring_size : (size_t)y;
-    lines[i] = exists ? ring + slot * depthwise->input_line_bytes : depthwise->padding_line;
+    lines[i] = exists ? ring + slot * depthwise->input_line_bytes : depthwise->line.padding_line;
     if (exists && depthwise->to_float16) lines[i] = converted_line(depthwise, lines[i], y, lines);
   }
 }
@@ -94,9 +94,11 @@ void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, si
   size_t width = line.output_width, phases = line.dilation;
   line.lines = lines;
   line.output = output;
-  if (line.stride > 1 || phases == 1) {
+  if (line.stride > 1 || phases == 1 || width < phases * SPAN / 2) {
     compute(depthwise, &line, scratch);
-  } else { /* Outputs that are a dilation apart are an undilated convolution of every such input. */
+  } else {
+    /* Outputs that are a dilation apart are an undilated convolution of every such input. That
+     * pays if they fill half a span. */
     const void **shifted = lines + depthwise->line_count;
     line.lines = shifted;
     line.dilation = 1, line.input_step *= phases, line.output_step *= phases;
@@ -284,9 +286,9 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
     return false;
   }
   if (zero) memset(padding_line, zero, depthwise->input_line_bytes);
-  depthwise->padding_line = padding_line;
   depthwise->line = (tw_depthwise){
       .channels = channels,
+      .padding_line = padding_line,
       .units = units,
       .filter_width = (size_t)width->filter,
       .stride = (size_t)width->stride,

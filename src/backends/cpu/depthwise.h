@@ -11,7 +11,6 @@ typedef struct tw_depthwise_layer {
   tw_map_kernel *to_float16; /* for half precision, and else NULL */
   tw_depthwise line;         /* less the lines and the output */
   size_t line_count;         /* the filter's height, in whole units */
-  const void *padding_line;
   size_t input_line_bytes, output_line_bytes;
   size_t tasks;
   /* In fixed point: the sums of this many pixels at a time go through the multipliers. */

@@ -147,17 +147,22 @@ INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int ve
   }
 }
 
-/* Any geometry, with a load for every tap. */
+/* Any geometry, with a load for every tap. Under a wide dilation most taps meet only padding, which
+ * adds nothing unless it is in bytes. */
 INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int vectors,
                    span_sums sums) {
   const char *weights = s->weights;
+  const bool skips = tw_depthwise_input_size(kind) > 1;
+  const size_t reach = (SPAN - 1) * d->stride;
   for (size_t unit = 0; unit < d->units; unit++) {
     const uint8_t *lines[3];
     unit_lines(d, kind, unit, lines);
     for (size_t t = 0; t < d->filter_width; t++, weights += VECTOR_BYTES) {
       vi filter[GROUP], loaded[3], value[GROUP];
-      load_filter(kind, vectors, weights, s->weight_bytes, filter);
       size_t pixel = (size_t)s->first_pixel + t * d->dilation;
+      if (skips && (lines[0] == d->padding_line || pixel + reach >= d->input_width + reach))
+        continue;
+      load_filter(kind, vectors, weights, s->weight_bytes, filter);
       UNROLLED for (int x = 0; x < SPAN; x++, pixel += d->stride) {
         size_t at = pixel * d->input_step + s->channel * tw_depthwise_input_size(kind);
         load_or_pad(s, kind, vectors, pixel < d->input_width, lines, at, loaded);

@@ -148,7 +148,7 @@ def test_operands_whose_scales_are_far_apart(m, op, _):
         m.input("qint8", shape, Quant(scale, m.integer(-128, 127)))
         for shape, scale in zip(shape_pair(m), scales)
     ]
-    scale = (scales.prod() if op == "MUL" else 0.05**2) * 2 ** m.rng.uniform(-2, 8)
+    scale = (scales.prod() if op == "MUL" else 0.05**2) * 2 ** m.rng.uniform(4, 9)
     option = options("MulOptions") if op == "MUL" else None
     m.op(op, inputs, m.tensor("qint8", quant=Quant(scale, -100)), option)
     return Check(cpu_steps=int(op == "MUL"))

@@ -5,7 +5,7 @@ import pytest
 
 from support.builder import Model, Quant, options
 from support.cases import Check, assert_refused, verify
-from support.engines import node_names, on_twite
+from support.engines import node_names, on_litert, on_twite, results
 from support.graphs import apply, composite, function, like, reshape, run, step_names
 
 
@@ -72,6 +72,22 @@ def test_composite_that_quantizes_differently_stays_a_call():
     composite(m, callee, [x], m.tensor("float32"))
     assert node_names(m) == ["STABLEHLO_COMPOSITE"]
     verify(m, Check(expected=lambda x: [x.astype(np.float32) / 2]))
+
+
+def test_random_bits_keep_the_shape_that_their_decomposition_stores():
+    m = Model()
+    state = m.input("uint64", [2], values=[1, 2])
+
+    def draw(g, state):
+        option = options("StablehloRngBitGeneratorOptions", algorithm=1)
+        outputs = [like(g, state), g.tensor("uint32", [5])]
+        return g.op("STABLEHLO_RNG_BIT_GENERATOR", [state], outputs, option)
+
+    composite(m, function(m, [state], draw), [state], [like(m, state), m.tensor("uint32")])
+    direct = Model()
+    draw(direct, direct.input("uint64", [2], values=[1, 2]))
+    wanted = results(on_litert(direct.build()), direct.feeds)[:2]
+    verify(m, Check(expected=lambda _: wanted))
 
 
 def test_inlining_stops_before_it_explodes():

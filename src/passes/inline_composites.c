@@ -46,6 +46,8 @@ static bool suits_inlining(const tw_subgraph *callee, bool *seen) {
   }
   for (int32_t n = 0; n < callee->node_count; n++) {
     if (callee->nodes[n].obstacle) return false;
+    /* The shape of its bits is the one that the callee stores, which the caller's may not be. */
+    if (callee->nodes[n].code == TW_STABLEHLO_RNG_BIT_GENERATOR) return false;
   }
   return are_distinct(callee, callee->inputs, TW_INPUT, seen) &&
          are_distinct(callee, callee->outputs, TW_COMPUTED, seen);

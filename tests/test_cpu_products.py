@@ -222,6 +222,16 @@ def test_sums_of_extreme_values(variant):
     check(n, "dense")
 
 
+@cases("inputs", 256, 258, 1501)
+def test_one_row_of_extreme_values(inputs):
+    """On AVX2 such sums are 256 times too large for a while."""
+    n = Network("qint8")
+    x = n.input("qint8", [1, inputs], Quant(1 / 255, 127), values=np.full(inputs, -128))
+    weights = np.repeat(np.linspace(-127, 127, 64).round()[:, None], inputs, 1)
+    n.fully_connected(x, 64, w=n.constant("int8", weights, Quant(1 / 64 / inputs)))
+    check(n, "dense")
+
+
 @cases(
     "shape, outputs, size",
     ((1, 1, 29, 510), 2, 1),  # the longest sum that is not cut

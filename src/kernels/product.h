@@ -24,7 +24,8 @@ typedef struct tw_product {
   size_t rows, columns;
 
   /* Row r starts at `row_offsets[r]` or, if that is NULL, at r * input_stride. It consists of
-   * `taps` runs, which may be 0, of `depth` units each, at `tap_offsets` from its start. */
+   * `taps` runs, which may be 0, of `depth` units each, at `tap_offsets` from its start. Values
+   * that meet narrow pairs are within 255. */
   const void *input;
   size_t input_stride;
   const uint32_t *row_offsets;

@@ -8,7 +8,7 @@
 #define HAS_MATRICES 0
 #endif
 
-#define HAS_OWN_LOOP(kind, height) true
+#define HAS_OWN_LOOP(kind, height, width) true
 /* Pairs need registers to be sorted in, and bytes without dot products for their 16-bit products.
  */
 #define TILE_ROWS(kind) \

@@ -63,7 +63,7 @@ INLINE void accumulate(const tw_product *p, size_t row, tw_operands kind, int he
   const char *rows[TW_TILE_ROWS];
   find_rows(p, row, height, rows);
 #if defined(OWN_PRODUCT)
-  if (HAS_OWN_LOOP(kind, height)) {
+  if (HAS_OWN_LOOP(kind, height, width)) {
     own_loop(p, rows, kind, height, width, sums);
     return;
   }

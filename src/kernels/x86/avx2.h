@@ -12,6 +12,7 @@
 #define HAS_QUADS 0
 #define PRODUCT_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(NARROW_PAIRS))
 #define DEPTHWISE_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(SINGLES))
+#define OWN_PRODUCT "kernels/x86/avx2_product.h"
 #endif
 
 typedef __m256i native;

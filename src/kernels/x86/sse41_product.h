@@ -4,7 +4,7 @@
 #ifndef TW_KERNELS_X86_SSE41_PRODUCT_H
 #define TW_KERNELS_X86_SSE41_PRODUCT_H
 
-#define HAS_OWN_LOOP(kind, height) ((height) > 1)
+#define HAS_OWN_LOOP(kind, height, width) ((height) > 1)
 
 /* Bytes are blended before they are widened. */
 INLINE void stagger_narrow_columns(const char *even, const char *odd, int width, vi *columns) {

@@ -95,7 +95,7 @@ static float make_operands(tw_product *p, tw_operands kind, size_t padded) {
   size_t last_row = (p->rows - 1) * p->input_stride;
   if (one_in(2)) p->row_offsets = random_offsets(p->rows, last_row, step), p->input_stride = 0;
 
-  int32_t reach = kind != TW_QUADS && one_in(4) ? 32768 : 256;
+  int32_t reach = kind == TW_PAIRS && one_in(4) ? 32768 : 256;
   p->input = random_units(kind, last_row + last_tap + 4 * p->depth, kind != TW_QUADS, reach);
   size_t units = p->taps * p->depth;
   p->weights =

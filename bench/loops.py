@@ -83,12 +83,12 @@ def loops_of(listing: str) -> list[Loop]:
 
 
 def kernel_loops(objdump: str, compiled: Path) -> dict[str, list[Loop]]:
-    """By the name of each product or depthwise function in an object file."""
+    """By the name of each product or depthwise kernel in an object file."""
     command = [objdump, "--disassemble", "--no-show-raw-insn", str(compiled)]
     text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     _, *parts = re.split(r"^[0-9a-f]+ <(.+)>:$", text, flags=re.MULTILINE)
-    return {
-        name: loops_of(listing)
-        for name, listing in zip(parts[::2], parts[1::2])
-        if name.startswith(("product_", "depthwise_"))
-    }
+    loops: dict[str, list[Loop]] = {}
+    for name, listing in zip(parts[::2], parts[1::2]):
+        if name.startswith(("product_", "depthwise_")):
+            loops.setdefault(name.removesuffix("_alone"), []).extend(loops_of(listing))
+    return loops

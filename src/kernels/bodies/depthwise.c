@@ -3,6 +3,10 @@
 /* Outputs computed together, which share the inputs between them. */
 #define SPAN 8
 #define WIDEST 7
+/* In place of a number of taps: any geometry, a span at a time or an output at a time. */
+enum { GATHERED = 0, ALONE = -1 };
+/* Streaming models and the last layers of others have lines too short for a span to pay. */
+#define MOST_ALONE 2
 /* With only 16 registers, the rest of a wide filter is loaded for each use. */
 #define TAPS_IN_REGISTERS(kind, taps) \
   (TILE_VECTORS > 2 || (taps) == 3 ? WIDEST : (kind) == TW_FLOATS ? 5 : 1)
@@ -149,11 +153,11 @@ INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int ve
 
 /* Any geometry, with a load for every tap. Under a wide dilation most taps meet only padding, which
  * adds nothing unless it is in bytes. */
-INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int vectors,
+INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int vectors, int outputs,
                    span_sums sums) {
   const char *weights = s->weights;
   const bool skips = tw_depthwise_input_size(kind) > 1;
-  const size_t reach = (SPAN - 1) * d->stride;
+  const size_t reach = (size_t)(outputs - 1) * d->stride;
   for (size_t unit = 0; unit < d->units; unit++) {
     const uint8_t *lines[3];
     unit_lines(d, kind, unit, lines);
@@ -164,6 +168,7 @@ INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int v
         continue;
       load_filter(kind, vectors, weights, s->weight_bytes, filter);
       UNROLLED for (int x = 0; x < SPAN; x++, pixel += d->stride) {
+        if (x >= outputs) continue;
         size_t at = pixel * d->input_step + s->channel * tw_depthwise_input_size(kind);
         load_or_pad(s, kind, vectors, pixel < d->input_width, lines, at, loaded);
         make_taps(kind, loaded, s->flip, value);
@@ -236,7 +241,6 @@ INLINE void store_bytes(const tw_depthwise *d, int vectors, size_t channel, char
   }
 }
 
-/* `taps` is 0 for a geometry that has no sliding form. */
 INLINE void compute_site(const tw_depthwise *d, const site *s, size_t x, tw_operands kind,
                          int vectors, int taps, int stride, bool at_edge,
                          const vector_range *range) {
@@ -247,13 +251,14 @@ INLINE void compute_site(const tw_depthwise *d, const site *s, size_t x, tw_oper
     vi first = adds_bias_last ? vi_splat(0) : vi_load((const int32_t *)d->bias + c);
     UNROLLED for (int i = 0; i < SPAN; i++) sums[i][g] = first;
   }
-  if (taps) {
+  if (taps > 0) {
     slide(d, s, kind, vectors, taps, stride, at_edge, sums);
   } else {
-    gather(d, s, kind, vectors, sums);
+    gather(d, s, kind, vectors, taps == ALONE ? 1 : SPAN, sums);
   }
   char *to = (char *)d->output + x * d->output_step;
   OPAQUE(count);
+  if (taps == ALONE) count = 1;
   if (tw_operands_are_real(kind)) {
     store_floats(d, kind, vectors, channel, to, at_edge, count, sums);
   } else if (kind == TW_SINGLES) {
@@ -281,7 +286,8 @@ INLINE void span(const tw_depthwise *d, site *s, size_t x, tw_operands kind, int
   }
   for (; channel < d->channels; channel += LANES, s->weights += s->weight_bytes) {
     s->channel = TW_MIN(channel, d->channels - LANES);
-    compute_site(d, s, x, kind, 1, vectors > 1 ? 0 : taps, stride, at_edge, &range);
+    compute_site(d, s, x, kind, 1, vectors > 1 ? TW_MIN(taps, GATHERED) : taps, stride, at_edge,
+                 &range);
   }
 }
 
@@ -292,7 +298,7 @@ INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stri
             .flip = in_every_place(kind, d->flip),
             .padding = &padding};
   const ptrdiff_t reach = (SPAN - 1) * stride + taps;
-  for (size_t x = 0; x < d->output_width; x += SPAN) {
+  for (size_t x = 0; x < d->output_width; x += taps == ALONE ? 1 : SPAN) {
     s.first_pixel = d->first_pixel + (ptrdiff_t)(x * d->stride);
     ptrdiff_t from = TW_CLAMP(-s.first_pixel, 0, reach);
     ptrdiff_t to = TW_CLAMP((ptrdiff_t)d->input_width - s.first_pixel, from, reach);
@@ -319,16 +325,23 @@ INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
   } else if (taps == WIDEST && d->stride == 1) {
     line(d, kind, WIDEST, 1);
   } else {
-    line(d, kind, 0, 1);
+    line(d, kind, GATHERED, 1);
   }
 }
 
+/* The forms are kept apart, since in one function gcc spills sums. */
 #define DEFINE(name, kind) \
-  static void depthwise_##name(const tw_depthwise *d) { \
+  __attribute__((noinline)) static void depthwise_##name(const tw_depthwise *d) { \
     if (DEPTHWISE_KINDS & KIND(kind)) depthwise(d, TW_##kind); \
+  } \
+  __attribute__((noinline)) static void depthwise_##name##_alone(const tw_depthwise *d) { \
+    if (DEPTHWISE_KINDS & KIND(kind)) line(d, TW_##kind, ALONE, 1); \
+  } \
+  static void any_##name(const tw_depthwise *d) { \
+    (d->output_width <= MOST_ALONE ? depthwise_##name##_alone : depthwise_##name)(d); \
   }
 #define ENTER(name, kind) \
-  if (DEPTHWISE_KINDS & KIND(kind)) table->depthwise[TW_##kind] = depthwise_##name;
+  if (DEPTHWISE_KINDS & KIND(kind)) table->depthwise[TW_##kind] = any_##name;
 #define ALL_KINDS(X) \
   X(floats, FLOATS) \
   X(float16s, FLOAT16S) X(singles, SINGLES) X(widened, WIDENED) X(pairs, PAIRS) X(quads, QUADS)

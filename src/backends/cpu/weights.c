@@ -153,10 +153,8 @@ static void pack_strip(const strip *s) {
   if (is_verbatim && m->channel_stride == 1) {
     transpose(s, s->columns, length / per_unit, from, (size_t)m->column_stride * size, s->to);
   } else if (is_verbatim && s->kind == TW_FLOATS && m->column_stride == 1) {
-    tw_map rows = {
-        length,   s->columns * size, s->to, s->unit_stride, from, (size_t)m->channel_stride * size,
-        .b = NULL};
-    s->kernels->maps[TW_MAP_FLIP](&rows, &(tw_map_constants){0});
+    s->kernels->movement.copy(length, s->columns * size, from, m->channel_stride * (ptrdiff_t)size,
+                              s->to, (ptrdiff_t)s->unit_stride);
   } else {
     pack_converting(s, length, per_unit);
   }

@@ -29,6 +29,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$" AND CMAKE_SIZEOF_VOID
   # Otherwise gcc spills a depthwise kernel's sums where there are only 16 registers.
   set_property(SOURCE kernels/bodies/depthwise.c PROPERTY
     COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
+  # Two threads of a core take turns to fetch instructions, so a product's loop is a fifth slower if
+  # it straddles one more cache line, or if gcc moves a sum between registers, as it does on AVX2.
+  check_c_compiler_flag(-falign-loops=64 TWITE_ALIGNS_LOOPS)
+  set(is_avx2 $<STREQUAL:$<TARGET_PROPERTY:NAME>,twite_avx2>)
+  set_property(SOURCE kernels/bodies/product.c PROPERTY COMPILE_OPTIONS
+    $<$<BOOL:${TWITE_ALIGNS_LOOPS}>:-falign-loops=64>
+    $<$<AND:$<C_COMPILER_ID:GNU>,${is_avx2}>:-fno-tree-coalesce-vars>)
   add_kernel_level(sse41 x86/sse41.h "${tuned_bodies}" -msse4.1 ${compact})
   add_kernel_level(avx2 x86/avx2.h "${bodies}" ${avx2})
   check_c_compiler_flag(-mavxvnni TWITE_COMPILES_AVXVNNI)

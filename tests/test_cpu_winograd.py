@@ -9,7 +9,7 @@ from support.products import SAME, VALID, Operands, windows
 
 LARGE, SMALL = "winograd pairs 4x4", "winograd pairs 2x2"
 # These have fast products of bytes in narrow vectors, and rightly prefer them for the shapes below.
-# test_cpu_products.py holds their Winograd layers to the other levels' bytes.
+# test_cpu_winograd_layers.py holds their Winograd layers to the other levels' bytes.
 PREFERRING_QUADS = {"avxvnni", "neon", "dotprod", "i8mm"}
 
 

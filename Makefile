@@ -57,7 +57,7 @@ test-sanitize: build-everything
 	  -DTWITE_SANITIZE=address,undefined
 	cmake --build build/sanitize --parallel $(JOBS)
 	$(CTEST) build/sanitize
-	TWITE_COMMAND=build/sanitize/twite $(PARALLEL_PYTEST) tests/test_cli*.py
+	TWITE_COMMAND=build/sanitize/twite $(PARALLEL_PYTEST) tests/cli
 
 lint: style-tools build-tools
 	@$(INSTALL) clang clang-tidy libcmocka-dev libsimde-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross

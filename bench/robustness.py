@@ -209,7 +209,7 @@ SECTIONS = {
 if __name__ == "__main__":
     if not MODELS.exists():
         partly = MODELS.with_suffix(".partial")
-        writer = ROOT / "tests" / "write_extremes.py"
+        writer = ROOT / "tests/runtime/write_extremes.py"
         subprocess.run([sys.executable, writer, partly, *NODE_COUNTS], check=True)
         partly.rename(MODELS)
     print(f"{cpu_name()}, {core_count()} cores\n")

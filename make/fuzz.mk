@@ -46,8 +46,7 @@ test-fuzz: test-sanitize
 	  -artifact_prefix=build/sanitize/$(name)- build/sanitize/$(SEEDS) &&) true
 
 # These test other copies of the library, or need large downloads or real models.
-UNCOVERED := c_api delegate packages test_c_library.py test_wake_words.py test_compare_page.py \
-  test_demo_accuracy.py test_examples.py test_real_models.py
+UNCOVERED := browser c_api delegate models packages
 
 # Lines that this machine does not compile, such as another architecture's kernels, do not count.
 coverage: configure-everything cli-test-tools opencl-driver

@@ -16,5 +16,5 @@ build/numpy1/numpy: | $(VENV)/installed
 test-numpy1: build-everything
 	@if $(TOOLS)/python -c 'import sys; sys.exit(sys.version_info >= (3, 13))'; then \
 	  $(MAKE) build/numpy1/numpy && PYTHONPATH=python:build/numpy1 TWITE_LIBRARY=build/libtwite.so \
-	  $(TOOLS)/python -m pytest -q tests/test_interpreter.py tests/test_python_*.py -k 'not dask'; \
+	  $(TOOLS)/python -m pytest -q tests/python -k 'not dask'; \
 	else echo 'Skipped: this Python has no NumPy 1'; fi

@@ -6,7 +6,7 @@
 #include "backends/weight_cache.h"
 #include "base/cpu.h"
 #include "base/pool.h"
-#include "ops/convolution.h"
+#include "ops/nn/convolution.h"
 
 /* Scratch memory is aligned, shared by all steps, and holds nothing from one to the next. */
 typedef struct tw_workspace {

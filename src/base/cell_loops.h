@@ -35,7 +35,8 @@ typedef struct tw_int16_gates {
 } tw_int16_gates;
 
 typedef struct tw_cell_loops {
-  /* Before and after a product with integer weights. ops/dynamic_range.h defines the first two. */
+  /* Before and after a product with integer weights. ops/support/dynamic_range.h defines the first
+   * two. */
   void (*widen_range)(const float *values, size_t count, float *low, float *high);
   void (*encode)(const float *values, size_t count, tw_dynamic_scaling scaling, int16_t *codes);
   void (*centre)(const int8_t *values, size_t count, int32_t zero_point, int16_t *codes);

@@ -4,7 +4,7 @@
 #include "import/options.h"
 #include "import/output_type.h"
 #include "ops/call.h"
-#include "ops/callees.h"
+#include "ops/control/callees.h"
 #include "ops/table.h"
 #include "ops/types.h"
 

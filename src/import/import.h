@@ -4,7 +4,7 @@
 
 #include "graph/graph.h"
 #include "model/model.h"
-#include "ops/registered.h"
+#include "ops/control/registered.h"
 
 /* An operator that cannot run is no failure: its node gets an obstacle. */
 bool tw_import(const twite_model *model, tw_registry registry, tw_graph *graph, twite_error *error);

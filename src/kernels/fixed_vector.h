@@ -1,5 +1,5 @@
-/* Fixed-point arithmetic on the vector layer, bit for bit that of ops/fixed_point.h and
- * ops/cell_loops.c. */
+/* Fixed-point arithmetic on the vector layer, bit for bit that of ops/support/fixed_point.h and
+ * ops/recurrent/cell_loops.c. */
 #ifndef TW_KERNELS_FIXED_VECTOR_H
 #define TW_KERNELS_FIXED_VECTOR_H
 

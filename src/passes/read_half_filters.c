@@ -1,5 +1,5 @@
 #include "ops/call.h"
-#include "ops/convolution.h"
+#include "ops/nn/convolution.h"
 #include "ops/table.h"
 #include "passes/passes.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "import/import.h"
-#include "ops/callees.h"
+#include "ops/control/callees.h"
 #include "passes/passes.h"
 
 /* Copies a struct that starts with its size, from a caller built against any release. */

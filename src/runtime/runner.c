@@ -1,7 +1,7 @@
 /* The public functions of runners. */
 #include "runtime/runner.h"
 
-#include "ops/callees.h"
+#include "ops/control/callees.h"
 
 /* Functions that return a status need an error to read it from, even if the caller gave none. */
 #define ENSURE_ERROR(error) \

@@ -1,5 +1,5 @@
 /* A fetch beyond the packed weights gives no wrong result, but can halve a model's speed. */
-#include "backends/cpu/columns.h"
+#include "backends/cpu/pack/columns.h"
 #include "support.h"
 
 #define PANEL_WIDTH 16

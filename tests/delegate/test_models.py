@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from models.test_real_models import answers
 from support.command import needs_shared
 from support.delegate import left_to_litert, on_delegate
 from support.engines import SHARED, on_twite
-from test_real_models import answers
 
 pytestmark = needs_shared
 STREAMING = {"ASSIGN_VARIABLE", "CALL_ONCE", "READ_VARIABLE", "VAR_HANDLE"}

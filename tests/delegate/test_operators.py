@@ -4,10 +4,9 @@ import os
 
 import pytest
 
-from support.cases import Check, assert_close, expected_results, generated_model
+from support.cases import Check, assert_close, expected_results, generated_model, generators
 from support.delegate import ON_OLD_LITERT, left_to_litert, on_delegate
 from support.engines import on_litert, on_twite, results
-from test_operator_table import generators
 
 SEEDS = int(os.environ.get("TWITE_TEST_SEEDS", 1 if ON_OLD_LITERT else 2))
 LITERTS_OWN = {

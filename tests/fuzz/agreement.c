@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "drive.h"
-#include "ops/rearrange.h"
+#include "ops/support/rearrange.h"
 #include "ops/table.h"
 #include "runtime/network.h"
 

@@ -45,8 +45,9 @@ def main(directory):
     directory.mkdir(parents=True, exist_ok=True)
     Model.build = save_and_stop
     cases.verify = lambda model, check=None: save(model, directory)
-    sources = [TESTS / "operators", *sorted(TESTS.glob("test_cpu_*.py"))]
-    sources += [TESTS / f"test_{name}.py" for name in ("loading", "passes", "runtime")]
+    sources = [TESTS / folder for folder in ("operators", "cpu")]
+    sources += [TESTS / f"runtime/test_{name}.py" for name in ("loading", "passes", "runtime")]
+    sources += [f"--ignore={TESTS}/cpu/test_{n}.py" for n in ("special_floats", "builtin_rounding")]
     quiet = ["-qq", "--no-summary", "--assert=plain", "-p", "no:cacheprovider"]
     pytest.main([*quiet, *map(str, sources)])
     count = len(list(directory.iterdir()))

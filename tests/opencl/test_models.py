@@ -14,7 +14,7 @@ from support.graphs import run
 from support.layers import Network
 from support.opencl import EXTENSIONS, FOLDER, device_kernels, on_device, partition_count
 
-REAL = runpy.run_path(ROOT / "tests/test_real_models.py")
+REAL = runpy.run_path(ROOT / "tests/models/test_real_models.py")
 EXAMPLE = ["run", ROOT / "examples/fashion_mnist_int8.tflite", "-i", ROOT / "examples/t_shirt.png"]
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from cpu.test_special_floats import SPECIALS, sprinkled
 from support.builder import Model, Subgraph
 from support.cases import (
     DEFAULT_SEEDS,
@@ -15,7 +16,6 @@ from support.cases import (
 )
 from support.engines import kernels, on_twite, results
 from support.opencl import device_kernels, on_device
-from test_special_floats import SPECIALS, sprinkled
 
 PRODUCTS = """CONV_2D DEPTHWISE_CONV_2D CONV_3D TRANSPOSE_CONV CONV_3D_TRANSPOSE FULLY_CONNECTED
     Convolution2DTransposeBias"""

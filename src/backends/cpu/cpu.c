@@ -1,9 +1,9 @@
 /* The `cpu` backend: which operators it takes, and the pass that lowers them. */
-#include "backends/cpu/convolution.h"
-#include "backends/cpu/matrices.h"
-#include "backends/cpu/normalization.h"
+#include "backends/cpu/conv/convolution.h"
+#include "backends/cpu/matmul/matrices.h"
 #include "backends/cpu/operators.h"
-#include "ops/rearrange.h"
+#include "backends/cpu/reduce/normalization.h"
+#include "ops/support/rearrange.h"
 
 /* `weights` is the second input, or NULL. */
 static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {

@@ -1,6 +1,6 @@
 #include "backends/cpu/partition.h"
 
-#include "ops/activation.h"
+#include "ops/support/activation.h"
 
 /* Bounds the search for a reader, which keeps lowering linear in the number of nodes. */
 #define LOOKAHEAD 48

@@ -1,7 +1,7 @@
 /* Operators that only move elements. A result that is all of its input is the same buffer. */
 #include "backends/opencl/movement.h"
 
-#include "ops/rearrange.h"
+#include "ops/support/rearrange.h"
 
 _Static_assert(TW_CL_COPY_RANK > TW_WALK_RANK, "a copy has one more dimension than its walk");
 

@@ -3,7 +3,7 @@
 #define TW_BACKENDS_OPENCL_MOVEMENT_H
 
 #include "backends/opencl/partition.h"
-#include "ops/walk.h"
+#include "ops/support/walk.h"
 
 /* A new value of `count` elements, which is operand 0 of a walk whose operand 1 is `from`. */
 tw_cl_value *tw_cl_gather(tw_cl_partition *partition, tw_cl_value *from, const tw_walk *walk,

@@ -1,6 +1,6 @@
 /* The `opencl` backend: which nodes it takes, when that pays, and the pass that lowers them. */
 #include "backends/opencl/stages.h"
-#include "ops/rearrange.h"
+#include "ops/support/rearrange.h"
 
 /* Costs, as the multiply-adds that a CPU core does in the same time, at some 30 per nanosecond. */
 #define COST_OF_WAITING 2e6 /* for a queue to start and to drain */

@@ -9,8 +9,8 @@
 #include "backends/opencl/commands.h"
 #include "backends/opencl/parameters.h"
 #include "backends/opencl/programs.h"
+#include "ops/support/window.h"
 #include "ops/table.h"
-#include "ops/window.h"
 
 /* Offsets are 32 bits wide on the device, with room for padded rows and windows. */
 #define TW_CL_MOST_ELEMENTS ((size_t)1 << 28)

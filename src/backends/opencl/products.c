@@ -2,7 +2,7 @@
 #include "backends/opencl/constants.h"
 #include "backends/opencl/epilogue.h"
 #include "backends/opencl/movement.h"
-#include "ops/convolution.h"
+#include "ops/nn/convolution.h"
 
 /* With as many tiles down it, a work-group reads little of either operand. */
 #define MOST_LANES 8

@@ -3,7 +3,7 @@
 
 #include "backends/opencl/epilogue.h"
 #include "backends/opencl/movement.h"
-#include "ops/reduce.h"
+#include "ops/math/reduce.h"
 #include "ops/types.h"
 
 /* For a launch whose `reduction` is described. */

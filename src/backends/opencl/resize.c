@@ -1,5 +1,5 @@
 /* RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR. */
-#include "ops/resize.h"
+#include "ops/nn/resize.h"
 
 #include "backends/opencl/epilogue.h"
 

@@ -1,6 +1,6 @@
 #include "backends/opencl/stages.h"
 
-#include "ops/activation.h"
+#include "ops/support/activation.h"
 #include "ops/types.h"
 
 static const struct function {

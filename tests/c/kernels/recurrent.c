@@ -1,5 +1,5 @@
 /* The loops of cells are held to the operators' plain ones. */
-#include "ops/recurrent.h"
+#include "ops/recurrent/recurrent.h"
 
 #include "harness.h"
 

@@ -1,0 +1,291 @@
+#include "backends/cpu/conv/dense.h"
+
+/* Of results, to compute before the epilogue passes over them. */
+#define EPILOGUE_BYTES 16384
+
+/* One block of windows of one image. */
+typedef struct block_of_work {
+  size_t batch;
+  tw_windows windows;
+  const char *image;
+  size_t pixel; /* the number of the first output pixel */
+  char *output; /* where that goes */
+  const tw_row_quantization *image_quantization;
+  size_t first_column, end_column;
+  bool prefetch;
+} block_of_work;
+
+/* The number of the output pixel at a position, counted over all images. */
+static size_t pixel_at(const tw_convolution *shape, size_t batch, size_t z, size_t y, size_t x) {
+  const tw_axis *axes = shape->axes;
+  return ((batch * axes[TW_DEPTH].output + z) * axes[TW_HEIGHT].output + y) *
+             axes[TW_WIDTH].output +
+         x;
+}
+
+static size_t pixel_bytes_of(const tw_dense *dense) {
+  return dense->layer.shape.output_channels * dense->layer.epilogue.element_size;
+}
+
+static size_t first_pixel(const tw_dense *dense, const block_of_work *block) {
+  const tw_convolution *shape = &dense->layer.shape;
+  size_t at[TW_WINDOW_AXES];
+  for (int a = 0; a < TW_WINDOW_AXES; a++) {
+    at[a] = block->windows.first[a] * (shape->transposed ? (size_t)shape->axes[a].stride : 1);
+  }
+  return pixel_at(shape, block->batch, at[TW_DEPTH], at[TW_HEIGHT], at[TW_WIDTH]);
+}
+
+static const tw_row_quantization *quantize_rows(const tw_dense *dense, const float *from,
+                                                size_t count, char *scratch) {
+  size_t channels = dense->layer.shape.input_channels;
+  tw_row_quantization *rows = (tw_row_quantization *)(scratch + dense->staged_bytes);
+  tw_map map = {count, channels,     scratch,  dense->sweeps[TW_WIDTH].stride,
+                from,  4 * channels, .b = NULL};
+  dense->kernels->quantize_rows(&map, dense->kind, rows);
+  return rows;
+}
+
+static const int32_t *find_row_bias(const tw_dense *dense, const void *input, size_t count,
+                                    char *scratch) {
+  if (!dense->offset_product) return NULL;
+  tw_product product = *dense->offset_product;
+  product.rows = count;
+  product.input = input;
+  product.output = scratch + dense->staged_bytes;
+  dense->kernels->products[TW_QUADS](&product);
+  return product.output;
+}
+
+/* Fills in where the product's rows come from. */
+static void gather(const tw_dense *dense, const block_of_work *block, char *scratch,
+                   tw_product *rows) {
+  const tw_convolution *shape = &dense->layer.shape;
+  rows->input = scratch;
+  if (!dense->is_staged) {
+    rows->input = block->image;
+    for (int a = 0; a < TW_WINDOW_AXES; a++) {
+      const tw_sweep *sweep = &dense->sweeps[a];
+      rows->input =
+          (const char *)rows->input + block->windows.first[a] * sweep->advance * sweep->stride;
+    }
+  } else if (dense->quantizes_rows) {
+    const float *from =
+        (const float *)block->image + block->windows.first[TW_WIDTH] * shape->input_channels;
+    rows->row_quantization = quantize_rows(dense, from, block->windows.count[TW_WIDTH], scratch);
+  } else {
+    tw_conversion conversion = dense->conversion;
+    rows->row_quantization = block->image_quantization;
+    if (rows->row_quantization)
+      conversion = tw_conversion_to(dense->kernels, *rows->row_quantization, dense->kind);
+    tw_stage(dense->sweeps, &block->windows, &conversion, block->image, shape->input_channels,
+             shape->input_channels * tw_type_size(shape->input->type), scratch);
+  }
+}
+
+static tw_product product_of(const tw_dense_part *part, const tw_product *rows) {
+  tw_product product = part->product;
+  product.input = rows->input;
+  product.row_bias = rows->row_bias;
+  if (rows->row_quantization) product.row_quantization = rows->row_quantization;
+  return product;
+}
+
+/* A block's outputs are consecutive, as it is part of one line or else whole lines. */
+static void multiply_forward(const tw_dense *dense, const block_of_work *block,
+                             const tw_product *rows) {
+  const tw_epilogue *epilogue = &dense->layer.epilogue;
+  size_t count = block->windows.count[TW_HEIGHT] * block->windows.count[TW_WIDTH];
+  size_t pixel = block->pixel, size = epilogue->element_size;
+  size_t width = block->end_column - block->first_column;
+  if (epilogue->length > 0)
+    width = tw_round_up(EPILOGUE_BYTES / (count * size) + 1, dense->kernels->panel_width);
+  for (const tw_dense_part *part = dense->parts; part < dense->parts + dense->part_count; part++) {
+    tw_product product = product_of(part, rows);
+    product.rows = count;
+    product.output = block->output + part->first_channel * size;
+    if (dense->residual) {
+      product.residual = (const float *)dense->residual->data +
+                         pixel * dense->layer.shape.output_channels + part->first_channel;
+    }
+    for (size_t column = block->first_column; column < block->end_column; column += width) {
+      size_t end = TW_MIN(column + width, block->end_column);
+      tw_multiply_columns(dense->kernels, dense->kind, &product, part->multipliers, column, end,
+                          block->prefetch);
+      tw_epilogue_apply(epilogue, block->output, pixel, count, part->first_channel + column,
+                        end - column);
+    }
+  }
+}
+
+/* Each phase writes every stride-th pixel of a line, so the products go line by line. */
+static void multiply_transposed(const tw_dense *dense, const block_of_work *block,
+                                const tw_product *rows) {
+  const tw_convolution *shape = &dense->layer.shape;
+  const tw_epilogue *epilogue = &dense->layer.epilogue;
+  const tw_windows *windows = &block->windows;
+  size_t stride = (size_t)shape->axes[TW_WIDTH].stride, pixel_bytes = pixel_bytes_of(dense);
+  size_t x = windows->first[TW_WIDTH] * stride, origin = block->pixel;
+  size_t pixels =
+      TW_MIN(windows->count[TW_WIDTH] * stride, (size_t)shape->axes[TW_WIDTH].output - x);
+  for (size_t line = 0; line < windows->count[TW_HEIGHT]; line++) {
+    for (const tw_dense_part *part = dense->parts; part < dense->parts + dense->part_count;
+         part++) {
+      size_t z = windows->first[TW_DEPTH] * shape->axes[TW_DEPTH].stride + part->phases[TW_DEPTH];
+      size_t y = (windows->first[TW_HEIGHT] + line) * shape->axes[TW_HEIGHT].stride +
+                 part->phases[TW_HEIGHT];
+      if (z >= (size_t)shape->axes[TW_DEPTH].output || y >= (size_t)shape->axes[TW_HEIGHT].output)
+        continue;
+      size_t pixel = pixel_at(shape, block->batch, z, y, x), phase = part->phases[TW_WIDTH];
+      if (phase >= pixels) continue;
+      char *output = block->output + (pixel - origin) * pixel_bytes;
+      tw_product product = product_of(part, rows);
+      product.input = (const char *)product.input + line * dense->sweeps[TW_HEIGHT].stride;
+      product.rows = tw_divide_up(pixels - phase, stride);
+      product.output = output + phase * pixel_bytes;
+      tw_multiply_columns(dense->kernels, dense->kind, &product, part->multipliers,
+                          block->first_column, block->end_column, false);
+      if (phase + 1 < TW_MIN(stride, pixels)) continue; /* the line has more phases to come */
+      tw_epilogue_apply(epilogue, output, pixel, pixels, block->first_column,
+                        block->end_column - block->first_column);
+    }
+  }
+}
+
+static void compute(const tw_dense *dense, const block_of_work *block, char *scratch) {
+  tw_product rows;
+  rows.row_quantization = NULL;
+  gather(dense, block, scratch, &rows);
+  rows.row_bias = find_row_bias(
+      dense, rows.input, block->windows.count[TW_HEIGHT] * block->windows.count[TW_WIDTH], scratch);
+  if (dense->layer.shape.transposed) {
+    multiply_transposed(dense, block, &rows);
+  } else {
+    multiply_forward(dense, block, &rows);
+  }
+}
+
+static size_t image_elements(const tw_convolution *shape) {
+  const tw_axis *axes = shape->axes;
+  return shape->input_channels * axes[TW_DEPTH].input * axes[TW_HEIGHT].input *
+         axes[TW_WIDTH].input;
+}
+
+static const char *image_of(const tw_convolution *shape, size_t batch) {
+  return (const char *)shape->input->data +
+         batch * image_elements(shape) * tw_type_size(shape->input->type);
+}
+
+void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const char *input,
+                     char *output, char *scratch) {
+  const tw_convolution *shape = &dense->layer.shape;
+  block_of_work block = {
+      .windows.count = {1, 1}, .image = input, .end_column = dense->parts->product.columns};
+  first /= dense->layer.epilogue.fold, count /= dense->layer.epilogue.fold;
+  for (size_t done = 0; done < count; done += block.windows.count[TW_WIDTH]) {
+    block.windows.count[TW_WIDTH] = TW_MIN(count - done, dense->sweeps[TW_WIDTH].block);
+    block.image = input + done * shape->input_channels * tw_type_size(shape->input->type);
+    block.pixel = first + done;
+    block.output = output + done * pixel_bytes_of(dense);
+    compute(dense, &block, scratch);
+  }
+}
+
+void tw_dense_lines(const tw_dense *dense, size_t first, size_t count, size_t width, char *output,
+                    char *scratch) {
+  const tw_convolution *shape = &dense->layer.shape;
+  if (dense->is_pointwise) {
+    size_t skipped = first * width / dense->layer.epilogue.fold * shape->input_channels *
+                     tw_type_size(shape->input->type);
+    tw_dense_pixels(dense, first * width, count * width, image_of(shape, 0) + skipped, output,
+                    scratch);
+    return;
+  }
+  size_t height = dense->sweeps[TW_HEIGHT].windows;
+  width = dense->sweeps[TW_WIDTH].windows;
+  block_of_work block = {
+      .batch = first / height, .windows.count = {1}, .end_column = dense->parts->product.columns};
+  tw_windows *windows = &block.windows;
+  block.image = image_of(shape, block.batch);
+  for (size_t y = 0; y < count; y += windows->count[TW_HEIGHT]) {
+    windows->first[TW_HEIGHT] = first % height + y;
+    windows->count[TW_HEIGHT] = TW_MIN(count - y, dense->sweeps[TW_HEIGHT].block);
+    for (size_t x = 0; x < width; x += windows->count[TW_WIDTH]) {
+      windows->first[TW_WIDTH] = x;
+      windows->count[TW_WIDTH] = TW_MIN(width - x, dense->sweeps[TW_WIDTH].block);
+      block.pixel = (first + y) * width + x;
+      block.output = output + (y * width + x) * pixel_bytes_of(dense);
+      compute(dense, &block, scratch);
+    }
+  }
+}
+
+static bool quantizes_images(const tw_dense *dense) {
+  return dense->layer.arithmetic == TW_DYNAMIC_RANGE && !dense->quantizes_rows;
+}
+
+static void run_task(const void *context, size_t task, int thread) {
+  const tw_job *job = context;
+  const tw_dense *dense = job->state;
+  const tw_convolution *shape = &dense->layer.shape;
+  const tw_epilogue *epilogue = &dense->layer.epilogue;
+  size_t chunk = task / dense->block_count, rest = task % dense->block_count;
+  block_of_work block = {.prefetch = dense->streams_weights || rest == 0};
+  for (int a = TW_WIDTH; a >= 0; rest /= dense->blocks[a--]) {
+    const tw_sweep *sweep = &dense->sweeps[a];
+    block.windows.first[a] = rest % dense->blocks[a] * sweep->block;
+    block.windows.count[a] = TW_MIN(sweep->block, sweep->windows - block.windows.first[a]);
+  }
+  block.batch = rest;
+  block.image = image_of(shape, block.batch);
+  block.pixel = first_pixel(dense, &block);
+  block.output = (char *)epilogue->output->data + block.pixel * pixel_bytes_of(dense);
+  if (quantizes_images(dense)) {
+    block.image_quantization =
+        (const tw_row_quantization *)job->workspace->shared_scratch + block.batch;
+  }
+  size_t columns = dense->parts->product.columns, width = dense->kernels->panel_width;
+  size_t panels = tw_divide_up(columns, width);
+  block.first_column = tw_share_start(panels, dense->chunk_count, chunk) * width;
+  block.end_column = TW_MIN(tw_share_start(panels, dense->chunk_count, chunk + 1) * width, columns);
+  compute(dense, &block, tw_thread_scratch(job->workspace, thread));
+}
+
+/* One block of a pointwise layer, for which finding the block would cost as much as computing it.
+ */
+bool tw_dense_run_small(void *state, const tw_workspace *workspace) {
+  const tw_dense *dense = state;
+  const tw_layer *layer = &dense->layer;
+  size_t rows = dense->sweeps[TW_WIDTH].windows, channels = layer->shape.input_channels;
+  tw_product product = dense->parts->product;
+  product.rows = rows;
+  product.input = dense->is_staged ? workspace->thread_scratch : layer->shape.input->data;
+  product.output = layer->epilogue.output->data;
+  product.residual = dense->residual ? dense->residual->data : NULL;
+  if (dense->quantizes_rows) {
+    product.row_quantization =
+        quantize_rows(dense, layer->shape.input->data, rows, workspace->thread_scratch);
+  } else if (dense->is_staged) {
+    const tw_conversion *conversion = &dense->conversion;
+    tw_map map = {1, rows * channels * conversion->units_per_element, workspace->thread_scratch,
+                  .a = layer->shape.input->data};
+    conversion->kernel(&map, &conversion->constants);
+  }
+  product.row_bias = find_row_bias(dense, product.input, rows, workspace->thread_scratch);
+  tw_multiply_columns(dense->kernels, dense->kind, &product, dense->parts->multipliers, 0,
+                      product.columns, true);
+  tw_epilogue_apply(&layer->epilogue, product.output, 0, rows, 0, product.columns);
+  return true;
+}
+
+bool tw_dense_run(void *state, const tw_workspace *workspace) {
+  const tw_dense *dense = state;
+  const tw_convolution *shape = &dense->layer.shape;
+  for (size_t batch = 0; quantizes_images(dense) && batch < shape->batches; batch++) {
+    const float *image = (const float *)shape->input->data + batch * image_elements(shape);
+    ((tw_row_quantization *)workspace->shared_scratch)[batch] =
+        tw_fit_quantization(dense->kernels, image, image_elements(shape));
+  }
+  return tw_run_tasks(dense, workspace, dense->parallel, dense->block_count * dense->chunk_count,
+                      run_task);
+}

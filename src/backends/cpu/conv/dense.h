@@ -1,0 +1,60 @@
+/* The general algorithm for convolutions: the windows are the rows of a matrix product.
+ * dense_plan.c works out this description, and dense.c runs it. */
+#ifndef TW_BACKENDS_CPU_DENSE_H
+#define TW_BACKENDS_CPU_DENSE_H
+
+#include "backends/cpu/pack/columns.h"
+#include "backends/cpu/pack/staging.h"
+
+/* One product over the staged input: a group of channels, or a phase of a transposed convolution.
+ */
+typedef struct tw_dense_part {
+  tw_product product;                       /* less the rows, the input and the output */
+  const tw_column_multipliers *multipliers; /* or NULL */
+  size_t first_channel;
+  size_t phases[TW_WINDOW_AXES]; /* the first output that it writes along each axis */
+} tw_dense_part;
+
+typedef struct tw_dense {
+  tw_layer layer;
+  const tw_kernels *kernels;
+  tw_operands kind;
+  const tw_tensor *residual;
+
+  bool is_pointwise; /* and flattened to one line */
+  tw_sweep sweeps[TW_WINDOW_AXES];
+  bool is_staged; /* or else the strides of the sweeps are the input's own */
+  tw_conversion conversion;
+  bool quantizes_rows; /* rather than whole images, for dynamic range */
+  size_t staged_bytes;
+
+  /* Quads take weights with a zero point by moving it to the middle of their range. This product
+   * then works out, for each row, what that adds to every column. NULL if there is no need. */
+  const tw_product *offset_product;
+
+  tw_dense_part *parts;
+  size_t part_count;
+
+  /* A task is one block of windows by one chunk of the panels. */
+  size_t blocks[TW_WINDOW_AXES], block_count;
+  size_t chunk_count;
+  bool parallel;
+  bool streams_weights; /* they do not stay in cache from one block to the next */
+} tw_dense;
+
+/* `in_bands` keeps it to one thread. Sets the error on failure. */
+bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands, tw_dense *dense);
+size_t tw_dense_scratch_bytes(const tw_dense *dense);
+
+bool tw_dense_run(void *state, const tw_workspace *workspace);
+bool tw_dense_run_small(void *state, const tw_workspace *workspace);
+
+/* For bands: computes `count` whole lines of a forward 2D layer from line `first`, counted over all
+ * images but all in one, into `output`. */
+void tw_dense_lines(const tw_dense *dense, size_t first, size_t count, size_t width, char *output,
+                    char *scratch);
+/* The same for pixels of a pointwise layer, whose inputs start at `input`. */
+void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const char *input,
+                     char *output, char *scratch);
+
+#endif

@@ -1,0 +1,434 @@
+#include "backends/cpu/conv/dense.h"
+#include "backends/cpu/conv/narrow.h"
+#include "backends/cpu/pack/weights.h"
+
+/* Weights up to this size stay in the second cache, so blocks can be small enough for the first.
+ * Larger ones are streamed once for each block, which should then be large. */
+#define RESIDENT_WEIGHT_BYTES ((size_t)192 << 10)
+#define SMALL_BLOCK_BYTES ((size_t)40 << 10)
+#define LARGE_BLOCK_BYTES ((size_t)256 << 10)
+#define FEWEST_BLOCK_ROWS ((size_t)8 * TW_TILE_ROWS)
+#define MOST_BLOCK_ROWS ((size_t)192 * TW_TILE_ROWS)
+
+/* Offsets within a staged block have 32 bits. */
+#define MOST_WINDOW_BYTES ((size_t)64 << 20)
+#define MOST_STAGED_BYTES ((size_t)256 << 20)
+#define MOST_PHASES 4096
+
+/* With more rows than this to a weight, widening it beforehand repays the extra traffic. */
+#define MOST_ROWS_FOR_NARROW_WEIGHTS 200
+
+bool tw_dense_suits(const tw_convolution *shape) {
+  double pixels = 1, useful = 1, phases = 1;
+  for (const tw_axis *axis = shape->axes; axis < shape->axes + TW_WINDOW_AXES; axis++) {
+    pixels *= (double)tw_sweep_of(axis, shape->transposed).reach;
+    useful *= TW_MAX(axis->input, axis->filter);
+    if (shape->transposed) phases *= axis->stride;
+  }
+  double bytes = pixels * (double)shape->input_channels * sizeof(float);
+  bool is_mostly_padding = bytes > (double)LARGE_BLOCK_BYTES && pixels > 16 * useful;
+  return bytes <= (double)MOST_WINDOW_BYTES && !is_mostly_padding && phases <= MOST_PHASES;
+}
+
+/* The pixels of a pointwise layer might as well all be one line. */
+static bool flatten(tw_convolution *shape) {
+  size_t pixels = shape->batches;
+  for (int a = 0; a < TW_WINDOW_AXES; a++) pixels *= (size_t)shape->axes[a].output;
+  if (!tw_is_pointwise(shape) || pixels > INT32_MAX) return false;
+  shape->axes[TW_DEPTH] = shape->axes[TW_HEIGHT] = shape->axes[TW_WIDTH] = TW_UNIT_AXIS;
+  shape->axes[TW_WIDTH].input = shape->axes[TW_WIDTH].output = (int32_t)pixels;
+  shape->transposed = false;
+  shape->batches = 1;
+  return true;
+}
+
+static size_t row_count(const tw_dense *dense) {
+  const tw_sweep *sweeps = dense->sweeps;
+  return dense->layer.shape.batches * sweeps[TW_DEPTH].windows * sweeps[TW_HEIGHT].windows *
+         sweeps[TW_WIDTH].windows;
+}
+
+/* To the packer and the driver, the dots are a level that is one lane wide. */
+static bool choose_dots(tw_partition *partition, tw_dense *dense) {
+  tw_kernels *dots = TW_PLAN_NEW(partition, tw_kernels, 1);
+  if (!dots) return false;
+  *dots = *partition->kernels;
+  dots->lanes = dots->panel_width = 1;
+  memcpy(dots->products, dots->dots, sizeof dots->products);
+  dense->kernels = dots;
+  dense->kind = dense->layer.arithmetic == TW_IN_FLOATS ? TW_FLOATS : TW_PAIRS;
+  return true;
+}
+
+/* How far a filter's one zero point lies below the middle of its type's range. */
+static int32_t weight_offset(const tw_tensor *filter) {
+  return (filter->type == TWITE_UINT8 ? 128 : 0) - filter->zero_point;
+}
+
+static bool suits_quads(const tw_kernels *kernels, const tw_convolution *shape) {
+  const tw_tensor *filter = shape->filter;
+  if (tw_weights_are_symmetric(filter)) return true;
+  bool has_one_offset = tw_is_byte(filter) && filter->quantization.count == 1 &&
+                        weight_offset(filter) >= INT8_MIN && weight_offset(filter) <= INT8_MAX;
+  /* The offset costs as much as another vector of columns. */
+  return has_one_offset && shape->groups == 1 && !shape->transposed &&
+         shape->output_channels > 2 * kernels->lanes;
+}
+
+tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *layer) {
+  const tw_kernels *kernels = partition->kernels;
+  if (layer->arithmetic == TW_IN_FLOATS) {
+    return partition->lowering->allow_fp16 && kernels->products[TW_FLOAT16S] ? TW_FLOAT16S
+                                                                             : TW_FLOATS;
+  }
+  bool has_quads = layer->arithmetic != TW_IN_HALVES && kernels->products[TW_QUADS];
+  return has_quads && suits_quads(kernels, &layer->shape) ? TW_QUADS : TW_PAIRS;
+}
+
+static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
+  if (dense->layer.epilogue.fold == 1 && tw_dots_pay(partition, &dense->layer))
+    return choose_dots(partition, dense);
+  const tw_convolution *shape = &dense->layer.shape;
+  const tw_kernels *kernels = partition->kernels;
+  dense->kind = tw_dense_operands(partition, &dense->layer);
+  /* A level without narrow pairs has quads for the weights that would suit them. */
+  if (dense->kind == TW_PAIRS && dense->layer.arithmetic != TW_IN_HALVES &&
+      tw_weights_are_symmetric(shape->filter) && shape->filter->bytes > SMALL_BLOCK_BYTES / 4 &&
+      row_count(dense) <= MOST_ROWS_FOR_NARROW_WEIGHTS) {
+    dense->kind = TW_NARROW_PAIRS;
+  }
+  /* A narrower level's vectors are as fast or faster, if the columns do not fill the wide ones. */
+  dense->kernels = kernels;
+  size_t columns = shape->output_channels / shape->groups;
+  for (const tw_kernels *level = kernels; level > partition->levels; level--) {
+    if (level->lanes >= columns && level->products[dense->kind]) dense->kernels = level;
+  }
+  return true;
+}
+
+/* Sets the strides of the sweeps for their current blocks, and returns the size of a block. */
+static size_t lay_out_staging(tw_dense *dense) {
+  size_t stride = dense->layer.shape.input_channels * tw_activation_size(dense->kind);
+  for (int a = TW_WIDTH; a >= 0; a--) {
+    tw_sweep *sweep = &dense->sweeps[a];
+    sweep->stride = dense->is_staged ? stride : stride * sweep->skip;
+    stride = tw_size_multiply(
+        stride, dense->is_staged ? tw_sweep_extent(sweep, sweep->block) : sweep->input);
+  }
+  return stride;
+}
+
+/* Blocks of about `rows` windows, in a number that is a multiple of `multiple` where that is easy.
+ */
+static void cut_blocks(tw_dense *dense, size_t rows, size_t multiple) {
+  tw_sweep *height = &dense->sweeps[TW_HEIGHT], *width = &dense->sweeps[TW_WIDTH];
+  bool whole_lines = height->windows > 1 && width->windows <= 2 * rows;
+  tw_sweep *cut = whole_lines ? height : width;
+  size_t count = tw_divide_up(cut->windows * (whole_lines ? width->windows : 1), rows);
+  if (row_count(dense) == cut->windows * (whole_lines ? width->windows : 1))
+    count = tw_round_up(count, multiple);
+  height->block = 1;
+  width->block = width->windows;
+  cut->block = tw_divide_up(cut->windows, count);
+  /* Whole tiles, unless that would leave the threads with uneven shares. */
+  if (!whole_lines &&
+      (multiple == 1 || count > 2 * multiple || cut->block > 2 * FEWEST_BLOCK_ROWS)) {
+    cut->block = TW_MIN(tw_round_up(cut->block, TW_TILE_ROWS), cut->windows);
+  }
+  dense->block_count = dense->layer.shape.batches;
+  for (int a = 0; a < TW_WINDOW_AXES; a++) {
+    dense->blocks[a] = tw_divide_up(dense->sweeps[a].windows, dense->sweeps[a].block);
+    dense->block_count *= dense->blocks[a];
+  }
+}
+
+/* Threads that share out the rows each read all the weights, and the other way about. */
+static size_t choose_chunks(const tw_dense *dense, size_t threads, size_t weight_bytes,
+                            size_t input_bytes) {
+  const tw_convolution *shape = &dense->layer.shape;
+  size_t panels = tw_divide_up(shape->output_channels / shape->groups, dense->kernels->panel_width);
+  size_t rows = row_count(dense);
+  if (rows < threads * 2 * TW_TILE_ROWS) return TW_MIN(panels, threads);
+  if (rows >= threads * FEWEST_BLOCK_ROWS || weight_bytes < 2 * input_bytes ||
+      !dense->streams_weights)
+    return 1;
+  if (panels >= 8 * threads) return threads;
+  while (panels % threads != 0) threads--;
+  return threads;
+}
+
+static void plan_tasks(const tw_partition *partition, bool in_bands, tw_dense *dense) {
+  const tw_convolution *shape = &dense->layer.shape;
+  size_t rows = row_count(dense), size = tw_activation_size(dense->kind);
+  size_t weight_bytes =
+      tw_tensor_count(shape->filter) * (dense->kind == TW_NARROW_PAIRS ? 1 : size);
+  size_t input_bytes = shape->input_channels * size * dense->sweeps[TW_HEIGHT].advance *
+                       dense->sweeps[TW_WIDTH].advance;
+  size_t output_bytes = shape->output_channels * dense->layer.epilogue.element_size;
+  dense->streams_weights = weight_bytes > RESIDENT_WEIGHT_BYTES;
+  size_t block = dense->streams_weights ? LARGE_BLOCK_BYTES / TW_MAX(input_bytes, 1)
+                                        : SMALL_BLOCK_BYTES / TW_MAX(input_bytes + output_bytes, 1);
+  block = TW_CLAMP(block, dense->streams_weights ? 2 * FEWEST_BLOCK_ROWS : FEWEST_BLOCK_ROWS,
+                   MOST_BLOCK_ROWS);
+
+  double vectors =
+      (double)(weight_bytes + 4 * output_bytes) / (double)(4 * partition->kernels->lanes);
+  size_t threads = (size_t)tw_pool_size(partition->lowering->pool);
+  dense->parallel = !in_bands && tw_task_count(partition, vectors * (double)(rows + 3)) > 1;
+  dense->chunk_count =
+      dense->parallel ? choose_chunks(dense, threads, weight_bytes, rows * input_bytes) : 1;
+  size_t multiple = dense->parallel ? tw_divide_up(threads, dense->chunk_count) : 1;
+  cut_blocks(dense, block, multiple);
+  while (lay_out_staging(dense) > MOST_STAGED_BYTES) {
+    dense->is_staged = true;
+    tw_sweep *cut = &dense->sweeps[dense->sweeps[TW_HEIGHT].block > 1 ? TW_HEIGHT : TW_WIDTH];
+    dense->block_count /= dense->blocks[cut - dense->sweeps];
+    cut->block = tw_divide_up(cut->block, 2);
+    dense->block_count *= dense->blocks[cut - dense->sweeps] =
+        tw_divide_up(cut->windows, cut->block);
+  }
+  /* The last unit of a run may reach past the staged pixels, where it meets zero weights. */
+  if (dense->is_staged) dense->staged_bytes = tw_round_up(lay_out_staging(dense) + 4, TW_ALIGNMENT);
+}
+
+/* The taps that one part has along one axis: their place in the filter and in a staged window. */
+typedef struct taps {
+  size_t count;
+  ptrdiff_t first, step;
+  size_t first_offset, offset_step;
+} taps;
+
+/* Output o of a transposed convolution takes the taps t for which o + padding - t * dilation is a
+ * multiple of the stride. They are listed from the last, so that their inputs ascend. */
+static taps taps_of(const tw_axis *axis, const tw_sweep *sweep, bool transposed, size_t phase) {
+  if (!transposed) return (taps){(size_t)axis->filter, 0, 1, 0, (size_t)axis->dilation};
+  taps found = {.step = -1, .offset_step = 1};
+  for (int64_t t = axis->filter - 1; t >= 0; t--) {
+    int64_t distance = (int64_t)phase + axis->padding - t * axis->dilation;
+    if (distance % axis->stride != 0) continue;
+    size_t offset = (size_t)(distance / axis->stride - sweep->origin);
+    if (found.count == 0) found.first = (ptrdiff_t)t, found.first_offset = offset;
+    if (found.count == 1)
+      found.step = (ptrdiff_t)t - found.first, found.offset_step = offset - found.first_offset;
+    found.count++;
+  }
+  return found;
+}
+
+static tw_weight_matrix matrix_of(const tw_convolution *shape, const taps along[TW_WINDOW_AXES],
+                                  size_t group) {
+  size_t columns = shape->output_channels / shape->groups;
+  bool joins = shape->groups == 1 && along[TW_WIDTH].offset_step == 1 && along[TW_WIDTH].count > 0;
+  tw_weight_matrix matrix = {
+      .origin = (ptrdiff_t)(group * columns * shape->output_stride),
+      .first_column = group * columns,
+      .columns = columns,
+      .column_stride = (ptrdiff_t)shape->output_stride,
+      .channels = shape->input_channels / shape->groups,
+      .channel_stride = (ptrdiff_t)shape->input_stride,
+      .joined_taps = joins ? along[TW_WIDTH].count : 1,
+  };
+  ptrdiff_t stride = (ptrdiff_t)shape->tap_stride;
+  for (int a = TW_WIDTH; a >= 0; stride *= shape->axes[a--].filter) {
+    matrix.origin += along[a].first * stride;
+    matrix.taps[a] = along[a].count;
+    matrix.tap_strides[a] = along[a].step * stride;
+  }
+  return matrix;
+}
+
+static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *dense,
+                                      const taps along[TW_WINDOW_AXES],
+                                      const tw_weight_matrix *matrix, size_t group) {
+  size_t runs = tw_matrix_runs(matrix);
+  uint32_t *offsets = TW_PLAN_NEW(partition, uint32_t, runs);
+  for (size_t run = 0; offsets && run < runs; run++) {
+    size_t offset = group * matrix->channels * tw_activation_size(dense->kind),
+           rest = run * matrix->joined_taps;
+    for (int a = TW_WIDTH; a >= 0; rest /= along[a--].count) {
+      offset += (along[a].first_offset + rest % along[a].count * along[a].offset_step) *
+                dense->sweeps[a].stride;
+    }
+    offsets[run] = (uint32_t)offset;
+  }
+  return offsets;
+}
+
+/* A column that has the weights' offset wherever the others have a weight. */
+static bool plan_offset_product(tw_partition *partition, tw_dense *dense,
+                                const tw_weight_matrix *matrix, const tw_product *main,
+                                uint32_t *bias) {
+  size_t length = matrix->joined_taps * matrix->channels, unit_bytes = 4 * dense->kernels->lanes;
+  int32_t offset = weight_offset(dense->layer.shape.filter);
+  tw_product *product = TW_PLAN_NEW(partition, tw_product, 1);
+  int8_t *zeros = TW_PLAN_NEW(partition, int8_t, (1 + main->taps * main->depth) * unit_bytes);
+  if (!product || !zeros) return false;
+  int8_t *weights = zeros + unit_bytes;
+  for (size_t tap = 0; tap < main->taps; tap++) {
+    for (size_t i = 0; i < length; i++)
+      weights[(tap * main->depth + i / 4) * unit_bytes + i % 4] = (int8_t)offset;
+  }
+  tw_arrangement *arrange = dense->kernels->arrangements[TW_QUADS];
+  if (arrange) arrange(weights, main->taps, main->depth, 1);
+  *product = *main;
+  product->columns = 1;
+  product->weights = weights;
+  product->bias = zeros;
+  product->scales = NULL;
+  product->output_stride = sizeof(int32_t);
+  dense->offset_product = product;
+  uint32_t zero = (uint32_t)tw_activation_byte(TW_QUADS, dense->conversion.padding);
+  for (size_t c = 0; c < main->columns; c++)
+    bias[c] -= zero * (uint32_t)offset * (uint32_t)(main->taps * length);
+  return true;
+}
+
+/* `part->product` starts with what all parts have in common. */
+static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw_dense_part *part) {
+  const tw_convolution *shape = &dense->layer.shape;
+  taps along[TW_WINDOW_AXES];
+  size_t group = index;
+  for (int a = TW_WIDTH; a >= 0; a--) {
+    size_t phases = shape->transposed ? (size_t)shape->axes[a].stride : 1;
+    part->phases[a] = group % phases;
+    group /= phases;
+    along[a] = taps_of(&shape->axes[a], &dense->sweeps[a], shape->transposed, part->phases[a]);
+  }
+  tw_weight_matrix matrix = matrix_of(shape, along, group);
+  tw_tensor filter = *shape->filter;
+  bool is_offset = dense->kind == TW_QUADS && !tw_weights_are_symmetric(&filter);
+  if (is_offset) {
+    filter.zero_point += weight_offset(&filter);
+    filter.quantization.zero_points = &filter.zero_point;
+  }
+  tw_panels panels;
+  tw_column_terms columns;
+  tw_product *product = &part->product;
+  product->tap_offsets = tap_offsets_of(partition, dense, along, &matrix, group);
+  if (!product->tap_offsets ||
+      !tw_pack_layer(partition, dense->kernels, is_offset ? &filter : shape->filter, &matrix,
+                     dense->kind, &panels) ||
+      !tw_columns_of(partition, &dense->layer, matrix.first_column, matrix.columns, panels.sums,
+                     tw_activation_byte(dense->kind, dense->conversion.padding), &columns)) {
+    return false;
+  }
+  part->first_channel = matrix.first_column;
+  product->columns = matrix.columns;
+  product->taps = tw_matrix_runs(&matrix);
+  product->depth = tw_matrix_depth(&matrix, dense->kind);
+  product->has_odd_runs = matrix.joined_taps * matrix.channels % 2;
+  product->weights = panels.weights;
+  product->weight_sums = panels.sums;
+  product->bias = columns.bias;
+  product->scales = columns.scales;
+  part->multipliers = columns.multipliers;
+  tw_announce_weights(partition, product, panels.weights,
+                      tw_packed_bytes(dense->kernels, &matrix, dense->kind));
+  return !is_offset || plan_offset_product(partition, dense, &matrix, product, columns.bias);
+}
+
+static bool plan_parts(tw_partition *partition, tw_dense *dense) {
+  const tw_layer *layer = &dense->layer;
+  const tw_convolution *shape = &layer->shape;
+  const tw_sweep *height = &dense->sweeps[TW_HEIGHT], *width = &dense->sweeps[TW_WIDTH];
+  tw_product common = {
+      .input_stride = width->advance * width->stride,
+      .output_stride = shape->output_channels * layer->epilogue.element_size,
+      .row_quantization_step = dense->quantizes_rows,
+      .low = layer->clamp.low,
+      .high = layer->clamp.high,
+      .range = layer->range,
+  };
+  if (layer->arithmetic == TW_IN_HALVES) {
+    static const tw_row_quantization as_they_are = {1, 0};
+    common.row_quantization = &as_they_are;
+    common.gives_halves = true;
+  }
+  dense->part_count = shape->groups;
+  if (shape->transposed) {
+    common.output_stride *= (size_t)shape->axes[TW_WIDTH].stride;
+    for (int a = 0; a < TW_WINDOW_AXES; a++) dense->part_count *= (size_t)shape->axes[a].stride;
+  } else if (height->block > 1) {
+    uint32_t *offsets = TW_PLAN_NEW(partition, uint32_t, height->block * width->block);
+    if (!offsets) return false;
+    common.row_offsets = offsets;
+    for (size_t y = 0; y < height->block; y++) {
+      for (size_t x = 0; x < width->block; x++) {
+        *offsets++ = (uint32_t)(y * height->advance * height->stride + x * common.input_stride);
+      }
+    }
+  }
+  dense->parts = TW_PLAN_NEW(partition, tw_dense_part, dense->part_count);
+  for (size_t i = 0; dense->parts && i < dense->part_count; i++) {
+    dense->parts[i].product = common;
+    if (!plan_part(partition, dense, i, &dense->parts[i])) return false;
+  }
+  return dense->parts != NULL;
+}
+
+/* Whether the product can read the input as it is. Quads can if they need not read past its end,
+ * and the bytes need no flip or their writer agrees to do it. */
+static bool read_in_place(tw_partition *partition, tw_dense *dense) {
+  const tw_convolution *shape = &dense->layer.shape;
+  if (dense->kind != TW_QUADS) return dense->kind == TW_FLOATS;
+  if (!tw_is_byte(shape->input) || shape->input_channels / shape->groups % 4 != 0) return false;
+  uint8_t *flip = &dense->conversion.constants.range.flip;
+  if (partition->flippable == shape->input) {
+    *partition->flip ^= *flip;
+    *flip = 0;
+  }
+  return *flip == 0;
+}
+
+bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands, tw_dense *dense) {
+  dense->layer = *layer;
+  size_t fold = tw_best_fold(partition, layer);
+  if (fold > 1 && !tw_fold_pixels(partition, fold, &dense->layer)) return false;
+  tw_convolution *shape = &dense->layer.shape;
+  bool is_dynamic = layer->arithmetic == TW_DYNAMIC_RANGE;
+  dense->is_pointwise = flatten(shape);
+  dense->quantizes_rows = is_dynamic && dense->is_pointwise;
+  if (!shape->transposed)
+    dense->residual = tw_epilogue_yield_residual(&dense->layer.epilogue, &dense->layer.clamp);
+  for (int a = 0; a < TW_WINDOW_AXES; a++) {
+    dense->sweeps[a] = tw_sweep_of(&shape->axes[a], shape->transposed);
+    dense->is_staged |= tw_sweep_is_padded(&dense->sweeps[a]);
+  }
+  if (!choose_kernel(partition, dense)) return false;
+  if (!is_dynamic)
+    dense->conversion = tw_conversion_of(partition->kernels, shape->input, dense->kind);
+  if (!dense->is_staged) dense->is_staged = !read_in_place(partition, dense);
+  plan_tasks(partition, in_bands, dense);
+  if (!plan_parts(partition, dense)) return false;
+  if (dense->part_count == 1) tw_offer_flip(partition, layer, &dense->parts->product.range.flip);
+  return true;
+}
+
+size_t tw_dense_scratch_bytes(const tw_dense *dense) {
+  size_t row_bytes = dense->quantizes_rows   ? sizeof(tw_row_quantization)
+                     : dense->offset_product ? sizeof(int32_t)
+                                             : 0;
+  return dense->staged_bytes +
+         dense->sweeps[TW_HEIGHT].block * dense->sweeps[TW_WIDTH].block * row_bytes;
+}
+
+bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
+  static const char *const names[TW_OPERAND_KINDS] = {[TW_FLOATS] = "dense floats",
+                                                      [TW_FLOAT16S] = "dense float16",
+                                                      [TW_PAIRS] = "dense pairs",
+                                                      [TW_NARROW_PAIRS] = "dense narrow pairs",
+                                                      [TW_QUADS] = "dense quads"};
+  tw_dense *dense = TW_PLAN_NEW(partition, tw_dense, 1);
+  if (!dense || !tw_plan_dense(partition, layer, false, dense)) return false;
+  const char *name = dense->kernels->lanes == 1 ? "dense dots" : names[dense->kind];
+  if (dense->layer.epilogue.fold > 1) name = "dense folded";
+  bool is_small =
+      dense->is_pointwise && dense->block_count * dense->chunk_count * dense->part_count == 1;
+  tw_step *step =
+      tw_emit_layer(partition, layer, name, is_small ? tw_dense_run_small : tw_dense_run, dense);
+  if (!step) return false;
+  step->thread_scratch_bytes = tw_dense_scratch_bytes(dense);
+  if (layer->arithmetic == TW_DYNAMIC_RANGE)
+    step->shared_scratch_bytes = layer->shape.batches * sizeof(tw_row_quantization);
+  return true;
+}

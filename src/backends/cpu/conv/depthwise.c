@@ -1,0 +1,334 @@
+#include "backends/cpu/conv/depthwise.h"
+
+#include "backends/cpu/pack/columns.h"
+#include "backends/cpu/pack/weights.h"
+
+/* The rounding errors of a sum in half precision grow with its length. */
+#define MOST_FLOAT16_TAPS 128
+/* Of sums that wait in the first cache to be rescaled. They are whole spans of the kernel. */
+#define SUM_BYTES 12288
+#define SPAN 8
+
+bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape) {
+  const tw_axis *depth = &shape->axes[TW_DEPTH];
+  bool is_flat = depth->input == 1 && depth->output == 1 && depth->filter == 1;
+  /* A line cannot be interrupted. */
+  double line_work = (double)shape->axes[TW_WIDTH].output * (double)tw_tensor_count(shape->filter);
+  return line_work <= 0x1p32 && shape->groups == shape->input_channels && shape->groups > 1 &&
+         !shape->transposed && is_flat && shape->output_channels >= partition->levels->lanes;
+}
+
+/* Scratch holds two lists of lines. For half precision, as many converted lines follow, after the
+ * number of the input line that each holds, so that consecutive outputs convert no line twice. In
+ * fixed point, the sums follow. */
+static size_t list_bytes(const tw_depthwise_layer *depthwise) {
+  return tw_round_up(2 * depthwise->line_count * sizeof(void *), TW_ALIGNMENT);
+}
+
+static int64_t *converted_numbers(const tw_depthwise_layer *depthwise, void *scratch) {
+  return (void *)((char *)scratch + list_bytes(depthwise));
+}
+
+size_t tw_depthwise_scratch_bytes(const tw_depthwise_layer *depthwise) {
+  size_t converted = sizeof(int64_t) + depthwise->input_line_bytes / 2;
+  size_t rest = depthwise->to_float16
+                    ? tw_size_multiply(depthwise->line_count, converted)
+                    : tw_size_multiply(4 * depthwise->summed_pixels, depthwise->line.channels);
+  return tw_size_add(list_bytes(depthwise), tw_aligned_size(rest));
+}
+
+void tw_depthwise_start(const tw_depthwise_layer *depthwise, void *scratch) {
+  for (size_t i = 0; depthwise->to_float16 && i < depthwise->line_count; i++) {
+    converted_numbers(depthwise, scratch)[i] = -1;
+  }
+}
+
+static const void *converted_line(const tw_depthwise_layer *depthwise, const void *line, int64_t y,
+                                  void *scratch) {
+  size_t slot =
+      (size_t)(y / depthwise->layer.shape.axes[TW_HEIGHT].dilation) % depthwise->line_count;
+  int64_t *numbers = converted_numbers(depthwise, scratch);
+  char *to = (char *)(numbers + depthwise->line_count) + slot * (depthwise->input_line_bytes / 2);
+  if (numbers[slot] == y) return to;
+  numbers[slot] = y;
+  depthwise->to_float16(&(tw_map){1, depthwise->input_line_bytes / 4, to, .a = line}, NULL);
+  return to;
+}
+
+static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
+                       size_t number, const void **lines) {
+  const tw_axis *height = &depthwise->layer.shape.axes[TW_HEIGHT];
+  int64_t y = tw_axis_position(height, (int64_t)(number % (size_t)height->output), 0);
+  for (size_t i = 0; i < depthwise->line_count; i++, y += height->dilation) {
+    bool exists = i < (size_t)height->filter && y >= 0 && y < height->input;
+    size_t slot = exists && (size_t)y >= ring_size ? (size_t)y % ring_size : (size_t)y;
+    lines[i] = exists ? ring + slot * depthwise->input_line_bytes : depthwise->line.padding_line;
+    if (exists && depthwise->to_float16) lines[i] = converted_line(depthwise, lines[i], y, lines);
+  }
+}
+
+static void compute(const tw_depthwise_layer *depthwise, const tw_depthwise *line, void *scratch) {
+  if (!depthwise->multipliers) {
+    depthwise->kernel(line);
+    return;
+  }
+  tw_depthwise part = *line;
+  part.output = (char *)scratch + list_bytes(depthwise);
+  part.output_step = 4 * line->channels;
+  for (size_t x = 0; x < line->output_width; x += part.output_width) {
+    part.output_width = TW_MIN(line->output_width - x, depthwise->summed_pixels);
+    part.first_pixel = line->first_pixel + (ptrdiff_t)(x * line->stride);
+    depthwise->kernel(&part);
+    depthwise->kernels->rescale(
+        &(tw_rescaling){part.output_width, line->channels, part.output, part.output_step,
+                        (char *)line->output + x * line->output_step, line->output_step,
+                        depthwise->multipliers, .range = line->range});
+  }
+}
+
+void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
+                       size_t number, char *output, void *scratch) {
+  const void **lines = scratch;
+  find_lines(depthwise, ring, ring_size, number, lines);
+  tw_depthwise line = depthwise->line;
+  size_t width = line.output_width, phases = line.dilation;
+  line.lines = lines;
+  line.output = output;
+  if (line.stride > 1 || phases == 1 || width < phases * SPAN / 2) {
+    compute(depthwise, &line, scratch);
+  } else {
+    /* Outputs that are a dilation apart are an undilated convolution of every such input. That
+     * pays if they fill half a span. */
+    const void **shifted = lines + depthwise->line_count;
+    line.lines = shifted;
+    line.dilation = 1, line.input_step *= phases, line.output_step *= phases;
+    for (size_t phase = 0; phase < TW_MIN(phases, width); phase++) {
+      ptrdiff_t first = depthwise->line.first_pixel + (ptrdiff_t)phase, period = (ptrdiff_t)phases;
+      size_t pixel = (size_t)((first % period + period) % period),
+             inputs = depthwise->line.input_width;
+      for (size_t i = 0; i < depthwise->line_count; i++) {
+        shifted[i] = (const char *)lines[i] + TW_MIN(pixel, inputs) * depthwise->line.input_step;
+      }
+      line.first_pixel = (first - (ptrdiff_t)pixel) / period;
+      line.input_width = pixel < inputs ? tw_divide_up(inputs - pixel, phases) : 0;
+      line.output = output + phase * depthwise->line.output_step;
+      line.output_width = tw_divide_up(width - phase, phases);
+      compute(depthwise, &line, scratch);
+    }
+  }
+  tw_epilogue_apply(&depthwise->layer.epilogue, output, number * width, width, 0, line.channels);
+}
+
+static size_t multiplier_of(const tw_convolution *shape) {
+  return shape->output_channels / shape->input_channels;
+}
+
+static void run_task(const void *context, size_t task, int thread) {
+  const tw_job *job = context;
+  const tw_depthwise_layer *depthwise = job->state;
+  const tw_convolution *shape = &depthwise->layer.shape;
+  const tw_axis *height = &shape->axes[TW_HEIGHT];
+  const char *input =
+      multiplier_of(shape) > 1 ? job->workspace->shared_scratch : shape->input->data;
+  size_t total = shape->batches * (size_t)height->output,
+         end = tw_share_start(total, depthwise->tasks, task + 1);
+  size_t first = tw_share_start(total, depthwise->tasks, task);
+  void *scratch = tw_thread_scratch(job->workspace, thread);
+  for (size_t number = first; number < end; number++) {
+    if (number == first || number % (size_t)height->output == 0)
+      tw_depthwise_start(depthwise, scratch);
+    const char *image = input + number / (size_t)height->output * (size_t)height->input *
+                                    depthwise->input_line_bytes;
+    char *output =
+        (char *)depthwise->layer.epilogue.output->data + number * depthwise->output_line_bytes;
+    tw_depthwise_line(depthwise, image, (size_t)height->input, number, output, scratch);
+  }
+}
+
+/* With a multiplier, each input channel is first repeated, once for each of its outputs. */
+static inline void repeat_elements(const tw_tensor *input, size_t size, size_t multiplier,
+                                   char *to) {
+  for (const char *from = input->data, *end = from + input->bytes; from < end; from += size) {
+    for (size_t m = 0; m < multiplier; m++, to += size) memcpy(to, from, size);
+  }
+}
+
+static void repeat_channels(const tw_tensor *input, size_t multiplier, char *repeated) {
+  switch (tw_type_size(input->type)) {
+    case 1: repeat_elements(input, 1, multiplier, repeated); break;
+    case 2: repeat_elements(input, 2, multiplier, repeated); break;
+    default: repeat_elements(input, 4, multiplier, repeated);
+  }
+}
+
+static bool run(void *state, const tw_workspace *workspace) {
+  const tw_depthwise_layer *depthwise = state;
+  const tw_convolution *shape = &depthwise->layer.shape;
+  if (multiplier_of(shape) > 1)
+    repeat_channels(shape->input, multiplier_of(shape), workspace->shared_scratch);
+  return tw_run_tasks(depthwise, workspace, true, depthwise->tasks, run_task);
+}
+
+typedef struct packing {
+  const tw_convolution *shape;
+  tw_operands kind;
+  size_t lanes, unit_count; /* of one channel */
+} packing;
+
+static size_t packed_units(const packing *p) {
+  return tw_round_up(p->shape->output_channels, p->lanes) * p->unit_count;
+}
+
+static void pack_channel(const packing *p, size_t channel, char *to, int32_t *sum) {
+  const tw_convolution *shape = p->shape;
+  size_t width = (size_t)shape->axes[TW_WIDTH].filter, unit_rows = tw_depthwise_unit_rows(p->kind);
+  ptrdiff_t at = (ptrdiff_t)(channel * shape->output_stride);
+  *sum = 0;
+  for (size_t y = 0; y < (size_t)shape->axes[TW_HEIGHT].filter; y++) {
+    for (size_t x = 0; x < width; x++, at += (ptrdiff_t)shape->tap_stride) {
+      void *unit = to + (y / unit_rows * width + x) * 4 * p->lanes;
+      if (p->kind == TW_FLOATS) {
+        tw_weights_real(shape->filter, channel, at, 0, 1, unit);
+        continue;
+      }
+      if (p->kind == TW_FLOAT16S) {
+        float real;
+        tw_weights_real(shape->filter, channel, at, 0, 1, &real);
+        *(uint16_t *)unit = tw_half_from_float(real);
+        continue;
+      }
+      int16_t weight;
+      tw_weights_centred(shape->filter, channel, at, 0, 1, &weight);
+      if (p->kind == TW_QUADS) ((int8_t *)unit)[y % unit_rows] = (int8_t)weight;
+      if (p->kind != TW_QUADS) ((int16_t *)unit)[y % unit_rows] = weight;
+      *sum = (int32_t)((uint32_t)*sum + (uint32_t)weight);
+    }
+  }
+}
+
+/* The weights are followed by the sum of each channel's. */
+static void pack(const void *context, void *packed) {
+  const packing *p = context;
+  size_t channels = p->shape->output_channels;
+  int32_t *sums = (int32_t *)packed + packed_units(p);
+  for (size_t first = 0; first < channels; first += p->lanes) {
+    for (size_t lane = 0; lane < p->lanes; lane++) {
+      size_t channel = TW_MIN(first, channels - p->lanes) + lane;
+      pack_channel(p, channel, (char *)packed + 4 * (first * p->unit_count + lane), &sums[channel]);
+    }
+  }
+}
+
+static tw_operands operands_of(const tw_partition *partition, const tw_kernels *kernels,
+                               const tw_layer *layer) {
+  if (layer->arithmetic == TW_IN_FLOATS) {
+    bool may_round = partition->lowering->allow_fp16 && tw_layer_taps(layer) <= MOST_FLOAT16_TAPS;
+    return may_round && kernels->depthwise[TW_FLOAT16S] ? TW_FLOAT16S : TW_FLOATS;
+  }
+  if (layer->arithmetic == TW_IN_HALVES) return TW_SINGLES;
+  bool suits_quads = tw_weights_are_symmetric(layer->shape.filter) &&
+                     (TW_QUAD_OFFSET == 0 || layer->shape.input->type == TWITE_INT8);
+  if (suits_quads && kernels->depthwise[TW_QUADS]) return TW_QUADS;
+  return kernels->depthwise[TW_WIDENED] ? TW_WIDENED : TW_PAIRS;
+}
+
+static const tw_kernels *choose_kernel(const tw_partition *partition,
+                                       tw_depthwise_layer *depthwise) {
+  const tw_kernels *kernels = partition->kernels;
+  while (kernels->lanes > depthwise->layer.shape.output_channels) kernels--;
+  depthwise->kind = operands_of(partition, kernels, &depthwise->layer);
+  depthwise->kernel = kernels->depthwise[depthwise->kind];
+  if (depthwise->kind == TW_FLOAT16S) depthwise->to_float16 = kernels->maps[TW_MAP_TO_FLOAT16];
+  return kernels;
+}
+
+static const int32_t *packed_weights(tw_partition *partition, const tw_kernels *kernels,
+                                     const packing *p) {
+  const tw_convolution *shape = p->shape;
+  size_t size = 4 * (packed_units(p) + shape->output_channels);
+  if (shape->filter->origin != TW_CONSTANT) {
+    packing *lasting = TW_PLAN_NEW(partition, packing, 1);
+    if (!lasting) return NULL;
+    *lasting = *p;
+    return tw_packed_on_every_run(partition, shape->filter, size, pack, lasting);
+  }
+  tw_weight_matrix key = {
+      .columns = shape->output_channels,
+      .column_stride = (ptrdiff_t)shape->output_stride,
+      .taps = {1, (size_t)shape->axes[TW_HEIGHT].filter, (size_t)shape->axes[TW_WIDTH].filter}};
+  return tw_cached(partition, kernels, shape->filter, &key, TW_LAYOUT_DEPTHWISE + (size_t)p->kind,
+                   size, pack, p);
+}
+
+bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
+                       tw_depthwise_layer *depthwise) {
+  depthwise->layer = *layer;
+  const tw_kernels *kernels = choose_kernel(partition, depthwise);
+  const tw_convolution *shape = &depthwise->layer.shape;
+  const tw_axis *height = &shape->axes[TW_HEIGHT], *width = &shape->axes[TW_WIDTH];
+  size_t channels = shape->output_channels, pixel_bytes = channels * layer->epilogue.element_size;
+  size_t unit_rows = tw_depthwise_unit_rows(depthwise->kind),
+         units = tw_divide_up((size_t)height->filter, unit_rows);
+  uint8_t flip = shape->input->type == TWITE_INT8 ? 0x80 : 0;
+  if (depthwise->kind == TW_QUADS) flip ^= TW_QUAD_OFFSET;
+  uint8_t zero = layer->arithmetic == TW_IN_FLOATS ? 0 : (uint8_t)shape->input->zero_point;
+  depthwise->line_count = units * unit_rows;
+  depthwise->input_line_bytes = (size_t)width->input * pixel_bytes;
+  depthwise->output_line_bytes = (size_t)width->output * pixel_bytes;
+
+  packing p = {shape, depthwise->kind, kernels->lanes, units * (size_t)width->filter};
+  const int32_t *packed = packed_weights(partition, kernels, &p);
+  char *padding_line = TW_PLAN_NEW(partition, char, depthwise->input_line_bytes);
+  tw_column_terms columns;
+  if (!packed || !padding_line ||
+      !tw_columns_of(partition, layer, 0, channels, packed + packed_units(&p),
+                     tw_activation_byte(p.kind, zero ^ flip), &columns)) {
+    return false;
+  }
+  if (zero) memset(padding_line, zero, depthwise->input_line_bytes);
+  depthwise->line = (tw_depthwise){
+      .channels = channels,
+      .padding_line = padding_line,
+      .units = units,
+      .filter_width = (size_t)width->filter,
+      .stride = (size_t)width->stride,
+      .dilation = width->filter > 1 ? (size_t)width->dilation : 1,
+      .first_pixel = -width->padding,
+      .input_width = (size_t)width->input,
+      .input_step = channels * tw_depthwise_input_size(p.kind),
+      .weights = packed,
+      .output_width = (size_t)width->output,
+      .output_step = pixel_bytes,
+      .bias = columns.bias,
+      .scales = columns.scales,
+      .low = layer->clamp.low,
+      .high = layer->clamp.high,
+      .range = layer->range,
+      .flip = flip,
+      .padding = zero ^ flip,
+  };
+  depthwise->kernels = kernels;
+  depthwise->multipliers = columns.multipliers;
+  if (columns.multipliers)
+    depthwise->summed_pixels = tw_round_up(SUM_BYTES / 4 / channels + 1, SPAN);
+  tw_offer_flip(partition, layer, &depthwise->line.range.flip);
+  double vectors = (double)tw_tensor_count(layer->result) / (double)kernels->lanes;
+  depthwise->tasks = tw_task_count(partition, vectors * (double)(p.unit_count + 6));
+  return true;
+}
+
+bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer) {
+  static const char *const names[TW_OPERAND_KINDS] = {
+      [TW_FLOATS] = "depthwise floats",   [TW_FLOAT16S] = "depthwise float16",
+      [TW_PAIRS] = "depthwise pairs",     [TW_QUADS] = "depthwise quads",
+      [TW_SINGLES] = "depthwise singles", [TW_WIDENED] = "depthwise widened"};
+  tw_depthwise_layer *depthwise = TW_PLAN_NEW(partition, tw_depthwise_layer, 1);
+  if (!depthwise || !tw_plan_depthwise(partition, layer, depthwise)) return false;
+  tw_step *step = tw_emit_layer(partition, layer, names[depthwise->kind], run, depthwise);
+  if (!step) return false;
+  size_t multiplier = multiplier_of(&layer->shape);
+  step->thread_scratch_bytes = tw_depthwise_scratch_bytes(depthwise);
+  if (multiplier > 1)
+    step->shared_scratch_bytes = tw_size_multiply(layer->shape.input->bytes, multiplier);
+  return true;
+}

@@ -1,0 +1,35 @@
+/* Depthwise convolution, a line of outputs at a time. */
+#ifndef TW_BACKENDS_CPU_DEPTHWISE_H
+#define TW_BACKENDS_CPU_DEPTHWISE_H
+
+#include "backends/cpu/conv/convolution.h"
+
+typedef struct tw_depthwise_layer {
+  tw_layer layer;
+  tw_operands kind;
+  tw_depthwise_kernel *kernel;
+  tw_map_kernel *to_float16; /* for half precision, and else NULL */
+  tw_depthwise line;         /* less the lines and the output */
+  size_t line_count;         /* the filter's height, in whole units */
+  size_t input_line_bytes, output_line_bytes;
+  size_t tasks;
+  /* In fixed point: the sums of this many pixels at a time go through the multipliers. */
+  const tw_column_multipliers *multipliers;
+  size_t summed_pixels;
+  const tw_kernels *kernels;
+} tw_depthwise_layer;
+
+/* Sets the error on failure. */
+bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
+                       tw_depthwise_layer *depthwise);
+
+size_t tw_depthwise_scratch_bytes(const tw_depthwise_layer *depthwise);
+/* Comes before the first line of an image, or the first that `scratch` is used for. */
+void tw_depthwise_start(const tw_depthwise_layer *depthwise, void *scratch);
+
+/* Computes output line `number`, counted over all images. Input line y of its image is entry
+ * y % ring_size of `ring`. */
+void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
+                       size_t number, char *output, void *scratch);
+
+#endif

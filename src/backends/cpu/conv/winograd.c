@@ -1,0 +1,155 @@
+#include "backends/cpu/conv/winograd.h"
+
+#include "backends/cpu/pack/weights.h"
+
+/* Tiles side by side. */
+typedef struct run {
+  size_t plane;       /* of the output, over all images */
+  size_t y, x;        /* of the first output */
+  size_t tiles, left; /* in this run, and in the block from its start */
+} run;
+
+static run first_run(const tw_winograd *w, size_t tile, size_t count) {
+  size_t line = tile / w->tiles[1], place = tile % w->tiles[1];
+  return (run){line / w->tiles[0], line % w->tiles[0] * w->outputs, place * w->outputs,
+               TW_MIN(count, w->tiles[1] - place), count};
+}
+
+static void next_run(const tw_winograd *w, run *r) {
+  r->left -= r->tiles;
+  r->tiles = TW_MIN(r->left, w->tiles[1]);
+  r->x = 0;
+  if ((r->y += w->outputs) < (size_t)w->layer.shape.axes[TW_HEIGHT].output) return;
+  r->y = 0;
+  r->plane++;
+}
+
+/* `lines` has the start of each of the input's lines, or NULL. The strip starts at pixel `x`. */
+static void transform_down(const tw_winograd *w, const char *const lines[], int64_t x, size_t tiles,
+                           char *to) {
+  const tw_convolution *shape = &w->layer.shape;
+  size_t side = w->outputs + 2, channels = shape->input_channels, lanes = 2 * w->kernels->lanes;
+  int64_t pixels = (int64_t)(tiles * w->outputs + 2), first = TW_CLAMP(-x, 0, pixels);
+  int64_t ends[] = {0, first, TW_CLAMP(shape->axes[TW_WIDTH].input - x, first, pixels), pixels};
+  size_t offset = (size_t)(x + first) * channels * w->layer.epilogue.element_size;
+  for (int part = 0; part < 3; part++) {
+    size_t count = (size_t)(ends[part + 1] - ends[part]) * channels;
+    if (count == 0) continue;
+    const void *from[TW_WINOGRAD_LONGEST_SIDE];
+    for (size_t y = 0; y < side; y++)
+      from[y] = part == 1 && lines[y] ? lines[y] + offset : w->padding;
+    /* Less than a vector is slow, and what padding writes too much is overwritten or never used. */
+    if (part != 1) count = TW_MAX(count, w->kind == TW_FLOATS ? lanes / 2 : lanes);
+    w->transforms->down(from, count, w->bytes, to + (size_t)ends[part] * w->input.pixel_stride,
+                        w->input.line_stride);
+  }
+}
+
+/* For tap `t` along the filter's depth. */
+static void transform_input(const tw_winograd *w, const run *r, size_t t, char *scratch,
+                            char *points) {
+  const tw_convolution *shape = &w->layer.shape;
+  const tw_axis *depth = &shape->axes[TW_DEPTH], *height = &shape->axes[TW_HEIGHT],
+                *width = &shape->axes[TW_WIDTH];
+  size_t line_bytes = (size_t)width->input * shape->input_channels * w->layer.epilogue.element_size;
+  int64_t z = tw_axis_position(depth, (int64_t)(r->plane % (size_t)depth->output), (int32_t)t);
+  size_t plane = r->plane / (size_t)depth->output * (size_t)depth->input + (size_t)z;
+  const char *lines[TW_WINOGRAD_LONGEST_SIDE] = {NULL};
+  for (size_t i = 0; i < w->outputs + 2 && z >= 0 && z < depth->input; i++) {
+    int64_t y = (int64_t)(r->y + i) - height->padding;
+    if (y < 0 || y >= height->input) continue;
+    lines[i] =
+        (const char *)shape->input->data + (plane * (size_t)height->input + (size_t)y) * line_bytes;
+  }
+  tw_winograd_strip strip = w->input;
+  for (size_t done = 0; done < r->tiles; done += strip.tiles) {
+    strip.tiles = TW_MIN(strip.tiles, r->tiles - done);
+    int64_t x = (int64_t)(r->x + done * w->outputs) - width->padding;
+    transform_down(w, lines, x, strip.tiles, scratch);
+    w->narrow_transforms->across(&strip, scratch, points + done * strip.tile_stride);
+  }
+}
+
+/* `strip` has the channels of the panel that starts at `column`. */
+static void transform_output(const tw_winograd *w, const run *r, tw_winograd_strip strip,
+                             size_t column, char *points) {
+  const tw_layer *layer = &w->layer;
+  size_t height = (size_t)layer->shape.axes[TW_HEIGHT].output,
+         width = (size_t)layer->shape.axes[TW_WIDTH].output;
+  size_t pixel = (r->plane * height + r->y) * width + r->x;
+  size_t pixels = TW_MIN(r->tiles * w->outputs, width - r->x);
+  char *image = (char *)layer->epilogue.output->data + pixel * strip.pixel_stride;
+  tw_winograd_result result = {
+      .lines = TW_MIN(w->outputs, height - r->y),
+      .bias = (const int32_t *)w->columns.bias + column,
+      .scales = w->kind == TW_FLOATS ? NULL : w->columns.scales + column,
+      .low = layer->clamp.low,
+      .high = layer->clamp.high,
+      .range = layer->range,
+  };
+  for (size_t done = 0; done < r->tiles; done += strip.tiles) {
+    size_t x = done * w->outputs;
+    strip.tiles = TW_MIN(strip.tiles, r->tiles - done);
+    result.pixels = TW_MIN(strip.tiles * w->outputs, pixels - x);
+    w->transforms->output(&strip, points + done * strip.tile_stride, &result,
+                          image + x * strip.pixel_stride + column * layer->epilogue.element_size);
+  }
+  for (size_t y = 0; layer->epilogue.length > 0 && y < result.lines; y++) {
+    tw_epilogue_apply(&layer->epilogue, image + y * strip.line_stride, pixel + y * width, pixels,
+                      column, strip.channels);
+  }
+}
+
+static void compute_panel(const tw_winograd *w, run r, size_t column, const char *inputs,
+                          char *outputs) {
+  tw_winograd_strip strip = w->output;
+  tw_product product = w->product;
+  strip.channels = TW_MIN(w->layer.shape.output_channels - column, w->kernels->panel_width);
+  product.rows = r.left;
+  product.columns = tw_round_up(strip.channels, w->kernels->lanes);
+  product.output_stride = strip.tile_stride = 4 * product.columns;
+  size_t units = product.taps * product.depth, point_bytes = product.output_stride * units;
+  const char *weights = w->weights + 4 * column * w->points * units;
+  bool is_first = r.plane == 0 && r.y == 0 && r.x == 0;
+  product.upcoming_bytes = w->streams_weights || is_first ? point_bytes : 0;
+  for (size_t point = 0; point < w->points; point++) {
+    product.input = inputs + point * w->input.point_stride;
+    product.output = outputs + point * strip.point_stride;
+    product.weights = weights;
+    product.upcoming = weights += point_bytes;
+    if (point + 1 == w->points && column + strip.channels == w->layer.shape.output_channels) {
+      product.upcoming = w->product.upcoming;
+      product.upcoming_bytes = TW_MIN(product.upcoming_bytes, w->product.upcoming_bytes);
+    }
+    w->kernels->products[w->kind](&product);
+  }
+  for (; r.left > 0; outputs += r.tiles * strip.tile_stride, next_run(w, &r)) {
+    transform_output(w, &r, strip, column, outputs);
+  }
+}
+
+static void run_task(const void *context, size_t task, int thread) {
+  const tw_job *job = context;
+  const tw_winograd *w = job->state;
+  size_t first = task % w->block_count * w->block, chunk = task / w->block_count;
+  char *inputs = tw_thread_scratch(job->workspace, thread),
+       *outputs = inputs + w->points * w->input.point_stride;
+  const run start = first_run(w, first, TW_MIN(w->block, w->tile_count - first));
+  for (run r = start; r.left > 0; next_run(w, &r)) {
+    char *points = inputs + (start.left - r.left) * w->input.tile_stride;
+    for (size_t t = 0; t < w->product.taps; t++) {
+      transform_input(w, &r, t, outputs, points + w->product.tap_offsets[t]);
+    }
+  }
+  size_t width = w->kernels->panel_width,
+         panels = tw_divide_up(w->layer.shape.output_channels, width);
+  size_t end = tw_share_start(panels, w->chunk_count, chunk + 1);
+  for (size_t panel = tw_share_start(panels, w->chunk_count, chunk); panel < end; panel++) {
+    compute_panel(w, start, panel * width, inputs, outputs);
+  }
+}
+
+bool tw_winograd_run(void *state, const tw_workspace *workspace) {
+  const tw_winograd *w = state;
+  return tw_run_tasks(w, workspace, w->parallel, w->block_count * w->chunk_count, run_task);
+}

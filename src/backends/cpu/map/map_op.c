@@ -1,0 +1,282 @@
+#include "backends/cpu/map/map_op.h"
+
+#include <math.h>
+
+#include "backends/cpu/conv/builtin_rounding.h"
+#include "ops/support/activation.h"
+#include "ops/support/fixed_point.h"
+#include "ops/types.h"
+
+#define NONE TW_MAP_KINDS
+#define COMPARE TW_MAP_COMPARE_FLOATS
+/* Output steps for one step of an operand. Beyond this, rounding errors can grow past a step. */
+#define STEEPEST 0x1p12f
+#define STEEPEST_IN_HALVES 0x1p4f
+#define HIGHEST_EXPONENT 8
+
+/* The float kernel, and the one for swapped inputs. */
+static const struct function {
+  int16_t code;
+  uint8_t kind, swapped;
+  tw_float_range clamp;
+  float a_scale;
+} functions[] = {
+    {.code = TW_RELU, TW_MAP_CLAMP, NONE, {0, INFINITY}},
+    {.code = TW_RELU6, TW_MAP_CLAMP, NONE, {0, 6}},
+    {.code = TW_RELU_N1_TO_1, TW_MAP_CLAMP, NONE, {-1, 1}},
+    {.code = TW_RELU_0_TO_1, TW_MAP_CLAMP, NONE, {0, 1}},
+    {.code = TW_LEAKY_RELU, TW_MAP_LEAKY_RELU, NONE},
+    {.code = TW_HARD_SWISH, TW_MAP_HARD_SWISH, NONE},
+    {.code = TW_LOGISTIC, TW_MAP_LOGISTIC, NONE},
+    {.code = TW_TANH, TW_MAP_TANH, NONE},
+    {.code = TW_GELU, TW_MAP_GELU, NONE},
+    {.code = TW_ELU, TW_MAP_ELU, NONE},
+    {.code = TW_EXP, TW_MAP_EXP, NONE},
+    {.code = TW_LOG, TW_MAP_LOG, NONE},
+    {.code = TW_SQRT, TW_MAP_SQRT, NONE},
+    {.code = TW_RSQRT, TW_MAP_RSQRT, NONE},
+    {.code = TW_ABS, TW_MAP_ABS, NONE},
+    {.code = TW_NEG, TW_MAP_NEGATE, NONE},
+    {.code = TW_SQUARE, TW_MAP_SQUARE, NONE},
+    {.code = TW_SIN, TW_MAP_SINE, NONE},
+    {.code = TW_COS, TW_MAP_SINE, NONE, .a_scale = 0.5f},
+    {.code = TW_FLOOR, TW_MAP_FLOOR, NONE, .a_scale = 1},
+    {.code = TW_CEIL, TW_MAP_FLOOR, NONE, .a_scale = -1},
+    {.code = TW_ROUND, TW_MAP_ROUND, NONE},
+    {.code = TW_POW, TW_MAP_POWER, NONE},
+    {.code = TW_EQUAL, COMPARE, COMPARE},
+    {.code = TW_NOT_EQUAL, COMPARE, COMPARE},
+    {.code = TW_LESS, COMPARE, COMPARE},
+    {.code = TW_LESS_EQUAL, COMPARE, COMPARE},
+    {.code = TW_GREATER, COMPARE, COMPARE},
+    {.code = TW_GREATER_EQUAL, COMPARE, COMPARE},
+    {.code = TW_ADD, TW_MAP_ADD, TW_MAP_ADD},
+    {.code = TW_SUB, TW_MAP_SUBTRACT, TW_MAP_SUBTRACT_FROM},
+    {.code = TW_MUL, TW_MAP_MULTIPLY, TW_MAP_MULTIPLY},
+    {.code = TW_DIV, TW_MAP_DIVIDE, TW_MAP_DIVIDE_INTO},
+    {.code = TW_MAXIMUM, TW_MAP_MAXIMUM, TW_MAP_MAXIMUM},
+    {.code = TW_MINIMUM, TW_MAP_MINIMUM, TW_MAP_MINIMUM},
+    {.code = TW_SQUARED_DIFFERENCE, TW_MAP_SQUARED_DIFFERENCE, TW_MAP_SQUARED_DIFFERENCE},
+    {.code = TW_PRELU, TW_MAP_PRELU, NONE},
+};
+
+static const struct function *function_of(const tw_node *node) {
+  for (const struct function *each = functions; each < functions + TW_COUNT(functions); each++) {
+    if (each->code == node->code) return each;
+  }
+  return NULL;
+}
+
+static bool is_conversion(const tw_node *node) {
+  return node->code == TW_QUANTIZE || node->code == TW_DEQUANTIZE;
+}
+
+bool tw_may_be_map(const tw_node *node) { return is_conversion(node) || function_of(node); }
+
+static bool is_quantized_byte(const tw_tensor *tensor) {
+  return tw_is_byte(tensor) && tw_is_quantized(tensor);
+}
+
+static bool describe_conversion(const tw_tensor *input, const tw_tensor *output, tw_map_op *op) {
+  tw_map_constants *constants = &op->constants;
+  if (is_quantized_byte(input) && is_quantized_byte(output)) {
+    op->kind = TW_MAP_LOOKUP;
+  } else if (output->type == TWITE_FLOAT32 && tw_is_quantized(input)) {
+    op->kind = input->type == TWITE_INT16 ? TW_MAP_DEQUANTIZE_HALVES : TW_MAP_DEQUANTIZE;
+    constants->a_scale = input->scale;
+    return tw_is_byte(input) || input->type == TWITE_INT16;
+  } else if (input->type == TWITE_FLOAT32 && is_quantized_byte(output)) {
+    op->kind = TW_MAP_QUANTIZE;
+    constants->a_scale = 1 / output->scale;
+    constants->range = tw_byte_range_of(output, TW_ACTIVATION_NONE);
+  } else if (input->type == TWITE_FLOAT32 && output->type == TWITE_INT16) {
+    op->kind = TW_MAP_QUANTIZE_HALVES;
+    *constants = (tw_map_constants){INT16_MIN, INT16_MAX, .a_scale = 1 / output->scale};
+    return tw_is_quantized(output) && output->zero_point == 0;
+  } else if (input->type == TWITE_INT16 && output->type == TWITE_INT16) {
+    op->kind = TW_MAP_RESCALE_HALVES;
+    *constants = (tw_map_constants){INT16_MIN, INT16_MAX, .a_scale = input->scale / output->scale};
+    return !input->zero_point && !output->zero_point && constants->a_scale <= STEEPEST;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/* The functions below turn a float kernel's description into that of a kernel for other types. */
+
+/* The scales of a sum or a product of quantized operands, unless they are steeper than `steepest`.
+ */
+static bool find_scales(const tw_tensor *a, const tw_tensor *output, float steepest,
+                        tw_map_op *op) {
+  const tw_tensor *b = op->b;
+  tw_map_constants *constants = &op->constants;
+  float a_ratio = a->scale / output->scale, product = a->scale * b->scale / output->scale;
+  switch (op->kind) {
+    case TW_MAP_ADD:
+    case TW_MAP_SUBTRACT:
+    case TW_MAP_SUBTRACT_FROM:
+      constants->a_scale = op->kind == TW_MAP_SUBTRACT_FROM ? -a_ratio : a_ratio;
+      constants->b_scale = (op->kind == TW_MAP_SUBTRACT ? -b->scale : b->scale) / output->scale;
+      op->kind = TW_MAP_ADD;
+      break;
+    case TW_MAP_MULTIPLY: constants->a_scale = product; break;
+    case TW_MAP_PRELU:
+      constants->a_scale = a_ratio;
+      constants->b_scale = product;
+      break;
+    default: return false;
+  }
+  return fmaxf(fabsf(constants->a_scale), fabsf(constants->b_scale)) <= steepest;
+}
+
+/* In the reference kernel's fixed point, whose 7 extra bits are too few for floats to stay within a
+ * step of it. */
+static bool find_squaring_multipliers(const tw_tensor *a, const tw_tensor *output, tw_map_op *op) {
+  double common = 2.0 * fmaxf(a->scale, op->b->scale), unit = common / 128;
+  op->constants.a_multiplier = tw_multiplier_from(a->scale / common);
+  op->constants.b_multiplier = tw_multiplier_from(op->b->scale / common);
+  op->constants.multiplier = tw_multiplier_from(unit * unit / output->scale);
+  op->kind = TW_MAP_SQUARED_DIFFERENCE_FIXED;
+  return op->constants.multiplier.shift < 0;
+}
+
+static bool is_quantized_like(const tw_tensor *b, const tw_tensor *a) {
+  return b->type == a->type && tw_is_quantized(b);
+}
+
+static bool describe_bytes(const tw_tensor *a, const tw_tensor *output, int32_t activation,
+                           tw_map_op *op) {
+  if (op->kind == TW_MAP_MAXIMUM) return op->kind = TW_MAP_MAXIMUM_BYTES, true;
+  if (op->kind == TW_MAP_MINIMUM) return op->kind = TW_MAP_MINIMUM_BYTES, true;
+  if (!is_quantized_byte(a) || !is_quantized_byte(output)) return false;
+  if (!op->b) return op->kind = TW_MAP_LOOKUP, true;
+  if (!is_quantized_like(op->b, a)) return false;
+  op->constants.b_zero_point = op->b->zero_point;
+  op->constants.range = tw_byte_range_of(output, activation);
+  if (op->kind == TW_MAP_SQUARED_DIFFERENCE) return find_squaring_multipliers(a, output, op);
+  if (!find_scales(a, output, STEEPEST, op)) return false;
+  op->kind = op->kind == TW_MAP_ADD        ? TW_MAP_ADD_BYTES
+             : op->kind == TW_MAP_MULTIPLY ? TW_MAP_MULTIPLY_BYTES
+                                           : TW_MAP_PRELU_BYTES;
+  return true;
+}
+
+static bool describe_halves(const tw_tensor *a, const tw_tensor *output, int32_t activation,
+                            tw_map_op *op) {
+  if (!op->b || output->type != TWITE_INT16 || !tw_is_quantized(a) || a->zero_point ||
+      op->b->zero_point || output->zero_point || op->kind == TW_MAP_PRELU ||
+      !is_quantized_like(op->b, a) || !find_scales(a, output, STEEPEST_IN_HALVES, op)) {
+    return false;
+  }
+  tw_integer_range range = tw_quantized_range(tw_activation_range(activation), output);
+  op->constants.low = (float)range.low, op->constants.high = (float)range.high;
+  op->kind = op->kind == TW_MAP_ADD ? TW_MAP_ADD_HALVES : TW_MAP_MULTIPLY_HALVES;
+  return true;
+}
+
+static bool describe_words(tw_map_op *op) {
+  switch (op->kind) {
+    case TW_MAP_ADD: return op->kind = TW_MAP_ADD_WORDS, true;
+    case TW_MAP_SUBTRACT: return op->kind = TW_MAP_SUBTRACT_WORDS, true;
+    case TW_MAP_SUBTRACT_FROM: return op->kind = TW_MAP_SUBTRACT_FROM_WORDS, true;
+    case TW_MAP_MULTIPLY: return op->kind = TW_MAP_MULTIPLY_WORDS, true;
+    case TW_MAP_MAXIMUM: return op->kind = TW_MAP_MAXIMUM_WORDS, true;
+    case TW_MAP_MINIMUM: return op->kind = TW_MAP_MINIMUM_WORDS, true;
+    default: return false;
+  }
+}
+
+/* The reference kernel compares quantized bytes in 256ths, which with one such scale and zero point
+ * leaves them in their stored order. */
+static bool describe_comparison(const tw_node *node, const tw_tensor *a, bool is_swapped,
+                                tw_map_op *op) {
+  int outcomes = node->op->variant, below = outcomes & TW_BELOW, above = outcomes & TW_ABOVE;
+  if (is_swapped && !below != !above) outcomes ^= TW_BELOW | TW_ABOVE;
+  op->constants.outcomes = (uint8_t)outcomes;
+  if (a->type == TWITE_INT32) op->kind = TW_MAP_COMPARE_WORDS;
+  if (!tw_is_byte(a)) return a->type == TWITE_FLOAT32 || a->type == TWITE_INT32;
+  op->kind = TW_MAP_COMPARE_BYTES;
+  return !tw_is_quantized(a) || (a->scale == op->b->scale && a->zero_point == op->b->zero_point &&
+                                 a->scale >= 0x1p-8f && a->scale <= 0x1p8f);
+}
+
+/* For the constant exponents that are a few multiplications. */
+static bool describe_power(tw_map_op *op) {
+  const tw_tensor *b = op->b;
+  if (b->origin != TW_CONSTANT || b->bytes != sizeof(float)) return false;
+  float exponent = *(const float *)b->data;
+  if (!(exponent >= 1 && exponent <= HIGHEST_EXPONENT) || exponent != floorf(exponent))
+    return false;
+  op->constants.exponent = (uint8_t)exponent;
+  op->b = NULL;
+  return true;
+}
+
+bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_tensor *second,
+                       const tw_tensor *output, int a, tw_map_op *op) {
+  const tw_tensor *input = a ? second : first;
+  *op = (tw_map_op){.b = a ? first : second};
+  op->constants.a_zero_point = input->zero_point;
+  op->constants.is_unsigned = input->type == TWITE_UINT8;
+  if (is_conversion(node)) return describe_conversion(input, output, op);
+  const struct function *function = function_of(node);
+  if (!function) return false;
+  op->kind = (tw_map_kind)(a ? function->swapped : function->kind);
+  int32_t activation = (int32_t)tw_node_integer(node, "fused_activation_function");
+  if (op->kind == NONE || activation > TW_ACTIVATION_RELU6) return false;
+  if (op->kind == COMPARE) return describe_comparison(node, input, a, op);
+  if (input->type == TWITE_INT32) return !activation && describe_words(op);
+  if (input->type == TWITE_INT16) return describe_halves(input, output, activation, op);
+  if (tw_is_byte(input)) return describe_bytes(input, output, activation, op);
+  if (input->type != TWITE_FLOAT32) return false;
+
+  tw_float_range clamp =
+      op->kind == TW_MAP_CLAMP ? function->clamp : tw_activation_range(activation);
+  op->constants.low = clamp.low;
+  op->constants.high = clamp.high;
+  op->constants.a_scale =
+      op->kind == TW_MAP_LEAKY_RELU ? tw_node_float(node, "alpha") : function->a_scale;
+  if (!isfinite(op->constants.a_scale)) return false; /* the kernel multiplies it by zeros */
+  if (tw_node_integer(node, "approximate")) op->kind = TW_MAP_GELU_TANH;
+  if (op->kind == TW_MAP_POWER) return describe_power(op);
+  return output->type == TWITE_FLOAT32 && (!op->b || op->b->type == TWITE_FLOAT32);
+}
+
+bool tw_map_op_of_call(const tw_partition *partition, const tw_call *call, int a, tw_map_op *op) {
+  if (call->input_count < 1 || call->input_count > 2 || call->output_count != 1 ||
+      !tw_map_op_of_node(call->node, call->inputs[0], tw_optional_input(call, 1), call->outputs[0],
+                         a, op)) {
+    return false;
+  }
+  if (partition->lowering->builtin_rounding) tw_put_in_fixed_point(call, a, op);
+  return true;
+}
+
+size_t tw_row_repeats(const tw_partition *partition, const tw_tensor *b) {
+  size_t count = tw_tensor_count(b), vector_bytes = 4 * partition->kernels->lanes, times = 1;
+  bool is_row = count > 1 && (size_t)b->shape.dims[b->shape.rank - 1] == count;
+  if (!is_row || b->bytes >= 4 * vector_bytes) return 1;
+  while (times * b->bytes % vector_bytes != 0 || times * b->bytes < 4 * vector_bytes) times++;
+  return times;
+}
+
+void tw_repeat_row(const tw_tensor *b, size_t repeats, char *to) {
+  for (size_t i = 0; i < repeats; i++) memcpy(to + i * b->bytes, b->data, b->bytes);
+}
+
+tw_tensor *tw_take_silu(tw_partition *partition, const tw_call *first, const tw_tensor *x,
+                        bool consume, tw_map_op *op) {
+  if (first->node->code != TW_LOGISTIC || x->type != TWITE_FLOAT32) return NULL;
+  if (x->origin == TW_VARIABLE) return NULL; /* it may be updated between the two reads */
+  const tw_call *product = tw_sole_reader(partition, first->outputs[0]);
+  if (!product || product->node->code != TW_MUL || (consume && !tw_is_private(partition, x, 2)) ||
+      (product->inputs[0] != x && product->inputs[1] != x) ||
+      tw_node_integer(product->node, "fused_activation_function")) {
+    return NULL;
+  }
+  tw_take(partition, first);
+  tw_take(partition, product);
+  *op = (tw_map_op){.kind = TW_MAP_SILU};
+  return product->outputs[0];
+}

@@ -1,0 +1,49 @@
+/* One strided copy or fill between tensors, laid out for the kernels. */
+#ifndef TW_BACKENDS_CPU_MOVE_H
+#define TW_BACKENDS_CPU_MOVE_H
+
+#include "backends/cpu/partition.h"
+#include "ops/support/walk.h"
+
+/* Its steps count bytes. */
+typedef struct tw_loop {
+  size_t count;
+  ptrdiff_t to, from;
+} tw_loop;
+
+typedef struct tw_move {
+  const tw_tensor *to, *from;
+  ptrdiff_t to_origin, from_origin;
+  /* Moves the `size` bytes of each turn of the inner loop. NULL for a look-up or a transpose. */
+  tw_rows_kernel *kernel;
+  size_t size;
+  tw_loop inner;
+  const tw_loop *outer; /* from the inside out */
+  int outer_rank;
+  size_t outer_turns;
+  tw_loop across;       /* the other side of a transpose; otherwise its count is 1 */
+  const uint8_t *table; /* of a look-up */
+  const tw_kernels *kernels;
+} tw_move;
+
+/* Completes a move that has its tensors and perhaps a table, for a walk like a `tw_copy`'s. For a
+ * fill, `from` holds TW_FILL_BYTES, and the walk's second operand stays at 0. */
+bool tw_plan_move(tw_partition *partition, tw_move *move, const tw_walk *walk, bool is_fill);
+
+/* Roughly. */
+double tw_move_cycles(const tw_move *move);
+
+static inline size_t tw_move_bytes(const tw_move *move) {
+  return move->outer_turns * move->inner.count * move->across.count * move->size;
+}
+
+/* Does one of `shares` nearly equal parts of it, which are mostly in the order of the output. */
+void tw_run_move(const tw_move *move, size_t share, size_t shares);
+
+/* The same for all of a move that has a `kernel` and no outer loop. */
+static inline void tw_run_flat_move(const tw_move *move) {
+  move->kernel(move->inner.count, move->size, (const char *)move->from->data + move->from_origin,
+               move->inner.from, (char *)move->to->data + move->to_origin, move->inner.to);
+}
+
+#endif

@@ -1,0 +1,54 @@
+/* Staging copies the input that a block of windows covers into scratch memory, with its padding and
+ * in the product's number format. Every tap of every window is then a fixed offset away. */
+#ifndef TW_BACKENDS_CPU_STAGING_H
+#define TW_BACKENDS_CPU_STAGING_H
+
+#include "backends/cpu/conv/convolution.h"
+
+/* How activations become a product's operands. */
+typedef struct tw_conversion {
+  tw_map_kernel *kernel;
+  tw_map_constants constants;
+  size_t units_per_element; /* of the kernel's count */
+  uint8_t padding;          /* the byte that zeros are made of */
+} tw_conversion;
+
+/* For any input but floats that are to be quantized. */
+tw_conversion tw_conversion_of(const tw_kernels *kernels, const tw_tensor *input, tw_operands kind);
+
+/* The 8-bit quantization that covers some floats, and the conversion to it. */
+tw_row_quantization tw_fit_quantization(const tw_kernels *kernels, const float *values,
+                                        size_t count);
+tw_conversion tw_conversion_to(const tw_kernels *kernels, tw_row_quantization quantization,
+                               tw_operands kind);
+
+/* The windows along one axis. A transposed convolution has one for each `stride` outputs. */
+typedef struct tw_sweep {
+  size_t windows, block;
+  size_t reach, advance; /* staged elements in a window, and from one window to the next */
+  size_t skip;           /* input elements from one staged element to the next */
+  int64_t origin;        /* the input position of the first staged element */
+  size_t input;
+  size_t stride; /* bytes between staged elements */
+} tw_sweep;
+
+tw_sweep tw_sweep_of(const tw_axis *axis, bool transposed);
+
+static inline size_t tw_sweep_extent(const tw_sweep *sweep, size_t windows) {
+  return tw_size_add(tw_size_multiply(windows - 1, sweep->advance), sweep->reach);
+}
+
+/* Whether any window reaches outside the input. */
+bool tw_sweep_is_padded(const tw_sweep *sweep);
+
+/* Some consecutive windows along each axis. */
+typedef struct tw_windows {
+  size_t first[TW_WINDOW_AXES], count[TW_WINDOW_AXES];
+} tw_windows;
+
+/* `pixel_bytes` is the size of a pixel of `image`. */
+void tw_stage(const tw_sweep sweeps[TW_WINDOW_AXES], const tw_windows *windows,
+              const tw_conversion *conversion, const char *image, size_t channels,
+              size_t pixel_bytes, char *staged);
+
+#endif

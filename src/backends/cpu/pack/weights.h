@@ -1,0 +1,111 @@
+/* Reads weights of any stored type and layout, and packs them into a product's panels. */
+#ifndef TW_BACKENDS_CPU_WEIGHTS_H
+#define TW_BACKENDS_CPU_WEIGHTS_H
+
+#include "backends/cpu/partition.h"
+#include "ops/support/window.h"
+
+/* Integers that fit a signed byte as they are, with a scale for each output channel at most. */
+bool tw_weights_are_symmetric(const tw_tensor *weights);
+
+/* The scale of an output channel. */
+static inline float tw_weight_scale(const tw_tensor *weights, size_t channel) {
+  return weights->quantization.count > 1 ? weights->quantization.scales[channel] : weights->scale;
+}
+
+static inline int32_t tw_weight_zero_point(const tw_tensor *weights, size_t channel) {
+  return weights->quantization.count > 1 ? weights->quantization.zero_points[channel]
+                                         : weights->zero_point;
+}
+
+/* `count` weights of output channel `channel`, from element `first` in steps of `step`: as real
+ * numbers, or as integers less their zero point. */
+void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t step,
+                     size_t count, float *to);
+void tw_weights_centred(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t step,
+                        size_t count, int16_t *to);
+
+/* Part of a tensor, seen as the right operand of a product. A column is an output channel. Down it
+ * run the taps, in row-major order, and within each the input channels. Strides count elements.
+ * There is no padding in this struct, so it can be compared as bytes. */
+typedef struct tw_weight_matrix {
+  ptrdiff_t origin;
+  size_t first_column; /* in the whole tensor, for scales and zero points */
+  size_t columns;
+  ptrdiff_t column_stride;
+  size_t taps[TW_WINDOW_AXES];
+  ptrdiff_t tap_strides[TW_WINDOW_AXES];
+  size_t channels;
+  ptrdiff_t channel_stride;
+  /* Taps along the width that share one run of the product: 1, or all. Runs are padded to units. */
+  size_t joined_taps;
+} tw_weight_matrix;
+
+/* Of one activation, as the product reads it. */
+static inline size_t tw_activation_size(tw_operands kind) {
+  return kind == TW_FLOATS ? 4 : kind == TW_QUADS ? 1 : 2;
+}
+
+static inline size_t tw_matrix_runs(const tw_weight_matrix *m) {
+  return m->taps[TW_DEPTH] * m->taps[TW_HEIGHT] * m->taps[TW_WIDTH] / m->joined_taps;
+}
+
+/* Units in a run. */
+static inline size_t tw_matrix_depth(const tw_weight_matrix *m, tw_operands kind) {
+  return tw_divide_up(m->joined_taps * m->channels * tw_activation_size(kind), 4);
+}
+
+/* Panels follow one another, so column c's panel starts at c times this, if it is the first in it.
+ */
+static inline size_t tw_packed_column_bytes(const tw_weight_matrix *m, tw_operands kind) {
+  return tw_matrix_runs(m) * tw_matrix_depth(m, kind) * (kind == TW_NARROW_PAIRS ? 2 : 4);
+}
+
+static inline size_t tw_packed_bytes(const tw_kernels *kernels, const tw_weight_matrix *m,
+                                     tw_operands kind) {
+  return tw_size_multiply(tw_packed_column_bytes(m, kind), tw_round_up(m->columns, kernels->lanes));
+}
+
+/* For kinds that need no arrangement. Leaves the columns that pad the last vector as they are. */
+void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_weight_matrix *matrix,
+             tw_operands kind, void *packed);
+
+typedef struct tw_panels {
+  const char *weights;
+  const int32_t *sums; /* of each column, for quads */
+} tw_panels;
+
+/* The same for a layer's weights of any kind: through the network's cache if they are constant, and
+ * else on every run. Sets the error on failure. */
+bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
+                   const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels);
+
+/* Has the product that was planned before this one end by fetching these weights. `product` must
+ * last as long as the plan. */
+static inline void tw_announce_weights(tw_partition *partition, tw_product *product,
+                                       const void *weights, size_t bytes) {
+  tw_product *previous = partition->latest_product;
+  if (previous) previous->upcoming = weights, previous->upcoming_bytes = bytes;
+  partition->latest_product = product;
+}
+
+/* For weights and biases that are not constant: `size` bytes of the plan's, which a new step has
+ * `pack` fill on every run. `context` must last as long as the plan. Sets the error on failure. */
+void *tw_packed_on_every_run(tw_partition *partition, const tw_tensor *source, size_t size,
+                             void (*pack)(const void *context, void *packed), const void *context);
+
+/* Gets `size` bytes from the cache, or has `pack` make them. Adds what else the result depends on
+ * to `layout`: the weights' type and quantization, and the vector width. */
+const void *tw_cached(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
+                      const tw_weight_matrix *matrix, size_t layout, size_t size,
+                      void (*pack)(const void *context, void *packed), const void *context);
+
+/* Values of `layout`, each plus a tw_operands or a tile size. */
+enum {
+  TW_LAYOUT_PANELS = 0,
+  TW_LAYOUT_DEPTHWISE = 16,
+  TW_LAYOUT_WINOGRAD = 32,
+  TW_LAYOUT_FOLDED = 48
+};
+
+#endif

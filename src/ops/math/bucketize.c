@@ -1,0 +1,51 @@
+/* BUCKETIZE: for each element, the number of boundaries that do not exceed it. */
+#include "ops/support/elementwise.h"
+
+typedef struct bucketize_options {
+  tw_floats boundaries;
+} bucketize_options;
+
+static const tw_options_layout bucketize_layout = TW_LAYOUT(
+    bucketize_options, TW_FROM_TABLE, 115, TW_FIELD(bucketize_options, boundaries, FLOATS, 0, 0));
+
+static bool check_bucketize(tw_call *call) {
+  tw_floats boundaries = ((const bucketize_options *)call->options)->boundaries;
+  for (size_t i = 1; i < boundaries.count; i++) {
+    TW_REQUIRE(call, boundaries.items[i - 1] <= boundaries.items[i],
+               "its boundaries must be sorted, but %g precedes %g", boundaries.items[i - 1],
+               boundaries.items[i]);
+  }
+  return true;
+}
+
+static int64_t bucket_of(double value, tw_floats boundaries) {
+  size_t low = 0, high = boundaries.count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (value < boundaries.items[middle]) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return (int64_t)low;
+}
+
+static bool bucketize(tw_call *call, tw_batch *batch) {
+  tw_floats boundaries = ((const bucketize_options *)call->options)->boundaries;
+  for (tw_number *x = batch->x; x < batch->x + batch->count; x++) {
+    x->integer = bucket_of(batch->is_real ? x->real : (float)x->integer, boundaries);
+  }
+  batch->is_real = false;
+  return true;
+}
+
+static bool run_bucketize(tw_call *call) { return tw_run_elementwise(call, bucketize); }
+
+const tw_op tw_op_BUCKETIZE = {
+    .types = "float32|float64|int32|int64 > int32",
+    .options = &bucketize_layout,
+    .check = check_bucketize,
+    .prepare = tw_prepare_same_shape,
+    .run = run_bucketize,
+};

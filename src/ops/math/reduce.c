@@ -1,0 +1,176 @@
+/* MEAN, SUM, REDUCE_PROD, REDUCE_MAX, REDUCE_MIN, REDUCE_ANY and REDUCE_ALL. */
+#include "ops/math/reduce.h"
+
+#include <math.h>
+
+#include "ops/support/fixed_point.h"
+#include "ops/types.h"
+
+typedef struct reduce_options {
+  bool keep_dims;
+} reduce_options;
+
+static const tw_options_layout reduce_layout =
+    TW_LAYOUT(reduce_options, TW_FROM_TABLE, 27, TW_FIELD(reduce_options, keep_dims, BOOL, 0, 0));
+
+static bool selects(tw_reducer reducer) {
+  return reducer == TW_REDUCE_TO_MAX || reducer == TW_REDUCE_TO_MIN;
+}
+
+/* A scale on any other type means nothing here. */
+static bool has_scale(const tw_tensor *tensor) {
+  return tw_type_size(tensor->type) <= 2 && tensor->type != TWITE_BOOL && tensor->scale != 0;
+}
+
+static bool check_reduce(tw_call *call) {
+  const tw_tensor *input = call->inputs[0], *output = call->outputs[0];
+  if (!has_scale(input) && !has_scale(output)) return true;
+  if (selects(call->variant)) return tw_require_same_quantization(call, input, output);
+  TW_REQUIRE(call, tw_is_quantized(input) && tw_is_quantized(output),
+             TW_TENSOR " and " TW_TENSOR " must both have one scale, or neither", TW_OF(input),
+             TW_OF(output));
+  return true;
+}
+
+static bool prepare_reduce(tw_call *call) {
+  const tw_tensor *input = call->inputs[0], *axes = call->inputs[1];
+  tw_reduction *reduction = TW_NEW_STATE(call, tw_reduction);
+  if (!reduction) return false;
+  /* A scalar is its own reduction, whatever axes are named. */
+  for (size_t i = 0; input->shape.rank > 0 && i < tw_tensor_count(axes); i++) {
+    int axis;
+    if (!tw_resolve_axis(call, tw_tensor_integer(axes, i), input->shape.rank, &axis)) return false;
+    reduction->reduced[axis] = true;
+  }
+  reduction->reducer = call->variant;
+  reduction->rescales = has_scale(input) && !selects(call->variant);
+  reduction->count = 1;
+  tw_shape kept = input->shape, dropped = {0};
+  for (int d = 0; d < kept.rank; d++) {
+    if (reduction->reduced[d]) {
+      reduction->count *= (size_t)kept.dims[d];
+      kept.dims[d] = 1;
+    } else {
+      dropped.dims[dropped.rank++] = kept.dims[d];
+    }
+  }
+  tw_walk_broadcast(&reduction->walk, &input->shape, (const tw_shape *[]){&kept, &input->shape}, 2);
+  call->scratch_bytes = tw_shape_count(&kept) * sizeof(tw_number);
+  const reduce_options *options = call->options;
+  return tw_set_output(call, 0, options->keep_dims ? &kept : &dropped);
+}
+
+/* Turns values in units of the output's scale into its elements. */
+static void offset_and_clamp(const tw_tensor *output, tw_number *totals) {
+  int64_t low = 0, high = 0;
+  tw_type_range(output->type, &low, &high);
+  for (size_t i = 0, count = tw_tensor_count(output); i < count; i++) {
+    totals[i].integer = TW_CLAMP(totals[i].integer + output->zero_point, low, high);
+  }
+}
+
+static int64_t round_saturating(double value) { return llround(TW_CLAMP(value, -0x1p31, 0x1p31)); }
+
+static size_t divisor_of(const tw_reduction *reduction) {
+  return reduction->reducer == TW_REDUCE_MEAN ? TW_MAX(reduction->count, 1) : 1;
+}
+
+/* The mantissa is truncated, as in LiteRT. */
+tw_multiplier tw_sum_multiplier(const tw_call *call) {
+  size_t divisor = divisor_of(call->state);
+  tw_multiplier ratio =
+      tw_multiplier_from((double)call->inputs[0]->scale / call->outputs[0]->scale);
+  int shift = TW_MIN(63 - __builtin_clzll(divisor), TW_MIN(32, 31 + ratio.shift));
+  return (tw_multiplier){(int32_t)(((uint64_t)ratio.mantissa << shift) / divisor),
+                         ratio.shift - shift};
+}
+
+static void rescale_sums(const tw_call *call, tw_number *totals) {
+  const tw_reduction *reduction = call->state;
+  const tw_tensor *input = call->inputs[0], *output = call->outputs[0];
+  size_t divisor = divisor_of(reduction);
+  double ratio = (double)input->scale / output->scale;
+  tw_multiplier multiplier = tw_sum_multiplier(call);
+  for (size_t i = 0, count = tw_tensor_count(output); i < count; i++) {
+    int64_t sum = totals[i].integer - input->zero_point * (int64_t)reduction->count;
+    totals[i].integer = sum >= INT32_MIN && sum <= INT32_MAX
+                            ? tw_rescale((int32_t)sum, multiplier)
+                            : round_saturating((double)sum * ratio / (double)divisor);
+  }
+}
+
+/* To stay in range, each of n factors brings in the n-th root of the overall rescaling. */
+static void multiply_quantized(const tw_call *call, tw_number *totals) {
+  const tw_reduction *reduction = call->state;
+  const tw_tensor *input = call->inputs[0], *output = call->outputs[0];
+  const int64_t no_factor = INT64_MIN;
+  size_t count = tw_tensor_count(output);
+  double root = pow(output->scale, 1.0 / (double)TW_MAX(reduction->count, 1));
+  tw_multiplier multiplier = tw_multiplier_from(input->scale / root);
+  for (size_t i = 0; i < count; i++) totals[i].integer = no_factor;
+  const tw_walk *walk = &reduction->walk;
+  for (tw_cursor row = tw_walk_rows(walk); row.left; tw_walk_next(walk, &row)) {
+    for (size_t i = 0; i < row.length; i++) {
+      int64_t *total = &totals[tw_at(&row, 0, i)].integer;
+      int64_t factor = tw_tensor_integer(input, (size_t)tw_at(&row, 1, i)) - input->zero_point;
+      *total = *total == no_factor ? factor : tw_rescale_wide(*total * factor, multiplier);
+    }
+  }
+  for (size_t i = 0; i < count; i++) {
+    totals[i].integer = reduction->count ? tw_rescale_wide(totals[i].integer, multiplier)
+                                         : round_saturating(1.0 / output->scale);
+  }
+}
+
+static void accumulate(const tw_call *call, tw_number *totals, size_t count) {
+  const tw_reduction *reduction = call->state;
+  const tw_tensor *input = call->inputs[0];
+  tw_totals_start(reduction->reducer, input, totals, count);
+  if (tw_holds_reals(input) && selects(reduction->reducer) && reduction->count > 0) {
+    /* Otherwise the maximum of negative infinities would be finite. */
+    for (size_t i = 0; i < count; i++) totals[i].real *= INFINITY;
+  }
+  const tw_walk *walk = &reduction->walk;
+  for (tw_cursor row = tw_walk_rows(walk); row.left; tw_walk_next(walk, &row)) {
+    tw_totals_add(reduction->reducer, input, (size_t)row.starts[1], row.length,
+                  totals + row.starts[0], (size_t)row.steps[0]);
+  }
+}
+
+static bool run_reduce(tw_call *call) {
+  const tw_reduction *reduction = call->state;
+  tw_tensor *output = call->outputs[0];
+  tw_number *totals = call->scratch;
+  size_t count = tw_tensor_count(output);
+  if (reduction->rescales && reduction->reducer == TW_REDUCE_PRODUCT) {
+    multiply_quantized(call, totals);
+  } else {
+    accumulate(call, totals, count);
+  }
+  if (reduction->rescales) {
+    if (reduction->reducer != TW_REDUCE_PRODUCT) rescale_sums(call, totals);
+    offset_and_clamp(output, totals);
+  } else if (reduction->reducer == TW_REDUCE_MEAN && tw_holds_reals(output)) {
+    for (size_t i = 0; i < count; i++) totals[i].real /= (double)reduction->count;
+  } else if (reduction->reducer == TW_REDUCE_MEAN && reduction->count > 0) {
+    for (size_t i = 0; i < count; i++) totals[i].integer /= (int64_t)reduction->count;
+  }
+  tw_numbers_write(output, 0, count, totals);
+  return true;
+}
+
+#define REDUCTION(reducer, element_types) \
+  { \
+    .types = "T int32|int64 > T: " element_types, .options = &reduce_layout, \
+    .shape_inputs = 1 << 1, .variant = (reducer), .check = check_reduce, \
+    .prepare = prepare_reduce, .run = run_reduce, \
+  }
+#define NUMBERS "float32 int8 uint8 int16 int32 int64"
+
+const tw_op tw_op_SUM = REDUCTION(TW_REDUCE_SUM, NUMBERS);
+const tw_op tw_op_MEAN = REDUCTION(TW_REDUCE_MEAN, NUMBERS);
+const tw_op tw_op_REDUCE_PROD = REDUCTION(TW_REDUCE_PRODUCT, NUMBERS);
+const tw_op tw_op_REDUCE_MAX = REDUCTION(TW_REDUCE_TO_MAX, NUMBERS " bool");
+const tw_op tw_op_REDUCE_MIN = REDUCTION(TW_REDUCE_TO_MIN, NUMBERS " bool");
+const tw_op tw_op_REDUCE_ANY = REDUCTION(TW_REDUCE_TO_MAX, "bool");
+const tw_op tw_op_REDUCE_ALL = REDUCTION(TW_REDUCE_TO_MIN, "bool");

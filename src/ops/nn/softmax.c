@@ -1,0 +1,213 @@
+/* SOFTMAX and LOG_SOFTMAX, along the last dimension.
+ *
+ * LiteRT's integer kernels assume one output quantization for each type, and a positive beta that
+ * is not tiny. Where that holds they are followed bit for bit, and elsewhere reals are used. */
+#include <math.h>
+
+#include "ops/support/accumulate.h"
+#include "ops/support/curve.h"
+#include "ops/support/fixed_functions.h"
+
+enum { PLAIN, LOGARITHMIC };
+
+typedef struct softmax_options {
+  float beta;
+} softmax_options;
+
+static const tw_options_layout softmax_layout =
+    TW_LAYOUT(softmax_options, TW_FROM_TABLE, 9, TW_FIELD(softmax_options, beta, FLOAT, 0, 0));
+
+typedef struct softmax softmax;
+
+struct softmax {
+  /* Replaces input elements by output elements. */
+  void (*transform)(const softmax *self, tw_number *row, size_t depth);
+  const tw_tensor *input, *output;
+  float beta;
+  bool logarithmic;
+  int64_t low, high;        /* of an integer output */
+  tw_multiplier multiplier; /* from differences of integer inputs to exponents */
+  /* For 8 bits: the exponential in Q0, by distance from the maximum. It is 0 beyond `reach`. */
+  int32_t *exponentials;
+  int64_t reach;
+  /* For 16 bits: e^x on [-10, 0] and 1 / (1 + x) on [0, 1], in units of 2^-15. */
+  int16_t *exp_curve, *reciprocal_curve;
+};
+
+static void transform_reals(const softmax *self, tw_number *row, size_t depth) {
+  double peak = -INFINITY, sum = 0;
+  for (size_t i = 0; i < depth; i++) {
+    row[i].real *= self->beta;
+    peak = TW_MAX(row[i].real, peak);
+  }
+  for (size_t i = 0; i < depth; i++) {
+    double exponent = row[i].real - peak, power = expf((float)exponent);
+    row[i].real = self->logarithmic ? exponent : power;
+    sum += power;
+  }
+  double offset = self->logarithmic ? log(sum) : 0, factor = self->logarithmic ? 1 : 1 / sum;
+  for (size_t i = 0; i < depth; i++) row[i].real = row[i].real * factor - offset;
+}
+
+static void transform_through_reals(const softmax *self, tw_number *row, size_t depth) {
+  for (size_t i = 0; i < depth; i++) row[i].real = (double)row[i].integer * self->input->scale;
+  transform_reals(self, row, depth);
+  for (size_t i = 0; i < depth; i++) {
+    double value = round(row[i].real / self->output->scale) + self->output->zero_point;
+    row[i].integer = (int64_t)fmin(fmax(value, (double)self->low), (double)self->high);
+  }
+}
+
+static void to_distances_from_maximum(tw_number *row, size_t depth) {
+  int64_t peak = INT64_MIN;
+  for (size_t i = 0; i < depth; i++) peak = TW_MAX(row[i].integer, peak);
+  for (size_t i = 0; i < depth; i++) row[i].integer = peak - row[i].integer;
+}
+
+/* With 19 fractional bits. The maximum itself contributes 1. */
+static int64_t sum_exponentials(const softmax *self, const tw_number *distances, size_t depth) {
+  int64_t sum = 0;
+  for (size_t i = 0; i < depth; i++) {
+    sum += tw_shift_rounding(self->exponentials[distances[i].integer], 12);
+  }
+  return sum;
+}
+
+static void transform_8_bits(const softmax *self, tw_number *row, size_t depth) {
+  to_distances_from_maximum(row, depth);
+  uint64_t sum = (uint64_t)sum_exponentials(self, row, depth);
+  int zeros = __builtin_clzll(sum);
+  int32_t reciprocal = tw_fixed_reciprocal((int32_t)(sum << zeros >> 32 & INT32_MAX));
+  int shift = (63 - zeros - 19) + 31 - (int)tw_type_bits(self->output->type);
+  for (size_t i = 0; i < depth; i++) {
+    int32_t share = tw_multiply_high(self->exponentials[row[i].integer], reciprocal);
+    row[i].integer = TW_MIN(self->low + tw_shift_rounding(share, shift), self->high);
+  }
+}
+
+static void transform_8_bits_to_logs(const softmax *self, tw_number *row, size_t depth) {
+  to_distances_from_maximum(row, depth);
+  int64_t log_sum = tw_fixed_log(sum_exponentials(self, row, depth));
+  for (size_t i = 0; i < depth; i++) {
+    int64_t result = tw_rescale((int32_t)-row[i].integer, self->multiplier) - log_sum;
+    if (row[i].integer > self->reach || result < INT32_MIN) result = INT32_MIN;
+    int64_t value = self->high + tw_shift_rounding((int32_t)result, 22); /* Q5 to sixteenths */
+    row[i].integer = TW_CLAMP(value, self->low, self->high);
+  }
+}
+
+static int64_t interpolate(const int16_t *curve, int64_t position) {
+  return tw_follow_curve(curve, (int32_t)TW_CLAMP(position, 0, UINT16_MAX));
+}
+
+static void transform_16_bits(const softmax *self, tw_number *row, size_t depth) {
+  to_distances_from_maximum(row, depth);
+  int64_t sum = 0;
+  for (size_t i = 0; i < depth; i++) {
+    int64_t exponent = tw_rescale((int32_t)-row[i].integer, self->multiplier);
+    row[i].integer = interpolate(self->exp_curve, UINT16_MAX + exponent);
+    sum += row[i].integer;
+  }
+  int shift = 63 - __builtin_clzll((uint64_t)sum);
+  int64_t half = (int64_t)1 << (shift - 1), mantissa = (sum * 65536 + half) >> shift;
+  int64_t reciprocal = interpolate(self->reciprocal_curve, mantissa - 65536);
+  for (size_t i = 0; i < depth; i++) {
+    row[i].integer = TW_MIN((row[i].integer * reciprocal + half) >> shift, self->high);
+  }
+}
+
+static double reciprocal_of_successor(double x) { return 1 / (1 + x); }
+
+/* Each point is moved by half of the error that interpolation makes in the middle of its segment.
+ */
+static int16_t *sample_curve(tw_call *call, double (*function)(double), double from, double to) {
+  int16_t *curve = tw_call_allocate(call, TW_CURVE_SEGMENTS + 1, sizeof *curve);
+  double step = (to - from) / TW_CURVE_SEGMENTS;
+  for (int i = 0; curve && i <= TW_CURVE_SEGMENTS; i++) {
+    double x = from + i * step, point = round(function(x) * 32768);
+    double middle = round((point + function(x + step) * 32768) / 2);
+    double error = i < TW_CURVE_SEGMENTS ? middle - round(function(x + step / 2) * 32768) : 0;
+    curve[i] = (int16_t)fmin(point - round(error / 2), INT16_MAX);
+  }
+  return curve;
+}
+
+static bool prepare_16_bits(tw_call *call, softmax *self) {
+  self->transform = transform_16_bits;
+  self->multiplier = tw_multiplier_from(self->input->scale * self->beta / (10.0 / UINT16_MAX));
+  self->exp_curve = sample_curve(call, exp, -10, 0);
+  self->reciprocal_curve = sample_curve(call, reciprocal_of_successor, 0, 1);
+  return self->exp_curve && self->reciprocal_curve;
+}
+
+static bool prepare_8_bits(tw_call *call, softmax *self) {
+  self->transform = self->logarithmic ? transform_8_bits_to_logs : transform_8_bits;
+  self->multiplier = tw_multiplier_from((double)self->input->scale * self->beta * 0x1p26);
+  self->reach = (31 << 26) >> self->multiplier.shift;
+  self->exponentials = tw_call_allocate(call, UINT8_MAX + 1, sizeof *self->exponentials);
+  if (!self->exponentials) return false;
+  for (int32_t distance = 0; distance <= TW_MIN(self->reach, UINT8_MAX); distance++) {
+    self->exponentials[distance] = tw_fixed_exp(tw_rescale(-distance, self->multiplier));
+  }
+  return true;
+}
+
+static bool suits_integers(const softmax *self) {
+  double steps = (double)(self->high - self->low + 1); /* in one unit of the output */
+  int64_t zero_point = self->low;
+  if (self->logarithmic) {
+    steps = 16;
+    zero_point = self->high;
+  } else if (self->input->type == TWITE_INT16) {
+    steps = 32768;
+    zero_point = 0;
+  }
+  return self->output->zero_point == zero_point && fabs(self->output->scale * steps - 1) <= 0.001 &&
+         (double)self->input->scale * self->beta > 0x1p-26;
+}
+
+static bool prepare_softmax(tw_call *call) {
+  const tw_tensor *input = call->inputs[0];
+  softmax *self = TW_NEW_STATE(call, softmax);
+  if (!self || !tw_require_rank(call, input, 1, TWITE_MAX_RANK) || !tw_prepare_same_shape(call)) {
+    return false;
+  }
+  size_t depth = (size_t)input->shape.dims[input->shape.rank - 1];
+  call->scratch_bytes = input->bytes ? depth * sizeof(tw_number) : 0;
+  self->input = input;
+  self->output = call->outputs[0];
+  self->logarithmic = call->variant == LOGARITHMIC;
+  self->beta = self->logarithmic ? 1 : ((const softmax_options *)call->options)->beta;
+  bool quantized = tw_type_range(self->output->type, &self->low, &self->high);
+  self->transform = quantized ? transform_through_reals : transform_reals;
+  if (!quantized || !suits_integers(self)) return true;
+  return input->type == TWITE_INT16 ? prepare_16_bits(call, self) : prepare_8_bits(call, self);
+}
+
+static bool run_softmax(tw_call *call) {
+  const softmax *self = call->state;
+  const tw_shape *shape = &self->input->shape;
+  size_t depth = (size_t)shape->dims[shape->rank - 1], count = tw_shape_count(shape);
+  for (size_t first = 0; first < count; first += depth) {
+    tw_numbers_read(self->input, first, depth, call->scratch);
+    self->transform(self, call->scratch, depth);
+    tw_numbers_write(call->outputs[0], first, depth, call->scratch);
+  }
+  return true;
+}
+
+const tw_op tw_op_SOFTMAX = {
+    .types =
+        "T > T: float32 float16; qint8 > qint8|qint16; quint8 > quint8|qint16; qint16 > qint16",
+    .options = &softmax_layout,
+    .variant = PLAIN,
+    .prepare = prepare_softmax,
+    .run = run_softmax,
+};
+
+const tw_op tw_op_LOG_SOFTMAX = {
+    .types = "T > T: float32 qint8 quint8",
+    .variant = LOGARITHMIC,
+    .prepare = prepare_softmax,
+    .run = run_softmax,
+};

@@ -1,0 +1,106 @@
+#include "ops/support/elementwise.h"
+
+#include <math.h>
+
+#include "ops/support/walk.h"
+#include "ops/types.h"
+
+static int64_t truncate_within(double value, int64_t low, int64_t high) {
+  if (!(value < (double)high)) return high;
+  return value > (double)low ? (int64_t)value : low;
+}
+
+static void write_batch(tw_tensor *output, tw_batch *batch) {
+  tw_number *x = batch->x;
+  size_t count = batch->count;
+  if (!batch->is_real && output->type == TWITE_FLOAT64) {
+    for (size_t i = 0; i < count; i++) x[i].real = (double)x[i].integer;
+  } else if (!batch->is_real && tw_holds_reals(output)) {
+    for (size_t i = 0; i < count; i++) x[i].real = (float)x[i].integer;
+  } else if (batch->is_real && output->type == TWITE_BOOL) {
+    for (size_t i = 0; i < count; i++) x[i].integer = x[i].real != 0;
+  } else if (batch->is_real && !tw_holds_reals(output)) {
+    int64_t low = INT64_MIN, high = INT64_MAX;
+    tw_type_range(output->type, &low, &high);
+    for (size_t i = 0; i < count; i++) x[i].integer = truncate_within(x[i].real, low, high);
+  }
+  tw_numbers_write(output, batch->first, count, x);
+}
+
+bool tw_prepare_broadcast(tw_call *call) {
+  tw_shape shape = call->inputs[0]->shape;
+  for (int i = 1; i < call->input_count; i++) {
+    if (!tw_broadcast_shape(call, &shape, &call->inputs[i]->shape, &shape)) return false;
+  }
+  return tw_set_output(call, 0, &shape);
+}
+
+/* Along a row, an operand either is contiguous or repeats one element. */
+static void read_from_row(const tw_tensor *tensor, const tw_cursor *row, int operand, size_t done,
+                          size_t count, tw_number *numbers) {
+  size_t distinct = row->steps[operand] ? count : 1;
+  tw_numbers_read(tensor, (size_t)tw_at(row, operand, done), distinct, numbers);
+  for (size_t i = distinct; i < count; i++) numbers[i] = numbers[0];
+}
+
+bool tw_run_elementwise(tw_call *call, tw_transform *transform) {
+  const tw_tensor *x = call->inputs[0], *y = tw_optional_input(call, 1);
+  tw_tensor *output = call->outputs[0];
+  tw_walk walk;
+  tw_walk_broadcast(&walk, &output->shape, (const tw_shape *[]){&x->shape, y ? &y->shape : NULL},
+                    y ? 2 : 1);
+  tw_cursor row = tw_walk_rows(&walk);
+  tw_batch batch;
+  size_t done = 0; /* of the current row */
+  for (batch.first = 0; row.left; batch.first += batch.count) {
+    for (batch.count = 0; row.left && batch.count < TW_BATCH_SIZE;) {
+      size_t count = TW_MIN(row.length - done, TW_BATCH_SIZE - batch.count);
+      read_from_row(x, &row, 0, done, count, batch.x + batch.count);
+      if (y) read_from_row(y, &row, 1, done, count, batch.y + batch.count);
+      batch.count += count;
+      done += count;
+      if (done < row.length) continue;
+      tw_walk_next(&walk, &row);
+      done = 0;
+    }
+    batch.is_real = tw_holds_reals(x);
+    if (transform && !transform(call, &batch)) return false;
+    write_batch(output, &batch);
+  }
+  return true;
+}
+
+static bool is_scaled(const tw_tensor *tensor) {
+  return tw_type_bits(tensor->type) <= 16 && tw_is_quantized(tensor);
+}
+
+bool tw_has_scaled_operands(const tw_call *call) { return is_scaled(call->inputs[0]); }
+
+bool tw_require_all_scaled_or_none(tw_call *call) {
+  const tw_tensor *first = call->inputs[0];
+  for (int i = 1; i <= call->input_count; i++) {
+    const tw_tensor *other = i < call->input_count ? call->inputs[i] : call->outputs[0];
+    TW_REQUIRE(call, other->type == TWITE_BOOL || is_scaled(other) == is_scaled(first),
+               TW_TENSOR " and " TW_TENSOR " must both have a scale, or neither", TW_OF(first),
+               TW_OF(other));
+  }
+  return true;
+}
+
+void tw_batch_center(const tw_call *call, tw_batch *batch) {
+  for (int k = 0; k < call->input_count; k++) {
+    tw_number *numbers = k ? batch->y : batch->x;
+    int64_t zero_point = call->inputs[k]->zero_point;
+    for (size_t i = 0; i < batch->count; i++) numbers[i].integer -= zero_point;
+  }
+}
+
+void tw_batch_finish(const tw_call *call, tw_batch *batch, tw_float_range limits) {
+  tw_integer_range range = tw_quantized_range(limits, call->outputs[0]);
+  int64_t zero_point = call->outputs[0]->zero_point;
+  TW_MAP(batch, int64_t, integer, TW_CLAMP(x + zero_point, range.low, range.high))
+}
+
+bool tw_scale_is_power(float scale, int exponent) {
+  return fabsf(log2f(scale) - (float)exponent) < 1e-3f;
+}

@@ -17,7 +17,7 @@ export CMAKE_GENERATOR ?= Ninja
 INSTALL := scripts/install_packages.sh
 VENV := build/venv
 TOOLS := $(VENV)/bin
-PRODUCT := -DTWITE_CLI=ON -DTWITE_EXAMPLES=ON
+PRODUCT := -DTWITE_CLI=ON -DTWITE_CXX=ON -DTWITE_EXAMPLES=ON
 EVERYTHING := $(PRODUCT) -DTWITE_TESTS=ON -DTWITE_WERROR=ON \
   -DPython3_EXECUTABLE="$(CURDIR)/$(TOOLS)/python"
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
@@ -27,7 +27,7 @@ PARALLEL_PYTEST := $(PYTEST) --numprocesses $(JOBS) --dist worksteal
 BENCH_MODELS := $(or $(MODELS),build/zoo)
 
 FOLDERS := $(wildcard bench cli compat examples include python scripts src tests)
-C_FILES = $(shell find $(FOLDERS) -name '*.[ch]')
+C_FILES = $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp')
 TYPED_FILES = $(shell find $(filter-out tests,$(FOLDERS)) -name '*.py')
 
 .PHONY: all demo test test-c test-python test-sanitize lint bench format clean \
@@ -53,7 +53,7 @@ test-python: build-everything
 
 test-sanitize: build-everything
 	@$(INSTALL) clang libclang-rt-dev
-	CC=clang cmake -S . -B build/sanitize -DCMAKE_BUILD_TYPE=RelWithDebInfo $(EVERYTHING) \
+	CC=clang CXX=clang++ cmake -S . -B build/sanitize -DCMAKE_BUILD_TYPE=RelWithDebInfo $(EVERYTHING) \
 	  -DTWITE_SANITIZE=address,undefined
 	cmake --build build/sanitize --parallel $(JOBS)
 	$(CTEST) build/sanitize
@@ -65,11 +65,11 @@ lint: style-tools build-tools
 	$(TOOLS)/ruff format --check $(FOLDERS)
 	$(TOOLS)/ruff check $(FOLDERS)
 	@echo mypy; $(TOOLS)/mypy $(TYPED_FILES)
-	CC=clang cmake -S . -B build/lint $(EVERYTHING) -DTWITE_FUZZERS=ON
+	CC=clang CXX=clang++ cmake -S . -B build/lint $(EVERYTHING) -DTWITE_FUZZERS=ON
 	CC=clang cmake -S . -B build/lint/arm -DCMAKE_SYSTEM_NAME=Linux \
 	  -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER_TARGET=aarch64-linux-gnu
 	@echo clang-tidy; $(TOOLS)/python scripts/tidy.py --jobs $(JOBS) \
-	  --builds build/lint build/lint/arm -- $(filter %.c,$(C_FILES))
+	  --builds build/lint build/lint/arm -- $(filter %.c %.cpp,$(C_FILES))
 
 bench: all $(VENV)/bench-installed $(if $(filter build/zoo%,$(BENCH_MODELS)),build/zoo)
 	$(PYTHON_ON_BUILD) bench/compare.py $(BENCH_MODELS) $(if $(THREADS),--threads $(THREADS)) \
@@ -86,8 +86,8 @@ clean:
 	rm -rf build dist .mypy_cache .pytest_cache .ruff_cache
 
 build-tools:
-	@$(INSTALL) gcc libc6-dev cmake ninja-build pkg-config libstb-dev libexif-dev libzip-dev \
-	  libjansson-dev libsndfile1-dev libsamplerate0-dev
+	@$(INSTALL) gcc g++ libc6-dev cmake ninja-build pkg-config libstb-dev libexif-dev \
+	  libzip-dev libjansson-dev libsndfile1-dev libsamplerate0-dev
 
 style-tools: $(VENV)/installed
 	@$(INSTALL) clang-format

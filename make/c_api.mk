@@ -2,4 +2,4 @@ test-python: c-api-tools
 
 .PHONY: c-api-tools
 c-api-tools:
-	@$(INSTALL) espeak-ng g++
+	@$(INSTALL) espeak-ng

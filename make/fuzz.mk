@@ -52,6 +52,7 @@ UNCOVERED := browser c_api delegate models packages
 coverage: configure-everything cli-test-tools opencl-driver
 	@$(INSTALL) clang libclang-rt-dev llvm
 	CC=clang cmake -S . -B build/coverage -DCMAKE_BUILD_TYPE=RelWithDebInfo $(EVERYTHING) \
+	  -DTWITE_CXX=OFF \
 	  -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -fprofile-instr-generate -fcoverage-mapping -Wno-pass-failed'
 	cmake --build build/coverage --parallel $(JOBS)
 	rm -f build/coverage/*.profraw

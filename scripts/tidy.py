@@ -1,4 +1,4 @@
-"""Runs clang-tidy on C files: tidy.py --builds FOLDER... -- FILE...
+"""Runs clang-tidy on C and C++ files: tidy.py --builds FOLDER... -- FILE...
 
 The kernels' bodies are compiled once for each level. All are checked at the first level, and at the
 others only those that bring in each level's own headers.
@@ -16,10 +16,10 @@ from pathlib import Path
 AT_EVERY_LEVEL = "bodies/product.c", "bodies/depthwise.c", "avx512vbmi.c"
 
 
-# A third of the analyzer's usual budget for a function, to keep CI short.
-ANALYZER_OPTIONS = [
-    f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000")
-]
+def analyzer_options(file: str) -> list[str]:
+    """Keeps CI short. C++ gets the smaller budget, since its library's templates use up any."""
+    budget = "max-nodes=10000" if file.endswith(".cpp") else "max-nodes=75000"
+    return [f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", budget)]
 
 
 def chosen_commands(builds: list[Path]) -> list[dict[str, str]]:
@@ -43,7 +43,7 @@ def main() -> int:
         Path(folder, "compile_commands.json").write_text(json.dumps(chosen_commands(args.builds)))
 
         def passes(file: str) -> bool:
-            command = ["clang-tidy", "--quiet", "-p", folder, *ANALYZER_OPTIONS, file]
+            command = ["clang-tidy", "--quiet", "-p", folder, *analyzer_options(file), file]
             done = subprocess.run(command, capture_output=True, text=True)
             if done.returncode:
                 print(done.stdout or done.stderr, flush=True)

@@ -24,6 +24,8 @@ USES = {
     "cli": PUBLIC,
     "compat": ["twite.h"],
     "compat/c_api": ["compat"],
+    "compat/cpp": ["compat/c_api"],
+    "compat/armnn": PUBLIC,
     "compat/delegate": ["compat", "src/runtime"],
 }
 
@@ -39,14 +41,16 @@ def layer_of(path):
 
 
 def test_includes_follow_the_layers():
-    sources = [path for top in ("src", "cli", "compat") for path in (ROOT / top).rglob("*.[ch]")]
+    files = (path for top in ("src", "cli", "compat") for path in (ROOT / top).rglob("*"))
+    sources = [path for path in files if path.suffix in (".c", ".h", ".cpp", ".hpp")]
     assert sources
     for source in sources:
         for name in re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE):
             if name in FROM_THE_BUILD:
                 continue
             top = ROOT / source.relative_to(ROOT).parts[0]
-            folders = source.parent, top, top / "include", ROOT / "include", ROOT / "src"
+            own = ROOT / layer_of(source) / "include"
+            folders = source.parent, own, top, top / "include", ROOT / "include", ROOT / "src"
             places = (folder / name for folder in folders)
             header = next(filter(Path.exists, places)).resolve()
             assert layer_of(header) in allowed(layer_of(source)), f"{source} includes {name}"

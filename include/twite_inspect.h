@@ -54,6 +54,12 @@ TWITE_API const void *twite_inspect_file(const twite_model *model, size_t *size)
 TWITE_API twite_model *twite_inspect_layer(twite_model *model, int subgraph, int operator_index,
                                            twite_error *error);
 
+/* A model like `model`, but with other values for some constants of the main subgraph. Each has
+ * its tensor's size and alignment, and is borrowed as TWITE_BORROW says. It keeps `model` alive. */
+TWITE_API twite_model *twite_inspect_with_constants(twite_model *model, size_t count,
+                                                    const int32_t *indices,
+                                                    const void *const *values, twite_error *error);
+
 /* As `twite_network_create`, but it succeeds for a model that cannot run. The network serves only
  * for the function below. */
 TWITE_API twite_network *twite_inspect_network(twite_model *model, const twite_options *options,

@@ -7,7 +7,7 @@ import os
 from typing import Any, NamedTuple, Union
 
 from ._library import BORROW, UNSUPPORTED, Error, lib, own, text
-from ._tensor import Tensor
+from ._tensor import Tensor, Values
 
 Source = Union[str, "os.PathLike[str]", bytes]
 
@@ -55,6 +55,16 @@ class ModelFile:
         if not handle and error.status != UNSUPPORTED:
             raise error.as_exception(ValueError)
         return ModelFile(handle, self) if handle else None
+
+    def with_constants(self, constants: dict[int, Values]) -> ModelFile:
+        """The same model, with other values for some constants of the main subgraph."""
+        count, error = len(constants), Error()
+        indices = (ctypes.c_int32 * count)(*constants)
+        addresses = (ctypes.c_void_p * count)(*(each.address for each in constants.values()))
+        handle = lib.twite_inspect_with_constants(self.handle, count, indices, addresses, error)
+        if not handle:
+            raise error.as_exception(ValueError)
+        return ModelFile(handle, (self, *constants.values()))
 
     def content(self) -> memoryview:
         """The file's bytes, valid while this object lives."""

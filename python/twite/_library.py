@@ -164,6 +164,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "inspect_operator": (c_bool, c_int, POINTER(c_char_p), POINTER(c_char_p)),
     "inspect_file": (c_void_p, _handle, POINTER(c_size_t)),
     "inspect_layer": (_handle, _handle, c_int, c_int, _error),
+    "inspect_with_constants": (_handle, _handle, c_size_t, POINTER(c_int32), c_void_p, _error),
     "inspect_node": (c_bool, _handle, c_int, c_int, POINTER(NodeReport)),
     "inspect_profile": (None, _handle, c_bool),
     "inspect_step": (c_bool, _handle, c_int, POINTER(StepReport)),

@@ -38,6 +38,7 @@ class Runner:
     def __init__(self, network: Network) -> None:
         self.network, self.file = network, network.file
         self.lock = threading.RLock()
+        self._cancelling = threading.RLock()  # keeps the C runner from being replaced meanwhile
         self.error = Error()
         self._handle: int | None = None
         self._selected = -1
@@ -51,7 +52,24 @@ class Runner:
         self._views: weakref.WeakSet[Memory] = weakref.WeakSet()  # of the main subgraph
         self._may_be_long: dict[int, bool] = {}
         self._lost_in_fork = False
+        self.is_fresh = False  # whether the latest run succeeded, and its inputs are as they were
         _runners.add(self)
+
+    def _own(self, handle: int) -> None:
+        self._release = own(self, lib.twite_runner_release, handle)
+        self._call = functools.partial(run, ctypes.c_void_p(handle), ctypes.byref(self.error))
+        self._handle = handle
+
+    def _continue_as(self, other: Runner) -> None:
+        """Takes the other's C runner and network in place of its own. There must be no views."""
+        handle = other._select(0)
+        other._release.detach()
+        retired, other._handle = self._release, None
+        with self._cancelling:
+            self._own(handle)
+        retired()
+        self.network, self._tensors, self._retired = other.network, other._tensors, other._retired
+        self._selected, self._ready = 0, None
 
     def _select(self, subgraph: int) -> int:
         """Gives the handle."""
@@ -62,10 +80,7 @@ class Runner:
             handle = lib.twite_runner_create(network.handle(), network.options, self.error)
             if not handle:
                 raise self.error.as_exception(ValueError)
-            self._release = own(self, lib.twite_runner_release, handle)
-            arguments = ctypes.c_void_p(handle), ctypes.byref(self.error)
-            self._call = functools.partial(run, *arguments)
-            self._handle = handle
+            self._own(handle)
         if subgraph != self._selected:
             self._selected, self._ready = -1, None
             if lib.twite_runner_select(self._handle, subgraph, self.error):
@@ -115,10 +130,17 @@ class Runner:
     def write(self, subgraph: int, index: int, value: ArrayLike) -> None:
         with self.lock:
             tensor = self._tensor(subgraph, index)
-            if tensor.type_name == "string":
-                self._ready = None
-                self._retired.setdefault(subgraph, {}).setdefault(index, tensor.strings)
-            tensor.write(value)
+            self.is_fresh = False
+            if tensor.window is None:
+                self._write_anew(subgraph, tensor, value)
+            else:
+                tensor.write(value)
+
+    def _write_anew(self, subgraph: int, tensor: Tensor, value: ArrayLike) -> None:
+        if tensor.type_name == "string":
+            self._ready = None
+            self._retired.setdefault(subgraph, {}).setdefault(tensor.index, tensor.strings)
+        tensor.write(value)
 
     def feed(
         self, subgraph: int, inputs: Mapping[int, NDArray[Any]], keep_state: bool = False
@@ -143,6 +165,8 @@ class Runner:
             fixed = tensor.is_constant or address in self.file.addresses
             memory = Memory(tensor, address, fixed, self)
             self._views.add(memory)
+            if lib.twite_tensor_mutable_data(tensor.handle, None):
+                self.is_fresh = False
             return np.asarray(memory)
 
     def has_views(self) -> bool:
@@ -174,6 +198,7 @@ class Runner:
                 raise self.error.as_exception(ResizeError)
             if lib.twite_tensor_bytes(tensor.handle) > max(size, _LARGE_INPUT):
                 self._may_be_long[subgraph] = True
+            self.is_fresh &= not is_new
             if is_new and not keep_state:
                 for variable in self.file.variables(subgraph):
                     self._tensor(subgraph, variable).clear()
@@ -189,8 +214,10 @@ class Runner:
         try:  # `with` would add a twentieth to the run of a small model
             lock.acquire()
             if subgraph == self._ready:
+                self.is_fresh = False
                 if self._call():
                     raise self.error.as_exception(RuntimeError)
+                self.is_fresh = True
                 return
         finally:
             lock.release()
@@ -212,9 +239,10 @@ class Runner:
         with self.lock:
             self.require_no_views(subgraph)
             self._select(subgraph)
-            start = time.perf_counter()
+            self.is_fresh, start = False, time.perf_counter()
             if self._call():
                 raise self.error.as_exception(RuntimeError)
+            self.is_fresh = True
             self._retired.pop(subgraph, None)
             is_long = self._may_be_long[subgraph] = time.perf_counter() - start > _LONG_SECONDS
             self._ready = None if is_long else subgraph
@@ -256,7 +284,8 @@ class Runner:
             lib.twite_runner_reset(self._handle)
 
     def cancel(self) -> None:
-        lib.twite_runner_cancel(self._handle)
+        with self._cancelling:
+            lib.twite_runner_cancel(self._handle)
 
     def set_deadline(self, seconds: float | None) -> None:
         with self.lock:
@@ -281,6 +310,7 @@ class Runner:
 
     def check_after_fork(self) -> None:
         """A runner that a vanished thread held may be half way through a change."""
+        self._cancelling = threading.RLock()
         if self.lock.acquire(blocking=False):
             self.lock.release()
             return

@@ -26,6 +26,19 @@ _STAND_INS = {
 _PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
 
 
+class NotKeptError(ValueError):
+    """The values of a tensor were asked for, which runs do not leave readable."""
+
+
+class Values:
+    """Memory for a tensor's elements, outside any runner."""
+
+    def __init__(self, size: int) -> None:
+        self._buffer = np.zeros(size // 16 + 1, np.complex128)  # aligned for every type
+        self.address: int = self._buffer.ctypes.data
+        self.strings: list[bytes] = []  # the elements point into these
+
+
 class Memory:
     """The base of an array over the library's memory. It keeps that memory's owner alive."""
 
@@ -103,8 +116,7 @@ class Tensor:
         if not address:
             error = Error()
             accessor(self.handle, error)
-            hint = "; see `keep` and `experimental_preserve_all_tensors`"
-            raise ValueError(text(error.message) + (hint if b"not kept" in error.message else ""))
+            raise error.as_exception(NotKeptError if b"not kept" in error.message else ValueError)
         return address
 
     def _array_at(self, address: int, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -113,8 +125,8 @@ class Tensor:
         buffer: Any = (ctypes.c_char * size).from_address(address)
         return np.ndarray(shape, self.dtype, buffer)
 
-    def read(self) -> NDArray[Any]:
-        shape, address = self.shape, self.address()
+    def read(self, address: int | None = None) -> NDArray[Any]:
+        shape, address = self.shape, address or self.address()
         if self.is_plain:
             return self._array_at(address, shape).copy()
         count = math.prod(shape)
@@ -141,7 +153,19 @@ class Tensor:
         else:
             window[...] = array
 
+    def encode(self, value: ArrayLike) -> Values:
+        array = self._checked(np.asarray(value))
+        values = Values(lib.twite_tensor_bytes(self.handle))
+        values.strings = self._store(values.address, array)
+        return values
+
     def _write_checked(self, array: NDArray[Any]) -> None:
+        array, address = self._checked(array), self.address(lib.twite_tensor_mutable_data)
+        self.strings = self._store(address, array)
+        if self.is_plain:
+            self.window = self._array_at(address, array.shape)
+
+    def _checked(self, array: NDArray[Any]) -> NDArray[Any]:
         is_text = self.type_name == "string"
         if self.type_name.startswith("float8") and array.dtype == np.int8:
             array = array.view(np.uint8)
@@ -155,20 +179,23 @@ class Tensor:
                 f"Cannot set tensor: Dimension mismatch. Got {list(array.shape)} but expected "
                 f"{list(self.shape)} for input {self.index}, name: {self.name}"
             )
-        address = self.address(lib.twite_tensor_mutable_data)
-        if is_text:
-            self._write_strings(address, array)
-        elif bits := _PACKED_BITS.get(self.type_name):
+        return array
+
+    def _store(self, address: int, array: NDArray[Any]) -> list[bytes]:
+        """Gives the strings that the stored elements point into."""
+        if self.type_name == "string":
+            return self._store_strings(address, array)
+        if bits := _PACKED_BITS.get(self.type_name):
             fields = np.pad(array.ravel().view(np.uint8), (0, -array.size % (8 // bits)))
             shifts = np.arange(0, 8, bits, dtype=np.uint8)
             shifted = (fields.reshape(-1, 8 // bits) & (1 << bits) - 1) << shifts
             packed = shifted.sum(axis=1, dtype=np.uint8).tobytes()
             ctypes.memmove(address, packed, len(packed))
         else:
-            self.window = self._array_at(address, array.shape)
-            self.window[...] = array
+            self._array_at(address, array.shape)[...] = array
+        return []
 
-    def _write_strings(self, address: int, array: NDArray[Any]) -> None:
+    def _store_strings(self, address: int, array: NDArray[Any]) -> list[bytes]:
         items = [
             each.encode() if isinstance(each, str) else each for each in array.ravel().tolist()
         ]
@@ -177,4 +204,4 @@ class Tensor:
         for record, item in zip((String * len(items)).from_address(address), items):
             record.bytes = ctypes.cast(ctypes.c_char_p(item), ctypes.c_void_p)
             record.size = len(item)
-        self.strings = items
+        return items

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._file import ModelFile
 from ._network import Network, Settings
-from ._runner import Runner
+from ._revisable import RevisableRunner
 from .delegate import Delegate, load_delegate
 from .signature_runner import SignatureRunner
 
@@ -51,7 +51,7 @@ class Interpreter:
     - `allow_fp16`, which lets float32 layers compute in half precision
     - `cache_directory`, an existing folder for compiled GPU programs
     - `memory_budget`, in bytes
-    - `keep`, the indices of intermediate tensors that `get_tensor` is to read
+    - `keep`, the indices of intermediate tensors that every run leaves readable
     """
 
     def __init__(
@@ -102,7 +102,7 @@ class Interpreter:
             settings = settings._replace(**delegate._settings)
         source = os.fsdecode(model_path) if model_path else _as_bytes(model_content)
         self._file = ModelFile.open(source)
-        self._runner = Runner(Network(self._file, settings))
+        self._runner = RevisableRunner(Network(self._file, settings))
         self._compress_zero_points = experimental_compress_quantization_zero_points
 
     @property
@@ -159,10 +159,15 @@ class Interpreter:
             self._runner.resize(0, index, shape)
 
     def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
+        """Writes an input, a variable or a weight. A new weight has the model planned again."""
         self._runner.write(0, as_index(tensor_index), value)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
-        """A copy of an input, output, constant or kept tensor: an array, or at rank 0 a scalar."""
+        """A copy of the tensor: an array, or at rank 0 a scalar.
+
+        An intermediate tensor has the values of the last `invoke`. One that was not kept is
+        computed again, without advancing the state, and where that cannot be done it is an error.
+        """
         array = self._runner.read(as_index(subgraph_index), as_index(tensor_index))
         return array if array.ndim or array.dtype == object else array[()]
 

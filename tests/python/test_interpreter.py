@@ -350,18 +350,6 @@ def test_strings_have_no_view():
         on_twite(m.build()).tensor(0)()
 
 
-@pytest.mark.parametrize("option", [{"keep": [1]}, {"experimental_preserve_all_tensors": True}])
-def test_intermediates_are_read_only_if_kept(option):
-    m = Model()
-    apply(m, "ABS", apply(m, "NEG", m.input("float32", [2])))
-    kept, plain = on_twite(m.build(), **option), on_twite(m.build())
-    for interpreter in (kept, plain):
-        run(interpreter, [1, -2])
-    assert kept.get_tensor(1).tolist() == [-1, 2]
-    with pytest.raises(ValueError, match="experimental_preserve_all_tensors"):
-        plain.get_tensor(1)
-
-
 @pytest.mark.parametrize(
     "option", [{"keep": [2**32]}, {"memory_budget": -1}, {"num_threads": 1.5}], ids=str
 )

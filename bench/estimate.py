@@ -1,7 +1,7 @@
 """Checks the inner loops of each tuned level for spills, and estimates their speed with llvm-mca.
 
 The table is printed, or with --page it replaces that of a page. The exit status is 1 if a loop
-spills, or if a product is too slow on every core that is tried.
+spills, or if a GEMM is too slow on every core that is tried.
 """
 
 import argparse
@@ -50,16 +50,16 @@ def share_of_limit(mca: str, architecture: str, core: str, loop: Loop) -> float:
 
 
 def main_loop(name: str, loops: list[Loop]) -> Loop:
-    """A product's whole tile, or the middle of a line of a 3x3 depthwise layer at stride 1."""
+    """A GEMM's whole tile, or the middle of a line of a 3x3 depthwise layer at stride 1."""
     straight = [loop for loop in loops if loop.is_straight] or loops
-    if name.startswith("product"):
+    if name.startswith("gemm"):
         return max(straight, key=lambda loop: (loop.multiplies, -len(loop.instructions)))
     return max(straight, key=lambda loop: loop.multiplies / len(loop.instructions))
 
 
 def spills_of(name: str, loop: Loop) -> int:
     """A wide depthwise filter does not fit in 16 registers, and is read from the stack instead."""
-    return loop.spills if name.startswith("product") else loop.spilled_sums
+    return loop.spills if name.startswith("gemm") else loop.spilled_accumulators
 
 
 def check(mca: str, level: str, name: str, loops: list[Loop]) -> tuple[pages.Row, bool]:
@@ -82,7 +82,7 @@ def main() -> int:
     mca, objdump = "llvm-mca" + args.llvm, "llvm-objdump" + args.llvm
     checks = [
         check(mca, level, name, loops)
-        for build, level, body in product(args.builds, CORES, ["product", "depthwise"])
+        for build, level, body in product(args.builds, CORES, ["gemm", "depthwise"])
         for compiled in build.glob(f"src/CMakeFiles/twite_{level}.dir/kernels/bodies/{body}.c.o")
         for name, loops in sorted(kernel_loops(objdump, compiled).items())
     ]

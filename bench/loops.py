@@ -1,4 +1,4 @@
-"""Finds the inner loops of products and depthwise kernels in compiled code."""
+"""Finds the inner loops of GEMMs and depthwise kernels in compiled code."""
 
 import re
 import subprocess
@@ -12,8 +12,8 @@ MULTIPLY = re.compile(
 ACCUMULATE = re.compile(r"(v?paddd|addps|sadalp)\s")
 JUMP = re.compile(r"(j\w+|b|b\.\w+|[ct]bn?z)\s(?:.*\s)?0x([0-9a-f]+)")
 VECTOR_REGISTER = re.compile(r"%[xyz]mm(\d+)|\b[qdsv](\d+)\b")
-# Only a tile's ending has these, so a loop with one is over tiles or channels.
-ENDING = re.compile(r"(v?cvtdq2ps|v?maxps|scvtf|fmax|fcvtl2?|callq?|bl|retq?)\b")
+# Only a tile's epilogue has these, so a loop with one is over tiles or channels.
+EPILOGUE = re.compile(r"(v?cvtdq2ps|v?maxps|scvtf|fmax|fcvtl2?|callq?|bl|retq?)\b")
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Loop:
         return sum(map(self.touches_stack, self.instructions))
 
     @property
-    def spilled_sums(self) -> int:
+    def spilled_accumulators(self) -> int:
         """Of those, the results of multiply-adds, rather than weights that wait there."""
         sums: set[str] = set()
         count = 0
@@ -77,18 +77,18 @@ def loops_of(listing: str) -> list[Loop]:
         loop = Loop(code[start : end + 1], has_frame_pointer)
         if last_end < start < end and loop.multiplies:
             last_end = end
-            if not any(map(ENDING.match, loop.instructions)):
+            if not any(map(EPILOGUE.match, loop.instructions)):
                 loops.append(loop)
     return loops
 
 
 def kernel_loops(objdump: str, compiled: Path) -> dict[str, list[Loop]]:
-    """By the name of each product or depthwise kernel in an object file."""
+    """By the name of each GEMM or depthwise kernel in an object file."""
     command = [objdump, "--disassemble", "--no-show-raw-insn", str(compiled)]
     text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     _, *parts = re.split(r"^[0-9a-f]+ <(.+)>:$", text, flags=re.MULTILINE)
     loops: dict[str, list[Loop]] = {}
     for name, listing in zip(parts[::2], parts[1::2]):
-        if name.startswith(("product_", "depthwise_")):
+        if name.startswith(("gemm_", "depthwise_")):
             loops.setdefault(name.removesuffix("_alone"), []).extend(loops_of(listing))
     return loops

@@ -13,7 +13,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-AT_EVERY_LEVEL = "bodies/product.c", "bodies/depthwise.c", "avx512vbmi.c"
+FOR_EVERY_ISA = "bodies/gemm.c", "bodies/depthwise.c", "avx512vbmi.c"
 
 
 def analyzer_options(file: str) -> list[str]:
@@ -27,8 +27,8 @@ def chosen_commands(builds: list[Path]) -> list[dict[str, str]]:
     for build in builds:
         for entry in json.loads((build / "compile_commands.json").read_text()):
             command = entry["command"]
-            level = ["SIMDe"] if "-DTW_SIMDE" in command else re.findall(r"-DTW_LEVEL=\w+", command)
-            key = entry["file"], *(level if entry["file"].endswith(AT_EVERY_LEVEL) else [])
+            level = ["SIMDe"] if "-DTW_SIMDE" in command else re.findall(r"-DTW_ISA_NAME=\w+", command)
+            key = entry["file"], *(level if entry["file"].endswith(FOR_EVERY_ISA) else [])
             chosen.setdefault(key, entry)
     return list(chosen.values())
 

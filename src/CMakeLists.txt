@@ -12,7 +12,7 @@ set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:R
 include(backends/opencl/embed.cmake)
 set(objects $<TARGET_OBJECTS:twite_objects>)
 
-include(kernels/levels.cmake)
+include(kernels/isas.cmake)
 
 add_library(twite SHARED ${objects})
 add_library(twite_static STATIC ${objects})

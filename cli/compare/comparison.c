@@ -44,7 +44,9 @@ static array stored_operand(const side *of, int tensor) {
   return description_of(side_tensor(of, tensor));
 }
 
-static bool is_narrow(array of) { return is_integer_type(of.type) && type_bits(of.type) <= 8; }
+static bool has_few_channels(array of) {
+  return is_integer_type(of.type) && type_bits(of.type) <= 8;
+}
 static bool is_half(array of) { return of.type == TWITE_FLOAT16 || of.type == TWITE_BFLOAT16; }
 
 static bool any_operand(const side *of, int op, bool (*test)(array)) {
@@ -77,7 +79,7 @@ static bool calls_quantized_work(const side *of, int op) {
   bool calls = operator_is(of, op, callers, COUNT(callers));
   for (int s = 0; calls && s < twite_model_subgraph_count(of->open.model); s++) {
     for (int t = 0; t < twite_model_tensor_count(of->open.model, s); t++) {
-      if (is_narrow(description_of(twite_model_tensor(of->open.model, s, t)))) return true;
+      if (has_few_channels(description_of(twite_model_tensor(of->open.model, s, t)))) return true;
     }
   }
   return false;
@@ -87,16 +89,15 @@ static bool calls_quantized_work(const side *of, int op) {
  * many times over. */
 static bool rounds_inside(const side *of, const layer_row *row) {
   index_list inputs = operator_inputs(of, row->operator_index);
-  bool has_narrow_weights = false, has_state = false;
+  bool has_w8 = false, has_state = false;
   for (int i = 0; i < inputs.count; i++) {
     int input = inputs.items[i];
     if (input < 0) continue;
-    has_narrow_weights |= !of->links[input].varies && is_narrow(stored_operand(of, input));
+    has_w8 |= !of->links[input].varies && has_few_channels(stored_operand(of, input));
     has_state |= twite_tensor_is_variable(side_tensor(of, input));
   }
   bool is_float = !is_integer_type(twite_tensor_type(side_tensor(of, row->tensor)));
-  return (has_narrow_weights && (is_float || has_state)) ||
-         calls_quantized_work(of, row->operator_index);
+  return (has_w8 && (is_float || has_state)) || calls_quantized_work(of, row->operator_index);
 }
 
 static double usual_limit(const comparison *of, const layer_row *row) {

@@ -183,9 +183,10 @@ static bool is_mask(const findings *found, const finding *output) {
 /* A detector's raw rows, such as [1,896,16], have the shape of a narrow gray image. */
 static bool is_table(const finding *output) {
   map plane = output->plane;
-  bool is_narrow =
+  bool has_few_channels =
       plane.width > TABLE_ASPECT * plane.height || plane.height > TABLE_ASPECT * plane.width;
-  return plane.channels == 1 && !output->shares && (is_narrow || output->values.shape.rank == 2);
+  return plane.channels == 1 && !output->shares &&
+         (has_few_channels || output->values.shape.rank == 2);
 }
 
 /* The position of the map with the most pixels, or -1. */

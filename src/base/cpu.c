@@ -78,7 +78,7 @@ static bool cpu_has(tw_isa isa) {
 }
 #endif
 
-bool tw_isa_is_usable(tw_isa isa) { return TW_BUILT_LEVELS >> isa & 1 && cpu_has(isa); }
+bool tw_isa_is_usable(tw_isa isa) { return TW_BUILT_ISAS >> isa & 1 && cpu_has(isa); }
 
 bool tw_isa_choose(const char *cap, tw_isa *isa, twite_error *error) {
   if (!cap) cap = getenv("TWITE_ISA");

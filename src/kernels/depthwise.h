@@ -6,12 +6,12 @@
 
 /* A unit spans this many consecutive filter rows. */
 static inline size_t tw_depthwise_unit_rows(tw_operands kind) {
-  return kind == TW_QUADS ? 3 : kind == TW_PAIRS ? 2 : 1;
+  return kind == TW_I8X4 ? 3 : kind == TW_I16X2 ? 2 : 1;
 }
 
 /* Outputs have the same size, but for plain sums, and the floats of half-precision inputs. */
 static inline size_t tw_depthwise_input_size(tw_operands kind) {
-  return kind == TW_FLOATS ? 4 : kind == TW_SINGLES || kind == TW_FLOAT16S ? 2 : 1;
+  return kind == TW_F32 ? 4 : kind == TW_I16 || kind == TW_F16X2 ? 2 : 1;
 }
 
 typedef struct tw_depthwise {
@@ -26,22 +26,22 @@ typedef struct tw_depthwise {
   const void *padding_line; /* holds only padding, so a kernel may pass over it; or NULL */
   size_t units, filter_width, stride, dilation;
   ptrdiff_t first_pixel;
-  size_t input_width, input_step;
+  size_t input_width, input_pixel_stride;
 
   /* For each vector of channels, unit of rows and filter column, a vector of units. */
   const void *weights;
 
   void *output;
-  size_t output_width, output_step;
+  size_t output_width, output_pixel_stride;
 
-  /* By channel, and used as in a product. Singles give clamp(sum * scale + bias), rounded to even,
+  /* By channel, and used as in a GEMM. Singles give clamp(sum * scale + bias), rounded to even,
    * with a float bias. */
   const void *bias;
   const float *scales;
   float low, high;
   tw_byte_range range;
   /* Byte inputs have their bits flipped by `flip`, and are then as `tw_activation_byte` reads them.
-   * `padding` is one of those. Where quads are signed, they take no flip. */
+   * `padding` is one of those. Where i8x4 are signed, they take no flip. */
   uint8_t flip, padding;
 } tw_depthwise;
 

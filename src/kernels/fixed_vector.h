@@ -58,11 +58,11 @@ INLINE vh vh_exp_near_zero(vh x) {
 
 /* 2 / (1 + exp(-|x|)) in Q13, for an x other than 0 that has 1 to 7 integer bits. */
 LARGE vh vh_twice_logistic_of_magnitude(vh x, int integer_bits) {
-  typedef uint16_t unsigned_halves __attribute__((vector_size(4 * LANES)));
+  typedef uint16_t u16_vector __attribute__((vector_size(4 * LANES)));
   static const int16_t factors[] = {TW_EXP_FACTORS_Q15};
   vh negative = x >> 15, below = (x ^ negative) + (~negative & (x != 0)); /* |x| - 1 */
   vh quarters = below >> (13 - integer_bits);
-  vh fraction = (vh)((unsigned_halves)below << integer_bits) & (TW_ONE_Q13 - 1);
+  vh fraction = (vh)((u16_vector)below << integer_bits) & (TW_ONE_Q13 - 1);
   vh power = vh_exp_near_zero(-fraction - (int16_t)(1 << integer_bits));
   UNROLLED for (size_t bit = 0; bit < TW_COUNT(factors); bit++) {
     vh skipped = (quarters & (int16_t)(1 << bit)) == 0;

@@ -3,7 +3,7 @@
 #define TW_KERNELS_GROUP_H
 
 typedef uint8_t group __attribute__((vector_size(16)));
-typedef uint64_t group_halves __attribute__((vector_size(16)));
+typedef uint64_t group_u64 __attribute__((vector_size(16)));
 
 /* Up to 8 bytes. */
 INLINE uint64_t load_few(const void *from, size_t size) {
@@ -24,7 +24,7 @@ INLINE group load_group_part(const void *from, size_t size) {
   group whole;
   if (size == 16) return memcpy(&whole, from, 16), whole;
   uint64_t high = size > 8 ? load_few((const char *)from + 8, size - 8) : 0;
-  return (group)(group_halves){load_few(from, TW_MIN(size, 8)), high};
+  return (group)(group_u64){load_few(from, TW_MIN(size, 8)), high};
 }
 
 /* In pieces: masked stores are slow on AMD, and few instruction sets have them for bytes. */
@@ -34,10 +34,10 @@ INLINE void store_group_part(void *to, group value, size_t size) {
     memcpy(to, &value, 16);
     return;
   }
-  uint64_t rest = ((group_halves)value)[0];
+  uint64_t rest = ((group_u64)value)[0];
   if (size & 8) {
     memcpy(to, &rest, 8);
-    rest = ((group_halves)value)[1];
+    rest = ((group_u64)value)[1];
     at += 8;
   }
   UNROLLED for (size_t piece = 4; piece > 0; piece /= 2) {

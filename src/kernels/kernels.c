@@ -1,10 +1,10 @@
 #include "kernels/kernels.h"
 
 /* The families that the levels with dot products refine. */
-#define DOT_FAMILIES(X, level) X(depthwise, level) X(nibbles, level) X(product, level)
+#define DOT_FAMILIES(X, level) X(depthwise, level) X(gemm_i4, level) X(gemm, level)
 #define LOOKUP_FAMILY(X, level) X(lookup, level)
 #define DOTPROD_FAMILIES(X, level) DOT_FAMILIES(X, level) X(float16, level)
-#define PRODUCT_FAMILY(X, level) X(product, level)
+#define GEMM_FAMILY(X, level) X(gemm, level)
 
 #define DECLARE(family, level) void tw_install_##family##_##level(tw_kernels *table);
 #define INSTALL(family, level) tw_install_##family##_##level(table);
@@ -45,7 +45,7 @@ void tw_kernels_init(tw_kernels *table, tw_isa isa) {
     REFINED(DOTPROD, dotprod, NEON, DOTPROD_FAMILIES)
 #endif
 #if defined(TW_HAS_I8MM)
-    REFINED(I8MM, i8mm, DOTPROD, PRODUCT_FAMILY)
+    REFINED(I8MM, i8mm, DOTPROD, GEMM_FAMILY)
 #endif
     default: WHOLE(C, c, c)
   }

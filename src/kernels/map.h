@@ -58,8 +58,8 @@ typedef enum tw_map_kind {
   TW_MAP_COMPARE_BYTES,
   TW_MAP_MAXIMUM_BYTES,
   TW_MAP_MINIMUM_BYTES,
-  TW_MAP_ADD_HALVES,      /* clamp(a * a_scale + b * b_scale), rounded to even */
-  TW_MAP_MULTIPLY_HALVES, /* clamp(a * b * a_scale), rounded to even */
+  TW_MAP_ADD_I16,      /* clamp(a * a_scale + b * b_scale), rounded to even */
+  TW_MAP_MULTIPLY_I16, /* clamp(a * b * a_scale), rounded to even */
   TW_MAP_ADD_WORDS,
   TW_MAP_SUBTRACT_WORDS,
   TW_MAP_SUBTRACT_FROM_WORDS,
@@ -67,13 +67,13 @@ typedef enum tw_map_kind {
   TW_MAP_MAXIMUM_WORDS,
   TW_MAP_MINIMUM_WORDS,
   /* Conversions. */
-  TW_MAP_WIDEN,             /* bytes to 16 bits: A */
-  TW_MAP_DEQUANTIZE,        /* bytes to floats: A * a_scale */
-  TW_MAP_QUANTIZE,          /* floats to bytes in `range`: a * a_scale */
-  TW_MAP_DEQUANTIZE_HALVES, /* 16 bits to floats: A * a_scale */
-  TW_MAP_RESCALE_HALVES,    /* 16 bits to 16 bits: as a sum of those, with a `b_scale` of 0 */
-  TW_MAP_QUANTIZE_HALVES,   /* floats to 16 bits: clamp(a * a_scale), rounded to even */
-  TW_MAP_TO_FLOAT16,        /* floats to half precision, at a level that has kernels for it */
+  TW_MAP_WIDEN,          /* bytes to 16 bits: A */
+  TW_MAP_DEQUANTIZE,     /* bytes to floats: A * a_scale */
+  TW_MAP_QUANTIZE,       /* floats to bytes in `range`: a * a_scale */
+  TW_MAP_DEQUANTIZE_I16, /* 16 bits to floats: A * a_scale */
+  TW_MAP_RESCALE_I16,    /* 16 bits to 16 bits: as a sum of those, with a `b_scale` of 0 */
+  TW_MAP_QUANTIZE_I16,   /* floats to 16 bits: clamp(a * a_scale), rounded to even */
+  TW_MAP_TO_FLOAT16,     /* floats to half precision, at a level that has kernels for it */
   TW_MAP_KINDS
 } tw_map_kind;
 

@@ -6,33 +6,33 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* What a 32-bit unit holds. A product multiplies a unit of activations by a unit of weights. */
+/* What a 32-bit unit holds. A GEMM multiplies a unit of activations by a unit of weights. */
 typedef enum tw_operands {
-  TW_FLOATS,
-  TW_PAIRS,        /* two 16-bit integers on each side */
-  TW_NARROW_PAIRS, /* the same, with the weights stored as bytes, which halves their traffic */
-  TW_QUADS,        /* four bytes, as TW_QUAD_OFFSET says, times four signed bytes */
-  TW_SINGLES,      /* one 16-bit integer on each side, the weight followed by a zero */
-  TW_WIDENED,      /* the same, for activations that are bytes */
-  TW_FLOAT16S,     /* two half-precision floats on each side; in a depthwise kernel, as singles */
+  TW_F32,
+  TW_I16X2,      /* two 16-bit integers on each side */
+  TW_I16X2_W8,   /* the same, with the weights stored as bytes, which halves their traffic */
+  TW_I8X4,       /* four bytes, as TW_I8X4_OFFSET says, times four signed bytes */
+  TW_I16,        /* one 16-bit integer on each side, the weight followed by a zero */
+  TW_I8_WIDENED, /* the same, for activations that are bytes */
+  TW_F16X2,      /* two half-precision floats on each side; in a depthwise kernel, as singles */
   TW_OPERAND_KINDS
 } tw_operands;
 
 static inline bool tw_operands_are_real(tw_operands kind) {
-  return kind == TW_FLOATS || kind == TW_FLOAT16S;
+  return kind == TW_F32 || kind == TW_F16X2;
 }
 
-/* The activations of quads are unsigned bytes less this, which makes them signed on Arm. In their
+/* The activations of i8x4 are unsigned bytes less this, which makes them signed on Arm. In their
  * bits, that is a flip. */
 #if defined(__aarch64__)
-#define TW_QUAD_OFFSET 128
+#define TW_I8X4_OFFSET 128
 #else
-#define TW_QUAD_OFFSET 0
+#define TW_I8X4_OFFSET 0
 #endif
 
 /* The number that a byte of activations stands for. */
 static inline int32_t tw_activation_byte(tw_operands kind, uint8_t byte) {
-  return kind == TW_QUADS ? (byte ^ TW_QUAD_OFFSET) - TW_QUAD_OFFSET : byte;
+  return kind == TW_I8X4 ? (byte ^ TW_I8X4_OFFSET) - TW_I8X4_OFFSET : byte;
 }
 
 /* How a scaled value becomes a byte: it is rounded to even, offset by the zero point and clamped,

@@ -14,12 +14,12 @@ typedef enum tw_pooled_type {
 
 #define TW_MOST_TAPS_AWAY 4096
 
-/* `pixels` consecutive output pixels, whose windows have one shape and lie `input_step` apart,
- * which is at least a pixel. */
+/* `pixels` consecutive output pixels, whose windows have one shape and lie `input_pixel_stride`
+ * apart, which is at least a pixel. */
 typedef struct tw_pool_windows {
   size_t pixels, channels;
   const void *input;
-  size_t input_step;
+  size_t input_pixel_stride;
   size_t planes, rows, columns; /* a maximum allows 0 */
   size_t plane_stride, row_stride;
   void *output;

@@ -10,7 +10,7 @@
 #define TW_BAND_VECTORS 8
 
 /* Each of `count` inputs times one band of weights, which gives `width` sums. */
-typedef struct tw_band_product {
+typedef struct tw_band_gemm {
   size_t count, depth, width;
   const void *input; /* `depth` units each */
   size_t input_stride;
@@ -18,13 +18,13 @@ typedef struct tw_band_product {
   const void *weights;
   void *sums;
   size_t sums_stride;
-} tw_band_product;
+} tw_band_gemm;
 
-typedef void tw_band_kernel(const tw_band_product *product);
+typedef void tw_band_kernel(const tw_band_gemm *product);
 
 typedef struct tw_recurrent_loops {
-  tw_band_kernel *add_floats;         /* adds to the sums */
-  tw_band_kernel *write_narrow_pairs; /* overwrites them with int32, which wrap around */
+  tw_band_kernel *add_floats;     /* adds to the sums */
+  tw_band_kernel *write_i16x2_w8; /* overwrites them with int32, which wrap around */
   tw_cell_loops cell;
 } tw_recurrent_loops;
 

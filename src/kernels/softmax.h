@@ -11,10 +11,10 @@ typedef struct tw_softmax {
   /* For floats: positive, and finite even if doubled. Shares below 2^-125 of the largest are 0. */
   float beta;
   /* For bytes: the weight of each of the 256 distances from the maximum, of which the first is not
-   * 0 and none is above 2^24. A result is its share of the weights times `steps`, in `range`. The
+   * 0 and none is above 2^24. A result is its share of the weights times `lsbs`, in `range`. The
    * input is unsigned if the output is. */
   const uint32_t *weights;
-  float steps;
+  float lsbs;
   tw_byte_range range;
 } tw_softmax;
 

@@ -1,5 +1,5 @@
-/* The vector layer. Each file in bodies/ is compiled once for each level, with TW_LEVEL and
- * TW_LEVEL_HEADER naming it. A level's header defines the sizes and the primitives that
+/* The vector layer. Each file in bodies/ is compiled once for each level, with TW_ISA_NAME and
+ * TW_ISA_HEADER naming it. A level's header defines the sizes and the primitives that
  * c/vector.h documents; arithmetic and comparisons are the compiler's own vector operators.
  *
  * Nothing here reads or writes a byte beyond those that it is asked for. */
@@ -41,12 +41,12 @@
 #define JOIN_TOKENS(a, b) a##_##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 /* Opens the function that enters a body's kernels into the table. */
-#define INSTALL(family) void JOIN(tw_install_##family, TW_LEVEL)(tw_kernels * table)
+#define INSTALL(family) void JOIN(tw_install_##family, TW_ISA_NAME)(tw_kernels * table)
 
 #define KIND(name) (1 << TW_##name)
 
 #include "kernels/group.h"
-#include TW_LEVEL_HEADER
+#include TW_ISA_HEADER
 
 #define VECTOR_BYTES ((size_t)4 * LANES)
 
@@ -76,11 +76,11 @@ INLINE vi vi_add(vi a, vi b) { return (vi)((vu)a + (vu)b); }
 
 /* One step of a product: each 32-bit lane of `sum` gains the dot product of the operands' lanes. */
 INLINE vi multiply_add(tw_operands kind, vi sum, vi activations, vi weights) {
-  if (kind == TW_FLOATS) return vi_dot_floats(sum, activations, weights);
-#if HAS_QUADS
-  if (kind == TW_QUADS) return vi_dot_quads(sum, activations, weights);
+  if (kind == TW_F32) return vi_dot_floats(sum, activations, weights);
+#if HAS_I8X4
+  if (kind == TW_I8X4) return vi_dot_i8x4(sum, activations, weights);
 #endif
-  return vi_dot_pairs(sum, activations, weights);
+  return vi_dot_i16x2(sum, activations, weights);
 }
 
 #endif

@@ -53,13 +53,9 @@ INLINE vb vb_load_part(const void *from, size_t count) { return (vb)load_up_to(1
 /* Stores `count` bytes from those that start at quarter `first` and take `quarters` quarters. */
 INLINE void vb_store(void *to, vb value, int first, int quarters, size_t count) {
   int32_t word = ((vi)value)[first];
-  uint64_t half = ((group_halves)value)[first / 2];
+  uint64_t half = ((group_u64)value)[first / 2];
   if (__builtin_expect(count != (size_t)4 * quarters, 0)) {
-    store_some(to,
-               !first          ? (vi)value
-               : quarters == 1 ? (vi){word}
-                               : (vi)(group_halves){half},
-               count);
+    store_some(to, !first ? (vi)value : quarters == 1 ? (vi){word} : (vi)(group_u64){half}, count);
   } else if (quarters == 4) {
     memcpy(to, &value, sizeof value);
   } else {

@@ -1,9 +1,9 @@
 /* The transforms of Winograd's 3x3 convolution. A tile of n x n outputs comes from n + 2 inputs a
- * side, through as many points, each of which is an independent product over the channels. Every
+ * side, through as many points, each of which is an independent GEMM over the channels. Every
  * transform is a one-dimensional rule, applied down the lines and then across them.
  *
  * Floats stay floats. Bytes less their zero point become 16-bit points, as do weights, and the
- * products are 32-bit sums that may wrap. The results are exact within the limits below. */
+ * GEMMs are 32-bit sums that may wrap. The results are exact within the limits below. */
 #ifndef TW_KERNELS_WINOGRAD_H
 #define TW_KERNELS_WINOGRAD_H
 
@@ -41,7 +41,7 @@ typedef struct tw_winograd_strip {
   size_t line_stride, pixel_stride;
 } tw_winograd_strip;
 
-/* What becomes of the sums: as in a product, with a bias and scales in whole vectors. */
+/* What becomes of the sums: as in a GEMM, with a bias and scales in whole vectors. */
 typedef struct tw_winograd_result {
   size_t lines, pixels; /* that exist; the last tile has at least one */
   const void *bias;

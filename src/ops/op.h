@@ -68,7 +68,7 @@ typedef struct tw_op {
   bool (*run)(tw_call *call);
   /* Optional. Called once it is clear which inputs are known when the plan is made. Gives an
    * operator with fewer `shape_inputs` to use for this node, or NULL. */
-  const struct tw_op *(*narrow)(const tw_subgraph *subgraph, const tw_node *node);
+  const struct tw_op *(*specialize)(const tw_subgraph *subgraph, const tw_node *node);
 } tw_op;
 
 /* The runtime puts the subgraph and the operator in front of the message. */

@@ -45,7 +45,7 @@ bool tw_schedule_subgraph(tw_graph *graph, tw_subgraph *subgraph, tw_schedule *s
   for (int32_t n = 0; n < subgraph->node_count; n++) {
     tw_node *node = &subgraph->nodes[n];
     if (node->obstacle) continue;
-    const tw_op *narrower = node->op->narrow ? node->op->narrow(subgraph, node) : NULL;
+    const tw_op *narrower = node->op->specialize ? node->op->specialize(subgraph, node) : NULL;
     if (narrower) node->op = narrower;
     if (n > 0 && starts_stage(subgraph, node, schedule, shaped_in)) {
       schedule->stage_starts[schedule->stage_count++] = n;

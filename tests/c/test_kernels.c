@@ -19,7 +19,7 @@ enum { MOST_CHECKS = 512, MOST_OPERANDS = 48, MOST_CALLS = 8 };
 #define MARGIN 256
 #define MARKER 0x5a
 
-#define FOR_EACH_LEVEL(isa) \
+#define FOR_EACH_ISA(isa) \
   for (tw_isa isa = TW_ISA_C; (isa) < TW_ISA_COUNT; (isa)++) \
     if (tw_isa_is_usable(isa) && (!only_level || strcmp(only_level, tw_isa_name(isa)) == 0))
 
@@ -225,7 +225,7 @@ static void run_trial(const check *c, tw_isa isa, size_t number, bool guard_firs
 /* Returns the number of trials. */
 static size_t run_check(const check *c) {
   size_t count = 0;
-  FOR_EACH_LEVEL(isa) {
+  FOR_EACH_ISA(isa) {
     for (size_t i = 0; i < 2 * c->trials; i += trial_step, count++) run_trial(c, isa, i / 2, i % 2);
   }
   return count;
@@ -234,13 +234,13 @@ static size_t run_check(const check *c) {
 static void time_check(const check *c) {
   memset(&timer, 0, sizeof timer);
   size_t calls = 0;
-  FOR_EACH_LEVEL(isa) {
+  FOR_EACH_ISA(isa) {
     run_trial(c, isa, 0, true);
     calls = TW_MAX(calls, trial.calls);
   }
   for (size_t call = 0; call < calls; call++) {
     printf("%-32s", call ? "" : c->name);
-    FOR_EACH_LEVEL(isa) {
+    FOR_EACH_ISA(isa) {
       double nanoseconds = timer.nanoseconds[call][isa];
       nanoseconds ? printf("%12.1f", nanoseconds) : printf("%12s", "-");
     }
@@ -263,7 +263,7 @@ int main(int count, char **arguments) {
   tw_flush_denormals(); /* as in a run */
 
   printf("%-32s", timing ? "nanoseconds a call" : "levels");
-  FOR_EACH_LEVEL(isa) printf("%12s", tw_isa_name(isa));
+  FOR_EACH_ISA(isa) printf("%12s", tw_isa_name(isa));
   printf("\n");
   size_t trials = 0;
   for (const check *c = checks; c < checks + check_count; c++) {

@@ -7,29 +7,29 @@
 #define COLUMN_BYTES ((size_t)4 * DEPTH)
 #define COLUMNS (2 * PANEL_WIDTH + 3)
 
-static tw_product calls[3];
+static tw_gemm calls[3];
 static size_t call_count;
 
-static void record(const tw_product *product) {
+static void record(const tw_gemm *gemm) {
   assert_in_range(call_count, 0, 2);
-  calls[call_count++] = *product;
+  calls[call_count++] = *gemm;
 }
 
 static const char *multiply(const char *next_layer, size_t next_bytes, bool prefetch) {
   static const char weights[COLUMNS * COLUMN_BYTES];
   static float bias[COLUMNS], output[COLUMNS];
-  const tw_kernels kernels = {.panel_width = PANEL_WIDTH, .products[TW_FLOATS] = record};
-  const tw_product whole = {.rows = 1,
-                            .columns = COLUMNS,
-                            .taps = 1,
-                            .depth = DEPTH,
-                            .weights = weights,
-                            .upcoming = next_layer,
-                            .upcoming_bytes = next_bytes,
-                            .output = output,
-                            .bias = bias};
+  const tw_kernels kernels = {.panel_width = PANEL_WIDTH, .gemm[TW_F32] = record};
+  const tw_gemm whole = {.rows = 1,
+                         .columns = COLUMNS,
+                         .taps = 1,
+                         .depth = DEPTH,
+                         .weights = weights,
+                         .upcoming = next_layer,
+                         .upcoming_bytes = next_bytes,
+                         .output = output,
+                         .bias = bias};
   call_count = 0;
-  tw_multiply_columns(&kernels, TW_FLOATS, &whole, NULL, 0, COLUMNS, prefetch);
+  tw_multiply_columns(&kernels, TW_F32, &whole, NULL, 0, COLUMNS, prefetch);
   assert_int_equal(call_count, 3);
   return weights;
 }

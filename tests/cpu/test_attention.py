@@ -63,7 +63,7 @@ def test_product_among_random_transposes_and_reshapes(seed):
     result = matmul(m, left, operand([depth, columns], adjoints["adjY"]), **adjoints)
     shape = m.choice([-1, b, rows, columns], [-1, rows, columns], [-1, columns, rows])
     transpose(m, reshape(m, result, shape), m.rng.permutation(len(shape)))
-    assert "matmul floats" in steps_on_cpu(m)
+    assert "matmul f32" in steps_on_cpu(m)
 
 
 def scaled(m, scores, shape):
@@ -111,7 +111,7 @@ def test_attention_in_pieces(obstacle):
     m.output(matmul(m, *operands, adjX=obstacle == "adjoint"))
     if obstacle == "output":
         m.output(weights)
-    assert steps_on_cpu(m) == ["matmul floats", "softmax", "matmul floats"]
+    assert steps_on_cpu(m) == ["matmul f32", "softmax", "matmul f32"]
 
 
 def test_scaled_sums_beyond_32_bits_saturate():

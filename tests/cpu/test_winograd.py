@@ -7,7 +7,7 @@ from support.builder import Model, Quant, integer_range, options
 from support.engines import ISAS, kernels, on_twite, results
 from support.products import SAME, VALID, Operands, windows
 
-LARGE, SMALL = "winograd pairs 4x4", "winograd pairs 2x2"
+LARGE, SMALL = "winograd i16x2 4x4", "winograd i16x2 2x2"
 # These have fast products of bytes in narrow vectors, and rightly prefer them for the shapes below.
 # test_winograd_layers.py holds their Winograd layers to the other levels' bytes.
 PREFERRING_QUADS = {"avxvnni", "neon", "dotprod", "i8mm"}
@@ -113,7 +113,7 @@ def test_largest_sum_of_large_tiles(zero_point, total):
 def test_largest_sum_of_small_tiles(total, weight_zero_point):
     assert run_worst_case("uint8", 128, spread(total, 255), weight_zero_point, 12, 32) == SMALL
     beyond = spread(total + np.sign(total), 255)
-    assert run_worst_case("uint8", 128, beyond, weight_zero_point, 12, 32) == "dense pairs"
+    assert run_worst_case("uint8", 128, beyond, weight_zero_point, 12, 32) == "dense i16x2"
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_floats(variant, shape, outputs, padding, threads, kernel):
     y = convolve(m, x, w, p.bias(outputs, constant=True), m.tensor("float32"), padding, 3)
     weights = p.real_weights() if len(taps) == 2 else np.moveaxis(p.weights, -1, 0)
     ran, got = run(m, threads)
-    if p.is_hybrid and ran == "dense quads":
+    if p.is_hybrid and ran == "dense i8x4":
         return
     assert ran == kernel
     wanted = [p.finish(sums(values, weights, padding), y, 3) for values in m.feeds[x.index]]

@@ -27,7 +27,7 @@ foreach(level avx2 avxvnni avx512 avx512vbmi)
   list(APPEND emulated simde_${level})
 endforeach()
 add_library(simde_cpu OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/src/base/cpu.c)
-target_compile_definitions(simde_cpu PRIVATE TW_BUILT_LEVELS=0xff)
+target_compile_definitions(simde_cpu PRIVATE TW_BUILT_ISAS=0xff)
 foreach(library ${emulated} simde_cpu)
   target_include_directories(${library} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)

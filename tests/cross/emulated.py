@@ -218,7 +218,7 @@ def test_whole_models(machine, tmp_path):
 def test_layers(machine, variant, tmp_path):
     kernels = check(machine, layer_cases(variant), tmp_path)
     has_quads = machine.level not in ("c", "sse4.1")
-    assert ("dense quads" in kernels) == (has_quads and variant in ("qint8", "quint8"))
+    assert ("dense i8x4" in kernels) == (has_quads and variant in ("qint8", "quint8"))
 
 
 @on_all_machines
@@ -229,4 +229,4 @@ def test_half_precision(machine, tmp_path):
     for case, got in zip(cases, outputs):
         assert_close(got, case.wanted, 5e-3 if has_half_precision else case.tolerance)
     names = {name for line in kernels for name in line if "float16" in name}
-    assert names == ({"dense float16", "depthwise float16"} if has_half_precision else set())
+    assert names == ({"dense f16", "depthwise f16"} if has_half_precision else set())

@@ -36,7 +36,7 @@ def client(tmp_path):
 
 def test_with_a_device(client, tmp_path):
     assert client("opencl,cpu") == ""
-    assert len(list(tmp_path.glob("twite.opencl.product.*.bin"))) == 1
+    assert len(list(tmp_path.glob("twite.opencl.gemm.*.bin"))) == 1
 
 
 def test_without_a_device(client, monkeypatch):

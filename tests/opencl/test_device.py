@@ -149,7 +149,7 @@ def test_a_command_that_fails_after_it_was_queued(relay):
 def test_a_failed_compilation_shows_the_log(relay):
     relay.overrides["clBuildProgram"] = lambda *_: -11
     relay.overrides["clGetProgramBuildInfo"] = lambda *a: answer(b"no registers left", *a[3:6])
-    with pytest.raises(RuntimeError, match="(?s)cannot compile.*opencl.product.*no registers left"):
+    with pytest.raises(RuntimeError, match="(?s)cannot compile.*opencl.gemm.*no registers left"):
         on_device(layers().build(), cache_directory=None).allocate_tensors()
     assert_nothing_is_left(relay)
 
@@ -212,7 +212,7 @@ def test_the_profile_has_the_devices_times(relay):
     interpreter.invoke()
     assert [(s.kernel, s.multiply_adds, s.nanoseconds) for s in interpreter._runner.steps()] == [
         ("opencl.upload", 0, 1000),
-        ("opencl.product", 6 * 6 * 8 * 9 * 8, 2000),
+        ("opencl.gemm", 6 * 6 * 8 * 9 * 8, 2000),
         ("opencl.download", 0, 3000),
     ]
 

@@ -65,7 +65,7 @@ def test_a_layer_takes_the_nodes_after_it(variant):
     gate = n.unary("LOGISTIC", n.conv(n.reduce("MEAN", x, [1, 2]), 8))
     y = n.binary("MUL", n.silu(n.depthwise(x)), gate)
     n.unary("HARD_SWISH", n.binary("ADD", x, n.conv(y, 8, 3), RELU))
-    assert device_kernels(like_cpu(n)) == ["reduce", "thin_product", "depthwise", "product"]
+    assert device_kernels(like_cpu(n)) == ["reduce", "thin_gemm", "depthwise", "gemm"]
 
 
 @in_all_types
@@ -73,7 +73,7 @@ def test_a_convolution_does_the_padding_before_it(variant):
     n = Network(variant)
     x = n.depthwise(n.pad(n.start(2, 9, 7, 8), (0, 1), (3, 2)), 3, 2, padding=VALID)
     n.conv(n.pad(x, (0, 2), (1, 0)), 8)
-    assert device_kernels(like_cpu(n)) == ["depthwise", "product"]
+    assert device_kernels(like_cpu(n)) == ["depthwise", "gemm"]
 
 
 def test_a_kept_tensor_ends_a_fusion():
@@ -81,7 +81,7 @@ def test_a_kept_tensor_ends_a_fusion():
     hidden = n.conv(n.start(1, 5, 5, 4), 8)
     n.unary("TANH", n.unary("RELU", hidden))
     interpreter = like_cpu(n, keep=[hidden.index])
-    assert device_kernels(interpreter) == ["product", "map"]
+    assert device_kernels(interpreter) == ["gemm", "map"]
     host = on_twite(n.build(), keep=[hidden.index])
     results(host, n.feeds)
     assert_close([interpreter.get_tensor(hidden.index)], [host.get_tensor(hidden.index)])
@@ -93,7 +93,7 @@ def test_a_kept_tensor_ends_a_fusion():
 def test_edges_of_tiles_and_teams(variant, rows, depth, columns):
     n = Network(variant)
     n.fully_connected(n.start(rows, depth), columns)
-    assert device_kernels(like_cpu(n)) == ["thin_product" if rows < 4 else "product"]
+    assert device_kernels(like_cpu(n)) == ["thin_gemm" if rows < 4 else "gemm"]
 
 
 @pytest.mark.parametrize("axes", [[0], [1], [2], [0, 2]])
@@ -171,7 +171,7 @@ def test_small_work_groups(relay, limited):
     interpreter = like_cpu(n)
     sizes = [a[5] for name, a in relay.calls if name == "clEnqueueNDRangeKernel"]
     assert {ctypes.c_size_t.from_address(at).value for at in sizes} == {4}
-    assert device_kernels(interpreter) == ["thin_product", "softmax"]
+    assert device_kernels(interpreter) == ["thin_gemm", "softmax"]
 
 
 def test_one_wait_and_one_copy_each_way(relay):
@@ -196,7 +196,7 @@ def test_results_share_buffers(relay):
     assert len(writable) == 2
 
 
-def errors_in_halves(n):
+def errors_in_f16(n):
     interpreter = on_device(n.build(), allow_fp16=True)
     got, wanted = results(interpreter, n.feeds), results(on_litert(n.build()), n.feeds)
     device_kernels(interpreter)
@@ -206,12 +206,12 @@ def errors_in_halves(n):
 def test_half_precision(relay):
     """A compiler without cl_khr_fp16, such as PoCL's, gives half storage and float products."""
     relay.facts[EXTENSIONS] = b"cl_khr_icd cl_khr_fp16"
-    assert all(1e-5 < error < 2e-2 for error in errors_in_halves(every_kernel()))
+    assert all(1e-5 < error < 2e-2 for error in errors_in_f16(every_kernel()))
 
 
-def test_a_device_without_halves_stays_in_floats(relay):
+def test_a_device_without_f16_stays_in_floats(relay):
     relay.facts[EXTENSIONS] = b"cl_khr_icd cl_khr_fp64"
-    assert max(errors_in_halves(every_kernel())) < 1e-5
+    assert max(errors_in_f16(every_kernel())) < 1e-5
 
 
 def test_the_ends_of_a_quantized_model_stay_in_floats(relay):
@@ -219,7 +219,7 @@ def test_the_ends_of_a_quantized_model_stay_in_floats(relay):
     n = Network("qint8")
     x = n.op("QUANTIZE", [n.input("float32", [1, 9, 9, 8])], n.tensor("qint8", [1, 9, 9, 8]))
     n.op("DEQUANTIZE", [n.conv(x, 8)], n.tensor("float32"))
-    assert device_kernels(like_cpu(n, 0, allow_fp16=True)) == ["map", "product", "map"]
+    assert device_kernels(like_cpu(n, 0, allow_fp16=True)) == ["map", "gemm", "map"]
 
 
 def layers_around(op):

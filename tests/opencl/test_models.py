@@ -62,7 +62,7 @@ def test_command(tmp_path):
     assert (ranking(done.stdout), done.stderr) == (on_cpu, "")
     done = command(*EXAMPLE, "--backends", "opencl", "--cache-dir", tmp_path)
     assert ranking(done.stdout)[0][1:] == on_cpu[0][1:]
-    assert any("opencl.product" in name for name in os.listdir(tmp_path))
+    assert any("opencl.gemm" in name for name in os.listdir(tmp_path))
 
 
 @pytest.mark.parametrize("backends", ["opencl", "opencl,cpu"])
@@ -82,14 +82,14 @@ def test_command_without_a_device():
 
 
 @pytest.mark.parametrize("backends", ["opencl,cpu", "GpuAcc,CpuAcc"])
-@pytest.mark.parametrize("in_halves", [False, True])
-def test_delegate(relay, backends, in_halves):
+@pytest.mark.parametrize("in_f16", [False, True])
+def test_delegate(relay, backends, in_f16):
     relay.facts[EXTENSIONS] = b"cl_khr_fp16"
     n = Network("float32")
     n.conv(n.start(1, 40, 40, 32), 32, 3)
-    settings = {"cache_directory": FOLDER.name, "reduce_fp32_to_fp16": str(in_halves)}
+    settings = {"cache_directory": FOLDER.name, "reduce_fp32_to_fp16": str(in_f16)}
     got = results(on_delegate(n.build(), load(backends=backends, **settings)), n.feeds)
     error = np.abs(np.subtract(got, results(on_litert(n.build()), n.feeds))).max()
-    assert 1e-4 < error < 5e-2 if in_halves else error < 1e-4
+    assert 1e-4 < error < 5e-2 if in_f16 else error < 1e-4
     assert relay.count("clFinish") == len(got)
     assert relay.count("clCreateProgramWithBinary") + relay.count("clGetProgramInfo") > 0

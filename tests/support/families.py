@@ -38,7 +38,7 @@ def inverted_residuals(n):
 
 
 def large_inverted_residuals(n):
-    """With expansions beyond the second cache, as in the first blocks of a MobileNet."""
+    """With expansions beyond L2, as in the first blocks of a MobileNet."""
     height, width = n.choice((56, 56), (n.integer(40, 90), n.integer(40, 90)), (301, 13), (9, 350))
     x = n.start(n.choice(1, 1, 1, 2), height, width, n.choice(3, 8, 16, 17, 24))
     if x.shape[3] == 3:

@@ -58,7 +58,7 @@ static bool lower(tw_lowering *lowering, tw_call *calls, size_t count) {
   tw_kernels *levels = TW_PLAN_NEW(&partition, tw_kernels, TW_MOST_WIDTHS);
   partition.taken = TW_PLAN_NEW(&partition, bool, count);
   if (!levels || !partition.taken) return false;
-  partition.levels = levels;
+  partition.isas = levels;
   partition.kernels = &levels[tw_kernels_by_width(levels, lowering->isa) - 1];
   for (size_t i = 0; i < count; i++) {
     partition.current = &calls[i];

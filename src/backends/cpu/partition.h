@@ -10,7 +10,7 @@
 typedef struct tw_partition {
   tw_lowering *lowering;
   const tw_kernels *kernels; /* the best level's */
-  const tw_kernels *levels;  /* one for each width of vector, from the narrowest to the best */
+  const tw_kernels *isas;    /* one for each width of vector, from the narrowest to the best */
   tw_call *calls, *end;
   tw_call *current;
   bool *taken; /* by position: whether some step does that call's work already */
@@ -18,7 +18,7 @@ typedef struct tw_partition {
    */
   const tw_tensor *flippable;
   uint8_t *flip;
-  tw_product *latest_product; /* whose `upcoming` awaits the next weights */
+  tw_gemm *latest_gemm; /* whose `upcoming` awaits the next weights */
 } tw_partition;
 
 /* How the backend handles one operator. */
@@ -34,7 +34,7 @@ static inline bool tw_is_byte(const tw_tensor *tensor) {
   return tensor->type == TWITE_INT8 || tensor->type == TWITE_UINT8;
 }
 
-/* How values that are already in a quantized byte tensor's steps are stored in it. */
+/* How values that are already in a quantized byte tensor's LSBs are stored in it. */
 tw_byte_range tw_byte_range_of(const tw_tensor *tensor, int32_t activation);
 
 /* Zeroed memory that lasts as long as the steps. Sets the error on failure. */

@@ -91,7 +91,7 @@ static bool start(tw_cl_device *device, const twite_options *options, twite_erro
   device->process = getpid();
   device->driver = text_of(device, id, TW_CL_DRIVER_VERSION);
   device->version = text_of(device, id, TW_CL_DEVICE_VERSION);
-  device->in_halves =
+  device->in_f16 =
       options->allow_fp16 && strstr(text_of(device, id, TW_CL_DEVICE_EXTENSIONS), "cl_khr_fp16");
   device->largest_group = (size_t)number_of(device, id, TW_CL_DEVICE_MAX_WORK_ITEM_SIZES);
   uint64_t memory_size = number_of(device, id, TW_CL_DEVICE_GLOBAL_MEM_SIZE);

@@ -16,7 +16,7 @@ typedef struct tw_cl_device {
   tw_cl_handle id, context;
   const char *name, *driver, *version;
   const char *cache_directory; /* or NULL */
-  bool in_halves;              /* whether float32 tensors are stored as halves */
+  bool in_f16;                 /* whether float32 tensors are stored as f16 */
   pid_t process;
   size_t largest_group;
   size_t memory_size;

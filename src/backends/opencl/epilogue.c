@@ -197,12 +197,12 @@ static bool lower(tw_cl_partition *partition, const tw_call *call) {
   /* A single row may end in the buffer's slack. */
   tw_cl_launch launch = {
       .variant = {.kernel = TW_CL_MAP, .is_aligned = columns % 4 == 0 || rows == 1},
-      .parameters.items = (int)(rows * tw_cl_quads(columns)),
+      .parameters.items = (int)(rows * tw_cl_vec4s(columns)),
   };
   for (int i = 0; i < c.length; i++) {
     launch.variant.has_rare_functions |= c.stages[i].function >= TW_CL_FIRST_RARE;
   }
-  /* The floats at either end of a quantized model never pass through halves. */
+  /* The floats at either end of a quantized model never pass through f16. */
   bool converts = c.stages[0].function == TW_CL_RESCALE;
   bool keeps_floats = converts && !tw_cl_is_byte(result) && c.operand_count == 0;
   tw_cl_value *value = (converts ? tw_cl_unconverted_input : tw_cl_input)(partition, input);

@@ -20,12 +20,12 @@ static bool copy(tw_cl_partition *partition, tw_cl_value *to, tw_cl_value *from,
                     (int)walk->origins[0],
                     (int)walk->origins[1],
                     {dimension_of(walk, walk->rank - 1), dimension_of(walk, -1)}};
-  size_t items = tw_cl_quads((size_t)c->dimensions[0].extent);
+  size_t items = tw_cl_vec4s((size_t)c->dimensions[0].extent);
   for (int d = walk->rank - 2; d >= 0; d--) {
     tw_cl_dimension next = dimension_of(walk, d);
     bool is_across = next.from == 1 && c->dimensions[0].from != 1 && c->dimensions[1].extent == 1;
     c->dimensions[is_across ? 1 : c->rank++] = next;
-    items *= is_across ? tw_cl_quads(walk->extents[d]) : walk->extents[d];
+    items *= is_across ? tw_cl_vec4s(walk->extents[d]) : walk->extents[d];
   }
   launch.parameters.items = (int)items;
   return tw_cl_append(partition, &launch);
@@ -46,7 +46,7 @@ static tw_cl_value *look_up(tw_cl_partition *partition, const tw_tensor *tensor,
   launch.variant.is_aligned = true;
   launch.values[TW_CL_TABLES] = tw_cl_table(partition, wide, sizeof wide);
   launch.values[TW_CL_OUTPUT] = tw_cl_new_value(partition, TW_CL_BYTE, tensor->bytes);
-  launch.parameters.items = (int)tw_cl_quads(tensor->bytes);
+  launch.parameters.items = (int)tw_cl_vec4s(tensor->bytes);
   launch.parameters.input.has_columns = true;
   launch.parameters.epilogue = (tw_cl_epilogue){
       (int)tensor->bytes, 1,

@@ -6,7 +6,7 @@
 #define COST_OF_WAITING 2e6 /* for a queue to start and to drain */
 #define COST_OF_A_LAUNCH 5e4
 #define COST_OF_A_COPIED_BYTE 4
-#define WORTH_OF_A_RESULT 8 /* apart from the products in it */
+#define WORTH_OF_A_RESULT 8 /* apart from the GEMMs in it */
 
 static const tw_cl_op *op_for(const tw_node *node) {
   switch (node->code) {

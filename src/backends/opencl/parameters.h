@@ -11,7 +11,7 @@ enum {
   TW_CL_STAGES = 6,
   TW_CL_OPERANDS = 2,
   TW_CL_COPY_RANK = 17, /* a walk's, and one more */
-  /* The results of one work-item of a product. */
+  /* The results of one work-item of a GEMM. */
   TW_CL_TILE_ROWS = 4,
   TW_CL_TILE_COLUMNS = 8
 };
@@ -113,13 +113,13 @@ typedef struct tw_cl_axis {
 
 /* A part is a group of a convolution, a phase of a transposed one, or one of a batch of matrices.
  */
-typedef struct tw_cl_product {
+typedef struct tw_cl_gemm {
   int rows, depth, columns;        /* of one part and one tap */
   int input_stride, weight_stride; /* from row to row */
   int lanes, tiles, panels;        /* work-items across a panel, down it, and panels in a part */
   tw_cl_broadcast inputs, weights; /* by part */
   int part_rows, part_columns;     /* how far apart the results of parts lie */
-} tw_cl_product;
+} tw_cl_gemm;
 
 /* Of [outer, count, inner] to [outer, inner]. */
 typedef struct tw_cl_reduction {
@@ -146,7 +146,7 @@ typedef struct tw_cl_parameters {
   tw_cl_range range; /* of the kernel's own result */
   tw_cl_axis depth, height, width;
   int blends; /* whether a resize does, or only picks pixels */
-  tw_cl_product product;
+  tw_cl_gemm gemm;
   tw_cl_reduction reduction;
   tw_cl_copy copy;
   tw_cl_epilogue epilogue;

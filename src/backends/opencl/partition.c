@@ -59,7 +59,7 @@ static tw_cl_value *in_format(tw_cl_partition *partition, tw_cl_value *value, tw
   tw_cl_launch launch = {
       .variant = {.kernel = TW_CL_MAP, .is_aligned = true}, /* the slack takes what is left over */
       .values = {[TW_CL_OUTPUT] = tw_cl_new_value(partition, format, count), [TW_CL_INPUT] = value},
-      .parameters = {.items = (int)tw_cl_quads(count),
+      .parameters = {.items = (int)tw_cl_vec4s(count),
                      .input.has_columns = true,
                      .epilogue.columns = (int)count},
   };
@@ -129,7 +129,7 @@ bool tw_cl_append(tw_cl_partition *partition, tw_cl_launch *launch) {
   launch->variant.output = launch->values[TW_CL_OUTPUT]->format;
   launch->variant.weights = weights ? weights->format : TW_CL_FLOAT;
   tw_cl_parameters *p = &launch->parameters;
-  launch->variant.has_aligned_weights = weights && p->product.weight_stride % 4 == 0;
+  launch->variant.has_aligned_weights = weights && p->gemm.weight_stride % 4 == 0;
   partition->has_failed = !make_kernel(partition, launch->variant, command);
   if (partition->has_failed) return false;
   p->team_size = TW_CLAMP(p->team_size, 1, (int)command->group_size);
@@ -142,8 +142,8 @@ bool tw_cl_append(tw_cl_partition *partition, tw_cl_launch *launch) {
 }
 
 void tw_cl_form_teams(tw_cl_launch *launch, size_t rows, size_t columns, size_t terms) {
-  size_t quads = tw_cl_quads(columns), items = rows * quads, size = 1;
-  size_t abreast = TW_MIN(quads, TEAMS_ABREAST);
+  size_t vec4s = tw_cl_vec4s(columns), items = rows * vec4s, size = 1;
+  size_t abreast = TW_MIN(vec4s, TEAMS_ABREAST);
   while (2 * size * abreast <= TW_CL_TEAMS_GROUP_SIZE && items * size < BUSY_WORK_ITEMS &&
          2 * size * FEWEST_TERMS_PER_MEMBER <= terms) {
     size *= 2;

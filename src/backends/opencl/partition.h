@@ -65,10 +65,10 @@ static inline int tw_cl_sign(const tw_tensor *tensor) {
 static inline tw_cl_format tw_cl_format_of(const tw_cl_partition *partition,
                                            const tw_tensor *tensor) {
   if (tw_cl_is_byte(tensor)) return TW_CL_BYTE;
-  return partition->device->in_halves ? TW_CL_HALF : TW_CL_FLOAT;
+  return partition->device->in_f16 ? TW_CL_HALF : TW_CL_FLOAT;
 }
 
-static inline size_t tw_cl_quads(size_t count) { return tw_divide_up(count, 4); }
+static inline size_t tw_cl_vec4s(size_t count) { return tw_divide_up(count, 4); }
 
 /* Zeroed memory that lasts as long as the plan. */
 void *tw_cl_allocate(tw_cl_partition *partition, size_t count, size_t size);

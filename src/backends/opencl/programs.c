@@ -13,8 +13,8 @@ static const struct kernel {
 } kernels[] = {
     [TW_CL_MAP] = {"opencl.map", map_source, false, false},
     [TW_CL_COPY] = {"opencl.copy", copy_source, false, false},
-    [TW_CL_PRODUCT] = {"opencl.product", product_source, true, false},
-    [TW_CL_THIN_PRODUCT] = {"opencl.thin_product", thin_product_source, true, true},
+    [TW_CL_GEMM] = {"opencl.gemm", gemm_source, true, false},
+    [TW_CL_THIN_GEMM] = {"opencl.thin_gemm", thin_gemm_source, true, true},
     [TW_CL_DEPTHWISE] = {"opencl.depthwise", depthwise_source, true, false},
     [TW_CL_POOL] = {"opencl.pool", pool_source, false, false},
     [TW_CL_REDUCE] = {"opencl.reduce", reduce_source, false, true},

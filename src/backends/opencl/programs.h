@@ -8,8 +8,8 @@
 typedef enum tw_cl_kernel {
   TW_CL_MAP,
   TW_CL_COPY,
-  TW_CL_PRODUCT,
-  TW_CL_THIN_PRODUCT,
+  TW_CL_GEMM,
+  TW_CL_THIN_GEMM,
   TW_CL_DEPTHWISE,
   TW_CL_POOL,
   TW_CL_REDUCE,

@@ -10,7 +10,7 @@
 static bool finish_reduction(tw_cl_partition *partition, tw_cl_launch *launch, size_t outer) {
   const tw_cl_reduction *r = &launch->parameters.reduction;
   size_t count = (size_t)r->count, inner = (size_t)r->inner;
-  tw_cl_form_teams(launch, outer, inner, inner == 1 ? tw_cl_quads(count) : count);
+  tw_cl_form_teams(launch, outer, inner, inner == 1 ? tw_cl_vec4s(count) : count);
   return tw_cl_finish(partition, launch, inner);
 }
 
@@ -109,7 +109,7 @@ static bool lower_pool(tw_cl_partition *partition, const tw_call *call) {
                                    reducer == TW_CL_TO_SUM ? 1 / (float)taps : 1};
   if (is_reduction) return finish_reduction(partition, &launch, pool->batches);
   tw_cl_set_axes(&launch, pool->axes);
-  p->items = (int)(tw_tensor_count(result) / pool->channels * tw_cl_quads(pool->channels));
+  p->items = (int)(tw_tensor_count(result) / pool->channels * tw_cl_vec4s(pool->channels));
   return tw_cl_finish(partition, &launch, pool->channels);
 }
 
@@ -128,7 +128,7 @@ static bool lower_softmax(tw_cl_partition *partition, const tw_call *call) {
   tw_cl_begin(partition, &launch, TW_CL_SOFTMAX, call->inputs[0]);
   launch.parameters.reduction =
       (tw_cl_reduction){.count = (int)count, .scale = tw_node_float(call->node, "beta")};
-  tw_cl_form_teams(&launch, tw_shape_count(shape) / count, 1, tw_cl_quads(count));
+  tw_cl_form_teams(&launch, tw_shape_count(shape) / count, 1, tw_cl_vec4s(count));
   return tw_cl_finish(partition, &launch, count);
 }
 

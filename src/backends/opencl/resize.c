@@ -25,7 +25,7 @@ static bool lower(tw_cl_partition *partition, const tw_call *call) {
   p->height = (tw_cl_axis){from[1], .output = to[1]};
   p->width = (tw_cl_axis){from[2], .output = to[2]};
   p->range = tw_cl_stored_range(result, 0);
-  p->items = (int)(tw_tensor_count(result) / channels * tw_cl_quads(channels));
+  p->items = (int)(tw_tensor_count(result) / channels * tw_cl_vec4s(channels));
   return tw_cl_finish(partition, &launch, channels);
 }
 

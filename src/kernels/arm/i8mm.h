@@ -2,9 +2,9 @@
 #ifndef TW_KERNELS_ARM_I8MM_H
 #define TW_KERNELS_ARM_I8MM_H
 
-#define HAS_QUADS 1
+#define HAS_I8X4 1
 #define HAS_MATRICES 1
-#define PRODUCT_KINDS KIND(QUADS)
+#define GEMM_KINDS KIND(I8X4)
 
 #include "kernels/arm/neon.h"
 

@@ -9,12 +9,12 @@
 #define TILE_VECTORS 4
 #define HAS_SHUFFLE 1
 #define IS_COMPACT 0
-#define OWN_PRODUCT "kernels/arm/product.h"
+#define OWN_GEMM "kernels/arm/gemm.h"
 #define OWN_DEPTHWISE "kernels/arm/depthwise.h"
-#if !defined(HAS_QUADS)
-#define HAS_QUADS 0
-#define PRODUCT_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(QUADS))
-#define DEPTHWISE_KINDS (KIND(FLOATS) | KIND(SINGLES) | KIND(WIDENED))
+#if !defined(HAS_I8X4)
+#define HAS_I8X4 0
+#define GEMM_KINDS (KIND(F32) | KIND(I16X2) | KIND(I8X4))
+#define DEPTHWISE_KINDS (KIND(F32) | KIND(I16) | KIND(I8_WIDENED))
 #endif
 
 typedef int16_t vh __attribute__((vector_size(16)));
@@ -65,27 +65,27 @@ INLINE vi add_wrapping(vi a, int32x4_t b) { return (vi)vaddq_u32((uint32x4_t)a, 
 
 INLINE vi vi_dot_floats(vi sum, vi a, vi b) { return (vi)vf_fma((vf)a, (vf)b, (vf)sum); }
 
-INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+INLINE vi vi_dot_i16x2(vi sum, vi a, vi b) {
   return add_wrapping(sum, vpaddq_s32(vmull_s16(vget_low_s16(S16(a)), vget_low_s16(S16(b))),
                                       vmull_high_s16(S16(a), S16(b))));
 }
 
-#if HAS_QUADS
-ACCUMULATOR(vi_dot_quads, "sdot %0.4s, %1.16b, %2.16b")
+#if HAS_I8X4
+ACCUMULATOR(vi_dot_i8x4, "sdot %0.4s, %1.16b, %2.16b")
 #else
-INLINE vi vi_dot_nibbles(vi sums, vi nibbles, vi bytes) {
+INLINE vi vi_dot_i4(vi sums, vi nibbles, vi bytes) {
   int16x8_t low = vmull_s8(vget_low_s8(S8(nibbles)), vget_low_s8(S8(bytes)));
   return (vi)vaddq_s16(S16(sums), vpaddq_s16(low, vmull_high_s8(S8(nibbles), S8(bytes))));
 }
 #endif
 
-INLINE vi vi_add_halves(vi sums) { return (vi)vpaddlq_s16(S16(sums)); }
+INLINE vi vi_add_i16(vi sums) { return (vi)vpaddlq_s16(S16(sums)); }
 
 INLINE vi vi_sum_32_bytes(const int8_t *bytes) {
   return (vi)vpaddlq_s16(vpadalq_s8(vpaddlq_s8(vld1q_s8(bytes)), vld1q_s8(bytes + 16)));
 }
 
-INLINE vi vi_load_narrow_pairs(const void *from) { return (vi)vmovl_s8(vld1_s8(from)); }
+INLINE vi vi_load_i16x2_w8(const void *from) { return (vi)vmovl_s8(vld1_s8(from)); }
 
 INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
   vi bytes = load_up_to(LANES, from, count);
@@ -94,11 +94,11 @@ INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
   return (vi)vmovl_s16(vget_low_s16(halves));
 }
 
-INLINE vi vi_load_halves(const void *from, size_t count) {
+INLINE vi vi_load_i16(const void *from, size_t count) {
   return (vi)vmovl_s16(vget_low_s16(S16(load_up_to(8, from, 2 * count))));
 }
 
-INLINE void vi_store_halves(void *to, vi value, size_t count) {
+INLINE void vi_store_i16(void *to, vi value, size_t count) {
   vb_store(to, (vb)vuzp1q_s16(S16(value), S16(value)), 0, 2, 2 * count);
 }
 

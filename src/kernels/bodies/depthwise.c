@@ -9,13 +9,13 @@ enum { GATHERED = 0, ALONE = -1 };
 #define MOST_ALONE 2
 /* With only 16 registers, the rest of a wide filter is loaded for each use. */
 #define TAPS_IN_REGISTERS(kind, taps) \
-  (TILE_VECTORS > 2 || (taps) == 3 ? WIDEST : (kind) == TW_FLOATS ? 5 : 1)
+  (TILE_VECTORS > 2 || (taps) == 3 ? WIDEST : (kind) == TW_F32 ? 5 : 1)
 
 /* A byte wherever the units of a vector have one. */
 INLINE vi in_every_place(tw_operands kind, uint8_t byte) {
-  return vi_splat(byte * (kind == TW_QUADS                         ? 0x010101
-                          : kind == TW_PAIRS || kind == TW_WIDENED ? 0x010001
-                                                                   : 0));
+  return vi_splat(byte * (kind == TW_I8X4                             ? 0x010101
+                          : kind == TW_I16X2 || kind == TW_I8_WIDENED ? 0x010001
+                                                                      : 0));
 }
 
 /* A level may take GROUP vectors of channels at a time, and then defines these steps itself. They
@@ -31,11 +31,11 @@ INLINE vi in_every_place(tw_operands kind, uint8_t byte) {
 INLINE void load_pixel(tw_operands kind, int vectors, const uint8_t *const lines[3], size_t at,
                        vi flip, vi pixel[3]) {
   (void)vectors;
-  if (kind == TW_FLOATS) *pixel = vi_load(lines[0] + at);
-  if (kind == TW_SINGLES) *pixel = vi_load_halves(lines[0] + at, LANES);
-  if (kind == TW_PAIRS) *pixel = vi_interleave_pairs(lines[0] + at, lines[1] + at) ^ flip;
-#if HAS_QUADS
-  if (kind == TW_QUADS)
+  if (kind == TW_F32) *pixel = vi_load(lines[0] + at);
+  if (kind == TW_I16) *pixel = vi_load_i16(lines[0] + at, LANES);
+  if (kind == TW_I16X2) *pixel = vi_interleave_pairs(lines[0] + at, lines[1] + at) ^ flip;
+#if HAS_I8X4
+  if (kind == TW_I8X4)
     *pixel = vi_interleave_triples(lines[0] + at, lines[1] + at, lines[2] + at) ^ flip;
 #endif
 }
@@ -57,14 +57,14 @@ INLINE void load_filter(tw_operands kind, int vectors, const char *weights, size
 }
 
 INLINE void add_taps(tw_operands kind, int vectors, const vi taps[GROUP], const vi filter[GROUP],
-                     vi sums[GROUP]) {
+                     vi acc[GROUP]) {
   (void)vectors;
-  *sums = multiply_add(kind, *sums, *taps, *filter);
+  *acc = multiply_add(kind, *acc, *taps, *filter);
 }
 
-INLINE vf float_sum(tw_operands kind, const vi sums[GROUP], int g) {
+INLINE vf float_sum(tw_operands kind, const vi acc[GROUP], int g) {
   (void)kind;
-  return (vf)sums[g];
+  return (vf)acc[g];
 }
 #endif
 
@@ -92,15 +92,15 @@ INLINE void load_or_pad(const site *s, tw_operands kind, int vectors, bool prese
 }
 
 /* With 16 registers, gcc would rather spill a sum that is finished or not begun than a constant. */
-INLINE void keep_in_registers(span_sums sums) {
+INLINE void keep_in_registers(span_sums acc) {
 #if defined(__x86_64__) && TILE_VECTORS == 2 && !defined(TW_SIMDE)
   UNROLLED for (int x = 0; x < SPAN; x++) {
-    vi sum = sums[x][0];
+    vi sum = acc[x][0];
     __asm__ volatile("" : "+x"(sum));
-    sums[x][0] = sum;
+    acc[x][0] = sum;
   }
 #else
-  (void)sums;
+  (void)acc;
 #endif
 }
 
@@ -113,8 +113,8 @@ INLINE void unit_lines(const tw_depthwise *d, tw_operands kind, size_t unit,
 /* Loads each pixel once, and gives it to every output that it is a tap of. The offset of a pixel
  * before the line wraps around, and is not used. */
 INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int vectors, int taps,
-                  int stride, bool at_edge, span_sums sums) {
-  size_t step = d->input_step;
+                  int stride, bool at_edge, span_sums acc) {
+  size_t step = d->input_pixel_stride;
   size_t start = (size_t)s->first_pixel * step + s->channel * tw_depthwise_input_size(kind);
   const char *weights = s->weights;
   ROLLED for (size_t unit = 0; unit < d->units; unit++, weights += taps * VECTOR_BYTES) {
@@ -141,10 +141,10 @@ INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int ve
           OPAQUE(weights);
           load_filter(kind, vectors, weights + t * VECTOR_BYTES, s->weight_bytes, filter[t]);
         }
-        add_taps(kind, vectors, value, filter[t], sums[first / stride]);
+        add_taps(kind, vectors, value, filter[t], acc[first / stride]);
       }
       if (ahead) make_taps(kind, loaded, s->flip, value);
-      if (kind != TW_FLOATS || taps > 3) keep_in_registers(sums);
+      if (kind != TW_F32 || taps > 3) keep_in_registers(acc);
       at += step;
       OPAQUE(at);
     }
@@ -154,7 +154,7 @@ INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int ve
 /* Any geometry, with a load for every tap. Under a wide dilation most taps meet only padding, which
  * adds nothing unless it is in bytes. */
 INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int vectors, int outputs,
-                   span_sums sums) {
+                   span_sums acc) {
   const char *weights = s->weights;
   const bool skips = tw_depthwise_input_size(kind) > 1;
   const size_t reach = (size_t)(outputs - 1) * d->stride;
@@ -169,10 +169,10 @@ INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int v
       load_filter(kind, vectors, weights, s->weight_bytes, filter);
       UNROLLED for (int x = 0; x < SPAN; x++, pixel += d->stride) {
         if (x >= outputs) continue;
-        size_t at = pixel * d->input_step + s->channel * tw_depthwise_input_size(kind);
+        size_t at = pixel * d->input_pixel_stride + s->channel * tw_depthwise_input_size(kind);
         load_or_pad(s, kind, vectors, pixel < d->input_width, lines, at, loaded);
         make_taps(kind, loaded, s->flip, value);
-        add_taps(kind, vectors, value, filter, sums[x]);
+        add_taps(kind, vectors, value, filter, acc[x]);
       }
     }
   }
@@ -182,46 +182,46 @@ INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int v
 #define FOR_VECTORS UNROLLED for (size_t g = 0, c = channel; g < (size_t)vectors; g++, c += LANES)
 
 INLINE void store_floats(const tw_depthwise *d, tw_operands kind, int vectors, size_t channel,
-                         char *to, bool at_edge, size_t count, span_sums sums) {
+                         char *to, bool at_edge, size_t count, span_sums acc) {
   vf low = vf_splat(d->low), high = vf_splat(d->high), bias[GROUP];
   FOR_VECTORS bias[g] = vf_load((const float *)d->bias + c);
   to += 4 * channel;
   UNROLLED for (size_t x = 0; x < SPAN; x++) {
     if (at_edge && x >= count) continue;
     UNROLLED for (int g = 0; g < vectors; g++) {
-      vf sum = float_sum(kind, sums[x], g);
-      vf_store(to + g * VECTOR_BYTES, vf_clamp(kind == TW_FLOATS ? sum : sum + bias[g], low, high));
+      vf sum = float_sum(kind, acc[x], g);
+      vf_store(to + g * VECTOR_BYTES, vf_clamp(kind == TW_F32 ? sum : sum + bias[g], low, high));
     }
-    to += d->output_step;
+    to += d->output_pixel_stride;
     OPAQUE(to);
   }
 }
 
 INLINE void store_sums(const tw_depthwise *d, int vectors, size_t channel, char *to, bool at_edge,
-                       size_t count, span_sums sums) {
+                       size_t count, span_sums acc) {
   to += 4 * channel;
   UNROLLED for (size_t x = 0; x < SPAN; x++) {
     if (at_edge && x >= count) break;
-    UNROLLED for (int g = 0; g < vectors; g++) vi_store(to + g * VECTOR_BYTES, sums[x][g]);
-    to += d->output_step;
+    UNROLLED for (int g = 0; g < vectors; g++) vi_store(to + g * VECTOR_BYTES, acc[x][g]);
+    to += d->output_pixel_stride;
     OPAQUE(to);
   }
 }
 
-INLINE void store_halves(const tw_depthwise *d, int vectors, size_t channel, char *to, size_t count,
-                         span_sums sums) {
+INLINE void store_i16(const tw_depthwise *d, int vectors, size_t channel, char *to, size_t count,
+                      span_sums acc) {
   vf low = vf_splat(d->low), high = vf_splat(d->high);
   FOR_VECTORS {
     vf scale = vf_load(d->scales + c), bias = vf_load((const float *)d->bias + c);
     UNROLLED for (size_t x = 0; x < SPAN; x++) {
-      vi result = vi_round(vf_clamp(vf_from_int(sums[x][g]) * scale + bias, low, high));
-      if (x < count) vi_store_halves(to + x * d->output_step + 2 * c, result, LANES);
+      vi result = vi_round(vf_clamp(vf_from_int(acc[x][g]) * scale + bias, low, high));
+      if (x < count) vi_store_i16(to + x * d->output_pixel_stride + 2 * c, result, LANES);
     }
   }
 }
 
 INLINE void store_bytes(const tw_depthwise *d, int vectors, size_t channel, char *to, bool at_edge,
-                        size_t count, const vector_range *range, span_sums sums) {
+                        size_t count, const vector_range *range, span_sums acc) {
   const int together = 4 / vectors;
   vf scales[GROUP];
   FOR_VECTORS scales[g] = vf_load(d->scales + c);
@@ -229,13 +229,13 @@ INLINE void store_bytes(const tw_depthwise *d, int vectors, size_t channel, char
   UNROLLED for (int first = 0; first < SPAN; first += together) {
     vf values[4];
     UNROLLED for (int i = 0; i < 4; i++) {
-      values[i] = vf_from_int(sums[first + i / vectors][i % vectors]) * scales[i % vectors];
+      values[i] = vf_from_int(acc[first + i / vectors][i % vectors]) * scales[i % vectors];
     }
     vb bytes = vb_requantize(values, range);
     UNROLLED for (int i = 0; i < together; i++) {
       if (at_edge && (size_t)first + (size_t)i >= count) continue;
       vb_store(to, bytes, i * vectors, vectors, (size_t)vectors * LANES);
-      to += d->output_step;
+      to += d->output_pixel_stride;
       OPAQUE(to);
     }
   }
@@ -245,35 +245,35 @@ INLINE void compute_site(const tw_depthwise *d, const site *s, size_t x, tw_oper
                          int vectors, int taps, int stride, bool at_edge,
                          const vector_range *range) {
   size_t count = at_edge ? TW_MIN(d->output_width - x, SPAN) : SPAN, channel = s->channel;
-  span_sums sums;
+  span_sums acc;
   FOR_VECTORS {
-    bool adds_bias_last = kind == TW_SINGLES || kind == TW_FLOAT16S;
+    bool adds_bias_last = kind == TW_I16 || kind == TW_F16X2;
     vi first = adds_bias_last ? vi_splat(0) : vi_load((const int32_t *)d->bias + c);
-    UNROLLED for (int i = 0; i < SPAN; i++) sums[i][g] = first;
+    UNROLLED for (int i = 0; i < SPAN; i++) acc[i][g] = first;
   }
   if (taps > 0) {
-    slide(d, s, kind, vectors, taps, stride, at_edge, sums);
+    slide(d, s, kind, vectors, taps, stride, at_edge, acc);
   } else {
-    gather(d, s, kind, vectors, taps == ALONE ? 1 : SPAN, sums);
+    gather(d, s, kind, vectors, taps == ALONE ? 1 : SPAN, acc);
   }
-  char *to = (char *)d->output + x * d->output_step;
+  char *to = (char *)d->output + x * d->output_pixel_stride;
   OPAQUE(count);
   if (taps == ALONE) count = 1;
   if (tw_operands_are_real(kind)) {
-    store_floats(d, kind, vectors, channel, to, at_edge, count, sums);
-  } else if (kind == TW_SINGLES) {
-    store_halves(d, vectors, channel, to, count, sums);
+    store_floats(d, kind, vectors, channel, to, at_edge, count, acc);
+  } else if (kind == TW_I16) {
+    store_i16(d, vectors, channel, to, count, acc);
   } else if (__builtin_expect(!d->scales, 0)) {
-    store_sums(d, vectors, channel, to, at_edge, count, sums);
+    store_sums(d, vectors, channel, to, at_edge, count, acc);
   } else {
-    store_bytes(d, vectors, channel, to, at_edge, count, range, sums);
+    store_bytes(d, vectors, channel, to, at_edge, count, range, acc);
   }
 }
 
 /* All channels of up to SPAN outputs. The few that make no whole group take the general form. */
 INLINE void span(const tw_depthwise *d, site *s, size_t x, tw_operands kind, int taps, int stride,
                  bool at_edge) {
-  const bool lacks_registers = taps == WIDEST && (kind == TW_FLOATS || kind == TW_QUADS);
+  const bool lacks_registers = taps == WIDEST && (kind == TW_F32 || kind == TW_I8X4);
   const int vectors = !lacks_registers && GROUP > 1 ? 2 : 1;
   const size_t lanes = (size_t)vectors * LANES;
   vector_range range = vector_range_of(d->range);
@@ -313,7 +313,7 @@ INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stri
 
 INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
   size_t taps = d->dilation == 1 ? d->filter_width : 0;
-  if (kind == TW_SINGLES || (IS_COMPACT && taps == WIDEST)) taps = 0; /* not worth the code */
+  if (kind == TW_I16 || (IS_COMPACT && taps == WIDEST)) taps = 0; /* not worth the code */
   if (taps == 3 && d->stride == 1) {
     line(d, kind, 3, 1);
   } else if (taps == 3 && d->stride == 2) {
@@ -343,8 +343,8 @@ INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
 #define ENTER(name, kind) \
   if (DEPTHWISE_KINDS & KIND(kind)) table->depthwise[TW_##kind] = any_##name;
 #define ALL_KINDS(X) \
-  X(floats, FLOATS) \
-  X(float16s, FLOAT16S) X(singles, SINGLES) X(widened, WIDENED) X(pairs, PAIRS) X(quads, QUADS)
+  X(f32, F32) \
+  X(f16, F16X2) X(i16, I16) X(i8_widened, I8_WIDENED) X(i16x2, I16X2) X(i8x4, I8X4)
 
 ALL_KINDS(DEFINE)
 INSTALL(depthwise) { ALL_KINDS(ENTER) }

@@ -67,12 +67,12 @@ INLINE vi combined(tw_map_kind kind, const tw_map_constants *c, vi a, vi b) {
 }
 
 /* The even and the odd elements are scaled apart, each in the lanes that they share. */
-INLINE vi combined_halves(tw_map_kind kind, const tw_map_constants *c, vi a, vi b) {
+INLINE vi combined_i16(tw_map_kind kind, const tw_map_constants *c, vi a, vi b) {
   vu results[2];
   UNROLLED for (int i = 0; i < 2; i++) {
     vf x = vf_from_int((vi)((vu)a << 16 * (1 - i)) >> 16),
        y = vf_from_int((vi)((vu)b << 16 * (1 - i)) >> 16);
-    vf real = kind == TW_MAP_ADD_HALVES ? x * c->a_scale + y * c->b_scale : x * y * c->a_scale;
+    vf real = kind == TW_MAP_ADD_I16 ? x * c->a_scale + y * c->b_scale : x * y * c->a_scale;
     results[i] = (vu)vi_round(vf_clamp(real, vf_splat(c->low), vf_splat(c->high)));
   }
   return (vi)((results[0] & UINT16_MAX) | results[1] << 16);
@@ -86,7 +86,7 @@ INLINE void loop(tw_map_kind kind, size_t input_size, size_t output_size, tw_map
     vi results[4];
     UNROLLED for (size_t i = 0; i < input_size; i++) {
       vi x = vi_load(a + i * VECTOR_BYTES), y = vi_load(b + i * VECTOR_BYTES);
-      results[i] = input_size == 2 ? combined_halves(kind, &c, x, y) : combined(kind, &c, x, y);
+      results[i] = input_size == 2 ? combined_i16(kind, &c, x, y) : combined(kind, &c, x, y);
     }
     if (output_size < input_size) results[0] = (vi)(vb_narrow(results, &masks) & 1);
     UNROLLED for (size_t i = 0; i < output_size; i++) vi_store(to + i * VECTOR_BYTES, results[i]);
@@ -97,7 +97,7 @@ INLINE void loop(tw_map_kind kind, size_t input_size, size_t output_size, tw_map
 /* clang-format off */
 #define PLAIN_MAPS(X) \
   X(COMPARE_FLOATS, 4, 1) X(COMPARE_WORDS, 4, 1) X(COMPARE_BYTES, 1, 1) \
-  X(MAXIMUM_BYTES, 1, 1) X(MINIMUM_BYTES, 1, 1) X(ADD_HALVES, 2, 2) X(MULTIPLY_HALVES, 2, 2) \
+  X(MAXIMUM_BYTES, 1, 1) X(MINIMUM_BYTES, 1, 1) X(ADD_I16, 2, 2) X(MULTIPLY_I16, 2, 2) \
   X(ADD_WORDS, 4, 4) X(SUBTRACT_WORDS, 4, 4) X(SUBTRACT_FROM_WORDS, 4, 4) X(MULTIPLY_WORDS, 4, 4) \
   X(MAXIMUM_WORDS, 4, 4) X(MINIMUM_WORDS, 4, 4)
 /* clang-format on */
@@ -112,14 +112,14 @@ INLINE void loop(tw_map_kind kind, size_t input_size, size_t output_size, tw_map
   }
 PLAIN_MAPS(DEFINE)
 
-static void map_RESCALE_HALVES(const tw_map *map, const tw_map_constants *c) {
+static void map_RESCALE_I16(const tw_map *map, const tw_map_constants *c) {
   tw_map twice = *map;
   twice.b = map->a, twice.b_stride = map->a_stride, twice.b_is_scalar = false;
-  map_ADD_HALVES(&twice, c);
+  map_ADD_I16(&twice, c);
 }
 
 INSTALL(map_plain) {
-  table->maps[TW_MAP_RESCALE_HALVES] = map_RESCALE_HALVES;
+  table->maps[TW_MAP_RESCALE_I16] = map_RESCALE_I16;
 #define ENTER(kind, from, to) table->maps[TW_MAP_##kind] = map_##kind;
   PLAIN_MAPS(ENTER)
 }

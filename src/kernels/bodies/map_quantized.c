@@ -19,7 +19,7 @@ INLINE row row_of(const tw_map *map, size_t r) {
                .a = (const char *)map->a + r * map->a_stride};
 }
 
-/* The real result, in the output's steps, for `count` elements from element `at`. */
+/* The real result, in the output's LSBs, for `count` elements from element `at`. */
 INLINE vf evaluate(tw_map_kind kind, const constants *c, const row *r, size_t at, size_t count) {
   if (kind == TW_MAP_QUANTIZE) return vf_load_part(r->a + 4 * at, count) * c->a_scale;
   vf a = vf_from_int(vi_load_bytes(r->a + at, count, r->is_signed));
@@ -71,16 +71,16 @@ INLINE void map_to_bytes(tw_map_kind kind, const tw_map *map, const tw_map_const
 
 INLINE void convert_vector(tw_map_kind kind, const tw_map_constants *c, const row *r, size_t at,
                            size_t count) {
-  if (kind == TW_MAP_QUANTIZE_HALVES) {
+  if (kind == TW_MAP_QUANTIZE_I16) {
     vf x = vf_load_part(r->a + 4 * at, count) * c->a_scale;
     x = vf_min(vf_max(x, vf_splat(c->low)), vf_splat(c->high));
-    vi_store_halves(r->to + 2 * at, vi_round(x), count);
+    vi_store_i16(r->to + 2 * at, vi_round(x), count);
     return;
   }
-  vi a = kind == TW_MAP_DEQUANTIZE_HALVES ? vi_load_halves(r->a + 2 * at, count)
-                                          : vi_load_bytes(r->a + at, count, !c->is_unsigned);
+  vi a = kind == TW_MAP_DEQUANTIZE_I16 ? vi_load_i16(r->a + 2 * at, count)
+                                       : vi_load_bytes(r->a + at, count, !c->is_unsigned);
   if (kind == TW_MAP_WIDEN) {
-    vi_store_halves(r->to + 2 * at, a - c->a_zero_point, count);
+    vi_store_i16(r->to + 2 * at, a - c->a_zero_point, count);
   } else {
     vf_store_part(r->to + 4 * at, vf_from_int(a - c->a_zero_point) * c->a_scale, count);
   }
@@ -91,7 +91,7 @@ INLINE size_t widen_most(const tw_map_constants *c, const row *r, size_t count) 
   int16_t mask = c->is_unsigned ? 0xff : -1, zero_point = (int16_t)c->a_zero_point;
   size_t at = 0;
   for (; at + (size_t)2 * LANES <= count; at += (size_t)2 * LANES) {
-    vi_store(r->to + 2 * at, (vi)(((vh)vi_load_narrow_pairs(r->a + at) & mask) - zero_point));
+    vi_store(r->to + 2 * at, (vi)(((vh)vi_load_i16x2_w8(r->a + at) & mask) - zero_point));
   }
   return at;
 }
@@ -117,8 +117,8 @@ DEFINE(PRELU_BYTES, map_to_bytes)
 DEFINE(QUANTIZE, map_to_bytes)
 DEFINE(WIDEN, convert)
 DEFINE(DEQUANTIZE, convert)
-DEFINE(DEQUANTIZE_HALVES, convert)
-DEFINE(QUANTIZE_HALVES, convert)
+DEFINE(DEQUANTIZE_I16, convert)
+DEFINE(QUANTIZE_I16, convert)
 
 INLINE void range(const float *values, size_t count, float *low, float *high) {
   vf lows[2] = {vf_splat(*low), vf_splat(*low)}, highs[2] = {vf_splat(*high), vf_splat(*high)};
@@ -153,12 +153,12 @@ static void quantize_rows(const tw_map *block, tw_operands kind, tw_row_quantiza
     row r = row_of(&map, y);
     tw_map one = {1, map.count, r.to, .a = r.a};
     tw_map_constants constants = tw_quantizing_constants(rows[y]);
-    if (HAS_QUADS && kind == TW_QUADS) {
+    if (HAS_I8X4 && kind == TW_I8X4) {
       map_to_bytes(TW_MAP_QUANTIZE, &one, &constants);
-    } else if (kind == TW_QUADS) { /* for a level that refines this one */
+    } else if (kind == TW_I8X4) { /* for a level that refines this one */
       map_QUANTIZE(&one, &constants);
     } else {
-      convert(TW_MAP_QUANTIZE_HALVES, &one, &constants);
+      convert(TW_MAP_QUANTIZE_I16, &one, &constants);
     }
   }
 }
@@ -205,8 +205,7 @@ static void map_LOOKUP(const tw_map *block, const tw_map_constants *given) {
 INSTALL(map_quantized) {
 #define ENTER(kind) table->maps[TW_MAP_##kind] = map_##kind
   ENTER(ADD_BYTES), ENTER(MULTIPLY_BYTES), ENTER(PRELU_BYTES), ENTER(LOOKUP), ENTER(FLIP);
-  ENTER(WIDEN), ENTER(DEQUANTIZE), ENTER(QUANTIZE), ENTER(DEQUANTIZE_HALVES),
-      ENTER(QUANTIZE_HALVES);
+  ENTER(WIDEN), ENTER(DEQUANTIZE), ENTER(QUANTIZE), ENTER(DEQUANTIZE_I16), ENTER(QUANTIZE_I16);
   table->range = find_range;
   table->quantize_rows = quantize_rows;
 }

@@ -36,7 +36,7 @@ typedef struct reduction {
 INLINE vi accumulate(const reduction *r, vi total, const char *from, size_t bytes) {
   if (r->is_maximum) return larger(r->type, (vi)vb_load_part(from, bytes), total);
   if (r->type == TW_POOLED_FLOAT) return (vi)((vf)total + vf_load_part(from, bytes / 4));
-  if (r->type == TW_POOLED_INT16) return total + vi_load_halves(from, bytes / 2);
+  if (r->type == TW_POOLED_INT16) return total + vi_load_i16(from, bytes / 2);
   return total + vi_load_bytes(from, bytes, r->type == TW_POOLED_INT8);
 }
 
@@ -52,7 +52,7 @@ INLINE void finish(const reduction *r, vi total, char *to, size_t bytes) {
   }
   mean = vf_clamp(mean, (vf)r->low, (vf)r->high);
   if (r->type == TW_POOLED_INT16) {
-    vi_store_halves(to, vi_round(mean), bytes / 2);
+    vi_store_i16(to, vi_round(mean), bytes / 2);
   } else {
     vf_store_part(to, mean, bytes / 4);
   }
@@ -109,13 +109,14 @@ INLINE void pool(bool is_maximum, tw_pooled_type type, const tw_pool_windows *gi
       if (at < last) {
         at = TW_MIN(at + vector, last);
       } else {
-        at = 0, input += w.input_step, output += pixel;
+        at = 0, input += w.input_pixel_stride, output += pixel;
       }
     }
     reduce(&r, &w, GROUP, from, to, vector);
   }
   ROLLED for (size_t p = whole; p < w.pixels; p++) {
-    from[0] = (const char *)w.input + p * w.input_step, to[0] = (char *)w.output + p * pixel;
+    from[0] = (const char *)w.input + p * w.input_pixel_stride,
+    to[0] = (char *)w.output + p * pixel;
     reduce(&r, &w, 1, from, to, TW_MIN(pixel, vector - 1));
   }
 }
@@ -130,7 +131,7 @@ DEFINE(INT16)
 
 INLINE void find_place(const tw_pool_windows *w, const tw_places *places, size_t p, size_t c,
                        size_t count) {
-  const char *column = (const char *)w->input + p * w->input_step + 4 * c;
+  const char *column = (const char *)w->input + p * w->input_pixel_stride + 4 * c;
   vf best = vf_splat(-INFINITY), first = vf_splat((float)places->first), best_place = first;
   ROLLED for (size_t x = 0; x < w->columns; x++, first += 1) {
     vf place = first;

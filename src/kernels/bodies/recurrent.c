@@ -29,10 +29,10 @@ INLINE vi load_integers(const void *from, size_t count) { return (vi)load(from, 
 
 /* `height` inputs from `input`, by `width` vectors of sums from `first`. Vectors beyond the band
  * repeat its last, which costs less than a tile for each width. */
-INLINE void tile(const tw_band_product *p, tw_operands kind, size_t input, int height, size_t first,
+INLINE void tile(const tw_band_gemm *p, tw_operands kind, size_t input, int height, size_t first,
                  int width) {
   size_t vectors = tw_divide_up(p->width, LANES), total = p->width;
-  size_t vector_bytes = kind == TW_FLOATS ? VECTOR_BYTES : VECTOR_BYTES / 2;
+  size_t vector_bytes = kind == TW_F32 ? VECTOR_BYTES : VECTOR_BYTES / 2;
   const char *weights[TW_BAND_VECTORS], *unit = (const char *)p->input + input * p->input_stride;
   vi sums[TILE_INPUTS][TW_BAND_VECTORS];
   UNROLLED for (int v = 0; v < width; v++) {
@@ -45,8 +45,7 @@ INLINE void tile(const tw_band_product *p, tw_operands kind, size_t input, int h
     UNROLLED for (int r = 0; r < height; r++) units[r] =
         vi_broadcast(unit + (size_t)r * p->input_stride);
     UNROLLED for (int v = 0; v < width; v++) {
-      vi column =
-          kind == TW_FLOATS ? vi_load(weights[v] + at) : vi_load_narrow_pairs(weights[v] + at);
+      vi column = kind == TW_F32 ? vi_load(weights[v] + at) : vi_load_i16x2_w8(weights[v] + at);
       UNROLLED for (int r = 0; r < height; r++) sums[r][v] =
           multiply_add(kind, sums[r][v], units[r], column);
     }
@@ -62,12 +61,12 @@ INLINE void tile(const tw_band_product *p, tw_operands kind, size_t input, int h
       if (start >= total) continue;
       char *to = corner + (size_t)r * sums_stride + 4 * start;
       vf sum = (vf)sums[r][v];
-      store(to, kind == TW_FLOATS ? sum + load(to, n) : sum, n);
+      store(to, kind == TW_F32 ? sum + load(to, n) : sum, n);
     }
   }
 }
 
-INLINE void band(const tw_band_product *p, tw_operands kind) {
+INLINE void band(const tw_band_gemm *p, tw_operands kind) {
   size_t input = 0;
   for (; p->count - input >= TILE_INPUTS; input += TILE_INPUTS) {
     ROLLED for (size_t first = 0; first * LANES < p->width; first += TILE_VECTORS) {
@@ -83,8 +82,8 @@ INLINE void band(const tw_band_product *p, tw_operands kind) {
   }
 }
 
-static void add_floats(const tw_band_product *p) { band(p, TW_FLOATS); }
-static void write_narrow_pairs(const tw_band_product *p) { band(p, TW_NARROW_PAIRS); }
+static void add_floats(const tw_band_gemm *p) { band(p, TW_F32); }
+static void write_i16x2_w8(const tw_band_gemm *p) { band(p, TW_I16X2_W8); }
 
 /* Adding just under a half and truncating rounds ties away from zero. */
 static void encode(const float *values, size_t count, tw_dynamic_scaling scaling, int16_t *codes) {
@@ -92,14 +91,14 @@ static void encode(const float *values, size_t count, tw_dynamic_scaling scaling
     vf x = scaling.zero_point + load(values + at, n) * scaling.inverse;
     x = vf_min(vf_max(x, vf_splat(INT8_MIN)), vf_splat(INT8_MAX));
     vf nudge = (vf)(((vi)x & INT32_MIN) | (vi)vf_splat(0x1.fffffep-2f));
-    vi_store_halves(codes + at,
-                    __builtin_convertvector(x + nudge, vi) - (int32_t)scaling.zero_point, n);
+    vi_store_i16(codes + at, __builtin_convertvector(x + nudge, vi) - (int32_t)scaling.zero_point,
+                 n);
   }
 }
 
 static void centre(const int8_t *values, size_t count, int32_t zero_point, int16_t *codes) {
   EACH(LANES, count)
-  vi_store_halves(codes + at, vi_load_bytes(values + at, n, true) - zero_point, n);
+  vi_store_i16(codes + at, vi_load_bytes(values + at, n, true) - zero_point, n);
 }
 
 static void add_scaled(const int32_t *products, size_t count, float scale, float *sums) {
@@ -171,7 +170,7 @@ static void sum_to_int16(const tw_term *first, const tw_term *second, size_t cou
   EACH(LANES, count) {
     vi sum = vi_clamp(load_term(first, at, n), low, high);
     if (second) sum += vi_clamp(load_term(second, at, n), low - sum, high - sum);
-    vi_store_halves(to + at, sum, n);
+    vi_store_i16(to + at, sum, n);
   }
 }
 
@@ -199,11 +198,11 @@ static void tanh_int16(const int16_t *values, size_t count, int integer_bits, in
 static void update_int16(const tw_int16_gates *given, size_t count, int16_t *state) {
   const tw_int16_gates gates = *given;
   EACH(LANES, count) {
-    vi keep = vi_load_halves(gates.keep + at, n);
-    vi admit = gates.admit ? vi_load_halves(gates.admit + at, n) : TW_ONE_Q15 - keep;
-    vi sum = vi_shift_rounding(keep * vi_load_halves(state + at, n), 15) +
-             vi_shift_rounding(admit * vi_load_halves(gates.update + at, n), 15 + gates.state_bits);
-    vi_store_halves(state + at, vi_clamp(sum, vi_splat(gates.low), vi_splat(gates.high)), n);
+    vi keep = vi_load_i16(gates.keep + at, n);
+    vi admit = gates.admit ? vi_load_i16(gates.admit + at, n) : TW_ONE_Q15 - keep;
+    vi sum = vi_shift_rounding(keep * vi_load_i16(state + at, n), 15) +
+             vi_shift_rounding(admit * vi_load_i16(gates.update + at, n), 15 + gates.state_bits);
+    vi_store_i16(state + at, vi_clamp(sum, vi_splat(gates.low), vi_splat(gates.high)), n);
   }
 }
 
@@ -211,7 +210,7 @@ static void emit_int8(const int16_t *gate, const int16_t *values, size_t count,
                       tw_multiplier multiplier, int32_t zero_point, int8_t *to) {
   tw_int8_range range = {zero_point, INT8_MIN, INT8_MAX};
   EACH(LANES, count) {
-    vi product = vi_load_halves(gate + at, n) * vi_load_halves(values + at, n);
+    vi product = vi_load_i16(gate + at, n) * vi_load_i16(values + at, n);
     store_int8(to + at, vi_rescale(product, multiplier), range, n);
   }
 }
@@ -242,9 +241,9 @@ static void dot_int16(const int16_t *a, const int16_t *b, size_t rows, size_t le
                       int32_t *sums) {
   size_t first = (length - 1) % HALF_LANES + 1;
   for (size_t r = 0; r < rows; r++, a += length, b += length) {
-    vi sum = vi_dot_pairs(vi_splat(0), (vi)vh_load_part(a, first), (vi)vh_load_part(b, first));
+    vi sum = vi_dot_i16x2(vi_splat(0), (vi)vh_load_part(a, first), (vi)vh_load_part(b, first));
     ROLLED for (size_t at = first; at < length; at += HALF_LANES) {
-      sum = vi_dot_pairs(sum, vi_load(a + at), vi_load(b + at));
+      sum = vi_dot_i16x2(sum, vi_load(a + at), vi_load(b + at));
     }
     sums[r] = vi_sum(sum);
   }
@@ -252,7 +251,7 @@ static void dot_int16(const int16_t *a, const int16_t *b, size_t rows, size_t le
 
 INSTALL(recurrent) {
   table->recurrent.add_floats = add_floats;
-  table->recurrent.write_narrow_pairs = write_narrow_pairs;
+  table->recurrent.write_i16x2_w8 = write_i16x2_w8;
 #define ENTER(name) table->recurrent.cell.name = name
   ENTER(encode), ENTER(centre), ENTER(add_scaled);
   ENTER(tanh_float), ENTER(normalize_float), ENTER(update_float), ENTER(emit_float);

@@ -142,14 +142,13 @@ INLINE void sum_byte_strip(const band *b, size_t at, bool is_unsigned) {
   int16_t mask = is_unsigned ? 0xff : -1, halves[STRIP * LANES];
   ROLLED for (size_t y = 0; y < b->rows; y++) {
     UNROLLED for (size_t i = 0; i < STRIP / 2; i++) {
-      totals[i] += (vh)vi_load_narrow_pairs(b->input + y * b->stride + at + 2 * i * LANES) & mask;
+      totals[i] += (vh)vi_load_i16x2_w8(b->input + y * b->stride + at + 2 * i * LANES) & mask;
     }
   }
   memcpy(halves, totals, sizeof halves);
   int32_t flipped = is_unsigned ? 0 : 128 * (int32_t)b->rows;
   UNROLLED for (size_t i = 0; i < STRIP; i++) {
-    merge(TW_SUM_BYTES, b, at + i * LANES, LANES,
-          vi_load_halves(halves + i * LANES, LANES) + flipped);
+    merge(TW_SUM_BYTES, b, at + i * LANES, LANES, vi_load_i16(halves + i * LANES, LANES) + flipped);
   }
 }
 

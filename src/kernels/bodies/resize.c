@@ -38,12 +38,11 @@ static void blend_floats(size_t count, const float *top, const float *bottom, fl
   if (at < count) vf_store_part((float *)to + at, blended(&b, at, count - at), count - at);
 }
 
-static void blend_halves(size_t count, const float *top, const float *bottom, float weight,
-                         void *to) {
+static void blend_i16(size_t count, const float *top, const float *bottom, float weight, void *to) {
   const blending b = {top, bottom, 1 - weight, weight};
   for (size_t at = 0; at < count; at += LANES) {
     size_t part = TW_MIN(count - at, LANES);
-    vi_store_halves((char *)to + 2 * at, vi_round(blended(&b, at, part)), part);
+    vi_store_i16((char *)to + 2 * at, vi_round(blended(&b, at, part)), part);
   }
 }
 
@@ -106,5 +105,5 @@ static void blend_uint8_upward(size_t count, const float *top, const float *bott
 INSTALL(resize) {
   table->resize = (tw_resize_loops){
       stretch,
-      {blend_floats, blend_int8, blend_uint8, blend_halves, blend_int8_fixed, blend_uint8_upward}};
+      {blend_floats, blend_int8, blend_uint8, blend_i16, blend_int8_fixed, blend_uint8_upward}};
 }

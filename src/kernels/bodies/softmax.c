@@ -138,7 +138,7 @@ static void softmax_bytes(const tw_softmax *given) {
       at = (end - 1) / KEPT_WEIGHTS * KEPT_WEIGHTS;
       sum += look_up_weights(s.weights, peak, from + at, end - at, weights);
     }
-    float factor = s.steps / (float)sum;
+    float factor = s.lsbs / (float)sum;
     for (size_t at = 0; at < s.count; at += VECTOR_BYTES) {
       const uint32_t *own = weights + at % KEPT_WEIGHTS;
       if (at > 0 && own == weights)

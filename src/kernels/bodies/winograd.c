@@ -6,23 +6,21 @@
 #define INVERSE_OF_9 0x38e38e39u /* modulo 2^32 */
 
 /* What the lanes of a `vi` hold. Integers wrap. */
-typedef enum format { FLOATS, HALVES, WORDS } format;
-typedef uint16_t halves __attribute__((vector_size(4 * LANES)));
+typedef enum format { FLOATS, I16, WORDS } format;
+typedef uint16_t u16s __attribute__((vector_size(4 * LANES)));
 
 INLINE vi plus(format f, vi a, vi b) {
-  return f == FLOATS  ? (vi)((vf)a + (vf)b)
-         : f == WORDS ? vi_add(a, b)
-                      : (vi)((halves)a + (halves)b);
+  return f == FLOATS ? (vi)((vf)a + (vf)b) : f == WORDS ? vi_add(a, b) : (vi)((u16s)a + (u16s)b);
 }
 
 INLINE vi minus(format f, vi a, vi b) {
   if (f == FLOATS) return (vi)((vf)a - (vf)b);
-  return f == WORDS ? (vi)((vu)a - (vu)b) : (vi)((halves)a - (halves)b);
+  return f == WORDS ? (vi)((vu)a - (vu)b) : (vi)((u16s)a - (u16s)b);
 }
 
 INLINE vi times(format f, int factor, vi x) {
   if (f == FLOATS) return (vi)((vf)x * (float)factor);
-  return f == WORDS ? (vi)((vu)x * (uint32_t)factor) : (vi)((halves)x * (uint16_t)factor);
+  return f == WORDS ? (vi)((vu)x * (uint32_t)factor) : (vi)((u16s)x * (uint16_t)factor);
 }
 
 INLINE vi plus_times(format f, vi sum, int factor, vi x) {
@@ -87,18 +85,17 @@ INLINE void down(format f, int side, const void *const given[], size_t count,
     ROLLED for (int y = 0; y < side; y++) memcpy(copies[y], given[y], count * size);
   }
   UNROLLED for (int y = 0; y < side; y++) lines[y] = count < lanes ? copies[y] : given[y];
-  halves flip = (halves){0} - (uint16_t)bytes.flip;
+  u16s flip = (u16s){0} - (uint16_t)bytes.flip;
   /* What all lines have in common reaches only point 1. */
-  halves common = (halves){0} + (uint16_t)(bytes.zero_point * (side == 4 ? 2 : -6));
+  u16s common = (u16s){0} + (uint16_t)(bytes.zero_point * (side == 4 ? 2 : -6));
   size_t last = count < lanes ? 0 : count - lanes;
   for (size_t at = 0;; at = TW_MIN(at + lanes, last)) {
     vi d[MOST];
     UNROLLED for (int y = 0; y < side; y++) {
-      d[y] =
-          f == FLOATS ? vi_load(lines[y] + 4 * at) : vi_load_narrow_pairs(lines[y] + at) ^ (vi)flip;
+      d[y] = f == FLOATS ? vi_load(lines[y] + 4 * at) : vi_load_i16x2_w8(lines[y] + at) ^ (vi)flip;
     }
     input_rule(f, side, d);
-    if (f == HALVES) d[1] = minus(f, d[1], (vi)common);
+    if (f == I16) d[1] = minus(f, d[1], (vi)common);
     store_all(side, to + at * (VECTOR_BYTES / lanes), line_stride, d);
     if (at == last) return;
   }
@@ -210,8 +207,8 @@ INLINE void filter(format f, int side, size_t row_bytes, const char *from, size_
   }
 DEFINE_TRANSFORMS(floats_2x2, 4, FLOATS, FLOATS)
 DEFINE_TRANSFORMS(floats_4x4, 6, FLOATS, FLOATS)
-DEFINE_TRANSFORMS(integers_2x2, 4, HALVES, WORDS)
-DEFINE_TRANSFORMS(integers_4x4, 6, HALVES, WORDS)
+DEFINE_TRANSFORMS(integers_2x2, 4, I16, WORDS)
+DEFINE_TRANSFORMS(integers_4x4, 6, I16, WORDS)
 
 #define TRANSFORMS(name) \
   { down_##name, across_##name, output_##name, filter_##name }

@@ -8,15 +8,15 @@
 /* Vectors across a product's tile, which is TW_TILE_ROWS high. */
 #define TILE_VECTORS 2
 /* The operands that the level has products for, and depthwise kernels. */
-#define PRODUCT_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(NARROW_PAIRS))
-#define DEPTHWISE_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(SINGLES))
-/* Whether there is `vi_dot_quads`, the product of two TW_QUADS in each lane. */
-#define HAS_QUADS 0
+#define GEMM_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16X2_W8))
+#define DEPTHWISE_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16))
+/* Whether there is `vi_dot_i8x4`, the product of two TW_I8X4 in each lane. */
+#define HAS_I8X4 0
 /* Whether there are the byte look-ups of x86/integers.h. */
 #define HAS_SHUFFLE 0
 /* Whether small code matters more than the speed of rare shapes. */
 #define IS_COMPACT 1
-/* A level may also name headers, as OWN_PRODUCT and OWN_DEPTHWISE, with the innermost steps of
+/* A level may also name headers, as OWN_GEMM and OWN_DEPTHWISE, with the innermost steps of
  * those two bodies. */
 
 typedef int16_t vh __attribute__((vector_size(16)));
@@ -45,13 +45,13 @@ INLINE vf vf_select(vi mask, vf a, vf b) { return (vf)((mask & (vi)a) | (~mask &
 #if defined(__SSE2__)
 INLINE vf vf_min(vf a, vf b) { return __builtin_ia32_minps(a, b); }
 INLINE vf vf_max(vf a, vf b) { return __builtin_ia32_maxps(a, b); }
-INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+INLINE vi vi_dot_i16x2(vi sum, vi a, vi b) {
   return (vi)((words)sum + (words)__builtin_ia32_pmaddwd128((vh)a, (vh)b));
 }
 #else
 INLINE vf vf_min(vf a, vf b) { return vf_select(a < b, a, b); }
 INLINE vf vf_max(vf a, vf b) { return vf_select(a > b, a, b); }
-INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+INLINE vi vi_dot_i16x2(vi sum, vi a, vi b) {
   vi low = ((vi)((words)a << 16) >> 16) * ((vi)((words)b << 16) >> 16);
   return in_order((vi)((words)sum + (words)low + (words)((a >> 16) * (b >> 16))));
 }
@@ -86,7 +86,7 @@ INLINE float vf_largest(vf x) {
 INLINE vi vi_dot_floats(vi sum, vi a, vi b) { return in_order((vi)vf_fma((vf)a, (vf)b, (vf)sum)); }
 
 /* 2 * LANES signed bytes, as pairs. */
-INLINE vi vi_load_narrow_pairs(const void *from) {
+INLINE vi vi_load_i16x2_w8(const void *from) {
   vb bytes = (vb)load_up_to(8, from, 8);
   return (vi)((vh)group_zip(1, bytes, bytes, false) >> 8);
 }
@@ -98,18 +98,18 @@ INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
 }
 
 /* `count` 16-bit integers, 1 to LANES, one to a lane. Stored values must fit. */
-INLINE vi vi_load_halves(const void *from, size_t count) {
+INLINE vi vi_load_i16(const void *from, size_t count) {
   vb halves = (vb)load_up_to(8, from, 2 * count);
   return (vi)group_zip(2, halves, halves, false) >> 16;
 }
 
-INLINE void vi_store_halves(void *to, vi value, size_t count) {
-  typedef int16_t four_halves __attribute__((vector_size(8)));
-  group_halves halves = {(uint64_t) __builtin_convertvector(value, four_halves)};
+INLINE void vi_store_i16(void *to, vi value, size_t count) {
+  typedef int16_t four_i16 __attribute__((vector_size(8)));
+  group_u64 halves = {(uint64_t) __builtin_convertvector(value, four_i16)};
   vb_store(to, (vb)halves, 0, 2, 2 * count);
 }
 
-/* Lane i gets the unsigned bytes a[i] and b[i] as a pair; a level with quads has the same for three
+/* Lane i gets the unsigned bytes a[i] and b[i] as a pair; a level with i8x4 has the same for three
  * rows, with anything in the fourth byte. */
 INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
   vb both = group_zip(1, (vb)load_up_to(4, a, 4), (vb)load_up_to(4, b, 4), false);
@@ -190,22 +190,22 @@ INLINE vh vh_add_saturating(vh a, vh b) {
   return (vh)vf_select((vi)(a > most), (vf)most, (vf)a) + b;
 }
 
-/* Only without quads: the products of four unsigned nibbles and four signed bytes, added to the two
+/* Only without i8x4: the products of four unsigned nibbles and four signed bytes, added to the two
  * 16-bit sums in a lane; and the sum of those two. */
-INLINE vi vi_dot_nibbles(vi sums, vi nibbles, vi bytes) {
+INLINE vi vi_dot_i4(vi sums, vi nibbles, vi bytes) {
   vh n = (vh)nibbles, even = (vh)((words)bytes << 8) >> 8, odd = (vh)bytes >> 8;
   return (vi)((vh)sums + (n & 15) * even + (n >> 8) * odd);
 }
 
-INLINE vi vi_add_halves(vi sums) { return ((vi)((words)sums << 16) >> 16) + (sums >> 16); }
+INLINE vi vi_add_i16(vi sums) { return ((vi)((words)sums << 16) >> 16) + (sums >> 16); }
 
 /* The sum of 32 signed bytes, spread over the lanes in any way. */
 INLINE vi vi_sum_32_bytes(const int8_t *bytes) {
   vh first = (vh)vf_load(bytes), second = (vh)vf_load(bytes + 16);
   vh even = ((vh)((words)first << 8) >> 8) + ((vh)((words)second << 8) >> 8);
-  return vi_add_halves((vi)(even + (first >> 8) + (second >> 8)));
+  return vi_add_i16((vi)(even + (first >> 8) + (second >> 8)));
 }
 
-INLINE vf vf_load_float16(const void *from) { return widen_float16(vi_load_halves(from, LANES)); }
+INLINE vf vf_load_float16(const void *from) { return widen_float16(vi_load_i16(from, LANES)); }
 
 #endif

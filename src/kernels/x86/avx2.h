@@ -8,11 +8,11 @@
 #define TILE_VECTORS 2
 #define HAS_SHUFFLE 1
 #define IS_COMPACT 0
-#if !defined(HAS_QUADS)
-#define HAS_QUADS 0
-#define PRODUCT_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(NARROW_PAIRS))
-#define DEPTHWISE_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(SINGLES))
-#define OWN_PRODUCT "kernels/x86/avx2_product.h"
+#if !defined(HAS_I8X4)
+#define HAS_I8X4 0
+#define GEMM_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16X2_W8))
+#define DEPTHWISE_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16))
+#define OWN_GEMM "kernels/x86/avx2_gemm.h"
 #endif
 
 typedef __m256i native;
@@ -96,13 +96,13 @@ INLINE vi vi_dot_floats(vi sum, vi a, vi b) {
   return sum;
 }
 
-#if HAS_QUADS
-INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+#if HAS_I8X4
+INLINE vi vi_dot_i16x2(vi sum, vi a, vi b) {
   ACCUMULATE("%{vex%} vpdpwssd %2, %1, %0", "x", sum, a, b, DOT(dpwssd_epi32, sum, a, b));
   return sum;
 }
 
-INLINE vi vi_dot_quads(vi sum, vi a, vi b) {
+INLINE vi vi_dot_i8x4(vi sum, vi a, vi b) {
   ACCUMULATE("%{vex%} vpdpbusd %2, %1, %0", "x", sum, a, b, DOT(dpbusd_epi32, sum, a, b));
   return sum;
 }
@@ -118,12 +118,12 @@ INLINE vi vi_interleave_triples(const uint8_t *a, const uint8_t *b, const uint8_
   return (vi)_mm256_shuffle_epi8(rows, (__m256i)(low + high + starts));
 }
 #else
-INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+INLINE vi vi_dot_i16x2(vi sum, vi a, vi b) {
   ACCUMULATE_PRODUCT("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0", sum, a, b, madd_epi16, add_epi32);
   return sum;
 }
 
-INLINE vi vi_dot_nibbles(vi sums, vi nibbles, vi bytes) {
+INLINE vi vi_dot_i4(vi sums, vi nibbles, vi bytes) {
   ACCUMULATE_PRODUCT("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0", sums, nibbles, bytes,
                      maddubs_epi16, add_epi16);
   return sums;
@@ -132,7 +132,7 @@ INLINE vi vi_dot_nibbles(vi sums, vi nibbles, vi bytes) {
 
 INLINE vf vf_load_float16(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
 
-INLINE vi vi_load_narrow_pairs(const void *from) {
+INLINE vi vi_load_i16x2_w8(const void *from) {
   return (vi)_mm256_cvtepi8_epi16(_mm_loadu_si128(from));
 }
 
@@ -141,11 +141,11 @@ INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
   return (vi)(is_signed ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
 }
 
-INLINE vi vi_load_halves(const void *from, size_t count) {
+INLINE vi vi_load_i16(const void *from, size_t count) {
   return (vi)_mm256_cvtepi16_epi32((__m128i)load_group_part(from, 2 * count));
 }
 
-INLINE void vi_store_halves(void *to, vi value, size_t count) {
+INLINE void vi_store_i16(void *to, vi value, size_t count) {
   __m128i high = _mm256_extracti128_si256((__m256i)value, 1);
   store_few(to, _mm_packs_epi32(_mm256_castsi256_si128((__m256i)value), high), 2 * count);
 }

@@ -6,9 +6,9 @@
 
 #define LANES 16
 #define TILE_VECTORS 4
-#define PRODUCT_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(QUADS))
-#define DEPTHWISE_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(SINGLES) | KIND(QUADS))
-#define HAS_QUADS 1
+#define GEMM_KINDS (KIND(F32) | KIND(I16X2) | KIND(I8X4))
+#define DEPTHWISE_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16) | KIND(I8X4))
+#define HAS_I8X4 1
 #define HAS_SHUFFLE 1
 #define IS_COMPACT 0
 
@@ -79,19 +79,19 @@ INLINE vi vi_dot_floats(vi sum, vi a, vi b) {
   return sum;
 }
 
-INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+INLINE vi vi_dot_i16x2(vi sum, vi a, vi b) {
   ACCUMULATE("vpdpwssd %2, %1, %0", "v", sum, a, b, DOT(dpwssd_epi32, sum, a, b));
   return sum;
 }
 
-INLINE vi vi_dot_quads(vi sum, vi a, vi b) {
+INLINE vi vi_dot_i8x4(vi sum, vi a, vi b) {
   ACCUMULATE("vpdpbusd %2, %1, %0", "v", sum, a, b, DOT(dpbusd_epi32, sum, a, b));
   return sum;
 }
 
 INLINE vf vf_load_float16(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
 
-INLINE vi vi_load_narrow_pairs(const void *from) {
+INLINE vi vi_load_i16x2_w8(const void *from) {
   return (vi)_mm512_cvtepi8_epi16(_mm256_loadu_si256(from));
 }
 
@@ -102,11 +102,11 @@ INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
   return (vi)(is_signed ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes));
 }
 
-INLINE vi vi_load_halves(const void *from, size_t count) {
+INLINE vi vi_load_i16(const void *from, size_t count) {
   return (vi)_mm512_cvtepi16_epi32(_mm256_maskz_loadu_epi16((__mmask16)first_lanes(count), from));
 }
 
-INLINE void vi_store_halves(void *to, vi value, size_t count) {
+INLINE void vi_store_i16(void *to, vi value, size_t count) {
   _mm256_mask_storeu_epi16(to, (__mmask16)first_lanes(count),
                            _mm512_cvtepi32_epi16((__m512i)value));
 }

@@ -2,9 +2,9 @@
 #ifndef TW_KERNELS_X86_AVXVNNI_H
 #define TW_KERNELS_X86_AVXVNNI_H
 
-#define HAS_QUADS 1
-#define PRODUCT_KINDS (KIND(PAIRS) | KIND(QUADS))
-#define DEPTHWISE_KINDS KIND(QUADS)
+#define HAS_I8X4 1
+#define GEMM_KINDS (KIND(I16X2) | KIND(I8X4))
+#define DEPTHWISE_KINDS KIND(I8X4)
 
 #include "kernels/x86/avx2.h"
 

@@ -37,13 +37,13 @@ INLINE vi vi_scale_down(vi x, vi mantissa, vi right) {
 
 INLINE vh vh_multiply(vh a, vh b) { return (vh)APPLY(mulhrs_epi16, a, b); }
 INLINE vh vh_add_saturating(vh a, vh b) { return (vh)APPLY(adds_epi16, a, b); }
-INLINE vi vi_add_halves(vi sums) { return (vi)APPLY(madd_epi16, sums, vi_splat(0x10001)); }
+INLINE vi vi_add_i16(vi sums) { return (vi)APPLY(madd_epi16, sums, vi_splat(0x10001)); }
 
 INLINE vi vi_sum_32_bytes(const int8_t *bytes) {
   vi sums = vi_splat(0);
   UNROLLED for (size_t at = 0; at < 32; at += sizeof(vb)) {
     vb some = vb_load_part(bytes + at, TW_MIN(32, sizeof(vb)));
-    sums += vi_add_halves((vi)APPLY(maddubs_epi16, vi_splat(0x01010101), some));
+    sums += vi_add_i16((vi)APPLY(maddubs_epi16, vi_splat(0x01010101), some));
   }
   return sums;
 }

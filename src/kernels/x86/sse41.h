@@ -6,12 +6,12 @@
 #include "kernels/x86/intrinsics.h"
 
 #define TILE_VECTORS 2
-#define PRODUCT_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(NARROW_PAIRS))
-#define DEPTHWISE_KINDS (KIND(FLOATS) | KIND(PAIRS) | KIND(SINGLES))
-#define HAS_QUADS 0
+#define GEMM_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16X2_W8))
+#define DEPTHWISE_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16))
+#define HAS_I8X4 0
 #define HAS_SHUFFLE 1
 #define IS_COMPACT 1
-#define OWN_PRODUCT "kernels/x86/sse41_product.h"
+#define OWN_GEMM "kernels/x86/sse41_gemm.h"
 
 typedef __m128i native;
 #define NATIVE(name) _mm_##name
@@ -49,17 +49,17 @@ INLINE vi vi_dot_floats(vi sum, vi a, vi b) {
   return sum;
 }
 
-INLINE vi vi_dot_pairs(vi sum, vi a, vi b) {
+INLINE vi vi_dot_i16x2(vi sum, vi a, vi b) {
   ACCUMULATE_IN_PLACE("pmaddwd", "paddd", sum, a, b);
   return sum;
 }
 
-INLINE vi vi_dot_nibbles(vi sums, vi nibbles, vi bytes) {
+INLINE vi vi_dot_i4(vi sums, vi nibbles, vi bytes) {
   ACCUMULATE_IN_PLACE("pmaddubsw", "paddw", sums, nibbles, bytes);
   return sums;
 }
 
-INLINE vi vi_load_narrow_pairs(const void *from) {
+INLINE vi vi_load_i16x2_w8(const void *from) {
   return (vi)_mm_cvtepi8_epi16(_mm_loadl_epi64(from));
 }
 
@@ -68,11 +68,11 @@ INLINE vi vi_load_bytes(const void *from, size_t count, bool is_signed) {
   return (vi)(is_signed ? _mm_cvtepi8_epi32(bytes) : _mm_cvtepu8_epi32(bytes));
 }
 
-INLINE vi vi_load_halves(const void *from, size_t count) {
+INLINE vi vi_load_i16(const void *from, size_t count) {
   return (vi)_mm_cvtepi16_epi32((__m128i)load_up_to(8, from, 2 * count));
 }
 
-INLINE void vi_store_halves(void *to, vi value, size_t count) {
+INLINE void vi_store_i16(void *to, vi value, size_t count) {
   vb_store(to, (vb)APPLY(packs_epi32, value, value), 0, 2, 2 * count);
 }
 
@@ -80,7 +80,7 @@ INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
   return (vi)_mm_cvtepu8_epi16(APPLY(unpacklo_epi8, load_up_to(4, a, 4), load_up_to(4, b, 4)));
 }
 
-INLINE vf vf_load_float16(const void *from) { return widen_float16(vi_load_halves(from, LANES)); }
+INLINE vf vf_load_float16(const void *from) { return widen_float16(vi_load_i16(from, LANES)); }
 
 INLINE vb vb_broadcast_group(const void *from) { return (vb)vf_load(from); }
 

@@ -26,7 +26,7 @@ enum {
 };
 
 /* For ADD, SUB, MUL, DIV, SQUARED_DIFFERENCE and PRELU, named by the call's variant. Operands and
- * results count steps from their zero points. No divisor is 0. */
+ * results count LSBs from their zero points. No divisor is 0. */
 void tw_combine_quantized(const tw_call *call, tw_batch *batch, bool pot_scale_int16);
 
 #endif

@@ -52,12 +52,12 @@ static void square_difference(const tw_call *call, tw_batch *batch) {
 }
 
 /* TensorFlow's converter writes these for 16-bit normalizations, but LiteRT has no kernel. */
-static void square_difference_of_halves(const tw_call *call, tw_batch *batch) {
+static void square_difference_of_i16(const tw_call *call, tw_batch *batch) {
   double root = sqrt((double)call->outputs[0]->scale);
   double first = call->inputs[0]->scale / root, second = call->inputs[1]->scale / root;
   for (size_t i = 0; i < batch->count; i++) {
-    double steps = (double)batch->x[i].integer * first - (double)batch->y[i].integer * second;
-    batch->x[i].integer = (int64_t)(TW_MIN(steps * steps, 0x1p32) + 0.5);
+    double lsbs = (double)batch->x[i].integer * first - (double)batch->y[i].integer * second;
+    batch->x[i].integer = (int64_t)(TW_MIN(lsbs * lsbs, 0x1p32) + 0.5);
   }
 }
 
@@ -108,8 +108,8 @@ void tw_combine_quantized(const tw_call *call, tw_batch *batch, bool pot_scale_i
     case TW_BINARY_MUL: multiply(call, batch); break;
     case TW_BINARY_DIV: divide(call, batch); break;
     case TW_BINARY_SQUARED_DIFFERENCE:
-      (call->outputs[0]->type == TWITE_INT16 ? square_difference_of_halves : square_difference)(
-          call, batch);
+      (call->outputs[0]->type == TWITE_INT16 ? square_difference_of_i16 : square_difference)(call,
+                                                                                             batch);
       break;
     default: scale_negatives(call, batch);
   }

@@ -1,5 +1,5 @@
 /* Unary operators on quantized tensors, rounded as in LiteRT's reference kernels. Each is defined
- * on batches of steps from the zero point; for 8 bits, one batch of all values fills a table. */
+ * on batches of lsbs from the zero point; for 8 bits, one batch of all values fills a table. */
 #include <math.h>
 
 #include "ops/math/unary.h"
@@ -16,7 +16,7 @@ typedef struct tables {
 } tables;
 
 /* Saturates, and NaN gives the lowest value. */
-static int32_t whole_steps(float steps) { return (int32_t)fminf(fmaxf(steps, -0x1p20f), 0x1p20f); }
+static int32_t whole_lsbs(float lsbs) { return (int32_t)fminf(fmaxf(lsbs, -0x1p20f), 0x1p20f); }
 
 /* Roots and logarithms take negative values for 0, since no integer can stand for NaN. */
 static void apply_within_domain(const tw_call *call, tw_batch *batch) {
@@ -34,7 +34,7 @@ static void through_reals(const tw_call *call, tw_batch *batch) {
   apply_within_domain(call, batch);
   for (size_t i = 0; i < batch->count; i++) {
     float y = (float)x[i].real;
-    x[i].integer = whole_steps(call->variant == TW_UNARY_SQRT ? y / to : roundf(y * inverse));
+    x[i].integer = whole_lsbs(call->variant == TW_UNARY_SQRT ? y / to : roundf(y * inverse));
   }
 }
 
@@ -136,7 +136,7 @@ static void fill_curve(const tw_call *call, int16_t *curve) {
       float error = roundf((next + point) / 2) - roundf(evaluate(call, x + step / 2) * inverse);
       if (isfinite(error)) point -= roundf(error / 2);
     }
-    curve[i] = (int16_t)saturate_16((int64_t)whole_steps(point) + output->zero_point);
+    curve[i] = (int16_t)saturate_16((int64_t)whole_lsbs(point) + output->zero_point);
   }
 }
 

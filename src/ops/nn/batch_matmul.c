@@ -1,5 +1,5 @@
-/* BATCH_MATMUL: products of matrices, whose leading dimensions broadcast. */
-#include "ops/nn/product.h"
+/* BATCH_MATMUL: GEMMs of matrices, whose leading dimensions broadcast. */
+#include "ops/nn/gemm.h"
 #include "ops/support/walk.h"
 
 typedef struct batch_matmul_options {
@@ -12,8 +12,8 @@ static const tw_options_layout batch_matmul_layout = TW_LAYOUT(
     TW_FIELD(batch_matmul_options, asymmetric_quantize_inputs, BOOL, 2, 0));
 
 typedef struct batch_matmul {
-  tw_product product; /* of one pair */
-  tw_walk pairs;      /* counts whole matrices of the two inputs and the output */
+  tw_ref_gemm gemm; /* of one pair */
+  tw_walk pairs;    /* counts whole matrices of the two inputs and the output */
 } batch_matmul;
 
 static tw_shape batch_shape(const tw_tensor *tensor) {
@@ -22,7 +22,7 @@ static tw_shape batch_shape(const tw_tensor *tensor) {
   return shape;
 }
 
-static void choose_arithmetic(const batch_matmul_options *options, tw_product *p) {
+static void choose_arithmetic(const batch_matmul_options *options, tw_ref_gemm *p) {
   twite_type output = p->output->type;
   if (output == TWITE_FLOAT32 && tw_type_bits(p->convolution.filter->type) <= 8) {
     p->dynamic_range = options->asymmetric_quantize_inputs ? TW_QUANTIZED_ASYMMETRICALLY
@@ -36,7 +36,7 @@ static void choose_arithmetic(const batch_matmul_options *options, tw_product *p
 static bool prepare_batch_matmul(tw_call *call) {
   const batch_matmul_options *options = call->options;
   const tw_tensor *x = call->inputs[0], *y = call->inputs[1];
-  tw_product *p = tw_product_start(call, x, y, NULL);
+  tw_ref_gemm *p = tw_ref_gemm_start(call, x, y, NULL);
   if (!p || !tw_require_rank(call, x, 2, TWITE_MAX_RANK) ||
       !tw_require_rank(call, y, 2, TWITE_MAX_RANK)) {
     return false;
@@ -53,7 +53,7 @@ static bool prepare_batch_matmul(tw_call *call) {
   shape.dims[shape.rank++] = rows;
   shape.dims[shape.rank++] = units;
 
-  tw_product_set_matrix(p, rows, depth, units);
+  tw_ref_gemm_set_matrix(p, rows, depth, units);
   if (!options->adj_y) {
     p->convolution.output_stride = 1;
     p->convolution.input_stride = (size_t)units;
@@ -61,11 +61,11 @@ static bool prepare_batch_matmul(tw_call *call) {
   p->input_is_transposed = options->adj_x;
   p->channel_axis = y_batches.rank + !options->adj_y;
   choose_arithmetic(options, p);
-  if (!tw_set_output(call, 0, &shape) || !tw_product_finish(call, p)) return false;
+  if (!tw_set_output(call, 0, &shape) || !tw_ref_gemm_finish(call, p)) return false;
 
   batch_matmul *state = TW_NEW_STATE(call, batch_matmul);
   if (!state) return false;
-  state->product = *p;
+  state->gemm = *p;
   tw_walk_broadcast(&state->pairs, &batches, (const tw_shape *[]){&x_batches, &y_batches, &batches},
                     3);
   return true;
@@ -73,16 +73,16 @@ static bool prepare_batch_matmul(tw_call *call) {
 
 static bool run_batch_matmul(tw_call *call) {
   const batch_matmul *state = call->state;
-  const tw_convolution *c = &state->product.convolution;
+  const tw_convolution *c = &state->gemm.convolution;
   size_t rows = (size_t)c->axes[TW_WIDTH].input;
   for (tw_cursor row = tw_walk_rows(&state->pairs); row.left; tw_walk_next(&state->pairs, &row)) {
     for (size_t i = 0; i < row.length; i++) {
-      tw_product_origin origin = {
+      tw_ref_gemm_origin origin = {
           .input = (size_t)tw_at(&row, 0, i) * rows * c->input_channels,
           .filter = (size_t)tw_at(&row, 1, i) * c->input_channels * c->output_channels,
           .output = (size_t)tw_at(&row, 2, i) * rows * c->output_channels,
       };
-      tw_product_compute(&state->product, origin, call->scratch);
+      tw_ref_gemm_compute(&state->gemm, origin, call->scratch);
     }
   }
   return true;

@@ -1,5 +1,5 @@
 /* Convolutions over images and volumes: plain, depthwise and transposed. */
-#include "ops/nn/product.h"
+#include "ops/nn/gemm.h"
 #include "ops/support/activation.h"
 #include "ops/table.h"
 
@@ -154,7 +154,7 @@ static bool has_varying_scales(const tw_tensor *filter) {
   return false;
 }
 
-static void choose_arithmetic(const tw_call *call, tw_product *p) {
+static void choose_arithmetic(const tw_call *call, tw_ref_gemm *p) {
   const tw_convolution *c = &p->convolution;
   const convolution_options *options = call->options;
   twite_type input = c->input->type, filter = c->filter->type;
@@ -171,7 +171,7 @@ static void choose_arithmetic(const tw_call *call, tw_product *p) {
 static bool prepare_convolution(tw_call *call) {
   const struct form *form = &forms[call->variant];
   const tw_tensor *input = call->inputs[form->input], *filter = call->inputs[1];
-  tw_product *p = tw_product_start(call, input, filter, tw_optional_input(call, form->bias));
+  tw_ref_gemm *p = tw_ref_gemm_start(call, input, filter, tw_optional_input(call, form->bias));
   if (!p || !tw_require_rank(call, input, form->rank, form->rank) ||
       !tw_require_rank(call, filter, form->rank, form->rank)) {
     return false;
@@ -182,15 +182,15 @@ static bool prepare_convolution(tw_call *call) {
   p->channel_axis = form->outputs_at;
   if (!describe_channels(call, form, c) || !describe_axes(call, form, c)) return false;
   choose_arithmetic(call, p);
-  return tw_product_finish(call, p);
+  return tw_ref_gemm_finish(call, p);
 }
 
 #define SHAPE_FIRST(input, filter, bias, output) "int32 " filter " " input " " bias " > " output
 #define CONVOLUTION(form, layout, operands, shapes) \
   { \
-    .types = TW_PRODUCT_TYPES(operands), .options = &(layout), .shape_inputs = (shapes), \
+    .types = TW_GEMM_TYPES(operands), .options = &(layout), .shape_inputs = (shapes), \
     .variant = (form), .check = check_convolution, .prepare = prepare_convolution, \
-    .run = tw_product_run, \
+    .run = tw_ref_gemm_run, \
   }
 
 const tw_op tw_op_CONV_2D = CONVOLUTION(CONV_2D, conv_2d_layout, TW_INPUT_FIRST, 0);

@@ -1,7 +1,7 @@
 /* FULLY_CONNECTED: rows of input times the transpose of a matrix of weights. */
 #include <math.h>
 
-#include "ops/nn/product.h"
+#include "ops/nn/gemm.h"
 #include "ops/support/activation.h"
 #include "ops/table.h"
 
@@ -20,7 +20,7 @@ static const tw_options_layout fully_connected_layout =
               FIELD(weights_format, ENUM, 1), FIELD(keep_num_dims, BOOL, 2),
               FIELD(asymmetric_quantize_inputs, BOOL, 3), FIELD(quantized_bias_type, ENUM, 4));
 
-/* LiteRT applies these two in its dynamic-range kernels, and in no other product. */
+/* LiteRT applies these two in its dynamic-range kernels, and in no other GEMM. */
 static bool has_curved_activation(const tw_call *call) {
   int32_t activation = ((const fully_connected_options *)call->options)->fused_activation_function;
   return call->outputs[0]->type == TWITE_FLOAT32 &&
@@ -44,7 +44,7 @@ static bool prepare_shuffled(tw_call *call, const tw_tensor *filter) {
   return tw_set_output(call, 1, &(tw_shape){1, {0}});
 }
 
-static void choose_arithmetic(const fully_connected_options *options, tw_product *p) {
+static void choose_arithmetic(const fully_connected_options *options, tw_ref_gemm *p) {
   const tw_tensor *input = p->convolution.input, *filter = p->convolution.filter;
   if (input->type == TWITE_FLOAT32 && tw_type_bits(filter->type) <= 8) {
     bool asymmetric = options->asymmetric_quantize_inputs || filter->blocks;
@@ -58,7 +58,7 @@ static void choose_arithmetic(const fully_connected_options *options, tw_product
 static bool prepare_fully_connected(tw_call *call) {
   const fully_connected_options *options = call->options;
   const tw_tensor *input = call->inputs[0], *filter = call->inputs[1];
-  tw_product *p = tw_product_start(call, input, filter, tw_optional_input(call, 2));
+  tw_ref_gemm *p = tw_ref_gemm_start(call, input, filter, tw_optional_input(call, 2));
   if (!p || !tw_require_rank(call, filter, 2, 2)) return false;
   int32_t units = filter->shape.dims[0], depth = filter->shape.dims[1];
   int last = input->shape.rank - 1;
@@ -74,15 +74,15 @@ static bool prepare_fully_connected(tw_call *call) {
     shape = input->shape;
     shape.dims[last] = units;
   }
-  tw_product_set_matrix(p, (int32_t)rows, depth, units);
+  tw_ref_gemm_set_matrix(p, (int32_t)rows, depth, units);
   p->filter_is_shuffled = options->weights_format == SHUFFLED_WEIGHTS;
   if (p->filter_is_shuffled && !prepare_shuffled(call, filter)) return false;
   choose_arithmetic(options, p);
-  return tw_set_output(call, 0, &shape) && tw_product_finish(call, p);
+  return tw_set_output(call, 0, &shape) && tw_ref_gemm_finish(call, p);
 }
 
 static bool run_fully_connected(tw_call *call) {
-  if (!tw_product_run(call)) return false;
+  if (!tw_ref_gemm_run(call)) return false;
   if (!has_curved_activation(call)) return true;
   bool is_tanh = tw_node_integer(call->node, "fused_activation_function") == TW_ACTIVATION_TANH;
   float *y = call->outputs[0]->data;
@@ -92,14 +92,14 @@ static bool run_fully_connected(tw_call *call) {
   return true;
 }
 
-/* Backends count on a product's activation being a clamp, so they must not recognise any other. */
+/* Backends count on a GEMM's activation being a clamp, so they must not recognise any other. */
 static bool adapt_fully_connected(tw_call *call, tw_node *node) {
   if (has_curved_activation(call)) node->code = TW_CUSTOM;
   return true;
 }
 
 const tw_op tw_op_FULLY_CONNECTED = {
-    .types = TW_PRODUCT_TYPES(TW_INPUT_FIRST) ";qint16 int16 int32|int64? > qint16;"
+    .types = TW_GEMM_TYPES(TW_INPUT_FIRST) ";qint16 int16 int32|int64? > qint16;"
                                               "quint8 uint8 int32|int64? > qint16 uint8?",
     .options = &fully_connected_layout,
     .check = check_fully_connected,

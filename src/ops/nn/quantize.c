@@ -86,8 +86,8 @@ static bool prepare_quantize(tw_call *call) {
 /* The results saturate as they are written. NaN becomes the lowest value. */
 static void quantize_group(group shared, tw_number *numbers, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    double steps = roundf((float)numbers[i].real / shared.scale);
-    numbers[i].real = isnan(steps) ? -INFINITY : steps + (double)shared.zero_point;
+    double lsbs = roundf((float)numbers[i].real / shared.scale);
+    numbers[i].real = isnan(lsbs) ? -INFINITY : lsbs + (double)shared.zero_point;
   }
 }
 
@@ -117,14 +117,14 @@ const tw_op tw_op_QUANTIZE = {
 
 /* ---- DEQUANTIZE ---- */
 
-static bool reads_halves(const tw_call *call) { return call->inputs[0]->type == TWITE_FLOAT16; }
+static bool reads_f16(const tw_call *call) { return call->inputs[0]->type == TWITE_FLOAT16; }
 
 static bool check_dequantize(tw_call *call) {
-  return reads_halves(call) || require_scales(call, call->inputs[0]);
+  return reads_f16(call) || require_scales(call, call->inputs[0]);
 }
 
 static bool prepare_dequantize(tw_call *call) {
-  return (reads_halves(call) || require_scale_for_each_group(call, call->inputs[0])) &&
+  return (reads_f16(call) || require_scale_for_each_group(call, call->inputs[0])) &&
          tw_prepare_same_shape(call);
 }
 
@@ -142,10 +142,10 @@ static bool dequantize(tw_call *call, tw_batch *batch) {
 
 /* The weights of whole models pass through here at load. A fixed count, and masks in place of the
  * branches of `tw_float_from_half`, let compilers vectorize it. */
-enum { HALVES_AT_ONCE = 32 };
+enum { F16_AT_ONCE = 32 };
 
-static void widen_halves(const uint16_t *restrict halves, float *restrict floats) {
-  for (int i = 0; i < HALVES_AT_ONCE; i++) {
+static void widen_f16(const uint16_t *restrict halves, float *restrict floats) {
+  for (int i = 0; i < F16_AT_ONCE; i++) {
     int32_t magnitude = halves[i] & 0x7fff;
     uint32_t is_special = -(uint32_t)(magnitude >= 0x7c00);
     uint32_t is_subnormal = -(uint32_t)(magnitude < 0x0400);
@@ -157,11 +157,11 @@ static void widen_halves(const uint16_t *restrict halves, float *restrict floats
 }
 
 static bool run_dequantize(tw_call *call) {
-  if (!reads_halves(call)) return tw_run_elementwise(call, dequantize);
+  if (!reads_f16(call)) return tw_run_elementwise(call, dequantize);
   const uint16_t *halves = call->inputs[0]->data;
   float *floats = call->outputs[0]->data;
   size_t count = tw_tensor_count(call->inputs[0]), i = 0;
-  for (; i + HALVES_AT_ONCE <= count; i += HALVES_AT_ONCE) widen_halves(halves + i, floats + i);
+  for (; i + F16_AT_ONCE <= count; i += F16_AT_ONCE) widen_f16(halves + i, floats + i);
   for (; i < count; i++) floats[i] = tw_float_from_half(halves[i]);
   return true;
 }

@@ -153,16 +153,16 @@ static bool prepare_8_bits(tw_call *call, softmax *self) {
 }
 
 static bool suits_integers(const softmax *self) {
-  double steps = (double)(self->high - self->low + 1); /* in one unit of the output */
+  double lsbs = (double)(self->high - self->low + 1); /* in one unit of the output */
   int64_t zero_point = self->low;
   if (self->logarithmic) {
-    steps = 16;
+    lsbs = 16;
     zero_point = self->high;
   } else if (self->input->type == TWITE_INT16) {
-    steps = 32768;
+    lsbs = 32768;
     zero_point = 0;
   }
-  return self->output->zero_point == zero_point && fabs(self->output->scale * steps - 1) <= 0.001 &&
+  return self->output->zero_point == zero_point && fabs(self->output->scale * lsbs - 1) <= 0.001 &&
          (double)self->input->scale * self->beta > 0x1p-26;
 }
 

@@ -81,7 +81,7 @@ static bool find_plain_slice(tw_call *call, slice *result) {
   return true;
 }
 
-static const tw_op *narrow_slice(const tw_subgraph *subgraph, const tw_node *node) {
+static const tw_op *specialize_slice(const tw_subgraph *subgraph, const tw_node *node) {
   static const tw_op moving = {.variant = PLAIN, .prepare = prepare_moving, .run = run_moving};
   const tw_tensor *sizes = tw_node_input(subgraph, node, SIZES);
   if (tw_tensor_is_known(tw_node_input(subgraph, node, BEGINS)) || sizes->origin != TW_CONSTANT ||
@@ -100,7 +100,7 @@ const tw_op tw_op_SLICE = {
     .variant = PLAIN,
     .prepare = prepare_fixed,
     .run = tw_run_rearrangement,
-    .narrow = narrow_slice,
+    .specialize = specialize_slice,
 };
 
 /* Bit i of a mask is about entry i of the begins, ends and strides. With `offset`, an end is a
@@ -201,7 +201,7 @@ static bool find_slice(tw_call *call, slice *result) {
   return (call->variant == STRIDED ? find_strided_slice : find_plain_slice)(call, result);
 }
 
-static const tw_op *narrow_strided_slice(const tw_subgraph *subgraph, const tw_node *node) {
+static const tw_op *specialize_strided_slice(const tw_subgraph *subgraph, const tw_node *node) {
   static const tw_op moving = {
       .options = &strided_layout, .variant = STRIDED, .prepare = prepare_moving, .run = run_moving};
   const strided_options *options = node->options;
@@ -226,5 +226,5 @@ const tw_op tw_op_STRIDED_SLICE = {
     .variant = STRIDED,
     .prepare = prepare_fixed,
     .run = tw_run_rearrangement,
-    .narrow = narrow_strided_slice,
+    .specialize = specialize_strided_slice,
 };

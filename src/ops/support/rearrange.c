@@ -153,7 +153,7 @@ void tw_fill_tensor(tw_tensor *tensor, const tw_tensor *element) {
   } else if (memcmp(value, value + 1, size - 1) == 0) {
     memset(tensor->data, *value, tensor->bytes);
   } else {
-    /* What is there is doubled, up to a piece that stays in the first cache. */
+    /* What is there is doubled, up to a piece that stays in L1. */
     char *to = tensor->data;
     if (tensor->bytes) memcpy(to, value, size);
     for (size_t done = size, piece = size; done < tensor->bytes; done += piece) {

@@ -1,18 +1,18 @@
 #include "harness.h"
 
 static int32_t weight_of(tw_operands kind, const void *unit, size_t row) {
-  if (kind == TW_FLOATS) return (int32_t)((const float *)unit)[0];
-  if (kind == TW_FLOAT16S) return (int32_t)tw_float_from_half(*(const uint16_t *)unit);
-  return kind == TW_QUADS ? ((const int8_t *)unit)[row] : ((const int16_t *)unit)[row];
+  if (kind == TW_F32) return (int32_t)((const float *)unit)[0];
+  if (kind == TW_F16X2) return (int32_t)tw_float_from_half(*(const uint16_t *)unit);
+  return kind == TW_I8X4 ? ((const int8_t *)unit)[row] : ((const int16_t *)unit)[row];
 }
 
 static int32_t input_of(const tw_depthwise *d, tw_operands kind, size_t row, ptrdiff_t pixel,
                         size_t channel) {
   if (pixel < 0 || pixel >= (ptrdiff_t)d->input_width) return tw_activation_byte(kind, d->padding);
-  const uint8_t *at = (const uint8_t *)d->lines[row] + (size_t)pixel * d->input_step;
-  if (kind == TW_SINGLES) return ((const int16_t *)at)[channel];
-  if (kind == TW_FLOATS) return (int32_t)((const float *)at)[channel];
-  if (kind == TW_FLOAT16S) return (int32_t)tw_float_from_half(((const uint16_t *)at)[channel]);
+  const uint8_t *at = (const uint8_t *)d->lines[row] + (size_t)pixel * d->input_pixel_stride;
+  if (kind == TW_I16) return ((const int16_t *)at)[channel];
+  if (kind == TW_F32) return (int32_t)((const float *)at)[channel];
+  if (kind == TW_F16X2) return (int32_t)tw_float_from_half(((const uint16_t *)at)[channel]);
   return tw_activation_byte(kind, at[channel] ^ d->flip);
 }
 
@@ -20,7 +20,7 @@ static int32_t input_of(const tw_depthwise *d, tw_operands kind, size_t row, ptr
 static void work_out_channel(const tw_depthwise *d, tw_operands kind, size_t lanes, size_t channel,
                              const int32_t *weights, uint8_t *wanted) {
   size_t unit_rows = tw_depthwise_unit_rows(kind);
-  for (size_t x = 0; x < d->output_width; x++, wanted += d->output_step) {
+  for (size_t x = 0; x < d->output_width; x++, wanted += d->output_pixel_stride) {
     int32_t sum = 0;
     for (size_t row = 0; row < d->units * unit_rows; row++) {
       for (size_t t = 0; t < d->filter_width; t++) {
@@ -32,7 +32,7 @@ static void work_out_channel(const tw_depthwise *d, tw_operands kind, size_t lan
     if (tw_operands_are_real(kind)) {
       float value = (float)sum + ((const float *)d->bias)[channel];
       ((float *)wanted)[channel] = TW_CLAMP(value, d->low, d->high);
-    } else if (kind == TW_SINGLES) {
+    } else if (kind == TW_I16) {
       float value = (float)sum * d->scales[channel] + ((const float *)d->bias)[channel];
       ((int16_t *)wanted)[channel] = (int16_t)nearbyintf(TW_CLAMP(value, d->low, d->high));
     } else if (!d->scales) {
@@ -48,14 +48,14 @@ static void work_out_channel(const tw_depthwise *d, tw_operands kind, size_t lan
 static const int32_t *make_weights(const tw_depthwise *d, tw_operands kind, size_t lanes) {
   size_t taps = d->units * d->filter_width, vectors = tw_divide_up(d->channels, lanes);
   size_t count = vectors * taps * lanes, overlap = vectors * lanes - d->channels;
-  uint8_t *units = kind == TW_FLOATS ? (void *)whole_floats(count, 20) : random_bytes(4 * count);
-  for (size_t i = 0; kind == TW_PAIRS && i < 2 * count; i++) ((int16_t *)units)[i] %= 256;
+  uint8_t *units = kind == TW_F32 ? (void *)whole_floats(count, 20) : random_bytes(4 * count);
+  for (size_t i = 0; kind == TW_I16X2 && i < 2 * count; i++) ((int16_t *)units)[i] %= 256;
   for (size_t i = 0; i < count; i++) {
-    if (kind == TW_SINGLES) ((uint32_t *)units)[i] = (uint16_t)random_int(-128, 127);
-    if (kind == TW_WIDENED) ((uint32_t *)units)[i] = (uint16_t)random_int(-255, 255);
-    if (kind == TW_FLOAT16S) ((uint32_t *)units)[i] = tw_half_from_float((float)random_int(-9, 9));
+    if (kind == TW_I16) ((uint32_t *)units)[i] = (uint16_t)random_int(-128, 127);
+    if (kind == TW_I8_WIDENED) ((uint32_t *)units)[i] = (uint16_t)random_int(-255, 255);
+    if (kind == TW_F16X2) ((uint32_t *)units)[i] = tw_half_from_float((float)random_int(-9, 9));
   }
-  for (size_t i = 0; kind == TW_QUADS && i < count; i++) units[4 * i + 3] = 0;
+  for (size_t i = 0; kind == TW_I8X4 && i < count; i++) units[4 * i + 3] = 0;
   for (size_t tap = 0; overlap && tap < taps; tap++) {
     uint8_t *last = units + 4 * ((vectors - 1) * taps + tap) * lanes;
     memcpy(last, last - 4 * (taps * lanes - (lanes - overlap)), 4 * overlap);
@@ -67,7 +67,7 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
   if (!k->depthwise[kind]) return;
   size_t element = tw_depthwise_input_size(kind), lanes = k->lanes;
   bool gives_sums = element == 1 && one_in(3);
-  size_t output_element = kind == TW_FLOAT16S || gives_sums ? 4 : element;
+  size_t output_element = kind == TW_F16X2 || gives_sums ? 4 : element;
   size_t unit_rows = tw_depthwise_unit_rows(kind);
   tw_depthwise d = {0};
   d.filter_width = sweep(1, 8, 3);
@@ -81,22 +81,22 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
       (ptrdiff_t)((d.output_width - 1) * d.stride + (d.filter_width - 1) * d.dilation);
   ptrdiff_t width = d.first_pixel + reach + 2 - (ptrdiff_t)pick(0, one_in(8) ? 40 : 4, 2);
   d.input_width = (size_t)TW_MAX(width, 1);
-  d.input_step = element * (d.channels + pick(0, 2, 0));
-  d.output_step = output_element * (d.channels + pick(0, 2, 0));
+  d.input_pixel_stride = element * (d.channels + pick(0, 2, 0));
+  d.output_pixel_stride = output_element * (d.channels + pick(0, 2, 0));
 
   const void **lines = random_bytes(d.units * unit_rows * sizeof *lines);
-  size_t line_size = extent(d.input_width, d.input_step, element * d.channels);
+  size_t line_size = extent(d.input_width, d.input_pixel_stride, element * d.channels);
   for (size_t i = 0; i < d.units * unit_rows; i++) {
-    lines[i] = kind == TW_FLOATS     ? (void *)whole_floats(line_size / 4, 20)
-               : kind == TW_FLOAT16S ? whole_float16s(line_size / 2, 9)
-                                     : random_bytes(line_size);
+    lines[i] = kind == TW_F32     ? (void *)whole_floats(line_size / 4, 20)
+               : kind == TW_F16X2 ? whole_float16s(line_size / 2, 9)
+                                  : random_bytes(line_size);
   }
   d.lines = lines;
   const int32_t *weights = d.weights = make_weights(&d, kind, lanes);
   if (tw_operands_are_real(kind)) {
     d.bias = whole_floats(d.channels, 100);
     random_limits(500, &d.low, &d.high);
-  } else if (kind == TW_SINGLES) {
+  } else if (kind == TW_I16) {
     d.bias = random_floats(d.channels, -1000, 1000);
     d.scales = random_floats(d.channels, 2e-4f, 4e-3f);
     d.low = one_in(2) ? 0 : INT16_MIN, d.high = INT16_MAX;
@@ -104,10 +104,11 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
     d.bias = random_ints(d.channels, -10000, 10000);
     if (!gives_sums) d.scales = random_floats(d.channels, 2e-4f, 4e-3f);
     d.range = random_byte_range();
-    d.flip = one_in(2) || (kind == TW_QUADS && TW_QUAD_OFFSET != 0) ? 0 : 0x80;
+    d.flip = one_in(2) || (kind == TW_I8X4 && TW_I8X4_OFFSET != 0) ? 0 : 0x80;
     d.padding = (uint8_t)random_int(0, 255);
   }
-  output result = new_output(extent(d.output_width, d.output_step, output_element * d.channels));
+  output result =
+      new_output(extent(d.output_width, d.output_pixel_stride, output_element * d.channels));
   d.output = result.got;
 
   for (size_t c = 0; c < d.channels; c++) {
@@ -119,9 +120,9 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
   tw_operands_are_real(kind) ? expect_floats(result, 0, 0) : expect_bytes(result);
 }
 
-CHECK(depthwise_floats, 624) { check_depthwise(k, TW_FLOATS); }
-CHECK(depthwise_float16s, 624) { check_depthwise(k, TW_FLOAT16S); }
-CHECK(depthwise_widened, 624) { check_depthwise(k, TW_WIDENED); }
-CHECK(depthwise_singles, 624) { check_depthwise(k, TW_SINGLES); }
-CHECK(depthwise_pairs, 624) { check_depthwise(k, TW_PAIRS); }
-CHECK(depthwise_quads, 624) { check_depthwise(k, TW_QUADS); }
+CHECK(depthwise_floats, 624) { check_depthwise(k, TW_F32); }
+CHECK(depthwise_float16s, 624) { check_depthwise(k, TW_F16X2); }
+CHECK(depthwise_widened, 624) { check_depthwise(k, TW_I8_WIDENED); }
+CHECK(depthwise_singles, 624) { check_depthwise(k, TW_I16); }
+CHECK(depthwise_i16x2, 624) { check_depthwise(k, TW_I16X2); }
+CHECK(depthwise_i8x4, 624) { check_depthwise(k, TW_I8X4); }

@@ -3,7 +3,7 @@
  *
  * A check is one trial: it picks sizes, makes operands, works out the answer in plain C, calls the
  * kernel through CALL and compares. It is repeated with other sizes and values for each level, and
- * each time twice: with every operand ending at a guard page, and with every operand starting at
+ * each time twice: with every operand epilogue at a guard page, and with every operand starting at
  * one. With -b it runs once a level with its typical sizes, and each CALL is timed. */
 #ifndef TW_TESTS_KERNELS_HARNESS_H
 #define TW_TESTS_KERNELS_HARNESS_H

@@ -118,7 +118,7 @@ static tw_addend random_addend(void) {
 static tw_map_constants make_constants(tw_map_kind kind) {
   tw_map_constants c = {.is_unsigned = one_in(2)};
   random_limits(10, &c.low, &c.high);
-  if (kind == TW_MAP_QUANTIZE_HALVES) c.low = one_in(2) ? -32768 : -100, c.high = 32767;
+  if (kind == TW_MAP_QUANTIZE_I16) c.low = one_in(2) ? -32768 : -100, c.high = 32767;
   c.a_zero_point = random_int(-128, 127) + 128 * c.is_unsigned;
   c.b_zero_point = random_int(-128, 127) + 128 * c.is_unsigned;
   /* Scales of few bits make ties, and sums that are the same in any order. */
@@ -242,8 +242,8 @@ EXACT(flip, FLIP, 1, 1)
 EXACT(widen, WIDEN, 1, 2)
 EXACT(dequantize, DEQUANTIZE, 1, 4)
 EXACT(quantize, QUANTIZE, 4, 1)
-EXACT(dequantize_halves, DEQUANTIZE_HALVES, 2, 4)
-EXACT(quantize_halves, QUANTIZE_HALVES, 4, 2)
+EXACT(dequantize_i16, DEQUANTIZE_I16, 2, 4)
+EXACT(quantize_i16, QUANTIZE_I16, 4, 2)
 
 CHECK(sine_of_ordinary_angles, 100) {
   size_t count = 200;
@@ -283,8 +283,8 @@ CHECK(range, 400) {
 
 /* The quantization is the kernel's choice, but it must be as fine as the row and zero allow. */
 static void check_quantize_rows(const tw_kernels *k, tw_operands kind) {
-  if (!k->products[kind]) return;
-  size_t size = kind == TW_QUADS ? 1 : 2;
+  if (!k->gemm[kind]) return;
+  size_t size = kind == TW_I8X4 ? 1 : 2;
   tw_map map = {0};
   map.count = sweep(1, 9 * k->lanes, 256);
   map.rows = pick(1, 3, 8);
@@ -305,7 +305,7 @@ static void check_quantize_rows(const tw_kernels *k, tw_operands kind) {
     for (size_t i = 0; i < map.count; i++) {
       low = fminf(low, values[i]), high = fmaxf(high, values[i]);
       float stored = nearbyintf(values[i] * (1 / rows[r].scale)) + zero_point;
-      stored = TW_CLAMP(stored, 0, 255) - (kind == TW_QUADS ? TW_QUAD_OFFSET : zero_point);
+      stored = TW_CLAMP(stored, 0, 255) - (kind == TW_I8X4 ? TW_I8X4_OFFSET : zero_point);
       memcpy(wanted + i * size, &(int32_t){(int32_t)stored}, size);
     }
     ((float *)steps.got)[r] = rows[r].scale, ((float *)steps.wanted)[r] = (high - low) / 255;
@@ -314,5 +314,5 @@ static void check_quantize_rows(const tw_kernels *k, tw_operands kind) {
   expect_bytes(result);
 }
 
-CHECK(quantize_rows_to_pairs, 288) { check_quantize_rows(k, TW_PAIRS); }
-CHECK(quantize_rows_to_quads, 288) { check_quantize_rows(k, TW_QUADS); }
+CHECK(quantize_rows_to_i16x2, 288) { check_quantize_rows(k, TW_I16X2); }
+CHECK(quantize_rows_to_i8x4, 288) { check_quantize_rows(k, TW_I8X4); }

@@ -14,9 +14,9 @@ static int64_t result_of(tw_map_kind kind, double a, double b, const tw_map_cons
     case TW_MAP_MAXIMUM_WORDS: return (int64_t)fmax(a, b);
     case TW_MAP_MINIMUM_BYTES:
     case TW_MAP_MINIMUM_WORDS: return (int64_t)fmin(a, b);
-    case TW_MAP_RESCALE_HALVES:
-    case TW_MAP_ADD_HALVES: return lrintf(TW_CLAMP(sum, c->low, c->high));
-    case TW_MAP_MULTIPLY_HALVES: return lrintf(TW_CLAMP(product, c->low, c->high));
+    case TW_MAP_RESCALE_I16:
+    case TW_MAP_ADD_I16: return lrintf(TW_CLAMP(sum, c->low, c->high));
+    case TW_MAP_MULTIPLY_I16: return lrintf(TW_CLAMP(product, c->low, c->high));
     case TW_MAP_ADD_WORDS: return (int64_t)(a + b);
     case TW_MAP_SUBTRACT_WORDS: return (int64_t)(a - b);
     case TW_MAP_SUBTRACT_FROM_WORDS: return (int64_t)(b - a);
@@ -48,9 +48,9 @@ static void check_plain(const tw_kernels *k, tw_map_kind kind, size_t from, size
   map.a = make_operand(kind, extent(map.rows, map.a_stride, from * map.count));
   map.b = make_operand(kind, extent(map.rows, map.b_stride, from * b_count));
   tw_map_constants c = {one_in(2) ? 0 : INT16_MIN, INT16_MAX, .is_unsigned = one_in(2)};
-  c.a_scale = random_float(-1, 1) / (kind == TW_MAP_MULTIPLY_HALVES ? 8000 : 1);
+  c.a_scale = random_float(-1, 1) / (kind == TW_MAP_MULTIPLY_I16 ? 8000 : 1);
   c.b_scale = random_float(-1, 1), c.outcomes = (uint8_t)random_int(0, 15);
-  if (kind == TW_MAP_RESCALE_HALVES) c.a_scale *= 3, c.b_scale = 0;
+  if (kind == TW_MAP_RESCALE_I16) c.a_scale *= 3, c.b_scale = 0;
   output result = new_output(extent(map.rows, map.output_stride, to * map.count));
   for (size_t r = 0; r < map.rows; r++) {
     for (size_t i = 0; i < map.count; i++) {
@@ -74,9 +74,9 @@ PLAIN(compare_words, COMPARE_WORDS, 4, 1)
 PLAIN(compare_bytes, COMPARE_BYTES, 1, 1)
 PLAIN(maximum_bytes, MAXIMUM_BYTES, 1, 1)
 PLAIN(minimum_bytes, MINIMUM_BYTES, 1, 1)
-PLAIN(add_halves, ADD_HALVES, 2, 2)
-PLAIN(multiply_halves, MULTIPLY_HALVES, 2, 2)
-PLAIN(rescale_halves, RESCALE_HALVES, 2, 2)
+PLAIN(add_i16, ADD_I16, 2, 2)
+PLAIN(multiply_i16, MULTIPLY_I16, 2, 2)
+PLAIN(rescale_i16, RESCALE_I16, 2, 2)
 PLAIN(add_words, ADD_WORDS, 4, 4)
 PLAIN(subtract_words, SUBTRACT_WORDS, 4, 4)
 PLAIN(subtract_from_words, SUBTRACT_FROM_WORDS, 4, 4)

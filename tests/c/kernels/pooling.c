@@ -14,8 +14,8 @@ static tw_pool_windows random_windows(tw_pooled_type type, size_t most_planes, b
   size_t pixel = w.channels * sizes[type];
   w.pixels = one_in(8) ? pick(1, 70, 1) : pick(1, 6, 56);
   w.planes = pick(1, most_planes, 1), w.rows = pick(1, 3, 3), w.columns = pick(1, 3, 3);
-  w.input_step = pixel * pick(1, 3, 2);
-  w.row_stride = extent(w.pixels, w.input_step, w.columns * pixel);
+  w.input_pixel_stride = pixel * pick(1, 3, 2);
+  w.row_stride = extent(w.pixels, w.input_pixel_stride, w.columns * pixel);
   w.plane_stride = w.rows * w.row_stride;
   size_t count = w.planes * w.plane_stride / sizes[type];
   if (type == TW_POOLED_FLOAT) {
@@ -34,7 +34,7 @@ static tw_pool_windows random_windows(tw_pooled_type type, size_t most_planes, b
 
 /* For element `i` of the output. */
 static float tap(const tw_pool_windows *w, tw_pooled_type type, size_t i, size_t row, size_t x) {
-  size_t window = i / w->channels * w->input_step + row * w->row_stride;
+  size_t window = i / w->channels * w->input_pixel_stride + row * w->row_stride;
   size_t within = (x * w->channels + i % w->channels) * sizes[type];
   return read_element(type, (const char *)w->input + window + within);
 }

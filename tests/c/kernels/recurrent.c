@@ -6,8 +6,8 @@
 #define PLAIN tw_plain_cell_loops
 #define FAST k->recurrent.cell
 
-static tw_band_product random_band(const tw_kernels *k, size_t unit_bytes) {
-  tw_band_product p = {.width = pick(1, TW_BAND_VECTORS * k->lanes, TW_BAND_VECTORS * k->lanes)};
+static tw_band_gemm random_band(const tw_kernels *k, size_t unit_bytes) {
+  tw_band_gemm p = {.width = pick(1, TW_BAND_VECTORS * k->lanes, TW_BAND_VECTORS * k->lanes)};
   p.count = sweep(1, 9, 1), p.depth = sweep(1, 7, 64);
   p.input_stride = 4 * p.depth + unit_bytes * pick(0, 2, 0);
   p.sums_stride = 4 * (p.width + pick(0, 2, 0));
@@ -15,7 +15,7 @@ static tw_band_product random_band(const tw_kernels *k, size_t unit_bytes) {
 }
 
 CHECK(band_floats, (size_t)9 * 7 * 8) {
-  tw_band_product p = random_band(k, 4);
+  tw_band_gemm p = random_band(k, 4);
   size_t padded = tw_round_up(p.width, k->lanes),
          size = extent(p.count, p.sums_stride, 4 * p.width);
   const float *input = p.input = whole_floats(extent(p.count, p.input_stride / 4, p.depth), 50);
@@ -32,8 +32,8 @@ CHECK(band_floats, (size_t)9 * 7 * 8) {
   expect_floats(result, 0, 0);
 }
 
-CHECK(band_narrow_pairs, (size_t)9 * 7 * 8) {
-  tw_band_product p = random_band(k, 2);
+CHECK(band_i16x2_w8, (size_t)9 * 7 * 8) {
+  tw_band_gemm p = random_band(k, 2);
   size_t padded = tw_round_up(p.width, k->lanes);
   const int16_t *input = p.input = random_bytes(extent(p.count, p.input_stride, 4 * p.depth));
   const int8_t *weights = p.weights = random_bytes(2 * p.depth * padded);
@@ -47,7 +47,7 @@ CHECK(band_narrow_pairs, (size_t)9 * 7 * 8) {
       ((int32_t *)result.wanted)[v * p.sums_stride / 4 + s] = sum;
     }
   }
-  CALL(k->recurrent.write_narrow_pairs(&p));
+  CALL(k->recurrent.write_i16x2_w8(&p));
   expect_bytes(result);
 }
 
@@ -171,7 +171,7 @@ CHECK(cell_term_to_int8, 1400) {
 }
 
 /* Every 16-bit value, and then a few more. */
-static int16_t *all_halves(size_t *count) {
+static int16_t *all_i16(size_t *count) {
   *count = is_timing() ? 256 : 65536 + pick(0, 33, 0);
   int16_t *values = random_bytes(2 * *count);
   for (size_t i = 0; i < *count; i++) values[i] = (int16_t)i;
@@ -180,7 +180,7 @@ static int16_t *all_halves(size_t *count) {
 
 CHECK(cell_logistic_int16, 8) {
   size_t count;
-  const int16_t *values = all_halves(&count);
+  const int16_t *values = all_i16(&count);
   output result = new_output(2 * count);
   PLAIN.logistic_int16(values, count, result.wanted);
   CALL(FAST.logistic_int16(values, count, result.got));
@@ -190,7 +190,7 @@ CHECK(cell_logistic_int16, 8) {
 CHECK(cell_tanh_int16, 14) {
   int bits = (int)sweep(0, 6, 3);
   size_t count;
-  const int16_t *values = all_halves(&count);
+  const int16_t *values = all_i16(&count);
   output result = new_output(2 * count);
   PLAIN.tanh_int16(values, count, bits, result.wanted);
   CALL(FAST.tanh_int16(values, count, bits, result.got));

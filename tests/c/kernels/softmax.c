@@ -17,11 +17,11 @@ CHECK(softmax_floats, 400) {
   expect_floats(result, 0, 1e-5);
 }
 
-static void check_bytes(const tw_kernels *k, size_t count, float steps) {
+static void check_bytes(const tw_kernels *k, size_t count, float lsbs) {
   size_t rows = pick(1, 4, 1);
   const uint8_t *input = random_bytes(rows * count);
   output result = new_output(rows * count);
-  tw_softmax s = {rows, count, input, result.got, .steps = steps, .range = random_byte_range()};
+  tw_softmax s = {rows, count, input, result.got, .lsbs = lsbs, .range = random_byte_range()};
   s.weights = (const uint32_t *)random_ints(256, 1, 1 << 24);
   int flip = s.range.flip ^ 0x80;
   for (size_t first = 0; first < rows * count; first += count) {
@@ -31,7 +31,7 @@ static void check_bytes(const tw_kernels *k, size_t count, float steps) {
     for (size_t i = first; i < first + count; i++) sum += s.weights[peak - (input[i] ^ flip)];
     for (size_t i = first; i < first + count; i++) {
       float weight = (float)s.weights[peak - (input[i] ^ flip)];
-      ((uint8_t *)result.wanted)[i] = to_byte(weight * (s.steps / (float)sum), s.range);
+      ((uint8_t *)result.wanted)[i] = to_byte(weight * (s.lsbs / (float)sum), s.range);
     }
   }
   CALL(k->softmax.bytes(&s));
@@ -40,7 +40,7 @@ static void check_bytes(const tw_kernels *k, size_t count, float steps) {
 
 CHECK(softmax_bytes, 300) { check_bytes(k, sweep(1, 150, 1001), 256); }
 
-/* Around multiples of the weights that the kernel keeps, with steps that tell small shares apart.
+/* Around multiples of the weights that the kernel keeps, with lsbs that tell small shares apart.
  */
 CHECK(softmax_long_bytes, 60) {
   check_bytes(k, 2048 * pick(1, 3, 2) + pick(0, 4, 2) - 2 + 50 * pick(0, 1, 0), 2e5f);

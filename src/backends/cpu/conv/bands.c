@@ -1,10 +1,13 @@
 /* A depthwise layer together with the dense layer before it, the pointwise layer after it, or both,
  * run a band of lines at a time. What passes between them stays in cache, and takes no room in the
  * arena. */
+#include "backends/cpu/conv/bands.h"
+
+#include "backends/cpu/conv/convolution.h"
 #include "backends/cpu/conv/dense.h"
 #include "backends/cpu/conv/depthwise.h"
 
-/* A smaller tensor stays in the second cache anyway. */
+/* A smaller tensor stays in L2 anyway. */
 #define SMALLEST_TENSOR_BYTES ((size_t)128 << 10)
 /* Each band reads all the weights again. */
 #define MOST_WEIGHT_BYTES ((size_t)128 << 10)
@@ -157,7 +160,7 @@ static size_t lay_out(const tw_partition *partition, bands *b, uint64_t multiply
   if (b->expand)
     b->ring_lines =
         TW_MIN(b->ring_lines, (b->band_lines - 1) * (size_t)height->stride + span_of(height));
-  /* Quads may read a little past their last pixel. */
+  /* i8x4 may read a little past their last pixel. */
   size_t middle_bytes = b->project ? b->band_lines * depthwise->output_line_bytes + 4 : 0;
   b->ring_at = tw_depthwise_scratch_bytes(depthwise);
   b->middle_at =

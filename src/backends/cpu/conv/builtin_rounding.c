@@ -88,7 +88,7 @@ tw_total_rounding tw_total_rounding_of(const tw_call *call) {
   if (!is_image_mean(call)) {
     return (tw_total_rounding){0, output->zero_point, tw_sum_multiplier(call), .channels = 1};
   }
-  /* Its kernel sums the bytes as they are stored, and takes off their zero point in whole steps. */
+  /* Its kernel sums the bytes as they are stored, and takes off their zero point in whole LSBs. */
   size_t count = ((const tw_reduction *)call->state)->count;
   size_t channels = (size_t)input->shape.dims[3];
   float zero = (float)input->zero_point * input->scale / output->scale;

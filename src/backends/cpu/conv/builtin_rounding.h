@@ -4,7 +4,7 @@
 #ifndef TW_BACKENDS_CPU_BUILTIN_ROUNDING_H
 #define TW_BACKENDS_CPU_BUILTIN_ROUNDING_H
 
-#include "backends/cpu/conv/convolution.h"
+#include "backends/cpu/conv/layer.h"
 
 /* How many of a layer's output channels, from the first, send ties upward. */
 size_t tw_upward_channels(const tw_node *node, const tw_convolution *shape);

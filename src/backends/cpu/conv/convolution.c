@@ -1,11 +1,11 @@
-/* Claims convolutions and fully connected layers, and chooses their algorithm. */
 #include "backends/cpu/conv/convolution.h"
 
-#include <math.h>
-
+#include "backends/cpu/conv/bands.h"
 #include "backends/cpu/conv/builtin_rounding.h"
-#include "backends/cpu/conv/long_sums.h"
-#include "backends/cpu/matmul/nibbles.h"
+#include "backends/cpu/conv/dense.h"
+#include "backends/cpu/conv/depthwise.h"
+#include "backends/cpu/conv/winograd.h"
+#include "backends/cpu/matmul/gemm_i4.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/pack/weights.h"
 
@@ -16,73 +16,23 @@ bool tw_fold_padding(tw_partition *partition, const tw_call *call) {
   tw_call *reader = call->node->code == TW_PAD ? tw_sole_reader(partition, call->outputs[0]) : NULL;
   tw_convolution shape;
   if (!reader || !tw_absorb_padding(call, reader, &shape)) return false;
-  if (!tw_dense_suits(&shape) || !tw_sums_fit(&shape, reader->outputs[0])) return false;
+  if (!tw_dense_suits(&shape) || !tw_accumulators_fit(&shape, reader->outputs[0])) return false;
   *(tw_convolution *)reader->state = shape;
   return true;
 }
 
-bool tw_is_pointwise(const tw_convolution *shape) {
-  for (const tw_axis *axis = shape->axes; axis < shape->axes + TW_WINDOW_AXES; axis++) {
-    if (axis->filter != 1 || axis->stride != 1 || axis->padding || axis->input != axis->output)
-      return false;
-  }
-  return true;
-}
-
-uint64_t tw_layer_multiply_adds(const tw_layer *layer) {
-  const tw_convolution *shape = &layer->shape;
-  const tw_tensor *swept = shape->transposed ? shape->input : layer->result;
-  size_t others =
-      (shape->transposed ? shape->output_channels : shape->input_channels) / shape->groups;
-  return (uint64_t)tw_tensor_count(swept) * tw_layer_taps(layer) * others;
-}
-
-void tw_offer_flip(tw_partition *partition, const tw_layer *layer, uint8_t *flip) {
-  if (layer->epilogue.length > 0 || !tw_is_private(partition, layer->epilogue.output, 1)) return;
-  partition->flippable = layer->epilogue.output;
-  partition->flip = flip;
-}
-
-tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const char *kernel,
-                       tw_step_run *run, void *state) {
-  tw_step *step = tw_emit(partition->lowering, layer->node, kernel, run, state);
-  if (!step) return NULL;
-  step->multiply_adds = tw_layer_multiply_adds(layer);
-  tw_use(partition->lowering, layer->shape.input);
-  tw_use_epilogue(partition, &layer->epilogue);
-  return step;
-}
-
 static tw_arithmetic arithmetic_of(const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
-  if (shape->input->type != TWITE_FLOAT32)
-    return tw_is_byte(shape->input) ? TW_IN_BYTES : TW_IN_HALVES;
+  if (shape->input->type != TWITE_FLOAT32) return tw_is_byte(shape->input) ? TW_IN_I8 : TW_IN_I16;
   bool is_long = tw_layer_taps(layer) * shape->input_channels >= SHORTEST_DYNAMIC_SUM;
   bool pays = is_long && shape->groups == 1 && tw_weights_are_symmetric(shape->filter);
-  return pays ? TW_DYNAMIC_RANGE : TW_IN_FLOATS;
-}
-
-bool tw_sums_fit(const tw_convolution *shape, const tw_tensor *result) {
-  if (shape->input->type == TWITE_FLOAT32) return true;
-  size_t terms = tw_tensor_count(shape->filter) / shape->output_channels;
-  bool in_halves = shape->input->type == TWITE_INT16;
-  for (size_t c = 0; c < shape->output_channels; c++) {
-    float scale = shape->input->scale * tw_weight_scale(shape->filter, c) / result->scale;
-    if (!in_halves && scale < 0.99f) continue;
-    double bias = shape->bias ? fabs((double)tw_tensor_integer(shape->bias, c)) : 0;
-    /* In fixed point, a sum may first grow by twice its scale. */
-    if (!in_halves && !(scale * (bias + 255.0 * 255 * (double)terms) < 1e9)) return false;
-    /* A float bias stays exact to a fraction of a step. */
-    if (in_halves && !(scale * (bias + 1) < 0x1p20)) return false;
-  }
-  bool is_depthwise = shape->groups > 1 && shape->groups == shape->input_channels;
-  return !(in_halves && is_depthwise && terms > 2 * TW_SAFE_UNITS);
+  return pays ? TW_DYNAMIC_RANGE : TW_IN_F32;
 }
 
 bool tw_layer_is_possible(const tw_partition *partition, const tw_call *call,
                           const tw_convolution *shape) {
   return (tw_depthwise_suits(partition, shape) || tw_dense_suits(shape)) &&
-         tw_sums_fit(shape, call->outputs[0]);
+         tw_accumulators_fit(shape, call->outputs[0]);
 }
 
 /* Audio models run along the height of an image one pixel wide. It is the same memory as one line,
@@ -101,12 +51,12 @@ void tw_take_layer(tw_partition *partition, const tw_call *call, const tw_convol
   lay_flat(&layer->shape);
   layer->arithmetic = arithmetic_of(layer);
   layer->clamp = tw_activation_range(shape->activation);
-  if (layer->arithmetic == TW_IN_BYTES) {
+  if (layer->arithmetic == TW_IN_I8) {
     layer->range = tw_byte_range_of(layer->result, shape->activation);
     layer->in_fixed_point = partition->lowering->builtin_rounding;
     layer->upward_channels = tw_upward_channels(call->node, shape);
   }
-  if (layer->arithmetic == TW_IN_HALVES) {
+  if (layer->arithmetic == TW_IN_I16) {
     tw_integer_range steps = tw_quantized_range(layer->clamp, layer->result);
     layer->clamp = (tw_float_range){(float)steps.low, (float)steps.high};
   }
@@ -118,10 +68,10 @@ bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convo
   if (!tw_layer_is_possible(partition, call, shape)) return tw_lower_on_reference(partition, call);
   tw_layer layer;
   tw_take_layer(partition, call, shape, &layer);
-  if (tw_nibbles_suit(partition, &layer)) return tw_lower_nibbles(partition, &layer);
+  if (tw_gemm_i4_suits(partition, &layer)) return tw_lower_gemm_i4(partition, &layer);
   bool is_depthwise = tw_depthwise_suits(partition, shape);
-  bool is_narrow = 4 * shape->output_channels <= partition->kernels->lanes;
-  bool is_general = !is_depthwise && !is_narrow && layer.arithmetic != TW_IN_HALVES &&
+  bool has_few_channels = 4 * shape->output_channels <= partition->kernels->lanes;
+  bool is_general = !is_depthwise && !has_few_channels && layer.arithmetic != TW_IN_I16 &&
                     !layer.in_fixed_point && tw_is_fixed(shape);
   int tile = is_general ? tw_winograd_choice(partition, &layer) : -1;
   if (tile >= 0) return tw_lower_winograd(partition, &layer, tile);

@@ -39,7 +39,7 @@ static size_t first_pixel(const tw_dense *dense, const block_of_work *block) {
 static const tw_row_quantization *quantize_rows(const tw_dense *dense, const float *from,
                                                 size_t count, char *scratch) {
   size_t channels = dense->layer.shape.input_channels;
-  tw_row_quantization *rows = (tw_row_quantization *)(scratch + dense->staged_bytes);
+  tw_row_quantization *rows = (tw_row_quantization *)(scratch + dense->packed_input_bytes);
   tw_map map = {count, channels,     scratch,  dense->sweeps[TW_WIDTH].stride,
                 from,  4 * channels, .b = NULL};
   dense->kernels->quantize_rows(&map, dense->kind, rows);
@@ -48,21 +48,21 @@ static const tw_row_quantization *quantize_rows(const tw_dense *dense, const flo
 
 static const int32_t *find_row_bias(const tw_dense *dense, const void *input, size_t count,
                                     char *scratch) {
-  if (!dense->offset_product) return NULL;
-  tw_product product = *dense->offset_product;
-  product.rows = count;
-  product.input = input;
-  product.output = scratch + dense->staged_bytes;
-  dense->kernels->products[TW_QUADS](&product);
-  return product.output;
+  if (!dense->offset_gemm) return NULL;
+  tw_gemm gemm = *dense->offset_gemm;
+  gemm.rows = count;
+  gemm.input = input;
+  gemm.output = scratch + dense->packed_input_bytes;
+  dense->kernels->gemm[TW_I8X4](&gemm);
+  return gemm.output;
 }
 
-/* Fills in where the product's rows come from. */
+/* Fills in where the GEMM's rows come from. */
 static void gather(const tw_dense *dense, const block_of_work *block, char *scratch,
-                   tw_product *rows) {
+                   tw_gemm *rows) {
   const tw_convolution *shape = &dense->layer.shape;
   rows->input = scratch;
-  if (!dense->is_staged) {
+  if (!dense->packs_input) {
     rows->input = block->image;
     for (int a = 0; a < TW_WINDOW_AXES; a++) {
       const tw_sweep *sweep = &dense->sweeps[a];
@@ -78,22 +78,22 @@ static void gather(const tw_dense *dense, const block_of_work *block, char *scra
     rows->row_quantization = block->image_quantization;
     if (rows->row_quantization)
       conversion = tw_conversion_to(dense->kernels, *rows->row_quantization, dense->kind);
-    tw_stage(dense->sweeps, &block->windows, &conversion, block->image, shape->input_channels,
-             shape->input_channels * tw_type_size(shape->input->type), scratch);
+    tw_pack_input(dense->sweeps, &block->windows, &conversion, block->image, shape->input_channels,
+                  shape->input_channels * tw_type_size(shape->input->type), scratch);
   }
 }
 
-static tw_product product_of(const tw_dense_part *part, const tw_product *rows) {
-  tw_product product = part->product;
-  product.input = rows->input;
-  product.row_bias = rows->row_bias;
-  if (rows->row_quantization) product.row_quantization = rows->row_quantization;
-  return product;
+static tw_gemm gemm_of(const tw_dense_part *part, const tw_gemm *rows) {
+  tw_gemm gemm = part->gemm;
+  gemm.input = rows->input;
+  gemm.row_bias = rows->row_bias;
+  if (rows->row_quantization) gemm.row_quantization = rows->row_quantization;
+  return gemm;
 }
 
 /* A block's outputs are consecutive, as it is part of one line or else whole lines. */
 static void multiply_forward(const tw_dense *dense, const block_of_work *block,
-                             const tw_product *rows) {
+                             const tw_gemm *rows) {
   const tw_epilogue *epilogue = &dense->layer.epilogue;
   size_t count = block->windows.count[TW_HEIGHT] * block->windows.count[TW_WIDTH];
   size_t pixel = block->pixel, size = epilogue->element_size;
@@ -101,16 +101,16 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block,
   if (epilogue->length > 0)
     width = tw_round_up(EPILOGUE_BYTES / (count * size) + 1, dense->kernels->panel_width);
   for (const tw_dense_part *part = dense->parts; part < dense->parts + dense->part_count; part++) {
-    tw_product product = product_of(part, rows);
-    product.rows = count;
-    product.output = block->output + part->first_channel * size;
+    tw_gemm gemm = gemm_of(part, rows);
+    gemm.rows = count;
+    gemm.output = block->output + part->first_channel * size;
     if (dense->residual) {
-      product.residual = (const float *)dense->residual->data +
-                         pixel * dense->layer.shape.output_channels + part->first_channel;
+      gemm.residual = (const float *)dense->residual->data +
+                      pixel * dense->layer.shape.output_channels + part->first_channel;
     }
     for (size_t column = block->first_column; column < block->end_column; column += width) {
       size_t end = TW_MIN(column + width, block->end_column);
-      tw_multiply_columns(dense->kernels, dense->kind, &product, part->multipliers, column, end,
+      tw_multiply_columns(dense->kernels, dense->kind, &gemm, part->multipliers, column, end,
                           block->prefetch);
       tw_epilogue_apply(epilogue, block->output, pixel, count, part->first_channel + column,
                         end - column);
@@ -118,9 +118,9 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block,
   }
 }
 
-/* Each phase writes every stride-th pixel of a line, so the products go line by line. */
+/* Each phase writes every stride-th pixel of a line, so the GEMMs go line by line. */
 static void multiply_transposed(const tw_dense *dense, const block_of_work *block,
-                                const tw_product *rows) {
+                                const tw_gemm *rows) {
   const tw_convolution *shape = &dense->layer.shape;
   const tw_epilogue *epilogue = &dense->layer.epilogue;
   const tw_windows *windows = &block->windows;
@@ -139,11 +139,11 @@ static void multiply_transposed(const tw_dense *dense, const block_of_work *bloc
       size_t pixel = pixel_at(shape, block->batch, z, y, x), phase = part->phases[TW_WIDTH];
       if (phase >= pixels) continue;
       char *output = block->output + (pixel - origin) * pixel_bytes;
-      tw_product product = product_of(part, rows);
-      product.input = (const char *)product.input + line * dense->sweeps[TW_HEIGHT].stride;
-      product.rows = tw_divide_up(pixels - phase, stride);
-      product.output = output + phase * pixel_bytes;
-      tw_multiply_columns(dense->kernels, dense->kind, &product, part->multipliers,
+      tw_gemm gemm = gemm_of(part, rows);
+      gemm.input = (const char *)gemm.input + line * dense->sweeps[TW_HEIGHT].stride;
+      gemm.rows = tw_divide_up(pixels - phase, stride);
+      gemm.output = output + phase * pixel_bytes;
+      tw_multiply_columns(dense->kernels, dense->kind, &gemm, part->multipliers,
                           block->first_column, block->end_column, false);
       if (phase + 1 < TW_MIN(stride, pixels)) continue; /* the line has more phases to come */
       tw_epilogue_apply(epilogue, output, pixel, pixels, block->first_column,
@@ -153,7 +153,7 @@ static void multiply_transposed(const tw_dense *dense, const block_of_work *bloc
 }
 
 static void compute(const tw_dense *dense, const block_of_work *block, char *scratch) {
-  tw_product rows;
+  tw_gemm rows;
   rows.row_quantization = NULL;
   gather(dense, block, scratch, &rows);
   rows.row_bias = find_row_bias(
@@ -180,7 +180,7 @@ void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const ch
                      char *output, char *scratch) {
   const tw_convolution *shape = &dense->layer.shape;
   block_of_work block = {
-      .windows.count = {1, 1}, .image = input, .end_column = dense->parts->product.columns};
+      .windows.count = {1, 1}, .image = input, .end_column = dense->parts->gemm.columns};
   first /= dense->layer.epilogue.fold, count /= dense->layer.epilogue.fold;
   for (size_t done = 0; done < count; done += block.windows.count[TW_WIDTH]) {
     block.windows.count[TW_WIDTH] = TW_MIN(count - done, dense->sweeps[TW_WIDTH].block);
@@ -204,7 +204,7 @@ void tw_dense_lines(const tw_dense *dense, size_t first, size_t count, size_t wi
   size_t height = dense->sweeps[TW_HEIGHT].windows;
   width = dense->sweeps[TW_WIDTH].windows;
   block_of_work block = {
-      .batch = first / height, .windows.count = {1}, .end_column = dense->parts->product.columns};
+      .batch = first / height, .windows.count = {1}, .end_column = dense->parts->gemm.columns};
   tw_windows *windows = &block.windows;
   block.image = image_of(shape, block.batch);
   for (size_t y = 0; y < count; y += windows->count[TW_HEIGHT]) {
@@ -244,7 +244,7 @@ static void run_task(const void *context, size_t task, int thread) {
     block.image_quantization =
         (const tw_row_quantization *)job->workspace->shared_scratch + block.batch;
   }
-  size_t columns = dense->parts->product.columns, width = dense->kernels->panel_width;
+  size_t columns = dense->parts->gemm.columns, width = dense->kernels->panel_width;
   size_t panels = tw_divide_up(columns, width);
   block.first_column = tw_share_start(panels, dense->chunk_count, chunk) * width;
   block.end_column = TW_MIN(tw_share_start(panels, dense->chunk_count, chunk + 1) * width, columns);
@@ -257,24 +257,24 @@ bool tw_dense_run_small(void *state, const tw_workspace *workspace) {
   const tw_dense *dense = state;
   const tw_layer *layer = &dense->layer;
   size_t rows = dense->sweeps[TW_WIDTH].windows, channels = layer->shape.input_channels;
-  tw_product product = dense->parts->product;
-  product.rows = rows;
-  product.input = dense->is_staged ? workspace->thread_scratch : layer->shape.input->data;
-  product.output = layer->epilogue.output->data;
-  product.residual = dense->residual ? dense->residual->data : NULL;
+  tw_gemm gemm = dense->parts->gemm;
+  gemm.rows = rows;
+  gemm.input = dense->packs_input ? workspace->thread_scratch : layer->shape.input->data;
+  gemm.output = layer->epilogue.output->data;
+  gemm.residual = dense->residual ? dense->residual->data : NULL;
   if (dense->quantizes_rows) {
-    product.row_quantization =
+    gemm.row_quantization =
         quantize_rows(dense, layer->shape.input->data, rows, workspace->thread_scratch);
-  } else if (dense->is_staged) {
+  } else if (dense->packs_input) {
     const tw_conversion *conversion = &dense->conversion;
     tw_map map = {1, rows * channels * conversion->units_per_element, workspace->thread_scratch,
                   .a = layer->shape.input->data};
     conversion->kernel(&map, &conversion->constants);
   }
-  product.row_bias = find_row_bias(dense, product.input, rows, workspace->thread_scratch);
-  tw_multiply_columns(dense->kernels, dense->kind, &product, dense->parts->multipliers, 0,
-                      product.columns, true);
-  tw_epilogue_apply(&layer->epilogue, product.output, 0, rows, 0, product.columns);
+  gemm.row_bias = find_row_bias(dense, gemm.input, rows, workspace->thread_scratch);
+  tw_multiply_columns(dense->kernels, dense->kind, &gemm, dense->parts->multipliers, 0,
+                      gemm.columns, true);
+  tw_epilogue_apply(&layer->epilogue, gemm.output, 0, rows, 0, gemm.columns);
   return true;
 }
 

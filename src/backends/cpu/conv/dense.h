@@ -1,15 +1,15 @@
-/* The general algorithm for convolutions: the windows are the rows of a matrix product.
+/* The general algorithm for convolutions: the windows are the rows of a GEMM.
  * dense_plan.c works out this description, and dense.c runs it. */
 #ifndef TW_BACKENDS_CPU_DENSE_H
 #define TW_BACKENDS_CPU_DENSE_H
 
 #include "backends/cpu/pack/columns.h"
-#include "backends/cpu/pack/staging.h"
+#include "backends/cpu/pack/input.h"
 
-/* One product over the staged input: a group of channels, or a phase of a transposed convolution.
+/* One GEMM over the packed input: a group of channels, or a phase of a transposed convolution.
  */
 typedef struct tw_dense_part {
-  tw_product product;                       /* less the rows, the input and the output */
+  tw_gemm gemm;                             /* less the rows, the input and the output */
   const tw_column_multipliers *multipliers; /* or NULL */
   size_t first_channel;
   size_t phases[TW_WINDOW_AXES]; /* the first output that it writes along each axis */
@@ -23,14 +23,14 @@ typedef struct tw_dense {
 
   bool is_pointwise; /* and flattened to one line */
   tw_sweep sweeps[TW_WINDOW_AXES];
-  bool is_staged; /* or else the strides of the sweeps are the input's own */
+  bool packs_input; /* or else the strides of the sweeps are the input's own */
   tw_conversion conversion;
   bool quantizes_rows; /* rather than whole images, for dynamic range */
-  size_t staged_bytes;
+  size_t packed_input_bytes;
 
-  /* Quads take weights with a zero point by moving it to the middle of their range. This product
+  /* i8x4 take weights with a zero point by moving it to the middle of their range. This GEMM
    * then works out, for each row, what that adds to every column. NULL if there is no need. */
-  const tw_product *offset_product;
+  const tw_gemm *offset_gemm;
 
   tw_dense_part *parts;
   size_t part_count;
@@ -56,5 +56,11 @@ void tw_dense_lines(const tw_dense *dense, size_t first, size_t count, size_t wi
 /* The same for pixels of a pointwise layer, whose inputs start at `input`. */
 void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const char *input,
                      char *output, char *scratch);
+
+bool tw_lower_dense(tw_partition *partition, const tw_layer *layer);
+/* Whether the windows of one output are small enough for it to gather. */
+bool tw_dense_suits(const tw_convolution *shape);
+/* What its GEMMs multiply, though pairs may yet turn out narrow. */
+tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *layer);
 
 #endif

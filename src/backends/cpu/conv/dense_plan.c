@@ -1,8 +1,8 @@
 #include "backends/cpu/conv/dense.h"
-#include "backends/cpu/conv/narrow.h"
+#include "backends/cpu/conv/few_channels.h"
 #include "backends/cpu/pack/weights.h"
 
-/* Weights up to this size stay in the second cache, so blocks can be small enough for the first.
+/* Weights up to this size stay in L2, so blocks can be small enough for L1.
  * Larger ones are streamed once for each block, which should then be large. */
 #define RESIDENT_WEIGHT_BYTES ((size_t)192 << 10)
 #define SMALL_BLOCK_BYTES ((size_t)40 << 10)
@@ -10,13 +10,13 @@
 #define FEWEST_BLOCK_ROWS ((size_t)8 * TW_TILE_ROWS)
 #define MOST_BLOCK_ROWS ((size_t)192 * TW_TILE_ROWS)
 
-/* Offsets within a staged block have 32 bits. */
+/* Offsets within a packed block have 32 bits. */
 #define MOST_WINDOW_BYTES ((size_t)64 << 20)
-#define MOST_STAGED_BYTES ((size_t)256 << 20)
+#define MOST_PACKED_INPUT_BYTES ((size_t)256 << 20)
 #define MOST_PHASES 4096
 
 /* With more rows than this to a weight, widening it beforehand repays the extra traffic. */
-#define MOST_ROWS_FOR_NARROW_WEIGHTS 200
+#define MOST_ROWS_FOR_W8 200
 
 bool tw_dense_suits(const tw_convolution *shape) {
   double pixels = 1, useful = 1, phases = 1;
@@ -54,9 +54,9 @@ static bool choose_dots(tw_partition *partition, tw_dense *dense) {
   if (!dots) return false;
   *dots = *partition->kernels;
   dots->lanes = dots->panel_width = 1;
-  memcpy(dots->products, dots->dots, sizeof dots->products);
+  memcpy(dots->gemm, dots->dots, sizeof dots->gemm);
   dense->kernels = dots;
-  dense->kind = dense->layer.arithmetic == TW_IN_FLOATS ? TW_FLOATS : TW_PAIRS;
+  dense->kind = dense->layer.arithmetic == TW_IN_F32 ? TW_F32 : TW_I16X2;
   return true;
 }
 
@@ -65,7 +65,7 @@ static int32_t weight_offset(const tw_tensor *filter) {
   return (filter->type == TWITE_UINT8 ? 128 : 0) - filter->zero_point;
 }
 
-static bool suits_quads(const tw_kernels *kernels, const tw_convolution *shape) {
+static bool suits_i8x4(const tw_kernels *kernels, const tw_convolution *shape) {
   const tw_tensor *filter = shape->filter;
   if (tw_weights_are_symmetric(filter)) return true;
   bool has_one_offset = tw_is_byte(filter) && filter->quantization.count == 1 &&
@@ -77,12 +77,11 @@ static bool suits_quads(const tw_kernels *kernels, const tw_convolution *shape) 
 
 tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *layer) {
   const tw_kernels *kernels = partition->kernels;
-  if (layer->arithmetic == TW_IN_FLOATS) {
-    return partition->lowering->allow_fp16 && kernels->products[TW_FLOAT16S] ? TW_FLOAT16S
-                                                                             : TW_FLOATS;
+  if (layer->arithmetic == TW_IN_F32) {
+    return partition->lowering->allow_fp16 && kernels->gemm[TW_F16X2] ? TW_F16X2 : TW_F32;
   }
-  bool has_quads = layer->arithmetic != TW_IN_HALVES && kernels->products[TW_QUADS];
-  return has_quads && suits_quads(kernels, &layer->shape) ? TW_QUADS : TW_PAIRS;
+  bool has_i8x4 = layer->arithmetic != TW_IN_I16 && kernels->gemm[TW_I8X4];
+  return has_i8x4 && suits_i8x4(kernels, &layer->shape) ? TW_I8X4 : TW_I16X2;
 }
 
 static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
@@ -91,29 +90,29 @@ static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
   const tw_convolution *shape = &dense->layer.shape;
   const tw_kernels *kernels = partition->kernels;
   dense->kind = tw_dense_operands(partition, &dense->layer);
-  /* A level without narrow pairs has quads for the weights that would suit them. */
-  if (dense->kind == TW_PAIRS && dense->layer.arithmetic != TW_IN_HALVES &&
+  /* A level without i16x2_w8 has i8x4 for the weights that would suit them. */
+  if (dense->kind == TW_I16X2 && dense->layer.arithmetic != TW_IN_I16 &&
       tw_weights_are_symmetric(shape->filter) && shape->filter->bytes > SMALL_BLOCK_BYTES / 4 &&
-      row_count(dense) <= MOST_ROWS_FOR_NARROW_WEIGHTS) {
-    dense->kind = TW_NARROW_PAIRS;
+      row_count(dense) <= MOST_ROWS_FOR_W8) {
+    dense->kind = TW_I16X2_W8;
   }
   /* A narrower level's vectors are as fast or faster, if the columns do not fill the wide ones. */
   dense->kernels = kernels;
   size_t columns = shape->output_channels / shape->groups;
-  for (const tw_kernels *level = kernels; level > partition->levels; level--) {
-    if (level->lanes >= columns && level->products[dense->kind]) dense->kernels = level;
+  for (const tw_kernels *level = kernels; level > partition->isas; level--) {
+    if (level->lanes >= columns && level->gemm[dense->kind]) dense->kernels = level;
   }
   return true;
 }
 
 /* Sets the strides of the sweeps for their current blocks, and returns the size of a block. */
-static size_t lay_out_staging(tw_dense *dense) {
+static size_t lay_out_packed_input(tw_dense *dense) {
   size_t stride = dense->layer.shape.input_channels * tw_activation_size(dense->kind);
   for (int a = TW_WIDTH; a >= 0; a--) {
     tw_sweep *sweep = &dense->sweeps[a];
-    sweep->stride = dense->is_staged ? stride : stride * sweep->skip;
+    sweep->stride = dense->packs_input ? stride : stride * sweep->skip;
     stride = tw_size_multiply(
-        stride, dense->is_staged ? tw_sweep_extent(sweep, sweep->block) : sweep->input);
+        stride, dense->packs_input ? tw_sweep_extent(sweep, sweep->block) : sweep->input);
   }
   return stride;
 }
@@ -160,8 +159,7 @@ static size_t choose_chunks(const tw_dense *dense, size_t threads, size_t weight
 static void plan_tasks(const tw_partition *partition, bool in_bands, tw_dense *dense) {
   const tw_convolution *shape = &dense->layer.shape;
   size_t rows = row_count(dense), size = tw_activation_size(dense->kind);
-  size_t weight_bytes =
-      tw_tensor_count(shape->filter) * (dense->kind == TW_NARROW_PAIRS ? 1 : size);
+  size_t weight_bytes = tw_tensor_count(shape->filter) * (dense->kind == TW_I16X2_W8 ? 1 : size);
   size_t input_bytes = shape->input_channels * size * dense->sweeps[TW_HEIGHT].advance *
                        dense->sweeps[TW_WIDTH].advance;
   size_t output_bytes = shape->output_channels * dense->layer.epilogue.element_size;
@@ -179,37 +177,38 @@ static void plan_tasks(const tw_partition *partition, bool in_bands, tw_dense *d
       dense->parallel ? choose_chunks(dense, threads, weight_bytes, rows * input_bytes) : 1;
   size_t multiple = dense->parallel ? tw_divide_up(threads, dense->chunk_count) : 1;
   cut_blocks(dense, block, multiple);
-  while (lay_out_staging(dense) > MOST_STAGED_BYTES) {
-    dense->is_staged = true;
+  while (lay_out_packed_input(dense) > MOST_PACKED_INPUT_BYTES) {
+    dense->packs_input = true;
     tw_sweep *cut = &dense->sweeps[dense->sweeps[TW_HEIGHT].block > 1 ? TW_HEIGHT : TW_WIDTH];
     dense->block_count /= dense->blocks[cut - dense->sweeps];
     cut->block = tw_divide_up(cut->block, 2);
     dense->block_count *= dense->blocks[cut - dense->sweeps] =
         tw_divide_up(cut->windows, cut->block);
   }
-  /* The last unit of a run may reach past the staged pixels, where it meets zero weights. */
-  if (dense->is_staged) dense->staged_bytes = tw_round_up(lay_out_staging(dense) + 4, TW_ALIGNMENT);
+  /* The last unit of a run may reach past the packed pixels, where it meets zero weights. */
+  if (dense->packs_input)
+    dense->packed_input_bytes = tw_round_up(lay_out_packed_input(dense) + 4, TW_ALIGNMENT);
 }
 
-/* The taps that one part has along one axis: their place in the filter and in a staged window. */
+/* The taps that one part has along one axis: their place in the filter and in a packed window. */
 typedef struct taps {
   size_t count;
   ptrdiff_t first, step;
-  size_t first_offset, offset_step;
+  size_t first_offset, offset_stride;
 } taps;
 
 /* Output o of a transposed convolution takes the taps t for which o + padding - t * dilation is a
  * multiple of the stride. They are listed from the last, so that their inputs ascend. */
 static taps taps_of(const tw_axis *axis, const tw_sweep *sweep, bool transposed, size_t phase) {
   if (!transposed) return (taps){(size_t)axis->filter, 0, 1, 0, (size_t)axis->dilation};
-  taps found = {.step = -1, .offset_step = 1};
+  taps found = {.step = -1, .offset_stride = 1};
   for (int64_t t = axis->filter - 1; t >= 0; t--) {
     int64_t distance = (int64_t)phase + axis->padding - t * axis->dilation;
     if (distance % axis->stride != 0) continue;
     size_t offset = (size_t)(distance / axis->stride - sweep->origin);
     if (found.count == 0) found.first = (ptrdiff_t)t, found.first_offset = offset;
     if (found.count == 1)
-      found.step = (ptrdiff_t)t - found.first, found.offset_step = offset - found.first_offset;
+      found.step = (ptrdiff_t)t - found.first, found.offset_stride = offset - found.first_offset;
     found.count++;
   }
   return found;
@@ -218,7 +217,8 @@ static taps taps_of(const tw_axis *axis, const tw_sweep *sweep, bool transposed,
 static tw_weight_matrix matrix_of(const tw_convolution *shape, const taps along[TW_WINDOW_AXES],
                                   size_t group) {
   size_t columns = shape->output_channels / shape->groups;
-  bool joins = shape->groups == 1 && along[TW_WIDTH].offset_step == 1 && along[TW_WIDTH].count > 0;
+  bool joins =
+      shape->groups == 1 && along[TW_WIDTH].offset_stride == 1 && along[TW_WIDTH].count > 0;
   tw_weight_matrix matrix = {
       .origin = (ptrdiff_t)(group * columns * shape->output_stride),
       .first_column = group * columns,
@@ -246,7 +246,7 @@ static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *d
     size_t offset = group * matrix->channels * tw_activation_size(dense->kind),
            rest = run * matrix->joined_taps;
     for (int a = TW_WIDTH; a >= 0; rest /= along[a--].count) {
-      offset += (along[a].first_offset + rest % along[a].count * along[a].offset_step) *
+      offset += (along[a].first_offset + rest % along[a].count * along[a].offset_stride) *
                 dense->sweeps[a].stride;
     }
     offsets[run] = (uint32_t)offset;
@@ -255,35 +255,34 @@ static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *d
 }
 
 /* A column that has the weights' offset wherever the others have a weight. */
-static bool plan_offset_product(tw_partition *partition, tw_dense *dense,
-                                const tw_weight_matrix *matrix, const tw_product *main,
-                                uint32_t *bias) {
+static bool plan_offset_gemm(tw_partition *partition, tw_dense *dense,
+                             const tw_weight_matrix *matrix, const tw_gemm *main, uint32_t *bias) {
   size_t length = matrix->joined_taps * matrix->channels, unit_bytes = 4 * dense->kernels->lanes;
   int32_t offset = weight_offset(dense->layer.shape.filter);
-  tw_product *product = TW_PLAN_NEW(partition, tw_product, 1);
+  tw_gemm *gemm = TW_PLAN_NEW(partition, tw_gemm, 1);
   int8_t *zeros = TW_PLAN_NEW(partition, int8_t, (1 + main->taps * main->depth) * unit_bytes);
-  if (!product || !zeros) return false;
+  if (!gemm || !zeros) return false;
   int8_t *weights = zeros + unit_bytes;
   for (size_t tap = 0; tap < main->taps; tap++) {
     for (size_t i = 0; i < length; i++)
       weights[(tap * main->depth + i / 4) * unit_bytes + i % 4] = (int8_t)offset;
   }
-  tw_arrangement *arrange = dense->kernels->arrangements[TW_QUADS];
+  tw_arrangement *arrange = dense->kernels->arrangements[TW_I8X4];
   if (arrange) arrange(weights, main->taps, main->depth, 1);
-  *product = *main;
-  product->columns = 1;
-  product->weights = weights;
-  product->bias = zeros;
-  product->scales = NULL;
-  product->output_stride = sizeof(int32_t);
-  dense->offset_product = product;
-  uint32_t zero = (uint32_t)tw_activation_byte(TW_QUADS, dense->conversion.padding);
+  *gemm = *main;
+  gemm->columns = 1;
+  gemm->weights = weights;
+  gemm->bias = zeros;
+  gemm->scales = NULL;
+  gemm->output_stride = sizeof(int32_t);
+  dense->offset_gemm = gemm;
+  uint32_t zero = (uint32_t)tw_activation_byte(TW_I8X4, dense->conversion.padding);
   for (size_t c = 0; c < main->columns; c++)
     bias[c] -= zero * (uint32_t)offset * (uint32_t)(main->taps * length);
   return true;
 }
 
-/* `part->product` starts with what all parts have in common. */
+/* `part->gemm` starts with what all parts have in common. */
 static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw_dense_part *part) {
   const tw_convolution *shape = &dense->layer.shape;
   taps along[TW_WINDOW_AXES];
@@ -296,16 +295,16 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
   }
   tw_weight_matrix matrix = matrix_of(shape, along, group);
   tw_tensor filter = *shape->filter;
-  bool is_offset = dense->kind == TW_QUADS && !tw_weights_are_symmetric(&filter);
+  bool is_offset = dense->kind == TW_I8X4 && !tw_weights_are_symmetric(&filter);
   if (is_offset) {
     filter.zero_point += weight_offset(&filter);
     filter.quantization.zero_points = &filter.zero_point;
   }
   tw_panels panels;
   tw_column_terms columns;
-  tw_product *product = &part->product;
-  product->tap_offsets = tap_offsets_of(partition, dense, along, &matrix, group);
-  if (!product->tap_offsets ||
+  tw_gemm *gemm = &part->gemm;
+  gemm->tap_offsets = tap_offsets_of(partition, dense, along, &matrix, group);
+  if (!gemm->tap_offsets ||
       !tw_pack_layer(partition, dense->kernels, is_offset ? &filter : shape->filter, &matrix,
                      dense->kind, &panels) ||
       !tw_columns_of(partition, &dense->layer, matrix.first_column, matrix.columns, panels.sums,
@@ -313,36 +312,36 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
     return false;
   }
   part->first_channel = matrix.first_column;
-  product->columns = matrix.columns;
-  product->taps = tw_matrix_runs(&matrix);
-  product->depth = tw_matrix_depth(&matrix, dense->kind);
-  product->has_odd_runs = matrix.joined_taps * matrix.channels % 2;
-  product->weights = panels.weights;
-  product->weight_sums = panels.sums;
-  product->bias = columns.bias;
-  product->scales = columns.scales;
+  gemm->columns = matrix.columns;
+  gemm->taps = tw_matrix_runs(&matrix);
+  gemm->depth = tw_matrix_depth(&matrix, dense->kind);
+  gemm->has_odd_runs = matrix.joined_taps * matrix.channels % 2;
+  gemm->weights = panels.weights;
+  gemm->weight_sums = panels.sums;
+  gemm->bias = columns.bias;
+  gemm->scales = columns.scales;
   part->multipliers = columns.multipliers;
-  tw_announce_weights(partition, product, panels.weights,
+  tw_announce_weights(partition, gemm, panels.weights,
                       tw_packed_bytes(dense->kernels, &matrix, dense->kind));
-  return !is_offset || plan_offset_product(partition, dense, &matrix, product, columns.bias);
+  return !is_offset || plan_offset_gemm(partition, dense, &matrix, gemm, columns.bias);
 }
 
 static bool plan_parts(tw_partition *partition, tw_dense *dense) {
   const tw_layer *layer = &dense->layer;
   const tw_convolution *shape = &layer->shape;
   const tw_sweep *height = &dense->sweeps[TW_HEIGHT], *width = &dense->sweeps[TW_WIDTH];
-  tw_product common = {
+  tw_gemm common = {
       .input_stride = width->advance * width->stride,
       .output_stride = shape->output_channels * layer->epilogue.element_size,
-      .row_quantization_step = dense->quantizes_rows,
+      .row_quantization_stride = dense->quantizes_rows,
       .low = layer->clamp.low,
       .high = layer->clamp.high,
       .range = layer->range,
   };
-  if (layer->arithmetic == TW_IN_HALVES) {
+  if (layer->arithmetic == TW_IN_I16) {
     static const tw_row_quantization as_they_are = {1, 0};
     common.row_quantization = &as_they_are;
-    common.gives_halves = true;
+    common.gives_i16 = true;
   }
   dense->part_count = shape->groups;
   if (shape->transposed) {
@@ -360,17 +359,17 @@ static bool plan_parts(tw_partition *partition, tw_dense *dense) {
   }
   dense->parts = TW_PLAN_NEW(partition, tw_dense_part, dense->part_count);
   for (size_t i = 0; dense->parts && i < dense->part_count; i++) {
-    dense->parts[i].product = common;
+    dense->parts[i].gemm = common;
     if (!plan_part(partition, dense, i, &dense->parts[i])) return false;
   }
   return dense->parts != NULL;
 }
 
-/* Whether the product can read the input as it is. Quads can if they need not read past its end,
+/* Whether the GEMM can read the input as it is. i8x4 can if they need not read past its end,
  * and the bytes need no flip or their writer agrees to do it. */
 static bool read_in_place(tw_partition *partition, tw_dense *dense) {
   const tw_convolution *shape = &dense->layer.shape;
-  if (dense->kind != TW_QUADS) return dense->kind == TW_FLOATS;
+  if (dense->kind != TW_I8X4) return dense->kind == TW_F32;
   if (!tw_is_byte(shape->input) || shape->input_channels / shape->groups % 4 != 0) return false;
   uint8_t *flip = &dense->conversion.constants.range.flip;
   if (partition->flippable == shape->input) {
@@ -392,32 +391,32 @@ bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands
     dense->residual = tw_epilogue_yield_residual(&dense->layer.epilogue, &dense->layer.clamp);
   for (int a = 0; a < TW_WINDOW_AXES; a++) {
     dense->sweeps[a] = tw_sweep_of(&shape->axes[a], shape->transposed);
-    dense->is_staged |= tw_sweep_is_padded(&dense->sweeps[a]);
+    dense->packs_input |= tw_sweep_is_padded(&dense->sweeps[a]);
   }
   if (!choose_kernel(partition, dense)) return false;
   if (!is_dynamic)
     dense->conversion = tw_conversion_of(partition->kernels, shape->input, dense->kind);
-  if (!dense->is_staged) dense->is_staged = !read_in_place(partition, dense);
+  if (!dense->packs_input) dense->packs_input = !read_in_place(partition, dense);
   plan_tasks(partition, in_bands, dense);
   if (!plan_parts(partition, dense)) return false;
-  if (dense->part_count == 1) tw_offer_flip(partition, layer, &dense->parts->product.range.flip);
+  if (dense->part_count == 1) tw_offer_flip(partition, layer, &dense->parts->gemm.range.flip);
   return true;
 }
 
 size_t tw_dense_scratch_bytes(const tw_dense *dense) {
-  size_t row_bytes = dense->quantizes_rows   ? sizeof(tw_row_quantization)
-                     : dense->offset_product ? sizeof(int32_t)
-                                             : 0;
-  return dense->staged_bytes +
+  size_t row_bytes = dense->quantizes_rows ? sizeof(tw_row_quantization)
+                     : dense->offset_gemm  ? sizeof(int32_t)
+                                           : 0;
+  return dense->packed_input_bytes +
          dense->sweeps[TW_HEIGHT].block * dense->sweeps[TW_WIDTH].block * row_bytes;
 }
 
 bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
-  static const char *const names[TW_OPERAND_KINDS] = {[TW_FLOATS] = "dense floats",
-                                                      [TW_FLOAT16S] = "dense float16",
-                                                      [TW_PAIRS] = "dense pairs",
-                                                      [TW_NARROW_PAIRS] = "dense narrow pairs",
-                                                      [TW_QUADS] = "dense quads"};
+  static const char *const names[TW_OPERAND_KINDS] = {[TW_F32] = "dense f32",
+                                                      [TW_F16X2] = "dense f16",
+                                                      [TW_I16X2] = "dense i16x2",
+                                                      [TW_I16X2_W8] = "dense i16x2 w8",
+                                                      [TW_I8X4] = "dense i8x4"};
   tw_dense *dense = TW_PLAN_NEW(partition, tw_dense, 1);
   if (!dense || !tw_plan_dense(partition, layer, false, dense)) return false;
   const char *name = dense->kernels->lanes == 1 ? "dense dots" : names[dense->kind];

@@ -5,7 +5,7 @@
 
 /* The rounding errors of a sum in half precision grow with its length. */
 #define MOST_FLOAT16_TAPS 128
-/* Of sums that wait in the first cache to be rescaled. They are whole spans of the kernel. */
+/* Of sums that wait in L1 to be rescaled. They are whole spans of the kernel. */
 #define SUM_BYTES 12288
 #define SPAN 8
 
@@ -15,7 +15,7 @@ bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *sha
   /* A line cannot be interrupted. */
   double line_work = (double)shape->axes[TW_WIDTH].output * (double)tw_tensor_count(shape->filter);
   return line_work <= 0x1p32 && shape->groups == shape->input_channels && shape->groups > 1 &&
-         !shape->transposed && is_flat && shape->output_channels >= partition->levels->lanes;
+         !shape->transposed && is_flat && shape->output_channels >= partition->isas->lanes;
 }
 
 /* Scratch holds two lists of lines. For half precision, as many converted lines follow, after the
@@ -74,15 +74,15 @@ static void compute(const tw_depthwise_layer *depthwise, const tw_depthwise *lin
   }
   tw_depthwise part = *line;
   part.output = (char *)scratch + list_bytes(depthwise);
-  part.output_step = 4 * line->channels;
+  part.output_pixel_stride = 4 * line->channels;
   for (size_t x = 0; x < line->output_width; x += part.output_width) {
     part.output_width = TW_MIN(line->output_width - x, depthwise->summed_pixels);
     part.first_pixel = line->first_pixel + (ptrdiff_t)(x * line->stride);
     depthwise->kernel(&part);
     depthwise->kernels->rescale(
-        &(tw_rescaling){part.output_width, line->channels, part.output, part.output_step,
-                        (char *)line->output + x * line->output_step, line->output_step,
-                        depthwise->multipliers, .range = line->range});
+        &(tw_rescaling){part.output_width, line->channels, part.output, part.output_pixel_stride,
+                        (char *)line->output + x * line->output_pixel_stride,
+                        line->output_pixel_stride, depthwise->multipliers, .range = line->range});
   }
 }
 
@@ -101,17 +101,18 @@ void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, si
      * pays if they fill half a span. */
     const void **shifted = lines + depthwise->line_count;
     line.lines = shifted;
-    line.dilation = 1, line.input_step *= phases, line.output_step *= phases;
+    line.dilation = 1, line.input_pixel_stride *= phases, line.output_pixel_stride *= phases;
     for (size_t phase = 0; phase < TW_MIN(phases, width); phase++) {
       ptrdiff_t first = depthwise->line.first_pixel + (ptrdiff_t)phase, period = (ptrdiff_t)phases;
       size_t pixel = (size_t)((first % period + period) % period),
              inputs = depthwise->line.input_width;
       for (size_t i = 0; i < depthwise->line_count; i++) {
-        shifted[i] = (const char *)lines[i] + TW_MIN(pixel, inputs) * depthwise->line.input_step;
+        shifted[i] =
+            (const char *)lines[i] + TW_MIN(pixel, inputs) * depthwise->line.input_pixel_stride;
       }
       line.first_pixel = (first - (ptrdiff_t)pixel) / period;
       line.input_width = pixel < inputs ? tw_divide_up(inputs - pixel, phases) : 0;
-      line.output = output + phase * depthwise->line.output_step;
+      line.output = output + phase * depthwise->line.output_pixel_stride;
       line.output_width = tw_divide_up(width - phase, phases);
       compute(depthwise, &line, scratch);
     }
@@ -187,11 +188,11 @@ static void pack_channel(const packing *p, size_t channel, char *to, int32_t *su
   for (size_t y = 0; y < (size_t)shape->axes[TW_HEIGHT].filter; y++) {
     for (size_t x = 0; x < width; x++, at += (ptrdiff_t)shape->tap_stride) {
       void *unit = to + (y / unit_rows * width + x) * 4 * p->lanes;
-      if (p->kind == TW_FLOATS) {
+      if (p->kind == TW_F32) {
         tw_weights_real(shape->filter, channel, at, 0, 1, unit);
         continue;
       }
-      if (p->kind == TW_FLOAT16S) {
+      if (p->kind == TW_F16X2) {
         float real;
         tw_weights_real(shape->filter, channel, at, 0, 1, &real);
         *(uint16_t *)unit = tw_half_from_float(real);
@@ -199,8 +200,8 @@ static void pack_channel(const packing *p, size_t channel, char *to, int32_t *su
       }
       int16_t weight;
       tw_weights_centred(shape->filter, channel, at, 0, 1, &weight);
-      if (p->kind == TW_QUADS) ((int8_t *)unit)[y % unit_rows] = (int8_t)weight;
-      if (p->kind != TW_QUADS) ((int16_t *)unit)[y % unit_rows] = weight;
+      if (p->kind == TW_I8X4) ((int8_t *)unit)[y % unit_rows] = (int8_t)weight;
+      if (p->kind != TW_I8X4) ((int16_t *)unit)[y % unit_rows] = weight;
       *sum = (int32_t)((uint32_t)*sum + (uint32_t)weight);
     }
   }
@@ -221,15 +222,15 @@ static void pack(const void *context, void *packed) {
 
 static tw_operands operands_of(const tw_partition *partition, const tw_kernels *kernels,
                                const tw_layer *layer) {
-  if (layer->arithmetic == TW_IN_FLOATS) {
+  if (layer->arithmetic == TW_IN_F32) {
     bool may_round = partition->lowering->allow_fp16 && tw_layer_taps(layer) <= MOST_FLOAT16_TAPS;
-    return may_round && kernels->depthwise[TW_FLOAT16S] ? TW_FLOAT16S : TW_FLOATS;
+    return may_round && kernels->depthwise[TW_F16X2] ? TW_F16X2 : TW_F32;
   }
-  if (layer->arithmetic == TW_IN_HALVES) return TW_SINGLES;
-  bool suits_quads = tw_weights_are_symmetric(layer->shape.filter) &&
-                     (TW_QUAD_OFFSET == 0 || layer->shape.input->type == TWITE_INT8);
-  if (suits_quads && kernels->depthwise[TW_QUADS]) return TW_QUADS;
-  return kernels->depthwise[TW_WIDENED] ? TW_WIDENED : TW_PAIRS;
+  if (layer->arithmetic == TW_IN_I16) return TW_I16;
+  bool suits_i8x4 = tw_weights_are_symmetric(layer->shape.filter) &&
+                    (TW_I8X4_OFFSET == 0 || layer->shape.input->type == TWITE_INT8);
+  if (suits_i8x4 && kernels->depthwise[TW_I8X4]) return TW_I8X4;
+  return kernels->depthwise[TW_I8_WIDENED] ? TW_I8_WIDENED : TW_I16X2;
 }
 
 static const tw_kernels *choose_kernel(const tw_partition *partition,
@@ -238,7 +239,7 @@ static const tw_kernels *choose_kernel(const tw_partition *partition,
   while (kernels->lanes > depthwise->layer.shape.output_channels) kernels--;
   depthwise->kind = operands_of(partition, kernels, &depthwise->layer);
   depthwise->kernel = kernels->depthwise[depthwise->kind];
-  if (depthwise->kind == TW_FLOAT16S) depthwise->to_float16 = kernels->maps[TW_MAP_TO_FLOAT16];
+  if (depthwise->kind == TW_F16X2) depthwise->to_float16 = kernels->maps[TW_MAP_TO_FLOAT16];
   return kernels;
 }
 
@@ -270,8 +271,8 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
   size_t unit_rows = tw_depthwise_unit_rows(depthwise->kind),
          units = tw_divide_up((size_t)height->filter, unit_rows);
   uint8_t flip = shape->input->type == TWITE_INT8 ? 0x80 : 0;
-  if (depthwise->kind == TW_QUADS) flip ^= TW_QUAD_OFFSET;
-  uint8_t zero = layer->arithmetic == TW_IN_FLOATS ? 0 : (uint8_t)shape->input->zero_point;
+  if (depthwise->kind == TW_I8X4) flip ^= TW_I8X4_OFFSET;
+  uint8_t zero = layer->arithmetic == TW_IN_F32 ? 0 : (uint8_t)shape->input->zero_point;
   depthwise->line_count = units * unit_rows;
   depthwise->input_line_bytes = (size_t)width->input * pixel_bytes;
   depthwise->output_line_bytes = (size_t)width->output * pixel_bytes;
@@ -295,10 +296,10 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
       .dilation = width->filter > 1 ? (size_t)width->dilation : 1,
       .first_pixel = -width->padding,
       .input_width = (size_t)width->input,
-      .input_step = channels * tw_depthwise_input_size(p.kind),
+      .input_pixel_stride = channels * tw_depthwise_input_size(p.kind),
       .weights = packed,
       .output_width = (size_t)width->output,
-      .output_step = pixel_bytes,
+      .output_pixel_stride = pixel_bytes,
       .bias = columns.bias,
       .scales = columns.scales,
       .low = layer->clamp.low,
@@ -319,9 +320,9 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
 
 bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer) {
   static const char *const names[TW_OPERAND_KINDS] = {
-      [TW_FLOATS] = "depthwise floats",   [TW_FLOAT16S] = "depthwise float16",
-      [TW_PAIRS] = "depthwise pairs",     [TW_QUADS] = "depthwise quads",
-      [TW_SINGLES] = "depthwise singles", [TW_WIDENED] = "depthwise widened"};
+      [TW_F32] = "depthwise f32",     [TW_F16X2] = "depthwise f16",
+      [TW_I16X2] = "depthwise i16x2", [TW_I8X4] = "depthwise i8x4",
+      [TW_I16] = "depthwise i16",     [TW_I8_WIDENED] = "depthwise i8 widened"};
   tw_depthwise_layer *depthwise = TW_PLAN_NEW(partition, tw_depthwise_layer, 1);
   if (!depthwise || !tw_plan_depthwise(partition, layer, depthwise)) return false;
   tw_step *step = tw_emit_layer(partition, layer, names[depthwise->kind], run, depthwise);

@@ -2,7 +2,7 @@
 #ifndef TW_BACKENDS_CPU_DEPTHWISE_H
 #define TW_BACKENDS_CPU_DEPTHWISE_H
 
-#include "backends/cpu/conv/convolution.h"
+#include "backends/cpu/conv/layer.h"
 
 typedef struct tw_depthwise_layer {
   tw_layer layer;
@@ -31,5 +31,8 @@ void tw_depthwise_start(const tw_depthwise_layer *depthwise, void *scratch);
  * y % ring_size of `ring`. */
 void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
                        size_t number, char *output, void *scratch);
+
+bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer);
+bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape);
 
 #endif

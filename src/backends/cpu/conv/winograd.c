@@ -39,7 +39,7 @@ static void transform_down(const tw_winograd *w, const char *const lines[], int6
     for (size_t y = 0; y < side; y++)
       from[y] = part == 1 && lines[y] ? lines[y] + offset : w->padding;
     /* Less than a vector is slow, and what padding writes too much is overwritten or never used. */
-    if (part != 1) count = TW_MAX(count, w->kind == TW_FLOATS ? lanes / 2 : lanes);
+    if (part != 1) count = TW_MAX(count, w->kind == TW_F32 ? lanes / 2 : lanes);
     w->transforms->down(from, count, w->bytes, to + (size_t)ends[part] * w->input.pixel_stride,
                         w->input.line_stride);
   }
@@ -66,7 +66,7 @@ static void transform_input(const tw_winograd *w, const run *r, size_t t, char *
     strip.tiles = TW_MIN(strip.tiles, r->tiles - done);
     int64_t x = (int64_t)(r->x + done * w->outputs) - width->padding;
     transform_down(w, lines, x, strip.tiles, scratch);
-    w->narrow_transforms->across(&strip, scratch, points + done * strip.tile_stride);
+    w->input_transforms->across(&strip, scratch, points + done * strip.tile_stride);
   }
 }
 
@@ -82,7 +82,7 @@ static void transform_output(const tw_winograd *w, const run *r, tw_winograd_str
   tw_winograd_result result = {
       .lines = TW_MIN(w->outputs, height - r->y),
       .bias = (const int32_t *)w->columns.bias + column,
-      .scales = w->kind == TW_FLOATS ? NULL : w->columns.scales + column,
+      .scales = w->kind == TW_F32 ? NULL : w->columns.scales + column,
       .low = layer->clamp.low,
       .high = layer->clamp.high,
       .range = layer->range,
@@ -103,25 +103,25 @@ static void transform_output(const tw_winograd *w, const run *r, tw_winograd_str
 static void compute_panel(const tw_winograd *w, run r, size_t column, const char *inputs,
                           char *outputs) {
   tw_winograd_strip strip = w->output;
-  tw_product product = w->product;
+  tw_gemm gemm = w->gemm;
   strip.channels = TW_MIN(w->layer.shape.output_channels - column, w->kernels->panel_width);
-  product.rows = r.left;
-  product.columns = tw_round_up(strip.channels, w->kernels->lanes);
-  product.output_stride = strip.tile_stride = 4 * product.columns;
-  size_t units = product.taps * product.depth, point_bytes = product.output_stride * units;
+  gemm.rows = r.left;
+  gemm.columns = tw_round_up(strip.channels, w->kernels->lanes);
+  gemm.output_stride = strip.tile_stride = 4 * gemm.columns;
+  size_t units = gemm.taps * gemm.depth, point_bytes = gemm.output_stride * units;
   const char *weights = w->weights + 4 * column * w->points * units;
   bool is_first = r.plane == 0 && r.y == 0 && r.x == 0;
-  product.upcoming_bytes = w->streams_weights || is_first ? point_bytes : 0;
+  gemm.upcoming_bytes = w->streams_weights || is_first ? point_bytes : 0;
   for (size_t point = 0; point < w->points; point++) {
-    product.input = inputs + point * w->input.point_stride;
-    product.output = outputs + point * strip.point_stride;
-    product.weights = weights;
-    product.upcoming = weights += point_bytes;
+    gemm.input = inputs + point * w->input.point_stride;
+    gemm.output = outputs + point * strip.point_stride;
+    gemm.weights = weights;
+    gemm.upcoming = weights += point_bytes;
     if (point + 1 == w->points && column + strip.channels == w->layer.shape.output_channels) {
-      product.upcoming = w->product.upcoming;
-      product.upcoming_bytes = TW_MIN(product.upcoming_bytes, w->product.upcoming_bytes);
+      gemm.upcoming = w->gemm.upcoming;
+      gemm.upcoming_bytes = TW_MIN(gemm.upcoming_bytes, w->gemm.upcoming_bytes);
     }
-    w->kernels->products[w->kind](&product);
+    w->kernels->gemm[w->kind](&gemm);
   }
   for (; r.left > 0; outputs += r.tiles * strip.tile_stride, next_run(w, &r)) {
     transform_output(w, &r, strip, column, outputs);
@@ -137,8 +137,8 @@ static void run_task(const void *context, size_t task, int thread) {
   const run start = first_run(w, first, TW_MIN(w->block, w->tile_count - first));
   for (run r = start; r.left > 0; next_run(w, &r)) {
     char *points = inputs + (start.left - r.left) * w->input.tile_stride;
-    for (size_t t = 0; t < w->product.taps; t++) {
-      transform_input(w, &r, t, outputs, points + w->product.tap_offsets[t]);
+    for (size_t t = 0; t < w->gemm.taps; t++) {
+      transform_input(w, &r, t, outputs, points + w->gemm.tap_offsets[t]);
     }
   }
   size_t width = w->kernels->panel_width,

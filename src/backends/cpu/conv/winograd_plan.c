@@ -1,9 +1,10 @@
 #include <math.h>
 
+#include "backends/cpu/conv/dense.h"
 #include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/pack/weights.h"
 
-/* Of the points of one block, before and after the products. */
+/* Of the points of one block, before and after the GEMMs. */
 #define BLOCK_BYTES ((size_t)384 << 10)
 #define MOST_BLOCK_TILES ((size_t)8 * TW_TILE_ROWS)
 #define RESIDENT_WEIGHT_BYTES ((size_t)256 << 10)
@@ -69,7 +70,7 @@ int tw_winograd_choice(const tw_partition *partition, const tw_layer *layer) {
   /* The smaller tile is exact wherever the larger one is. */
   for (int size = TW_WINOGRAD_SIZES - 1; size >= 0; size--) {
     if (costs[size] >= most || (size > 0 && costs[size] >= costs[size - 1])) continue;
-    if (layer->arithmetic != TW_IN_BYTES || tw_winograd_is_exact(shape, size)) return size;
+    if (layer->arithmetic != TW_IN_I8 || tw_winograd_is_exact(shape, size)) return size;
   }
   return -1;
 }
@@ -77,7 +78,7 @@ int tw_winograd_choice(const tw_partition *partition, const tw_layer *layer) {
 static void plan_tasks(const tw_partition *partition, tw_winograd *w) {
   size_t panels = tw_divide_up(w->layer.shape.output_channels, w->kernels->panel_width);
   size_t weight_bytes = tw_winograd_weight_bytes(w);
-  size_t tile_bytes = w->points * (w->product.taps * w->input.tile_stride + w->output.tile_stride);
+  size_t tile_bytes = w->points * (w->gemm.taps * w->input.tile_stride + w->output.tile_stride);
   w->streams_weights = weight_bytes > RESIDENT_WEIGHT_BYTES;
   double vectors = (double)(weight_bytes + 4 * tile_bytes) / (double)(4 * w->kernels->lanes);
   w->parallel = tw_task_count(partition, (double)w->tile_count * vectors) > 1;
@@ -99,16 +100,16 @@ static size_t stride_for(size_t bytes) {
 
 static const tw_winograd_transforms *transforms_of(const tw_kernels *level, const tw_winograd *w,
                                                    int size) {
-  return w->kind == TW_FLOATS ? &level->winograd[size].floats : &level->winograd[size].integers;
+  return w->kind == TW_F32 ? &level->winograd[size].floats : &level->winograd[size].integers;
 }
 
 /* Sets what does not depend on the size of a block. */
 static void describe_tiles(const tw_partition *partition, tw_winograd *w, int size) {
   const tw_convolution *shape = &w->layer.shape;
   const tw_kernels *narrow = w->kernels;
-  while (narrow > partition->levels && narrow[-1].lanes >= w->product.depth) narrow--;
+  while (narrow > partition->isas && narrow[-1].lanes >= w->gemm.depth) narrow--;
   w->transforms = transforms_of(w->kernels, w, size);
-  w->narrow_transforms = transforms_of(narrow, w, size);
+  w->input_transforms = transforms_of(narrow, w, size);
   w->outputs = tw_winograd_outputs(size);
   w->points = (w->outputs + 2) * (w->outputs + 2);
   w->tiles[0] = tw_divide_up((size_t)shape->axes[TW_HEIGHT].output, w->outputs);
@@ -117,7 +118,7 @@ static void describe_tiles(const tw_partition *partition, tw_winograd *w, int si
 
   w->input.channels = shape->input_channels;
   w->input.pixel_stride = shape->input_channels * tw_activation_size(w->kind);
-  w->input.tile_stride = w->product.input_stride = 4 * tw_round_up(w->product.depth, narrow->lanes);
+  w->input.tile_stride = w->gemm.input_stride = 4 * tw_round_up(w->gemm.depth, narrow->lanes);
   w->output.pixel_stride = shape->output_channels * w->layer.epilogue.element_size;
   w->output.line_stride = w->output.pixel_stride * (size_t)shape->axes[TW_WIDTH].output;
   w->output.tile_stride =
@@ -131,7 +132,7 @@ static size_t lay_out_scratch(tw_winograd *w) {
   w->output.tiles = TW_CLAMP(STRIP_BYTES / (w->points * w->output.tile_stride), 1, longest);
   w->input.line_stride =
       stride_for((w->input.tiles * w->outputs + 2) * w->input.pixel_stride + 4 * w->kernels->lanes);
-  w->input.point_stride = stride_for(w->product.taps * w->block * w->input.tile_stride);
+  w->input.point_stride = stride_for(w->gemm.taps * w->block * w->input.tile_stride);
   w->output.point_stride = stride_for(w->block * w->output.tile_stride);
   return w->points * w->input.point_stride +
          TW_MAX(w->points * w->output.point_stride, side * w->input.line_stride);
@@ -139,37 +140,37 @@ static size_t lay_out_scratch(tw_winograd *w) {
 
 bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size) {
   static const char *const names[][TW_WINOGRAD_SIZES] = {
-      [TW_FLOATS] = {"winograd 2x2", "winograd 4x4"},
-      [TW_PAIRS] = {"winograd pairs 2x2", "winograd pairs 4x4"}};
+      [TW_F32] = {"winograd 2x2", "winograd 4x4"},
+      [TW_I16X2] = {"winograd i16x2 2x2", "winograd i16x2 4x4"}};
   const tw_convolution *shape = &layer->shape;
   tw_winograd *w = TW_PLAN_NEW(partition, tw_winograd, 1);
   if (!w) return false;
   w->layer = *layer;
   w->kernels = partition->kernels;
   w->kind = tw_winograd_operands(layer);
-  w->product = (tw_product){.taps = (size_t)shape->axes[TW_DEPTH].filter,
-                            .depth = units_of(shape->input_channels, w->kind),
-                            .low = -INFINITY,
-                            .high = INFINITY};
+  w->gemm = (tw_gemm){.taps = (size_t)shape->axes[TW_DEPTH].filter,
+                      .depth = units_of(shape->input_channels, w->kind),
+                      .low = -INFINITY,
+                      .high = INFINITY};
   describe_tiles(partition, w, size);
   plan_tasks(partition, w);
   size_t scratch_bytes = lay_out_scratch(w);
 
-  uint32_t *tap_offsets = TW_PLAN_NEW(partition, uint32_t, w->product.taps);
+  uint32_t *tap_offsets = TW_PLAN_NEW(partition, uint32_t, w->gemm.taps);
   char *padding = TW_PLAN_NEW(partition, char, w->input.line_stride);
-  w->product.bias = TW_PLAN_NEW(partition, int32_t, w->kernels->panel_width);
+  w->gemm.bias = TW_PLAN_NEW(partition, int32_t, w->kernels->panel_width);
   w->weights = tw_winograd_weights(partition, w, size);
-  if (!tap_offsets || !padding || !w->product.bias || !w->weights ||
+  if (!tap_offsets || !padding || !w->gemm.bias || !w->weights ||
       !tw_columns_of(partition, layer, 0, shape->output_channels, NULL, 0, &w->columns)) {
     return false;
   }
-  for (size_t t = 0; t < w->product.taps; t++) {
+  for (size_t t = 0; t < w->gemm.taps; t++) {
     tap_offsets[t] = (uint32_t)(t * w->block * w->input.tile_stride);
   }
-  w->product.tap_offsets = tap_offsets;
-  tw_announce_weights(partition, &w->product, w->weights, tw_winograd_weight_bytes(w));
+  w->gemm.tap_offsets = tap_offsets;
+  tw_announce_weights(partition, &w->gemm, w->weights, tw_winograd_weight_bytes(w));
   w->padding = padding;
-  if (w->kind == TW_PAIRS) {
+  if (w->kind == TW_I16X2) {
     uint8_t flip = shape->input->type == TWITE_UINT8 ? 128 : 0;
     w->bytes = (tw_winograd_bytes){flip, (int8_t)(shape->input->zero_point - flip)};
     memset(padding, shape->input->zero_point, w->input.line_stride);

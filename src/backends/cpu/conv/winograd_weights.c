@@ -77,7 +77,7 @@ static void transform_chunk(const tw_winograd *w, const char *taps, size_t bytes
 static void pack(const void *context, void *packed) {
   const tw_winograd *w = context;
   const tw_convolution *shape = &w->layer.shape;
-  size_t units = w->product.taps * w->product.depth;
+  size_t units = w->gemm.taps * w->gemm.depth;
   _Alignas(TW_ALIGNMENT) char taps[9 * CHUNK_BYTES];
   tw_weight_matrix chunk = plane_of_filter(shape);
   for (size_t column = 0; column < shape->output_channels; column += chunk.columns) {
@@ -87,7 +87,7 @@ static void pack(const void *context, void *packed) {
     size_t most_channels = CHUNK_BYTES / unit_stride * 4 / tw_activation_size(w->kind);
     if (unit_stride > 4 * chunk.columns) memset(taps, 0, sizeof taps);
     char *to = (char *)packed + 4 * column * w->points * units;
-    for (size_t row = 0; row < w->product.taps * shape->input_channels; row += chunk.channels) {
+    for (size_t row = 0; row < w->gemm.taps * shape->input_channels; row += chunk.channels) {
       size_t plane = row / shape->input_channels, channel = row % shape->input_channels;
       chunk.channels = TW_MIN(shape->input_channels - channel, most_channels);
       chunk.origin = (ptrdiff_t)(column * shape->output_stride + plane * 9 * shape->tap_stride +
@@ -102,13 +102,12 @@ static void pack(const void *context, void *packed) {
 
 size_t tw_winograd_weight_bytes(const tw_winograd *w) {
   size_t columns = tw_round_up(w->layer.shape.output_channels, w->kernels->lanes);
-  return tw_size_multiply(tw_size_multiply(4 * w->points, columns),
-                          w->product.taps * w->product.depth);
+  return tw_size_multiply(tw_size_multiply(4 * w->points, columns), w->gemm.taps * w->gemm.depth);
 }
 
 const void *tw_winograd_weights(tw_partition *partition, const tw_winograd *w, int size) {
   tw_weight_matrix key = plane_of_filter(&w->layer.shape);
-  key.taps[TW_DEPTH] = w->product.taps;
+  key.taps[TW_DEPTH] = w->gemm.taps;
   size_t layout = TW_LAYOUT_WINOGRAD + (size_t)w->kind * TW_WINOGRAD_SIZES + (size_t)size;
   return tw_cached(partition, w->kernels, w->layer.shape.filter, &key, layout,
                    tw_winograd_weight_bytes(w), pack, w);

@@ -1,4 +1,4 @@
-/* ADD_N of floats, a block at a time, so that the running sum stays in the first cache. */
+/* ADD_N of floats, a block at a time, so that the running sum stays in L1. */
 #include <math.h>
 
 #include "backends/cpu/operators.h"

@@ -2,7 +2,7 @@
 #include "backends/cpu/map/epilogue.h"
 #include "backends/cpu/operators.h"
 
-/* Elements that stay in the first cache for the epilogue. */
+/* Elements that stay in L1 for the epilogue. */
 #define BLOCK 2048
 
 typedef struct cast {
@@ -41,7 +41,7 @@ static tw_map_kernel *kernel_for(const tw_kernels *kernels, twite_type from, twi
       return casts[to == TWITE_INT32 ? TW_CAST_FLOAT_TO_INT32 : TW_CAST_FLOAT_TO_BYTE];
     case TWITE_BOOL: return casts[TW_CAST_BOOL_TO_FLOAT];
     case TWITE_INT32: return casts[TW_CAST_INT32_TO_FLOAT];
-    case TWITE_INT16: return kernels->maps[TW_MAP_DEQUANTIZE_HALVES];
+    case TWITE_INT16: return kernels->maps[TW_MAP_DEQUANTIZE_I16];
     default: return kernels->maps[TW_MAP_DEQUANTIZE];
   }
 }

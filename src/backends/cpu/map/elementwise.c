@@ -3,7 +3,7 @@
 #include "backends/cpu/operators.h"
 #include "ops/support/walk.h"
 
-/* Of the result, for all links to pass over while it is in the first cache. */
+/* Of the result, for all links to pass over while it is in L1. */
 #define BLOCK_BYTES 8192
 
 enum { RESULT, A, B };

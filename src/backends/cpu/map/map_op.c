@@ -9,9 +9,9 @@
 
 #define NONE TW_MAP_KINDS
 #define COMPARE TW_MAP_COMPARE_FLOATS
-/* Output steps for one step of an operand. Beyond this, rounding errors can grow past a step. */
+/* Output LSBs for one LSB of an operand. Beyond this, rounding errors can grow past an LSB. */
 #define STEEPEST 0x1p12f
-#define STEEPEST_IN_HALVES 0x1p4f
+#define STEEPEST_IN_I16 0x1p4f
 #define HIGHEST_EXPONENT 8
 
 /* The float kernel, and the one for swapped inputs. */
@@ -82,7 +82,7 @@ static bool describe_conversion(const tw_tensor *input, const tw_tensor *output,
   if (is_quantized_byte(input) && is_quantized_byte(output)) {
     op->kind = TW_MAP_LOOKUP;
   } else if (output->type == TWITE_FLOAT32 && tw_is_quantized(input)) {
-    op->kind = input->type == TWITE_INT16 ? TW_MAP_DEQUANTIZE_HALVES : TW_MAP_DEQUANTIZE;
+    op->kind = input->type == TWITE_INT16 ? TW_MAP_DEQUANTIZE_I16 : TW_MAP_DEQUANTIZE;
     constants->a_scale = input->scale;
     return tw_is_byte(input) || input->type == TWITE_INT16;
   } else if (input->type == TWITE_FLOAT32 && is_quantized_byte(output)) {
@@ -90,11 +90,11 @@ static bool describe_conversion(const tw_tensor *input, const tw_tensor *output,
     constants->a_scale = 1 / output->scale;
     constants->range = tw_byte_range_of(output, TW_ACTIVATION_NONE);
   } else if (input->type == TWITE_FLOAT32 && output->type == TWITE_INT16) {
-    op->kind = TW_MAP_QUANTIZE_HALVES;
+    op->kind = TW_MAP_QUANTIZE_I16;
     *constants = (tw_map_constants){INT16_MIN, INT16_MAX, .a_scale = 1 / output->scale};
     return tw_is_quantized(output) && output->zero_point == 0;
   } else if (input->type == TWITE_INT16 && output->type == TWITE_INT16) {
-    op->kind = TW_MAP_RESCALE_HALVES;
+    op->kind = TW_MAP_RESCALE_I16;
     *constants = (tw_map_constants){INT16_MIN, INT16_MAX, .a_scale = input->scale / output->scale};
     return !input->zero_point && !output->zero_point && constants->a_scale <= STEEPEST;
   } else {
@@ -162,16 +162,16 @@ static bool describe_bytes(const tw_tensor *a, const tw_tensor *output, int32_t 
   return true;
 }
 
-static bool describe_halves(const tw_tensor *a, const tw_tensor *output, int32_t activation,
-                            tw_map_op *op) {
+static bool describe_i16(const tw_tensor *a, const tw_tensor *output, int32_t activation,
+                         tw_map_op *op) {
   if (!op->b || output->type != TWITE_INT16 || !tw_is_quantized(a) || a->zero_point ||
       op->b->zero_point || output->zero_point || op->kind == TW_MAP_PRELU ||
-      !is_quantized_like(op->b, a) || !find_scales(a, output, STEEPEST_IN_HALVES, op)) {
+      !is_quantized_like(op->b, a) || !find_scales(a, output, STEEPEST_IN_I16, op)) {
     return false;
   }
   tw_integer_range range = tw_quantized_range(tw_activation_range(activation), output);
   op->constants.low = (float)range.low, op->constants.high = (float)range.high;
-  op->kind = op->kind == TW_MAP_ADD ? TW_MAP_ADD_HALVES : TW_MAP_MULTIPLY_HALVES;
+  op->kind = op->kind == TW_MAP_ADD ? TW_MAP_ADD_I16 : TW_MAP_MULTIPLY_I16;
   return true;
 }
 
@@ -227,7 +227,7 @@ bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_ten
   if (op->kind == NONE || activation > TW_ACTIVATION_RELU6) return false;
   if (op->kind == COMPARE) return describe_comparison(node, input, a, op);
   if (input->type == TWITE_INT32) return !activation && describe_words(op);
-  if (input->type == TWITE_INT16) return describe_halves(input, output, activation, op);
+  if (input->type == TWITE_INT16) return describe_i16(input, output, activation, op);
   if (tw_is_byte(input)) return describe_bytes(input, output, activation, op);
   if (input->type != TWITE_FLOAT32) return false;
 

@@ -5,12 +5,12 @@
 #include "backends/cpu/map/map_op.h"
 #include "backends/cpu/matmul/matrices.h"
 
-/* The most calls between the two products. */
+/* The most calls between the two GEMMs. */
 #define LONGEST_CHAIN 10
 /* Rows of scores at a time. */
 #define BAND_ROWS ((size_t)8 * TW_TILE_ROWS)
 
-/* An element-wise node between the first product and the softmax. */
+/* An element-wise node between the first GEMM and the softmax. */
 typedef struct adjustment {
   tw_map_op op;
   tw_matrices b;
@@ -19,7 +19,7 @@ typedef struct adjustment {
 typedef struct attention {
   const tw_kernels *kernels;
   tw_matrices queries, keys, values, result;
-  tw_product scoring, mixing;
+  tw_gemm scoring, mixing;
   adjustment *adjustments;
   size_t adjustment_count;
   float beta;
@@ -29,13 +29,13 @@ typedef struct attention {
   size_t values_offset, scores_offset, queries_offset;
 } attention;
 
-static void multiply(const tw_kernels *kernels, tw_product *product, const float *packed,
-                     size_t columns, float *output) {
+static void multiply(const tw_kernels *kernels, tw_gemm *gemm, const float *packed, size_t columns,
+                     float *output) {
   for (size_t column = 0; column < columns; column += kernels->panel_width) {
-    product->columns = TW_MIN(columns - column, kernels->panel_width);
-    product->weights = packed + column * product->depth;
-    product->output = output + column;
-    kernels->products[TW_FLOATS](product);
+    gemm->columns = TW_MIN(columns - column, kernels->panel_width);
+    gemm->weights = packed + column * gemm->depth;
+    gemm->output = output + column;
+    kernels->gemm[TW_F32](gemm);
   }
 }
 
@@ -60,10 +60,10 @@ static void run_task(const void *context, size_t task, int thread) {
   size_t count = tw_columns(&a->keys), width = tw_columns(&a->values);
   float *keys = tw_thread_scratch(job->workspace, thread);
   float *values = keys + a->values_offset, *scores = keys + a->scores_offset;
-  tw_pack_columns(kernels, &a->keys, TW_FLOATS, head, 0, count, keys);
-  tw_pack_columns(kernels, &a->values, TW_FLOATS, head, 0, width, values);
+  tw_pack_columns(kernels, &a->keys, TW_F32, head, 0, count, keys);
+  tw_pack_columns(kernels, &a->values, TW_F32, head, 0, width, values);
 
-  tw_product scoring = a->scoring, mixing = a->mixing;
+  tw_gemm scoring = a->scoring, mixing = a->mixing;
   mixing.input = scores;
   size_t first = tw_share_start(tw_rows(&a->queries), a->row_blocks, block);
   size_t end = tw_share_start(tw_rows(&a->queries), a->row_blocks, block + 1);
@@ -90,7 +90,7 @@ static bool are_alike(const tw_tensor *a, const tw_tensor *b) {
                 2 * sizeof(int32_t)) == 0;
 }
 
-static bool is_float_product(const tw_call *call) {
+static bool is_float_gemm(const tw_call *call) {
   return call->node->code == TW_BATCH_MATMUL && call->inputs[0]->type == TWITE_FLOAT32 &&
          call->inputs[1]->type == TWITE_FLOAT32 && !tw_has_one_constant_matrix(call);
 }
@@ -104,12 +104,12 @@ static bool reads_variable(const tw_call *call) {
 }
 
 bool tw_put_off_attention(tw_partition *partition, const tw_call *call) {
-  if (!is_float_product(call) || reads_variable(call)) return false;
+  if (!is_float_gemm(call) || reads_variable(call)) return false;
   const tw_call *chain[LONGEST_CHAIN], *next;
   const tw_tensor *scores = call->outputs[0];
   bool has_softmax = false;
   int length = 0;
-  while ((next = tw_sole_reader(partition, scores)) && !is_float_product(next)) {
+  while ((next = tw_sole_reader(partition, scores)) && !is_float_gemm(next)) {
     tw_map_op op;
     bool is_softmax = next->node->code == TW_SOFTMAX;
     bool fits = next->node->code == TW_RESHAPE ||
@@ -161,7 +161,7 @@ static bool fold_into_beta(attention *a, const tw_map_op *op) {
 }
 
 /* Goes back along the chain, so the adjustments fill their array from its end. Returns the first
- * product. */
+ * GEMM. */
 static const tw_call *plan_chain(const tw_partition *partition, const tw_call *last, attention *a) {
   const tw_call *call = previous(partition, last);
   a->adjustments += LONGEST_CHAIN;
@@ -191,8 +191,8 @@ bool tw_lower_attention(tw_partition *partition, const tw_call *call) {
 
   size_t rows = tw_rows(&a->queries), depth = tw_rows(&a->keys), count = tw_columns(&a->keys);
   size_t width = tw_columns(&a->values), lanes = a->kernels->lanes;
-  a->scoring = tw_plain_product(partition, depth);
-  a->mixing = tw_plain_product(partition, count);
+  a->scoring = tw_plain_gemm(partition, depth);
+  a->mixing = tw_plain_gemm(partition, count);
   if (!a->scoring.bias || !a->mixing.bias) return false;
   a->scoring.output_stride = a->mixing.input_stride = count * sizeof(float);
   a->mixing.output_stride = tw_row_stride(&a->result) * sizeof(float);

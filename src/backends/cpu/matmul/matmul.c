@@ -2,11 +2,12 @@
  * operand is packed on every run, a panel at a time. So are the computed weights of a
  * FULLY_CONNECTED, which is how older converters write attention. */
 #include "backends/cpu/conv/builtin_rounding.h"
+#include "backends/cpu/conv/convolution.h"
 #include "backends/cpu/matmul/attention.h"
 #include "backends/cpu/matmul/matrices.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/pack/columns.h"
-#include "backends/cpu/pack/staging.h"
+#include "backends/cpu/pack/input.h"
 
 typedef struct matmul {
   const tw_kernels *kernels;
@@ -15,25 +16,24 @@ typedef struct matmul {
   tw_matrices left, right, result;
   const tw_tensor *bias; /* or NULL */
   tw_epilogue epilogue;  /* empty unless the result's rows follow one another */
-  tw_product product;
+  tw_gemm gemm;
   const tw_column_multipliers *multipliers; /* for any panel, or NULL */
   size_t row_blocks, chunk_count, task_count;
   size_t panel_bytes; /* with a last row for its bias */
   bool parallel;
 } matmul;
 
-/* Points the product at its rows in its own format, which may mean a copy in `scratch`. */
-static void read_rows(const matmul *m, size_t batch, size_t first, char *scratch,
-                      tw_product *product) {
-  if (m->kind == TW_FLOATS) {
-    tw_read_float_rows(m->kernels, &m->left, batch, first, scratch, product);
+/* Points the GEMM at its rows in its own format, which may mean a copy in `scratch`. */
+static void read_rows(const matmul *m, size_t batch, size_t first, char *scratch, tw_gemm *gemm) {
+  if (m->kind == TW_F32) {
+    tw_read_float_rows(m->kernels, &m->left, batch, first, scratch, gemm);
     return;
   }
   size_t depth = tw_columns(&m->left);
   const char *start = (const char *)m->left.tensor->data + tw_row_start(&m->left, batch, first);
-  product->input = scratch;
-  product->input_stride = depth * tw_activation_size(m->kind);
-  tw_map rows = {product->rows, depth, scratch, product->input_stride, .a = start};
+  gemm->input = scratch;
+  gemm->input_stride = depth * tw_activation_size(m->kind);
+  tw_map rows = {gemm->rows, depth, scratch, gemm->input_stride, .a = start};
   rows.a_stride = tw_row_stride(&m->left);
   if (rows.a_stride == depth) rows.count *= rows.rows, rows.rows = 1;
   m->conversion.kernel(&rows, &m->conversion.constants);
@@ -49,24 +49,24 @@ static void run_task(const void *context, size_t task, int thread) {
 
   size_t first = tw_share_start(rows, m->row_blocks, block), size = m->epilogue.element_size;
   char *output = (char *)m->result.tensor->data + tw_row_start(&m->result, batch, first) * size;
-  tw_product product = m->product;
-  product.rows = tw_share_start(rows, m->row_blocks, block + 1) - first;
-  product.weights = panel;
-  read_rows(m, batch, first, panel + m->panel_bytes, &product);
+  tw_gemm gemm = m->gemm;
+  gemm.rows = tw_share_start(rows, m->row_blocks, block + 1) - first;
+  gemm.weights = panel;
+  read_rows(m, batch, first, panel + m->panel_bytes, &gemm);
 
   size_t width = m->kernels->panel_width, panels = tw_divide_up(columns, width);
   size_t start = tw_share_start(panels, m->chunk_count, chunk) * width;
   size_t end = TW_MIN(tw_share_start(panels, m->chunk_count, chunk + 1) * width, columns);
   uint32_t *bias = (uint32_t *)(panel + m->panel_bytes) - width;
-  if (m->bias) product.bias = bias;
+  if (m->bias) gemm.bias = bias;
   for (size_t column = start; column < end; column += width) {
-    product.columns = TW_MIN(end - column, width);
-    if (m->bias) memcpy(bias, (const uint32_t *)m->bias->data + column, 4 * product.columns);
-    tw_pack_columns(m->kernels, &m->right, m->kind, batch, column, product.columns, panel);
-    product.output = output + column * size;
-    tw_multiply_columns(m->kernels, m->kind, &product, m->multipliers, 0, product.columns, false);
+    gemm.columns = TW_MIN(end - column, width);
+    if (m->bias) memcpy(bias, (const uint32_t *)m->bias->data + column, 4 * gemm.columns);
+    tw_pack_columns(m->kernels, &m->right, m->kind, batch, column, gemm.columns, panel);
+    gemm.output = output + column * size;
+    tw_multiply_columns(m->kernels, m->kind, &gemm, m->multipliers, 0, gemm.columns, false);
   }
-  tw_epilogue_apply(&m->epilogue, output, batch * rows + first, product.rows, start, end - start);
+  tw_epilogue_apply(&m->epilogue, output, batch * rows + first, gemm.rows, start, end - start);
 }
 
 static bool run(void *state, const tw_workspace *workspace) {
@@ -79,7 +79,7 @@ static void plan_tasks(const tw_partition *partition, matmul *m) {
   size_t rows = tw_rows(&m->result), columns = tw_columns(&m->result);
   size_t batches = tw_shape_span(&m->result.shape, 0, m->result.shape.rank - 2);
   double vectors = (double)(batches * tw_divide_up(columns, kernels->lanes));
-  size_t wanted = tw_task_count(partition, vectors * (double)m->product.depth * (double)(rows + 8));
+  size_t wanted = tw_task_count(partition, vectors * (double)m->gemm.depth * (double)(rows + 8));
   size_t cuts = tw_divide_up(wanted, batches);
   m->parallel = wanted > 1;
   m->chunk_count = TW_MIN(cuts, tw_divide_up(columns, kernels->panel_width));
@@ -90,7 +90,7 @@ static void plan_tasks(const tw_partition *partition, matmul *m) {
 
 static bool plan_quantization(tw_partition *partition, const tw_call *call, int32_t activation,
                               matmul *m) {
-  m->product.range = tw_byte_range_of(call->outputs[0], activation);
+  m->gemm.range = tw_byte_range_of(call->outputs[0], activation);
   m->conversion = tw_conversion_of(m->kernels, call->inputs[0], m->kind);
   size_t width = m->kernels->panel_width;
   if (partition->lowering->builtin_rounding) {
@@ -104,30 +104,30 @@ static bool plan_quantization(tw_partition *partition, const tw_call *call, int3
   float *scales = TW_PLAN_NEW(partition, float, width);
   for (size_t c = 0; scales && c < width; c++)
     scales[c] = call->inputs[0]->scale * call->inputs[1]->scale / call->outputs[0]->scale;
-  m->product.scales = scales;
+  m->gemm.scales = scales;
   return scales != NULL;
 }
 
 /* For an `m` that has its matrices and its epilogue. */
 static bool emit(tw_partition *partition, tw_call *call, int32_t activation, matmul *m) {
   m->kernels = partition->kernels;
-  m->kind = tw_is_byte(call->inputs[0]) ? TW_PAIRS : TW_FLOATS;
+  m->kind = tw_is_byte(call->inputs[0]) ? TW_I16X2 : TW_F32;
   size_t depth = tw_columns(&m->left), row_bytes = depth * tw_activation_size(m->kind);
-  m->product = tw_plain_product(partition, tw_divide_up(row_bytes, 4));
-  m->product.output_stride = tw_row_stride(&m->result) * m->epilogue.element_size;
+  m->gemm = tw_plain_gemm(partition, tw_divide_up(row_bytes, 4));
+  m->gemm.output_stride = tw_row_stride(&m->result) * m->epilogue.element_size;
   tw_float_range clamp = tw_activation_range(activation);
-  m->product.low = clamp.low, m->product.high = clamp.high;
-  if (!m->product.bias ||
-      (m->kind == TW_PAIRS && !plan_quantization(partition, call, activation, m))) {
+  m->gemm.low = clamp.low, m->gemm.high = clamp.high;
+  if (!m->gemm.bias ||
+      (m->kind == TW_I16X2 && !plan_quantization(partition, call, activation, m))) {
     return false;
   }
   plan_tasks(partition, m);
-  m->panel_bytes = tw_size_multiply(m->product.depth + 1, 4 * m->kernels->panel_width);
+  m->panel_bytes = tw_size_multiply(m->gemm.depth + 1, 4 * m->kernels->panel_width);
 
-  const char *kernel = m->kind == TW_FLOATS ? "matmul floats" : "matmul pairs";
+  const char *kernel = m->kind == TW_F32 ? "matmul f32" : "matmul i16x2";
   tw_step *step = tw_emit(partition->lowering, call->node, kernel, run, m);
   if (!step) return false;
-  bool copies_left = m->kind != TW_FLOATS || tw_column_stride(&m->left) != 1;
+  bool copies_left = m->kind != TW_F32 || tw_column_stride(&m->left) != 1;
   size_t copied_rows = copies_left ? tw_divide_up(tw_rows(&m->left), m->row_blocks) : 0;
   step->thread_scratch_bytes =
       tw_size_add(m->panel_bytes, tw_size_add(tw_size_multiply(copied_rows, row_bytes), 4));

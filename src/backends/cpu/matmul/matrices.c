@@ -81,18 +81,18 @@ static void orient(tw_matrices *m, bool is_adjoint) {
   }
 }
 
-static bool is_adjoint(const tw_call *product, int input) {
-  return tw_node_integer(product->node, input ? "adj_y" : "adj_x");
+static bool is_adjoint(const tw_call *gemm, int input) {
+  return tw_node_integer(gemm->node, input ? "adj_y" : "adj_x");
 }
 
-bool tw_is_one_constant_matrix(const tw_node *product, const tw_tensor *right) {
-  return right->origin == TW_CONSTANT && !right->blocks && !tw_node_integer(product, "adj_x") &&
+bool tw_is_one_constant_matrix(const tw_node *gemm, const tw_tensor *right) {
+  return right->origin == TW_CONSTANT && !right->blocks && !tw_node_integer(gemm, "adj_x") &&
          tw_shape_span(&right->shape, 0, right->shape.rank - 2) == 1;
 }
 
-bool tw_has_one_constant_matrix(const tw_call *product) {
-  const tw_shape *result = &product->outputs[0]->shape;
-  return tw_is_one_constant_matrix(product->node, product->inputs[1]) &&
+bool tw_has_one_constant_matrix(const tw_call *gemm) {
+  const tw_shape *result = &gemm->outputs[0]->shape;
+  return tw_is_one_constant_matrix(gemm->node, gemm->inputs[1]) &&
          tw_shape_span(result, 0, result->rank - 1) <= INT32_MAX;
 }
 
@@ -152,10 +152,10 @@ static tw_matrices matrices_for(const tw_partition *partition, const tw_call *re
   return m;
 }
 
-tw_matrices tw_operand_matrices(const tw_partition *partition, const tw_call *product, int input) {
-  tw_matrices m = matrices_for(partition, product, input);
-  orient(&m, is_adjoint(product, input));
-  return broadcast(&m, &product->outputs[0]->shape, 2);
+tw_matrices tw_operand_matrices(const tw_partition *partition, const tw_call *gemm, int input) {
+  tw_matrices m = matrices_for(partition, gemm, input);
+  orient(&m, is_adjoint(gemm, input));
+  return broadcast(&m, &gemm->outputs[0]->shape, 2);
 }
 
 tw_matrices tw_take_result_matrices(tw_partition *partition, tw_tensor *result) {
@@ -194,22 +194,22 @@ void tw_pack_columns(const tw_kernels *kernels, const tw_matrices *right, tw_ope
 }
 
 void tw_read_float_rows(const tw_kernels *kernels, const tw_matrices *left, size_t matrix,
-                        size_t first, void *scratch, tw_product *product) {
+                        size_t first, void *scratch, tw_gemm *gemm) {
   const float *start = (const float *)left->tensor->data + tw_row_start(left, matrix, first);
   bool is_direct = tw_column_stride(left) == 1;
-  product->input = is_direct ? start : scratch;
-  product->input_stride = sizeof(float) * (is_direct ? tw_row_stride(left) : tw_columns(left));
+  gemm->input = is_direct ? start : scratch;
+  gemm->input_stride = sizeof(float) * (is_direct ? tw_row_stride(left) : tw_columns(left));
   if (is_direct) return;
-  kernels->transpose_words(tw_columns(left), product->rows, start,
-                           sizeof(float) * tw_column_stride(left), scratch, product->input_stride);
+  kernels->transpose_words(tw_columns(left), gemm->rows, start,
+                           sizeof(float) * tw_column_stride(left), scratch, gemm->input_stride);
 }
 
-tw_product tw_plain_product(tw_partition *partition, size_t depth) {
+tw_gemm tw_plain_gemm(tw_partition *partition, size_t depth) {
   static const uint32_t one_tap = 0;
-  return (tw_product){.taps = 1,
-                      .depth = depth,
-                      .tap_offsets = &one_tap,
-                      .bias = TW_PLAN_NEW(partition, float, partition->kernels->panel_width),
-                      .low = -INFINITY,
-                      .high = INFINITY};
+  return (tw_gemm){.taps = 1,
+                   .depth = depth,
+                   .tap_offsets = &one_tap,
+                   .bias = TW_PLAN_NEW(partition, float, partition->kernels->panel_width),
+                   .low = -INFINITY,
+                   .high = INFINITY};
 }

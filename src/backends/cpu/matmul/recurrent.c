@@ -12,7 +12,7 @@ typedef struct layer_step {
   const tw_workspace *workspace; /* of the current run */
 } layer_step;
 
-/* A matrix whose rows are cut into bands, as `tw_band_product` reads them. */
+/* A matrix whose rows are cut into bands, as `tw_band_gemm` reads them. */
 typedef struct banded {
   const tw_matrix *matrix;
   const tw_kernels *kernels;
@@ -22,19 +22,19 @@ typedef struct banded {
   size_t tasks;
 } banded;
 
-typedef struct product {
+typedef struct gemm {
   const banded *bands;
   const void *vectors;
   size_t count;
   char *sums;
-} product;
+} gemm;
 
 /* The rows from `first`, which starts a band, to `end`. */
-static void multiply_rows(const product *p, size_t first, size_t end) {
+static void multiply_rows(const gemm *p, size_t first, size_t end) {
   const banded *bands = p->bands;
   const tw_matrix *matrix = bands->matrix;
   const tw_recurrent_loops *loops = &bands->kernels->recurrent;
-  tw_band_product band = {
+  tw_band_gemm band = {
       .count = p->count,
       .depth = bands->depth,
       .input = p->vectors,
@@ -45,13 +45,13 @@ static void multiply_rows(const product *p, size_t first, size_t end) {
     band.width = TW_MIN(end - row, bands->band_rows);
     band.weights = bands->weights + row * bands->depth * bands->unit_bytes;
     band.sums = p->sums + 4 * row;
-    (matrix->is_float ? loops->add_floats : loops->write_narrow_pairs)(&band);
+    (matrix->is_float ? loops->add_floats : loops->write_i16x2_w8)(&band);
   }
 }
 
 static void multiply_share(const void *context, size_t task, int thread) {
   (void)thread;
-  const product *p = ((const tw_job *)context)->state;
+  const gemm *p = ((const tw_job *)context)->state;
   size_t rows = p->bands->matrix->rows, band_rows = p->bands->band_rows;
   size_t count = tw_divide_up(rows, band_rows), tasks = p->bands->tasks;
   size_t end = tw_share_start(count, tasks, task + 1) * band_rows;
@@ -60,7 +60,7 @@ static void multiply_share(const void *context, size_t task, int thread) {
 
 static void multiply(const tw_matrix *matrix, const void *vectors, size_t count, void *sums) {
   const banded *bands = matrix->backend;
-  product p = {bands, vectors, count, sums};
+  gemm p = {bands, vectors, count, sums};
   if (bands->tasks == 1) {
     multiply_rows(&p, 0, matrix->rows);
   } else {
@@ -132,7 +132,7 @@ static bool fetch_packed(tw_lowering *lowering, banded *bands) {
   return true;
 }
 
-/* Weights that are computed keep the plain product. */
+/* Weights that are computed keep the plain GEMM. */
 static bool take_matrix(tw_partition *partition, const layer_step *step, tw_matrix *matrix) {
   for (size_t p = 0; p < matrix->weights.count; p++) {
     if (matrix->weights.parts[p]->origin != TW_CONSTANT) return true;

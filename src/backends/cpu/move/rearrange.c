@@ -5,7 +5,7 @@
 #include "backends/cpu/operators.h"
 #include "backends/cpu/reduce/pooling.h"
 
-/* Moves that share cache lines take turns, in blocks that stay in the first cache but give each
+/* Moves that share cache lines take turns, in blocks that stay in L1 but give each
  * move enough to do. */
 #define BLOCK_BYTES 16384
 #define BYTES_PER_TURN 2048

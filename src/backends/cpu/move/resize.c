@@ -1,12 +1,12 @@
 /* Resizes. A bilinear one first stretches the input rows that it needs to the output's width, and
- * then blends whole rows, which suits any number of channels. Integers are within 1 step of `ref`.
+ * then blends whole rows, which suits any number of channels. Integers are within 1 LSB of `ref`.
  */
 #include "ops/nn/resize.h"
 
 #include "backends/cpu/map/epilogue.h"
 #include "backends/cpu/operators.h"
 
-/* Floats of two stretched rows that stay in the first cache for all the rows made from them. */
+/* Floats of two stretched rows that stay in L1 for all the rows made from them. */
 #define BLOCK 2048
 
 typedef struct resize {
@@ -149,14 +149,14 @@ static bool plan_blends(tw_partition *partition, resize *r, const tw_resize_sour
                                (uint32_t)((size_t)s.high * r->channels), 1 - s.weight, s.weight};
   }
   r->pairs = pairs;
-  const tw_kernels *level = partition->levels; /* the first that takes a pixel at once */
+  const tw_kernels *level = partition->isas; /* the first that takes a pixel at once */
   while (level < r->kernels && level->lanes < r->channels) level++;
   r->stretcher = &level->resize;
 
   twite_type type = r->input->type;
   r->blend = r->kernels->resize.blend[blend_type(type, partition->lowering->builtin_rounding)];
   if (type != TWITE_FLOAT32) {
-    r->widen = r->kernels->maps[type == TWITE_INT16 ? TW_MAP_DEQUANTIZE_HALVES : TW_MAP_DEQUANTIZE];
+    r->widen = r->kernels->maps[type == TWITE_INT16 ? TW_MAP_DEQUANTIZE_I16 : TW_MAP_DEQUANTIZE];
   }
   r->is_staged = r->widen || r->channels < level->lanes;
   r->stretched_room = tw_round_up(r->width * r->channels + level->lanes, TW_ALIGNMENT / 4);

@@ -1,12 +1,12 @@
 #include "backends/cpu/pack/columns.h"
 
 #include "backends/cpu/conv/builtin_rounding.h"
-#include "backends/cpu/conv/long_sums.h"
+#include "backends/cpu/conv/split_k.h"
 #include "backends/cpu/pack/weights.h"
 
 /* Enough of the next weights to start on, without flushing the current ones from the cache. */
 #define MOST_PREFETCHED ((size_t)320 << 10)
-/* Sums wait in a block of this size, in the first cache, to be rescaled. It is whole panels wide.
+/* Sums wait in a block of this size, in L1, to be rescaled. It is whole panels wide.
  */
 #define SUM_ROWS ((size_t)8 * TW_TILE_ROWS)
 #define SUM_COLUMNS ((size_t)64)
@@ -31,7 +31,7 @@ static uint32_t *bias_of(tw_partition *partition, const tw_layer *layer, bias_pa
     return tw_packed_on_every_run(partition, part.bias, 4 * padded, copy_bias, lasting);
   }
   uint32_t *bias = TW_PLAN_NEW(partition, uint32_t, padded);
-  if (bias && part.bias && layer->arithmetic != TW_IN_HALVES) copy_bias(&part, bias);
+  if (bias && part.bias && layer->arithmetic != TW_IN_I16) copy_bias(&part, bias);
   return bias;
 }
 
@@ -40,17 +40,17 @@ bool tw_columns_of(tw_partition *partition, const tw_layer *layer, size_t first,
   const tw_convolution *shape = &layer->shape;
   size_t padded = count + partition->kernels->lanes;
   uint32_t *bias = bias_of(partition, layer, (bias_part){shape->bias, first, count}, padded);
-  float *scales = layer->arithmetic == TW_IN_FLOATS ? NULL : TW_PLAN_NEW(partition, float, padded);
-  if (!bias || (!scales && layer->arithmetic != TW_IN_FLOATS)) return false;
-  bool in_halves = layer->arithmetic == TW_IN_HALVES;
+  float *scales = layer->arithmetic == TW_IN_F32 ? NULL : TW_PLAN_NEW(partition, float, padded);
+  if (!bias || (!scales && layer->arithmetic != TW_IN_F32)) return false;
+  bool in_i16 = layer->arithmetic == TW_IN_I16;
   for (size_t c = 0; scales && c < count; c++) {
     scales[c] = tw_weight_scale(shape->filter, first + c);
     if (layer->arithmetic == TW_DYNAMIC_RANGE) continue;
     scales[c] = shape->input->scale * scales[c] / layer->result->scale;
-    if (in_halves && shape->bias) {
+    if (in_i16 && shape->bias) {
       ((float *)(void *)bias)[c] = (float)tw_tensor_integer(shape->bias, first + c) * scales[c];
     }
-    if (weight_sums && !in_halves) bias[c] -= (uint32_t)offset * (uint32_t)weight_sums[c];
+    if (weight_sums && !in_i16) bias[c] -= (uint32_t)offset * (uint32_t)weight_sums[c];
   }
   *columns = (tw_column_terms){bias, .scales = layer->in_fixed_point ? NULL : scales};
   if (!layer->in_fixed_point) return true;
@@ -58,13 +58,13 @@ bool tw_columns_of(tw_partition *partition, const tw_layer *layer, size_t first,
   return columns->multipliers != NULL;
 }
 
-static size_t column_bytes_of(const tw_product *product, tw_operands kind) {
-  return product->taps * product->depth * (kind == TW_NARROW_PAIRS ? 2 : 4);
+static size_t column_bytes_of(const tw_gemm *gemm, tw_operands kind) {
+  return gemm->taps * gemm->depth * (kind == TW_I16X2_W8 ? 2 : 4);
 }
 
-static inline void aim_at_panel(const tw_kernels *kernels, const tw_product *whole,
+static inline void aim_at_panel(const tw_kernels *kernels, const tw_gemm *whole,
                                 size_t column_bytes, size_t column, size_t end, bool prefetch,
-                                tw_product *panel) {
+                                tw_gemm *panel) {
   panel->columns = TW_MIN(end - column, kernels->panel_width);
   panel->weights = (const char *)whole->weights + column * column_bytes;
   panel->bias = (const int32_t *)whole->bias + column;
@@ -77,16 +77,16 @@ static inline void aim_at_panel(const tw_kernels *kernels, const tw_product *who
   panel->upcoming_bytes = TW_MIN(later ? later * column_bytes : whole->upcoming_bytes, most);
 }
 
-static void multiply_and_rescale(const tw_kernels *kernels, tw_operands kind,
-                                 const tw_product *whole, const tw_column_multipliers *multipliers,
-                                 size_t first, size_t end, bool prefetch) {
+static void multiply_and_rescale(const tw_kernels *kernels, tw_operands kind, const tw_gemm *whole,
+                                 const tw_column_multipliers *multipliers, size_t first, size_t end,
+                                 bool prefetch) {
   _Alignas(TW_ALIGNMENT) int32_t sums[SUM_ROWS][SUM_COLUMNS];
   tw_rescaling block = {.sums = sums,
                         sizeof *sums,
                         .output_stride = whole->output_stride,
                         multipliers,
                         .range = whole->range};
-  tw_product panel = *whole;
+  tw_gemm panel = *whole;
   panel.output_stride = sizeof *sums;
   size_t column_bytes = column_bytes_of(whole, kind), blocks = tw_divide_up(whole->rows, SUM_ROWS);
   for (size_t start = first; start < end; start += SUM_COLUMNS) {
@@ -107,7 +107,7 @@ static void multiply_and_rescale(const tw_kernels *kernels, tw_operands kind,
           panel.upcoming = (const char *)panel.upcoming + row / SUM_ROWS * panel.upcoming_bytes;
         }
         panel.output = &sums[0][at];
-        kernels->products[kind](&panel);
+        kernels->gemm[kind](&panel);
       }
       block.output = (char *)whole->output + row * whole->output_stride + start;
       kernels->rescale(&block);
@@ -115,7 +115,7 @@ static void multiply_and_rescale(const tw_kernels *kernels, tw_operands kind,
   }
 }
 
-void tw_multiply_columns(const tw_kernels *kernels, tw_operands kind, const tw_product *whole,
+void tw_multiply_columns(const tw_kernels *kernels, tw_operands kind, const tw_gemm *whole,
                          const tw_column_multipliers *multipliers, size_t first, size_t end,
                          bool prefetch) {
   if (multipliers) {
@@ -123,19 +123,19 @@ void tw_multiply_columns(const tw_kernels *kernels, tw_operands kind, const tw_p
     return;
   }
   size_t output_size = tw_operands_are_real(kind) || whole->row_quantization ? sizeof(float) : 1;
-  if (whole->gives_halves) output_size = sizeof(int16_t);
+  if (whole->gives_i16) output_size = sizeof(int16_t);
   size_t column_bytes = column_bytes_of(whole, kind);
-  tw_product panel = *whole;
+  tw_gemm panel = *whole;
   for (size_t column = first; column < end; column += panel.columns) {
     aim_at_panel(kernels, whole, column_bytes, column, end, prefetch, &panel);
     panel.output = (char *)whole->output + column * output_size;
     if (whole->scales) panel.scales = whole->scales + column;
     if (whole->weight_sums) panel.weight_sums = whole->weight_sums + column;
     if (whole->residual) panel.residual = (const float *)whole->residual + column;
-    if (tw_has_long_sums(whole)) {
-      tw_multiply_in_pieces(kernels, &panel);
+    if (tw_needs_split_k(whole)) {
+      tw_gemm_split_k(kernels, &panel);
     } else {
-      kernels->products[kind](&panel);
+      kernels->gemm[kind](&panel);
     }
   }
 }

@@ -2,7 +2,7 @@
 #ifndef TW_BACKENDS_CPU_COLUMNS_H
 #define TW_BACKENDS_CPU_COLUMNS_H
 
-#include "backends/cpu/conv/convolution.h"
+#include "backends/cpu/conv/layer.h"
 
 /* All have room for a whole vector after the last channel. */
 typedef struct tw_column_terms {
@@ -16,10 +16,10 @@ typedef struct tw_column_terms {
 bool tw_columns_of(tw_partition *partition, const tw_layer *layer, size_t first, size_t count,
                    const int32_t *weight_sums, int32_t offset, tw_column_terms *columns);
 
-/* Computes columns [first, end) of a product whose other fields are those for column 0, a panel at
+/* Computes columns [first, end) of a GEMM whose other fields are those for column 0, a panel at
  * a time. `first` starts a panel. With `prefetch`, each panel fetches the next, and the last one
- * the product's `upcoming`. With `multipliers`, the product's sums go through those. */
-void tw_multiply_columns(const tw_kernels *kernels, tw_operands kind, const tw_product *whole,
+ * the GEMM's `upcoming`. With `multipliers`, the GEMM's sums go through those. */
+void tw_multiply_columns(const tw_kernels *kernels, tw_operands kind, const tw_gemm *whole,
                          const tw_column_multipliers *multipliers, size_t first, size_t end,
                          bool prefetch);
 

@@ -22,13 +22,13 @@ static float real_at(const tw_tensor *tensor, size_t i) {
   }
 }
 
-void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t step,
+void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t stride,
                      size_t count, float *to) {
   const tw_blocks *blocks = weights->blocks;
   bool is_float = weights->type == TWITE_FLOAT32 || weights->type == TWITE_FLOAT16;
   float scale = tw_weight_scale(weights, channel),
         zero_point = (float)tw_weight_zero_point(weights, channel);
-  for (size_t i = 0; i < count; i++, first += step) {
+  for (size_t i = 0; i < count; i++, first += stride) {
     if (blocks && !is_float) {
       size_t block = (size_t)first / (size_t)blocks->size;
       scale = real_at(blocks->scales, block);
@@ -39,17 +39,17 @@ void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, 
   }
 }
 
-void tw_weights_centred(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t step,
+void tw_weights_centred(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t stride,
                         size_t count, int16_t *to) {
   int64_t zero_point = tw_weight_zero_point(weights, channel);
   if (!tw_is_byte(weights)) {
-    for (size_t i = 0; i < count; i++, first += step) {
+    for (size_t i = 0; i < count; i++, first += stride) {
       to[i] = (int16_t)(tw_tensor_integer(weights, (size_t)first) - zero_point);
     }
     return;
   }
   const uint8_t *bytes = weights->data, flip = weights->type == TWITE_INT8 ? 128 : 0;
-  for (size_t i = 0; i < count; i++, first += step) {
+  for (size_t i = 0; i < count; i++, first += stride) {
     to[i] = (int16_t)((bytes[first] ^ flip) - (zero_point + flip));
   }
 }
@@ -66,31 +66,31 @@ typedef struct strip {
   size_t unit_stride;
 } strip;
 
-/* `count` weights along the input channels, in the form that the product wants. */
+/* `count` weights along the input channels, in the form that the GEMM wants. */
 static void convert_channels(const strip *s, size_t output, ptrdiff_t from, size_t count,
                              void *to) {
   const tw_tensor *weights = s->weights;
-  ptrdiff_t step = s->matrix->channel_stride;
+  ptrdiff_t stride = s->matrix->channel_stride;
   int32_t zero_point = tw_weight_zero_point(weights, output);
   tw_map_constants constants = {.a_zero_point = zero_point,
                                 .is_unsigned = weights->type == TWITE_UINT8,
                                 .range.flip = (uint8_t)zero_point};
-  if (s->kind == TW_FLOATS) {
-    tw_weights_real(weights, output, from, step, count, to);
-  } else if (s->kind == TW_FLOAT16S) {
+  if (s->kind == TW_F32) {
+    tw_weights_real(weights, output, from, stride, count, to);
+  } else if (s->kind == TW_F16X2) {
     float real[2 * BLOCK_UNITS];
-    tw_weights_real(weights, output, from, step, count, real);
+    tw_weights_real(weights, output, from, stride, count, real);
     s->kernels->maps[TW_MAP_TO_FLOAT16](&(tw_map){1, count, to, .a = real}, &constants);
-  } else if (tw_is_byte(weights) && step == 1) {
+  } else if (tw_is_byte(weights) && stride == 1) {
     /* Bytes stay bytes only with the zero point in the middle of their range, which a flip removes.
      */
     tw_map map = {1, count, to, .a = (const char *)weights->data + from};
-    s->kernels->maps[s->kind == TW_PAIRS ? TW_MAP_WIDEN : TW_MAP_FLIP](&map, &constants);
-  } else if (s->kind == TW_PAIRS) {
-    tw_weights_centred(weights, output, from, step, count, to);
+    s->kernels->maps[s->kind == TW_I16X2 ? TW_MAP_WIDEN : TW_MAP_FLIP](&map, &constants);
+  } else if (s->kind == TW_I16X2) {
+    tw_weights_centred(weights, output, from, stride, count, to);
   } else {
     int16_t wide[4 * BLOCK_UNITS];
-    tw_weights_centred(weights, output, from, step, count, wide);
+    tw_weights_centred(weights, output, from, stride, count, wide);
     for (size_t i = 0; i < count; i++) ((int8_t *)to)[i] = (int8_t)wide[i];
   }
 }
@@ -112,7 +112,7 @@ static void convert(const strip *s, size_t column, size_t first, size_t count, s
 /* Turns columns that each lie in a row of `from` into `units` rows of the panel. */
 static void transpose(const strip *s, size_t columns, size_t units, const char *from,
                       size_t from_stride, char *to) {
-  if (s->kind == TW_NARROW_PAIRS) {
+  if (s->kind == TW_I16X2_W8) {
     s->kernels->movement.transpose(2, columns, units, from, from_stride, to, s->unit_stride);
   } else {
     s->kernels->transpose_words(columns, units, from, from_stride, to, s->unit_stride);
@@ -120,7 +120,7 @@ static void transpose(const strip *s, size_t columns, size_t units, const char *
 }
 
 static void pack_converting(const strip *s, size_t length, size_t per_unit) {
-  size_t unit_size = s->kind == TW_NARROW_PAIRS ? 2 : 4, element_size = unit_size / per_unit;
+  size_t unit_size = s->kind == TW_I16X2_W8 ? 2 : 4, element_size = unit_size / per_unit;
   uint32_t block[BLOCK_COLUMNS][BLOCK_UNITS];
   for (size_t column = 0; column < s->columns; column += BLOCK_COLUMNS) {
     size_t columns = TW_MIN(s->columns - column, BLOCK_COLUMNS);
@@ -141,10 +141,10 @@ static void pack_converting(const strip *s, size_t length, size_t per_unit) {
 static void pack_strip(const strip *s) {
   const tw_weight_matrix *m = s->matrix;
   size_t length = m->joined_taps * m->channels, per_unit = 4 / tw_activation_size(s->kind);
-  twite_type as_packed = s->kind == TW_FLOATS     ? TWITE_FLOAT32
-                         : s->kind == TW_FLOAT16S ? TWITE_FLOAT16
-                         : s->kind == TW_PAIRS    ? TWITE_INT16
-                                                  : TWITE_INT8;
+  twite_type as_packed = s->kind == TW_F32     ? TWITE_FLOAT32
+                         : s->kind == TW_F16X2 ? TWITE_FLOAT16
+                         : s->kind == TW_I16X2 ? TWITE_INT16
+                                               : TWITE_INT8;
   size_t size = tw_type_size(as_packed);
   bool is_regular =
       m->joined_taps == 1 || m->tap_strides[TW_WIDTH] == (ptrdiff_t)m->channels * m->channel_stride;
@@ -152,7 +152,7 @@ static void pack_strip(const strip *s) {
   const char *from = is_verbatim ? (const char *)s->weights->data + (size_t)s->origin * size : NULL;
   if (is_verbatim && m->channel_stride == 1) {
     transpose(s, s->columns, length / per_unit, from, (size_t)m->column_stride * size, s->to);
-  } else if (is_verbatim && s->kind == TW_FLOATS && m->column_stride == 1) {
+  } else if (is_verbatim && s->kind == TW_F32 && m->column_stride == 1) {
     s->kernels->movement.copy(length, s->columns * size, from, m->channel_stride * (ptrdiff_t)size,
                               s->to, (ptrdiff_t)s->unit_stride);
   } else {
@@ -166,7 +166,7 @@ void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_weigh
   size_t runs = tw_matrix_runs(m), per_line = m->taps[TW_WIDTH] / m->joined_taps;
   for (; s.first_column < m->columns; s.first_column += kernels->panel_width) {
     s.columns = TW_MIN(m->columns - s.first_column, kernels->panel_width);
-    s.unit_stride = tw_round_up(s.columns, kernels->lanes) * (kind == TW_NARROW_PAIRS ? 2 : 4);
+    s.unit_stride = tw_round_up(s.columns, kernels->lanes) * (kind == TW_I16X2_W8 ? 2 : 4);
     for (size_t run = 0; run < runs; run++) {
       size_t line = run / per_line;
       s.origin = m->origin + (ptrdiff_t)s.first_column * m->column_stride +
@@ -237,7 +237,7 @@ void *tw_packed_on_every_run(tw_partition *partition, const tw_tensor *source, s
   return packed;
 }
 
-/* Quads are followed by the sums of their columns, taken while each panel is in cache. */
+/* i8x4 are followed by the sums of their columns, taken while each panel is in cache. */
 static void pack_with_sums(const void *context, void *packed) {
   const strip *whole = context;
   const tw_kernels *kernels = whole->kernels;
@@ -248,8 +248,8 @@ static void pack_with_sums(const void *context, void *packed) {
     char *to = (char *)packed + column * column_bytes;
     panel.columns = TW_MIN(whole->matrix->columns - column, kernels->panel_width);
     tw_pack(kernels, whole->weights, &panel, whole->kind, to);
-    if (whole->kind == TW_QUADS)
-      kernels->sum_quads(to, column_bytes / 4, panel.columns, sums + column);
+    if (whole->kind == TW_I8X4)
+      kernels->sum_i8x4(to, column_bytes / 4, panel.columns, sums + column);
     tw_arrangement *arrange = kernels->arrangements[whole->kind];
     if (arrange)
       arrange(to, tw_matrix_runs(&panel), tw_matrix_depth(&panel, whole->kind), panel.columns);
@@ -271,7 +271,7 @@ bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_
                    const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels) {
   strip whole = {kernels, weights, matrix, kind, .to = NULL};
   size_t bytes = tw_packed_bytes(kernels, matrix, kind);
-  size_t sum_bytes = kind == TW_QUADS ? 4 * tw_round_up(matrix->columns, kernels->lanes) : 0;
+  size_t sum_bytes = kind == TW_I8X4 ? 4 * tw_round_up(matrix->columns, kernels->lanes) : 0;
   size_t size = tw_size_add(bytes, sum_bytes), layout = TW_LAYOUT_PANELS + (size_t)kind;
   panels->weights = weights->origin == TW_CONSTANT ? tw_cached(partition, kernels, weights, matrix,
                                                                layout, size, pack_with_sums, &whole)

@@ -1,4 +1,4 @@
-/* Reads weights of any stored type and layout, and packs them into a product's panels. */
+/* Reads weights of any stored type and layout, and packs them into a GEMM's panels. */
 #ifndef TW_BACKENDS_CPU_WEIGHTS_H
 #define TW_BACKENDS_CPU_WEIGHTS_H
 
@@ -18,14 +18,14 @@ static inline int32_t tw_weight_zero_point(const tw_tensor *weights, size_t chan
                                          : weights->zero_point;
 }
 
-/* `count` weights of output channel `channel`, from element `first` in steps of `step`: as real
- * numbers, or as integers less their zero point. */
-void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t step,
+/* `count` weights of output channel `channel`, from element `first` at intervals of `stride`: as
+ * real numbers, or as integers less their zero point. */
+void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t stride,
                      size_t count, float *to);
-void tw_weights_centred(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t step,
+void tw_weights_centred(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t stride,
                         size_t count, int16_t *to);
 
-/* Part of a tensor, seen as the right operand of a product. A column is an output channel. Down it
+/* Part of a tensor, seen as the right operand of a GEMM. A column is an output channel. Down it
  * run the taps, in row-major order, and within each the input channels. Strides count elements.
  * There is no padding in this struct, so it can be compared as bytes. */
 typedef struct tw_weight_matrix {
@@ -37,13 +37,13 @@ typedef struct tw_weight_matrix {
   ptrdiff_t tap_strides[TW_WINDOW_AXES];
   size_t channels;
   ptrdiff_t channel_stride;
-  /* Taps along the width that share one run of the product: 1, or all. Runs are padded to units. */
+  /* Taps along the width that share one run of the GEMM: 1, or all. Runs are padded to units. */
   size_t joined_taps;
 } tw_weight_matrix;
 
-/* Of one activation, as the product reads it. */
+/* Of one activation, as the GEMM reads it. */
 static inline size_t tw_activation_size(tw_operands kind) {
-  return kind == TW_FLOATS ? 4 : kind == TW_QUADS ? 1 : 2;
+  return kind == TW_F32 ? 4 : kind == TW_I8X4 ? 1 : 2;
 }
 
 static inline size_t tw_matrix_runs(const tw_weight_matrix *m) {
@@ -58,7 +58,7 @@ static inline size_t tw_matrix_depth(const tw_weight_matrix *m, tw_operands kind
 /* Panels follow one another, so column c's panel starts at c times this, if it is the first in it.
  */
 static inline size_t tw_packed_column_bytes(const tw_weight_matrix *m, tw_operands kind) {
-  return tw_matrix_runs(m) * tw_matrix_depth(m, kind) * (kind == TW_NARROW_PAIRS ? 2 : 4);
+  return tw_matrix_runs(m) * tw_matrix_depth(m, kind) * (kind == TW_I16X2_W8 ? 2 : 4);
 }
 
 static inline size_t tw_packed_bytes(const tw_kernels *kernels, const tw_weight_matrix *m,
@@ -72,7 +72,7 @@ void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_weigh
 
 typedef struct tw_panels {
   const char *weights;
-  const int32_t *sums; /* of each column, for quads */
+  const int32_t *sums; /* of each column, for i8x4 */
 } tw_panels;
 
 /* The same for a layer's weights of any kind: through the network's cache if they are constant, and
@@ -80,13 +80,13 @@ typedef struct tw_panels {
 bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
                    const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels);
 
-/* Has the product that was planned before this one end by fetching these weights. `product` must
+/* Has the GEMM that was planned before this one end by fetching these weights. `gemm` must
  * last as long as the plan. */
-static inline void tw_announce_weights(tw_partition *partition, tw_product *product,
-                                       const void *weights, size_t bytes) {
-  tw_product *previous = partition->latest_product;
+static inline void tw_announce_weights(tw_partition *partition, tw_gemm *gemm, const void *weights,
+                                       size_t bytes) {
+  tw_gemm *previous = partition->latest_gemm;
   if (previous) previous->upcoming = weights, previous->upcoming_bytes = bytes;
-  partition->latest_product = product;
+  partition->latest_gemm = gemm;
 }
 
 /* For weights and biases that are not constant: `size` bytes of the plan's, which a new step has

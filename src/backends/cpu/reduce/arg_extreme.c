@@ -40,7 +40,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
   arg_extreme *a = TW_PLAN_NEW(partition, arg_extreme, 1);
   if (!a || !tw_emit(partition->lowering, call->node, "search", run, a)) return false;
   const tw_kernels *kernels =
-      tw_level_for_rows(partition, search.inner > 1 ? search.inner : search.extent, true);
+      tw_kernels_for_rows(partition, search.inner > 1 ? search.inner : search.extent, true);
   double cycles = (double)tw_tensor_count(input) / 8 + 4 * (double)tw_tensor_count(output);
   size_t tasks = tw_task_count(partition, cycles);
   *a = (arg_extreme){

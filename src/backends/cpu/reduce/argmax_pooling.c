@@ -35,7 +35,8 @@ static void pool_row(const plan *p, size_t row) {
         .pixels = s->length,
         .channels = channels,
         .input = (const float *)p->call->inputs[0]->data + from,
-        .input_step = (size_t)TW_MIN(across->stride, across->input) * channels * sizeof(float),
+        .input_pixel_stride =
+            (size_t)TW_MIN(across->stride, across->input) * channels * sizeof(float),
         .planes = 1,
         .rows = rows.taps,
         .columns = s->taps,

@@ -148,7 +148,7 @@ bool tw_try_normalization(tw_partition *partition, const tw_call *call) {
   *n = (normalization){form, .ones = stand_ins, .zeros = stand_ins + length, .rows = form.outer,
                        .width = form.count};
   if (!along_rows) plan_columns(n);
-  const tw_kernels *kernels = tw_level_for_rows(partition, n->width, false);
+  const tw_kernels *kernels = tw_kernels_for_rows(partition, n->width, false);
   n->loops = &kernels->reduce;
   tw_take_epilogue(partition, form.result, &n->epilogue);
   tw_epilogue_yield_clamp(&n->epilogue, &n->form.clamp);

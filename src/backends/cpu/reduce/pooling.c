@@ -56,7 +56,7 @@ static void pool_row(const pool *p, const char *image, tw_stretch planes, tw_str
   if (p->first_pass) {
     tw_pool_windows down = w;
     down.pixels = down.columns = 1;
-    down.channels = p->row_elements, down.input_step = w.row_stride;
+    down.channels = p->row_elements, down.input_pixel_stride = w.row_stride;
     down.input = input, down.output = scratch;
     p->first_pass(&down);
     input = scratch, w.planes = w.rows = 1;
@@ -146,7 +146,7 @@ static tw_pooled_type pooled_type(twite_type type) {
 /* The best level whose vectors `count` elements fill, if a lane takes `per_lane` of them. */
 static const tw_kernels *level_for(const tw_partition *partition, size_t count, size_t per_lane) {
   const tw_kernels *level = partition->kernels;
-  while (level > partition->levels && level->lanes * per_lane > count) level--;
+  while (level > partition->isas && level->lanes * per_lane > count) level--;
   return level;
 }
 
@@ -197,7 +197,8 @@ bool tw_lower_pool(tw_partition *partition, tw_call *call, const tw_call *paddin
   p->row_elements = (size_t)width[0] * shape->channels;
   p->windows.channels = shape->channels;
   p->windows.rounds_away = rounds_away;
-  p->windows.input_step = (size_t)TW_MIN(p->axes[TW_WIDTH].stride, width[0]) * p->pixel_bytes;
+  p->windows.input_pixel_stride =
+      (size_t)TW_MIN(p->axes[TW_WIDTH].stride, width[0]) * p->pixel_bytes;
   p->windows.row_stride = (size_t)width[0] * p->pixel_bytes;
   p->windows.plane_stride = (size_t)width[-1] * p->windows.row_stride;
   p->stretches =

@@ -41,11 +41,11 @@ typedef struct stage_run {
   float *output;
 } stage_run;
 
-const tw_kernels *tw_level_for_rows(const tw_partition *partition, size_t count, bool must_fill) {
+const tw_kernels *tw_kernels_for_rows(const tw_partition *partition, size_t count, bool must_fill) {
   const tw_kernels *best = partition->kernels, *narrower = best;
-  while (narrower > partition->levels && narrower->lanes == best->lanes) narrower--;
+  while (narrower > partition->isas && narrower->lanes == best->lanes) narrower--;
   bool is_short = must_fill ? count < best->lanes : 2 * count <= best->lanes;
-  return is_short && narrower > partition->levels ? narrower : best;
+  return is_short && narrower > partition->isas ? narrower : best;
 }
 
 size_t tw_row_folding(size_t rows, size_t columns) {
@@ -136,7 +136,7 @@ static void add_stage(const tw_partition *partition, reduce *r, tw_reducer reduc
     s->float_kernel = partition->kernels->reduce.down[float_kind];
   } else {
     size_t count = s->rows == 2 && !reads_bytes ? partition->kernels->lanes : s->rows;
-    s->kernel = tw_level_for_rows(partition, count, false)->reduce.along[kind];
+    s->kernel = tw_kernels_for_rows(partition, count, false)->reduce.along[kind];
   }
   s->constants = (tw_reduce){.scale = 1,
                              .zero_point = r->input->zero_point,

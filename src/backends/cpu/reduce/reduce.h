@@ -6,7 +6,7 @@
 
 /* The best level for rows of `count` elements: one with half the lanes if they still fit, or if
  * `must_fill` and the rows are shorter than a vector. */
-const tw_kernels *tw_level_for_rows(const tw_partition *partition, size_t count, bool must_fill);
+const tw_kernels *tw_kernels_for_rows(const tw_partition *partition, size_t count, bool must_fill);
 
 /* How many of `rows` rows to treat as one, so that they fill whole vectors at every level. It is a
  * power of two. */

@@ -1,4 +1,4 @@
-/* SOFTMAX, and LOG_SOFTMAX of floats. Quantized results are within 1 step of the reference's. */
+/* SOFTMAX, and LOG_SOFTMAX of floats. Quantized results are within 1 LSB of the reference's. */
 #include <float.h>
 #include <math.h>
 
@@ -29,7 +29,7 @@ static void softmax_in_order(const tw_softmax *s, const float *weights) {
     float sum = 0;
     for (size_t i = 0; i < s->count; i++) peak = TW_MAX(peak, from[i] ^ to_unsigned);
     for (size_t i = 0; i < s->count; i++) sum += weights[peak - (from[i] ^ to_unsigned)];
-    float factor = 1 / (sum / s->steps);
+    float factor = 1 / (sum / s->lsbs);
     for (size_t i = 0; i < s->count; i++) {
       double share = weights[peak - (from[i] ^ to_unsigned)] * factor;
       int value = (int)(share + 0.5) + s->range.zero_point;
@@ -116,7 +116,7 @@ static bool weigh_in_floats(tw_partition *partition, softmax *s) {
 static bool plan_bytes(tw_partition *partition, softmax *s) {
   bool as_builtin = partition->lowering->builtin_rounding;
   if (!(as_builtin ? weigh_in_floats : weigh_in_integers)(partition, s)) return false;
-  s->whole.steps = 1 / s->output->scale;
+  s->whole.lsbs = 1 / s->output->scale;
   s->whole.range = tw_byte_range_of(s->output, 0);
   return s->whole.count != 2 || s->whole.rows < ROWS_FOR_TABLE || tabulate_pairs(partition, s);
 }
@@ -128,7 +128,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
   softmax *s = TW_PLAN_NEW(partition, softmax, 1);
   if (!s) return false;
   const tw_kernels *kernels =
-      count == 2 && rows > 4 ? partition->kernels : tw_level_for_rows(partition, count, false);
+      count == 2 && rows > 4 ? partition->kernels : tw_kernels_for_rows(partition, count, false);
   *s = (softmax){
       .input = input,
       .output = call->outputs[0],

@@ -31,23 +31,23 @@
 #if ALIGNED
 #define LOAD LOAD_ALIGNED
 #define STORE(type, to, x) (*(global JOIN(type, 4) *)(to) = (x))
-#define LOAD_HALVES vloada_half4
-#define STORE_HALVES vstorea_half4
+#define LOAD_F16 vloada_half4
+#define STORE_F16 vstorea_half4
 #else
 #define LOAD(type, from) vload4(0, from)
 #define STORE(type, to, x) vstore4(x, 0, to)
-#define LOAD_HALVES vload_half4
-#define STORE_HALVES vstore_half4
+#define LOAD_F16 vload_half4
+#define STORE_F16 vstore_half4
 #endif
 
 #define load_float(from, sign) LOAD(float, from)
-#define load_half(from, sign) LOAD_HALVES(0, from)
+#define load_half(from, sign) LOAD_F16(0, from)
 #define load_uchar(from, sign) convert_float4((convert_int4(LOAD(uchar, from)) ^ sign) - sign)
 #define load_one_float(from, sign) (*(from))
 #define load_one_half(from, sign) vload_half(0, from)
 #define load_one_uchar(from, sign) (float)((*(from) ^ sign) - sign)
 #define store_float(to, x) STORE(float, to, x)
-#define store_half(to, x) STORE_HALVES(x, 0, to)
+#define store_half(to, x) STORE_F16(x, 0, to)
 #define store_uchar(to, x) STORE(uchar, to, convert_uchar4(convert_int4(x) & 255))
 #define store_one_float(to, x) (*(to) = x)
 #define store_one_half(to, x) vstore_half(x, 0, to)
@@ -71,7 +71,7 @@ int take(int *index, int extent) {
   return digit;
 }
 
-int quads(int count) { return (count + 3) / 4; }
+int vec4s(int count) { return (count + 3) / 4; }
 
 int offset_of(constant tw_cl_broadcast *b, int i) {
   if (b->divisor) i = i / b->divisor % b->modulus;

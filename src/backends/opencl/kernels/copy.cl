@@ -15,7 +15,7 @@ KERNEL {
   int index = get_global_id(0);
   if (index >= p->items) return;
   tw_cl_dimension along = c->dimensions[0], across = c->dimensions[1];
-  int x = 4 * take(&index, quads(along.extent)), y = 4 * take(&index, quads(across.extent));
+  int x = 4 * take(&index, vec4s(along.extent)), y = 4 * take(&index, vec4s(across.extent));
   int to_at = c->to + x * along.to + y * across.to, from_at = c->from + x * along.from + y;
   for (int d = 2; d < c->rank; d++) {
     int i = take(&index, c->dimensions[d].extent);

@@ -6,13 +6,13 @@ factor4 pixel_at(constant tw_cl_parameters *p, global const INPUT *input, int li
   return inside ? value : (factor4)(0);
 }
 
-#define PIXEL(i) pixel_at(p, input, line, x + (i) * stride)
+#define PIXEL(i) pixel_at(p, input, line, x + (i)*stride)
 
 KERNEL {
   int batch = get_global_id(0), channels = p->epilogue.columns, stride = p->width.stride;
   if (batch >= p->items) return;
-  int channel = 4 * take(&batch, quads(channels));
-  int left = 4 * take(&batch, quads(p->width.output)), top = take(&batch, p->height.output);
+  int channel = 4 * take(&batch, vec4s(channels));
+  int left = 4 * take(&batch, vec4s(p->width.output)), top = take(&batch, p->height.output);
   /* Then each tap reads three of the pixels that the one before it did. */
   bool slides = p->width.dilation == stride;
   sum4 sum0 = first_sum(extra, channel), sum1 = sum0, sum2 = sum0, sum3 = sum0;
@@ -29,7 +29,7 @@ KERNEL {
         a0 = PIXEL(0), a1 = PIXEL(1), a2 = PIXEL(2);
       }
       a3 = PIXEL(3);
-      factor4 w = WEIGHTS((row * p->width.filter + tap) * p->product.weight_stride + channel);
+      factor4 w = WEIGHTS((row * p->width.filter + tap) * p->gemm.weight_stride + channel);
       sum0 = add_products(sum0, a0, w), sum1 = add_products(sum1, a1, w);
       sum2 = add_products(sum2, a2, w), sum3 = add_products(sum3, a3, w);
     }

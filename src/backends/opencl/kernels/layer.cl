@@ -1,5 +1,5 @@
-/* The arithmetic of products. Bytes are summed exactly, in integers. In a tile, halves are
- * multiplied as halves, four terms at a time, and those short sums are added up in floats.
+/* The arithmetic of GEMMs. Bytes are summed exactly, in integers. In a tile, f16 values are
+ * multiplied as f16, four terms at a time, and those short sums are added up in floats.
  *
  * `extra` holds the biases of all columns, and then their scales. */
 
@@ -27,7 +27,7 @@
 #define FACTORS(at) CENTRED(convert_int4(LOAD(uchar, input + (at))))
 #define ONE_FACTOR(at) CENTRED(input[at])
 #elif INPUT_SIZE == 2 && !IS_SCALED && defined(cl_khr_fp16)
-#define IN_HALVES
+#define IN_F16
 #define FACTOR half
 #define MASK short4
 #define SUM float

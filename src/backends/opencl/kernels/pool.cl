@@ -18,7 +18,7 @@ float inverse_of(float n) {
 KERNEL {
   int pixel = get_global_id(0), channels = p->epilogue.columns, reducer = p->reduction.reducer;
   if (pixel >= p->items) return;
-  int channel = 4 * take(&pixel, quads(channels)), batch = pixel;
+  int channel = 4 * take(&pixel, vec4s(channels)), batch = pixel;
   int2 xs = take_window(&batch, &p->width), ys = take_window(&batch, &p->height);
   int2 zs = take_window(&batch, &p->depth);
   float4 total = identity_of(reducer);

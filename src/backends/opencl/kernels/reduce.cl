@@ -6,7 +6,7 @@ KERNEL {
   int reducer = r->reducer, count = r->count, inner = r->inner;
   bool along = inner == 1;
   team t = join_team(p, along);
-  int row = t.item, column = 4 * take(&row, quads(inner)), width = along ? 4 : 1;
+  int row = t.item, column = 4 * take(&row, vec4s(inner)), width = along ? 4 : 1;
   float4 identity = identity_of(reducer), total = identity;
   for (int i = t.member * width; i < count; i += t.size * width) {
     float4 x = INPUTS((row * count + i) * inner + column) - (float)p->input_zero_point;

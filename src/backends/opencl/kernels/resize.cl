@@ -11,7 +11,7 @@ float4 blend(float4 low, float4 high, int weight) {
 KERNEL {
   int pixel = get_global_id(0), channels = p->epilogue.columns;
   if (pixel >= p->items) return;
-  int channel = 4 * take(&pixel, quads(channels)), batch = pixel;
+  int channel = 4 * take(&pixel, vec4s(channels)), batch = pixel;
   int3 column = vload3(p->height.output + take(&batch, p->width.output), extra);
   int3 row = vload3(take(&batch, p->height.output), extra);
   float4 value = PIXEL(row.s0, column.s0);

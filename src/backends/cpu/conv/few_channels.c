@@ -1,6 +1,7 @@
-#include "backends/cpu/conv/narrow.h"
+#include "backends/cpu/conv/few_channels.h"
 
-#include "backends/cpu/pack/staging.h"
+#include "backends/cpu/conv/dense.h"
+#include "backends/cpu/pack/input.h"
 #include "backends/cpu/pack/weights.h"
 
 /* The cost model counts cycles for one output pixel, at one vector multiply-add a cycle. */
@@ -30,16 +31,16 @@ static double steps(double length, size_t step) {
 }
 
 /* A single vector of columns waits for its loads, unless a narrower level can do two at once. */
-static double product_cycles(const tw_partition *partition, const tw_layer *layer,
-                             const tw_convolution *shape) {
+static double gemm_cycles(const tw_partition *partition, const tw_layer *layer,
+                          const tw_convolution *shape) {
   const tw_kernels *kernels = partition->kernels;
-  bool in_floats = layer->arithmetic == TW_IN_FLOATS;
+  bool in_floats = layer->arithmetic == TW_IN_F32;
   tw_operands kind = tw_dense_operands(partition, layer);
   size_t columns = shape->output_channels / shape->groups;
   double vectors = (double)tw_divide_up(columns, kernels->lanes);
-  double per_unit = vectors > 1                                         ? vectors
-                    : kind != TW_QUADS && 2 * columns <= kernels->lanes ? 0.8
-                                                                        : 1.3;
+  double per_unit = vectors > 1                                        ? vectors
+                    : kind != TW_I8X4 && 2 * columns <= kernels->lanes ? 0.8
+                                                                       : 1.3;
   sum_shape sum = sum_of(shape);
   double units = sum.runs * steps(sum.length, 4 / tw_activation_size(kind));
   return (double)shape->groups *
@@ -48,7 +49,7 @@ static double product_cycles(const tw_partition *partition, const tw_layer *laye
 
 static double dots_cycles(const tw_partition *partition, const tw_layer *layer) {
   sum_shape sum = sum_of(&layer->shape);
-  tw_operands kind = layer->arithmetic == TW_IN_FLOATS ? TW_FLOATS : TW_PAIRS;
+  tw_operands kind = layer->arithmetic == TW_IN_F32 ? TW_F32 : TW_I16X2;
   size_t per_vector = partition->kernels->lanes * 4 / tw_activation_size(kind);
   double per_step = 1.3 * partition->kernels->unit_costs[kind];
   return (double)layer->shape.output_channels *
@@ -57,7 +58,7 @@ static double dots_cycles(const tw_partition *partition, const tw_layer *layer) 
 
 bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer) {
   return REQUIRED_GAIN * dots_cycles(partition, layer) <
-         product_cycles(partition, layer, &layer->shape);
+         gemm_cycles(partition, layer, &layer->shape);
 }
 
 /* Along the width of a transposed convolution, the fold is the stride, which leaves a stride of 1.
@@ -103,15 +104,15 @@ size_t tw_best_fold(const tw_partition *partition, const tw_layer *layer) {
   bool has_samples =
       layer->node->code == TW_FULLY_CONNECTED || layer->node->code == TW_BATCH_MATMUL;
   if (!is_modest || !is_plain || !tw_is_fixed(shape) || quantizes_rows ||
-      (has_samples && layer->arithmetic == TW_IN_FLOATS))
+      (has_samples && layer->arithmetic == TW_IN_F32))
     return 1;
-  double dots = dots_cycles(partition, layer), product = product_cycles(partition, layer, shape);
-  double least = TW_MIN(dots, product) / REQUIRED_GAIN;
+  double dots = dots_cycles(partition, layer), gemm = gemm_cycles(partition, layer, shape);
+  double least = TW_MIN(dots, gemm) / REQUIRED_GAIN;
   for (size_t fold = 2; fold <= most; fold++) {
     if ((size_t)width->output % fold != 0 || (shape->transposed && fold != (size_t)width->stride))
       continue;
     tw_convolution folded = folded_shape(shape, fold);
-    double cycles = product_cycles(partition, layer, &folded) / (double)fold;
+    double cycles = gemm_cycles(partition, layer, &folded) / (double)fold;
     bool is_small = folded.output_stride <= MOST_FOLDED_WEIGHTS / folded.output_channels;
     if (cycles < least && is_small && tw_dense_suits(&folded)) least = cycles, best = fold;
   }

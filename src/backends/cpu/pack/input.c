@@ -1,14 +1,14 @@
-#include "backends/cpu/pack/staging.h"
+#include "backends/cpu/pack/input.h"
 
 tw_conversion tw_conversion_of(const tw_kernels *kernels, const tw_tensor *input,
                                tw_operands kind) {
   tw_conversion conversion = {kernels->maps[TW_MAP_FLIP], .units_per_element = 1};
-  if (kind == TW_FLOAT16S) {
+  if (kind == TW_F16X2) {
     conversion.kernel = kernels->maps[TW_MAP_TO_FLOAT16];
   } else if (!tw_is_byte(input)) {
     conversion.units_per_element = tw_type_size(input->type);
-  } else if (kind == TW_QUADS) {
-    conversion.constants.range.flip = (input->type == TWITE_INT8 ? 0x80 : 0) ^ TW_QUAD_OFFSET;
+  } else if (kind == TW_I8X4) {
+    conversion.constants.range.flip = (input->type == TWITE_INT8 ? 0x80 : 0) ^ TW_I8X4_OFFSET;
     conversion.padding = (uint8_t)input->zero_point ^ conversion.constants.range.flip;
   } else {
     conversion.kernel = kernels->maps[TW_MAP_WIDEN];
@@ -28,10 +28,10 @@ tw_row_quantization tw_fit_quantization(const tw_kernels *kernels, const float *
 tw_conversion tw_conversion_to(const tw_kernels *kernels, tw_row_quantization quantization,
                                tw_operands kind) {
   return (tw_conversion){
-      .kernel = kernels->maps[kind == TW_QUADS ? TW_MAP_QUANTIZE : TW_MAP_QUANTIZE_HALVES],
+      .kernel = kernels->maps[kind == TW_I8X4 ? TW_MAP_QUANTIZE : TW_MAP_QUANTIZE_I16],
       .constants = tw_quantizing_constants(quantization),
       .units_per_element = 1,
-      .padding = kind == TW_QUADS ? (uint8_t)quantization.zero_point ^ TW_QUAD_OFFSET : 0,
+      .padding = kind == TW_I8X4 ? (uint8_t)quantization.zero_point ^ TW_I8X4_OFFSET : 0,
   };
 }
 
@@ -58,7 +58,7 @@ bool tw_sweep_is_padded(const tw_sweep *sweep) {
   return sweep->origin != 0 || last >= sweep->input;
 }
 
-/* Of `extent` staged elements, [from, to) come from the input, starting at position `source`. */
+/* Of `extent` packed elements, [from, to) come from the input, starting at position `source`. */
 typedef struct overlap {
   size_t extent, from, to, source;
 } overlap;
@@ -86,23 +86,23 @@ static void pad_plane(char *plane, overlap y, overlap x, size_t line_bytes, size
   if (end > done) memset(plane + done, padding, end - done);
 }
 
-void tw_stage(const tw_sweep sweeps[TW_WINDOW_AXES], const tw_windows *windows,
-              const tw_conversion *conversion, const char *image, size_t channels,
-              size_t pixel_bytes, char *staged) {
+void tw_pack_input(const tw_sweep sweeps[TW_WINDOW_AXES], const tw_windows *windows,
+                   const tw_conversion *conversion, const char *image, size_t channels,
+                   size_t pixel_bytes, char *packed) {
   const tw_sweep *depth = &sweeps[TW_DEPTH], *height = &sweeps[TW_HEIGHT],
                  *width = &sweeps[TW_WIDTH];
   overlap z = overlap_of(depth, windows->first[TW_DEPTH], windows->count[TW_DEPTH]);
   overlap y = overlap_of(height, windows->first[TW_HEIGHT], windows->count[TW_HEIGHT]);
   overlap x = overlap_of(width, windows->first[TW_WIDTH], windows->count[TW_WIDTH]);
   size_t line_bytes = width->input * pixel_bytes, units = channels * conversion->units_per_element;
-  for (size_t plane = 0; plane < z.extent; plane++, staged += depth->stride) {
+  for (size_t plane = 0; plane < z.extent; plane++, packed += depth->stride) {
     bool exists = plane >= z.from && plane < z.to && x.from < x.to && y.from < y.to;
-    pad_plane(staged, exists ? y : (overlap){.extent = y.extent}, x, height->stride, width->stride,
+    pad_plane(packed, exists ? y : (overlap){.extent = y.extent}, x, height->stride, width->stride,
               conversion->padding);
     if (!exists) continue;
     size_t line = (z.source + (plane - z.from) * depth->skip) * height->input + y.source;
     const char *from = image + line * line_bytes + x.source * pixel_bytes;
-    char *to = staged + y.from * height->stride + x.from * width->stride;
+    char *to = packed + y.from * height->stride + x.from * width->stride;
     size_t lines = y.to - y.from, pixels = x.to - x.from, from_stride = height->skip * line_bytes;
     if (width->skip == 1) {
       tw_map map = {lines, pixels * units, to, height->stride, from, from_stride, .b = NULL};

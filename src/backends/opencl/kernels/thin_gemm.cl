@@ -1,10 +1,10 @@
-/* Products with too few rows for a tile. A team computes four columns of one row. */
+/* GEMMs with too few rows for a tile. A team computes four columns of one row. */
 
 KERNEL {
   local sum4 meeting[TW_CL_TEAMS_GROUP_SIZE];
-  constant tw_cl_product *g = &p->product;
+  constant tw_cl_gemm *g = &p->gemm;
   team t = join_team(p, false);
-  int part = t.item, column = 4 * take(&part, quads(g->columns)), row = take(&part, g->rows);
+  int part = t.item, column = 4 * take(&part, vec4s(g->columns)), row = take(&part, g->rows);
   int start = offset_of(&g->inputs, part) + row * g->input_stride;
   int weight = offset_of(&g->weights, part) + column;
   int count = g->columns - column;

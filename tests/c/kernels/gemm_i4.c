@@ -1,10 +1,10 @@
-/* The three loops mean something only together: they must give the product of the real numbers. */
+/* The three loops mean something only together: they must give the GEMM of the real numbers. */
 #include "harness.h"
 
 /* Scales are 1, 2 or 4 and everything else is whole, so no sum is rounded. */
-static tw_nibble_matrix random_matrix(size_t padded_columns) {
-  tw_nibble_matrix m = {pick(1, 3, 16), TW_NIBBLE_GROUP * pick(1, 3, 2), pick(0, 1, 1),
-                        .totals = random_bytes(4 * padded_columns)};
+static tw_i4_matrix random_matrix(size_t padded_columns) {
+  tw_i4_matrix m = {pick(1, 3, 16), TW_I4_GROUP * pick(1, 3, 2), pick(0, 1, 1),
+                    .totals = random_bytes(4 * padded_columns)};
   size_t count = m.blocks * padded_columns;
   m.words = random_bytes(count * m.block_size / 2);
   m.scales = random_bytes(count * (m.has_half_scales ? 2 : 4));
@@ -19,7 +19,7 @@ static tw_nibble_matrix random_matrix(size_t padded_columns) {
   return m;
 }
 
-static double real_weight(const tw_nibble_matrix *m, size_t width, size_t column, size_t i) {
+static double real_weight(const tw_i4_matrix *m, size_t width, size_t column, size_t i) {
   size_t down = column / width * m->blocks * m->block_size + i;
   size_t block = down / m->block_size * width + column % width;
   int stored = (int)((m->words[down / 8 * width + column % width] >> i % 8 * 4 & 15) ^ 8) - 8;
@@ -28,12 +28,12 @@ static double real_weight(const tw_nibble_matrix *m, size_t width, size_t column
   return stored * scale - (m->shifts ? m->shifts[block] : 0);
 }
 
-CHECK(nibbles, 300) {
+CHECK(gemm_i4, 300) {
   size_t width = k->panel_width, rows = sweep(1, 13, 24), columns = pick(1, 2 * width + 1, 64);
   size_t panels = tw_divide_up(columns, width), padded = tw_round_up(columns, k->lanes);
-  tw_nibble_product p = {random_matrix(panels * width), rows, width * pick(0, panels - 1, 0),
-                         .end_column = columns};
-  size_t row_bytes = tw_nibble_row_bytes(&p.matrix), depth = p.matrix.blocks * p.matrix.block_size;
+  tw_gemm_i4 p = {random_matrix(panels * width), rows, width * pick(0, panels - 1, 0),
+                  .end_column = columns};
+  size_t row_bytes = tw_i4_row_bytes(&p.matrix), depth = p.matrix.blocks * p.matrix.block_size;
   p.input_stride = row_bytes + pick(0, 5, 0);
   p.output_stride = 4 * (columns + pick(0, 2, 0));
   p.column_scales = random_floats(padded, 1e-4f, 2e-4f);
@@ -47,7 +47,7 @@ CHECK(nibbles, 300) {
     int8_t *row = input + r * p.input_stride;
     tw_row_quantization own = {random_float(0.5f, 1), random_int(-128, 127)};
     memcpy(row + row_bytes - sizeof own, &own, sizeof own);
-    k->nibbles.sum_blocks(&p.matrix, row);
+    k->gemm_i4.sum_blocks(&p.matrix, row);
     for (size_t c = p.first_column; c < columns; c++) {
       double sum = 0;
       for (size_t i = 0; i < depth; i++)
@@ -56,7 +56,7 @@ CHECK(nibbles, 300) {
       ((float *)result.wanted)[r * p.output_stride / 4 + c] = (float)TW_CLAMP(sum, p.low, p.high);
     }
   }
-  for (size_t panel = 0; panel < panels; panel++) k->nibbles.arrange(&p.matrix, panel);
-  CALL(k->nibbles.multiply(&p));
+  for (size_t panel = 0; panel < panels; panel++) k->gemm_i4.arrange(&p.matrix, panel);
+  CALL(k->gemm_i4.multiply(&p));
   expect_floats(result, 1e-6, 1e-6);
 }

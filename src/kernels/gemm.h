@@ -1,6 +1,6 @@
-/* The matrix product behind every dense layer: rows of activations times one panel of weights. */
-#ifndef TW_KERNELS_PRODUCT_H
-#define TW_KERNELS_PRODUCT_H
+/* The GEMM behind every dense layer: rows of activations times one panel of weights. */
+#ifndef TW_KERNELS_GEMM_H
+#define TW_KERNELS_GEMM_H
 
 #include "kernels/operands.h"
 
@@ -20,12 +20,12 @@ static inline tw_row_quantization tw_quantization_covering(float low, float high
   return (tw_row_quantization){scale, zero_point < 255 ? (int32_t)zero_point : 255};
 }
 
-typedef struct tw_product {
+typedef struct tw_gemm {
   size_t rows, columns;
 
   /* Row r starts at `row_offsets[r]` or, if that is NULL, at r * input_stride. It consists of
    * `taps` runs, which may be 0, of `depth` units each, at `tap_offsets` from its start. Values
-   * that meet narrow pairs are within 255. */
+   * that meet i16x2_w8 are within 255. */
   const void *input;
   size_t input_stride;
   const uint32_t *row_offsets;
@@ -48,22 +48,22 @@ typedef struct tw_product {
   /* Floats give clamp(bias + sum + residual). Integers give bytes, (bias + sum) * scale, below
    * 2^31, with an int32 bias; without `scales` they give bias + sum itself, wrapped. With
    * `row_quantization` they give floats instead: clamp((sum - zero point * weight sum) * row's
-   * scale * scale + bias + residual), where the zero point, less TW_QUAD_OFFSET, and the weight
-   * sums count only for quads. */
+   * scale * scale + bias + residual), where the zero point, less TW_I8X4_OFFSET, and the weight
+   * sums count only for i8x4. */
   const void *bias;
   const float *scales;
   const int32_t *weight_sums;
   const int32_t
-      *row_bias; /* for quads that give bytes or sums: added to the bias of each row, or NULL */
+      *row_bias; /* for i8x4 that give bytes or sums: added to the bias of each row, or NULL */
   const tw_row_quantization *row_quantization;
-  size_t row_quantization_step; /* 1, or 0 if all rows share one */
-  const void *residual;         /* laid out as the output, or NULL */
+  size_t row_quantization_stride; /* 1, or 0 if all rows share one */
+  const void *residual;           /* laid out as the output, or NULL */
   float low, high;
   tw_byte_range range;
-  bool gives_halves; /* for pairs: those floats are rounded to even, and stored in 16 bits */
-} tw_product;
+  bool gives_i16; /* for pairs: those floats are rounded to even, and stored in 16 bits */
+} tw_gemm;
 
-typedef void tw_product_kernel(const tw_product *product);
+typedef void tw_microkernel(const tw_gemm *gemm);
 
 /* Puts a panel of `runs` runs of `depth` units, in place, into the order that a kernel wants. */
 typedef void tw_arrangement(void *panel, size_t runs, size_t depth, size_t columns);

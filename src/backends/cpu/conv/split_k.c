@@ -1,4 +1,4 @@
-#include "backends/cpu/conv/long_sums.h"
+#include "backends/cpu/conv/split_k.h"
 
 #include <string.h>
 
@@ -18,19 +18,19 @@ static void add_row(const int32_t *sums, size_t columns, double *totals) {
   }
 }
 
-static void scale_row(const tw_product *panel, const double *totals, float *restrict steps) {
+static void scale_row(const tw_gemm *panel, const double *totals, float *restrict lsbs) {
   const float *scales = panel->scales, *bias = panel->bias;
   for (size_t at = 0; at < panel->columns; at += GROUP) {
     for (size_t c = 0; c < GROUP; c++)
-      steps[at + c] = (float)totals[at + c] * scales[at + c] + bias[at + c];
+      lsbs[at + c] = (float)totals[at + c] * scales[at + c] + bias[at + c];
   }
 }
 
 /* A piece is several whole runs, or part of one. `block` has the rows and all their runs. */
-static void add_pieces(const tw_kernels *kernels, const tw_product *block, block_totals totals) {
+static void add_pieces(const tw_kernels *kernels, const tw_gemm *block, block_totals totals) {
   static const int32_t no_bias[WIDEST_PANEL];
   _Alignas(TW_ALIGNMENT) int32_t sums[BLOCK_ROWS][WIDEST_PANEL];
-  tw_product piece = *block;
+  tw_gemm piece = *block;
   piece.output = sums, piece.output_stride = sizeof *sums;
   piece.bias = no_bias, piece.scales = NULL, piece.row_quantization = NULL;
   piece.upcoming_bytes = 0;
@@ -44,15 +44,15 @@ static void add_pieces(const tw_kernels *kernels, const tw_product *block, block
       piece.depth = TW_MIN(block->depth - unit, TW_SAFE_UNITS);
       piece.input = (const char *)block->input + 4 * unit;
       piece.weights = (const char *)block->weights + (tap * block->depth + unit) * unit_bytes;
-      kernels->products[TW_PAIRS](&piece);
+      kernels->gemm[TW_I16X2](&piece);
       for (size_t r = 0; r < block->rows; r++) add_row(sums[r], block->columns, totals[r]);
     }
   }
 }
 
-void tw_multiply_in_pieces(const tw_kernels *kernels, const tw_product *panel) {
+void tw_gemm_split_k(const tw_kernels *kernels, const tw_gemm *panel) {
   const tw_map_constants limits = {panel->low, panel->high, .a_scale = 1};
-  tw_product block = *panel;
+  tw_gemm block = *panel;
   for (size_t first = 0; first < panel->rows; first += block.rows) {
     block.rows = TW_MIN(panel->rows - first, BLOCK_ROWS);
     if (panel->row_offsets) {
@@ -63,11 +63,11 @@ void tw_multiply_in_pieces(const tw_kernels *kernels, const tw_product *panel) {
     block_totals totals;
     memset(totals, 0, block.rows * sizeof *totals);
     add_pieces(kernels, &block, totals);
-    float steps[BLOCK_ROWS][WIDEST_PANEL];
-    for (size_t r = 0; r < block.rows; r++) scale_row(panel, totals[r], steps[r]);
+    float lsbs[BLOCK_ROWS][WIDEST_PANEL];
+    for (size_t r = 0; r < block.rows; r++) scale_row(panel, totals[r], lsbs[r]);
     char *output = (char *)panel->output + first * panel->output_stride;
     tw_map map = {block.rows,           panel->columns, output,
-                  panel->output_stride, .a = steps,     sizeof *steps};
-    kernels->maps[TW_MAP_QUANTIZE_HALVES](&map, &limits);
+                  panel->output_stride, .a = lsbs,      sizeof *lsbs};
+    kernels->maps[TW_MAP_QUANTIZE_I16](&map, &limits);
   }
 }

@@ -1,11 +1,11 @@
-/* Staging copies the input that a block of windows covers into scratch memory, with its padding and
- * in the product's number format. Every tap of every window is then a fixed offset away. */
-#ifndef TW_BACKENDS_CPU_STAGING_H
-#define TW_BACKENDS_CPU_STAGING_H
+/* Packing copies the input that a block of windows covers into scratch memory, with its padding and
+ * in the GEMM's number format. Every tap of every window is then a fixed offset away. */
+#ifndef TW_BACKENDS_CPU_INPUT_H
+#define TW_BACKENDS_CPU_INPUT_H
 
-#include "backends/cpu/conv/convolution.h"
+#include "backends/cpu/conv/layer.h"
 
-/* How activations become a product's operands. */
+/* How activations become a GEMM's operands. */
 typedef struct tw_conversion {
   tw_map_kernel *kernel;
   tw_map_constants constants;
@@ -25,11 +25,11 @@ tw_conversion tw_conversion_to(const tw_kernels *kernels, tw_row_quantization qu
 /* The windows along one axis. A transposed convolution has one for each `stride` outputs. */
 typedef struct tw_sweep {
   size_t windows, block;
-  size_t reach, advance; /* staged elements in a window, and from one window to the next */
-  size_t skip;           /* input elements from one staged element to the next */
-  int64_t origin;        /* the input position of the first staged element */
+  size_t reach, advance; /* packed elements in a window, and from one window to the next */
+  size_t skip;           /* input elements from one packed element to the next */
+  int64_t origin;        /* the input position of the first packed element */
   size_t input;
-  size_t stride; /* bytes between staged elements */
+  size_t stride; /* bytes between packed elements */
 } tw_sweep;
 
 tw_sweep tw_sweep_of(const tw_axis *axis, bool transposed);
@@ -47,8 +47,8 @@ typedef struct tw_windows {
 } tw_windows;
 
 /* `pixel_bytes` is the size of a pixel of `image`. */
-void tw_stage(const tw_sweep sweeps[TW_WINDOW_AXES], const tw_windows *windows,
-              const tw_conversion *conversion, const char *image, size_t channels,
-              size_t pixel_bytes, char *staged);
+void tw_pack_input(const tw_sweep sweeps[TW_WINDOW_AXES], const tw_windows *windows,
+                   const tw_conversion *conversion, const char *image, size_t channels,
+                   size_t pixel_bytes, char *packed);
 
 #endif

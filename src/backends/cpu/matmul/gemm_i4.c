@@ -1,4 +1,4 @@
-#include "backends/cpu/matmul/nibbles.h"
+#include "backends/cpu/matmul/gemm_i4.h"
 
 #include "backends/cpu/pack/weights.h"
 
@@ -9,17 +9,17 @@
 /* Whole tiles at every level. */
 #define ROW_MULTIPLE ((size_t)2 * TW_TILE_ROWS)
 
-bool tw_nibbles_suit(const tw_partition *partition, const tw_layer *layer) {
+bool tw_gemm_i4_suits(const tw_partition *partition, const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
   const tw_tensor *filter = shape->filter;
   bool is_matrix = layer->node->code == TW_FULLY_CONNECTED || layer->node->code == TW_BATCH_MATMUL;
   if (!is_matrix || shape->input->type != TWITE_FLOAT32) return false;
   if (filter->type != TWITE_INT4 && filter->type != TWITE_INT2) return false;
   size_t size = filter->blocks ? (size_t)filter->blocks->size : shape->input_channels;
-  if (size > TW_LARGEST_NIBBLE_BLOCK) return false;
-  if (filter->blocks) return size % TW_NIBBLE_GROUP == 0;
+  if (size > TW_LARGEST_I4_BLOCK) return false;
+  if (filter->blocks) return size % TW_I4_GROUP == 0;
   /* Small layers are quicker as bytes, which need less padding. */
-  uint64_t padded = (uint64_t)tw_round_up(size, TW_NIBBLE_GROUP) *
+  uint64_t padded = (uint64_t)tw_round_up(size, TW_I4_GROUP) *
                     tw_round_up(shape->output_channels, partition->kernels->panel_width);
   return layer->arithmetic == TW_DYNAMIC_RANGE &&
          padded - padded / 8 <= (uint64_t)size * shape->output_channels;
@@ -48,7 +48,7 @@ static uint32_t read_word(const tw_tensor *filter, size_t first, size_t count) {
   return (uint32_t)bits & UINT32_MAX >> (32 - 4 * TW_MIN(count, 8));
 }
 
-static void transpose_nibbles(uint32_t words[8]) {
+static void transpose_i4(uint32_t words[8]) {
   static const uint32_t masks[] = {0x0f0f0f0f, 0x00ff00ff, 0x0000ffff};
 #pragma GCC unroll 24
   for (unsigned step = 0; step < 24; step++) {
@@ -63,7 +63,7 @@ static void transpose_nibbles(uint32_t words[8]) {
 typedef struct packer {
   const tw_kernels *kernels;
   const tw_convolution *shape;
-  tw_nibble_matrix matrix; /* without its arrays */
+  tw_i4_matrix matrix; /* without its arrays */
   bool has_shifts;
 } packer;
 
@@ -85,14 +85,13 @@ static void gather_words(const packer *p, size_t first, size_t columns, uint32_t
       }
       for (size_t i = 0; i < TW_MIN(depth - k, 8); i++)
         words[i] = read_word(filter, (k + i) * p->shape->input_stride + first + c, columns - c);
-      transpose_nibbles(words);
+      transpose_i4(words);
     }
   }
 }
 
 /* Layers without blocks have one of scale 1, so that any scales can share the packed weights. */
-static void gather_scales(const packer *p, const tw_nibble_matrix *m, size_t first,
-                          size_t columns) {
+static void gather_scales(const packer *p, const tw_i4_matrix *m, size_t first, size_t columns) {
   const tw_blocks *blocks = p->shape->filter->blocks;
   for (size_t c = 0; c < columns; c++) {
     size_t from = (first + c) * m->blocks, to = first * m->blocks + c;
@@ -115,7 +114,7 @@ static void gather_scales(const packer *p, const tw_nibble_matrix *m, size_t fir
 }
 
 /* Returns the size of the arrays, and points the matrix at them if there is memory. */
-static size_t lay_out(const packer *p, char *memory, tw_nibble_matrix *m) {
+static size_t lay_out(const packer *p, char *memory, tw_i4_matrix *m) {
   *m = p->matrix;
   size_t columns = tw_round_up(p->shape->output_channels, p->kernels->panel_width);
   size_t blocks = tw_size_multiply(columns, m->blocks);
@@ -133,14 +132,14 @@ static size_t lay_out(const packer *p, char *memory, tw_nibble_matrix *m) {
 
 static void pack(const void *context, void *packed) {
   const packer *p = context;
-  tw_nibble_matrix m;
+  tw_i4_matrix m;
   lay_out(p, packed, &m);
   size_t width = p->kernels->panel_width, column_words = m.blocks * m.block_size / 8;
   for (size_t first = 0; first < p->shape->output_channels; first += width) {
     size_t columns = TW_MIN(p->shape->output_channels - first, width);
     gather_words(p, first, columns, m.words + first * column_words);
     gather_scales(p, &m, first, columns);
-    p->kernels->nibbles.arrange(&m, first / width);
+    p->kernels->gemm_i4.arrange(&m, first / width);
   }
 }
 
@@ -149,14 +148,14 @@ static bool has_nonzero_byte(const tw_tensor *tensor) {
   return bytes[0] || memcmp(bytes, bytes + 1, tensor->bytes - 1) != 0;
 }
 
-static bool pack_matrix(tw_partition *partition, const tw_convolution *shape, tw_nibble_matrix *m) {
+static bool pack_matrix(tw_partition *partition, const tw_convolution *shape, tw_i4_matrix *m) {
   const tw_blocks *blocks = shape->filter->blocks;
   size_t depth = shape->input_channels;
   packer p = {
-      partition->kernels, shape, {1, tw_round_up(depth, TW_NIBBLE_GROUP), .words = NULL}, false};
+      partition->kernels, shape, {1, tw_round_up(depth, TW_I4_GROUP), .words = NULL}, false};
   if (blocks) {
-    p.matrix = (tw_nibble_matrix){depth / (size_t)blocks->size, (size_t)blocks->size,
-                                  blocks->scales->type == TWITE_FLOAT16, .words = NULL};
+    p.matrix = (tw_i4_matrix){depth / (size_t)blocks->size, (size_t)blocks->size,
+                              blocks->scales->type == TWITE_FLOAT16, .words = NULL};
     p.has_shifts = blocks->zero_points && has_nonzero_byte(blocks->zero_points);
   }
   const uintptr_t key[] = {shape->filter->type,
@@ -178,16 +177,16 @@ static bool pack_matrix(tw_partition *partition, const tw_convolution *shape, tw
 
 /* ---- Running ---- */
 
-typedef struct nibbles {
+typedef struct i4_layer {
   tw_layer layer;
   const tw_kernels *kernels;
-  tw_nibble_product product; /* the whole of it */
+  tw_gemm_i4 gemm; /* the whole of it */
   size_t quantizing_tasks, block_rows, row_blocks, chunks;
   bool parallel;
-} nibbles;
+} i4_layer;
 
-static void quantize_row(const nibbles *n, const float *from, char *row) {
-  const tw_nibble_matrix *m = &n->product.matrix;
+static void quantize_row(const i4_layer *n, const float *from, char *row) {
+  const tw_i4_matrix *m = &n->gemm.matrix;
   size_t depth = n->layer.shape.input_channels;
   float low = 0, high = 0;
   n->kernels->range(from, depth, &low, &high);
@@ -196,30 +195,30 @@ static void quantize_row(const nibbles *n, const float *from, char *row) {
   constants.range.flip = 0;
   n->kernels->maps[TW_MAP_QUANTIZE](&(tw_map){1, depth, row, .a = from}, &constants);
   memset(row + depth, 0, m->blocks * m->block_size - depth);
-  n->kernels->nibbles.sum_blocks(m, row);
+  n->kernels->gemm_i4.sum_blocks(m, row);
   /* The zero point cancels only to within rounding, but zeros must give the bias alone. */
   own = (tw_row_quantization){low == high ? 0 : own.scale, own.zero_point - 128};
-  memcpy(row + tw_nibble_row_bytes(m) - sizeof own, &own, sizeof own);
+  memcpy(row + tw_i4_row_bytes(m) - sizeof own, &own, sizeof own);
 }
 
 static void quantize_task(const void *context, size_t task, int thread) {
   (void)thread;
   const tw_job *job = context;
-  const nibbles *n = job->state;
+  const i4_layer *n = job->state;
   const tw_convolution *shape = &n->layer.shape;
-  size_t end = tw_share_start(n->product.rows, n->quantizing_tasks, task + 1);
-  for (size_t row = tw_share_start(n->product.rows, n->quantizing_tasks, task); row < end; row++) {
+  size_t end = tw_share_start(n->gemm.rows, n->quantizing_tasks, task + 1);
+  for (size_t row = tw_share_start(n->gemm.rows, n->quantizing_tasks, task); row < end; row++) {
     quantize_row(n, (const float *)shape->input->data + row * shape->input_channels,
-                 job->workspace->shared_scratch + row * n->product.input_stride);
+                 job->workspace->shared_scratch + row * n->gemm.input_stride);
   }
 }
 
 static void multiply_task(const void *context, size_t task, int thread) {
   (void)thread;
   const tw_job *job = context;
-  const nibbles *n = job->state;
+  const i4_layer *n = job->state;
   const tw_epilogue *epilogue = &n->layer.epilogue;
-  tw_nibble_product p = n->product;
+  tw_gemm_i4 p = n->gemm;
   size_t row = task / n->chunks * n->block_rows, chunk = task % n->chunks, columns = p.end_column;
   p.rows = TW_MIN(p.rows - row, n->block_rows);
   p.input = job->workspace->shared_scratch + row * p.input_stride;
@@ -231,49 +230,49 @@ static void multiply_task(const void *context, size_t task, int thread) {
   p.first_column = tw_share_start(panels, n->chunks, chunk) * width;
   for (; p.first_column < end; p.first_column = p.end_column) {
     p.end_column = TW_MIN(p.first_column + step, end);
-    n->kernels->nibbles.multiply(&p);
+    n->kernels->gemm_i4.multiply(&p);
     tw_epilogue_apply(epilogue, p.output, row, p.rows, p.first_column,
                       p.end_column - p.first_column);
   }
 }
 
 static bool run(void *state, const tw_workspace *workspace) {
-  const nibbles *n = state;
+  const i4_layer *n = state;
   tw_run_tasks(n, workspace, n->quantizing_tasks > 1, n->quantizing_tasks, quantize_task);
   return tw_run_tasks(n, workspace, n->parallel, n->row_blocks * n->chunks, multiply_task);
 }
 
 /* Threads share out the columns, and the rows too if there are too few panels. */
-static void plan_tasks(const tw_partition *partition, nibbles *n) {
-  size_t rows = n->product.rows, columns = n->product.end_column;
+static void plan_tasks(const tw_partition *partition, i4_layer *n) {
+  size_t rows = n->gemm.rows, columns = n->gemm.end_column;
   double vectors = (double)n->layer.shape.input_channels / (double)n->kernels->lanes;
   n->quantizing_tasks = TW_MIN(tw_task_count(partition, 3 * vectors * (double)rows), rows);
   size_t wanted = tw_task_count(partition, vectors * (double)columns * (double)(rows + 2) / 7);
   n->parallel = wanted > 1;
   n->chunks = TW_MIN(wanted, tw_divide_up(columns, n->kernels->panel_width));
   size_t blocks = TW_MAX(tw_divide_up(wanted, n->chunks),
-                         tw_divide_up(rows, ROW_BLOCK_BYTES / n->product.input_stride + 1));
+                         tw_divide_up(rows, ROW_BLOCK_BYTES / n->gemm.input_stride + 1));
   n->block_rows = tw_round_up(tw_divide_up(rows, blocks), ROW_MULTIPLE);
   n->row_blocks = tw_divide_up(rows, n->block_rows);
 }
 
-bool tw_lower_nibbles(tw_partition *partition, const tw_layer *layer) {
+bool tw_lower_gemm_i4(tw_partition *partition, const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
   size_t columns = shape->output_channels, padded = tw_round_up(columns, partition->kernels->lanes);
-  nibbles *n = TW_PLAN_NEW(partition, nibbles, 1);
+  i4_layer *n = TW_PLAN_NEW(partition, i4_layer, 1);
   float *scales = TW_PLAN_NEW(partition, float, 2 * padded);
-  tw_nibble_matrix matrix;
+  tw_i4_matrix matrix;
   if (!n || !scales || !pack_matrix(partition, shape, &matrix)) return false;
   for (size_t c = 0; c < columns; c++)
     scales[c] = shape->filter->blocks ? 1 : tw_weight_scale(shape->filter, c);
   if (shape->bias) memcpy(scales + padded, shape->bias->data, columns * sizeof(float));
   n->layer = *layer;
   n->kernels = partition->kernels;
-  n->product = (tw_nibble_product){
+  n->gemm = (tw_gemm_i4){
       .matrix = matrix,
       .rows = (size_t)shape->axes[TW_WIDTH].output,
       .end_column = columns,
-      .input_stride = tw_round_up(tw_nibble_row_bytes(&matrix), TW_ALIGNMENT),
+      .input_stride = tw_round_up(tw_i4_row_bytes(&matrix), TW_ALIGNMENT),
       .column_scales = scales,
       .bias = scales + padded,
       .output_stride = columns * sizeof(float),
@@ -281,7 +280,7 @@ bool tw_lower_nibbles(tw_partition *partition, const tw_layer *layer) {
       .high = layer->clamp.high,
   };
   plan_tasks(partition, n);
-  tw_step *step = tw_emit_layer(partition, &n->layer, "dense nibbles", run, n);
-  if (step) step->shared_scratch_bytes = tw_size_multiply(n->product.rows, n->product.input_stride);
+  tw_step *step = tw_emit_layer(partition, &n->layer, "dense i4", run, n);
+  if (step) step->shared_scratch_bytes = tw_size_multiply(n->gemm.rows, n->gemm.input_stride);
   return step != NULL;
 }

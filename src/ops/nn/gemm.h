@@ -1,12 +1,12 @@
-/* The reference kernel of every convolution and matrix product. It sums in double precision, which
+/* The reference kernel of every convolution and GEMM. It sums in double precision, which
  * is exact for integers, so that one loop nest serves all types. */
-#ifndef TW_OPS_PRODUCT_H
-#define TW_OPS_PRODUCT_H
+#ifndef TW_OPS_GEMM_H
+#define TW_OPS_GEMM_H
 
 #include "ops/nn/convolution.h"
 
 /* In the notation of ops/types.h: input, filter, bias and output, arranged by `FORM`. */
-#define TW_PRODUCT_TYPES(FORM) \
+#define TW_GEMM_TYPES(FORM) \
   FORM("float32", "float32|float16|int8|uint8|int4|int2", "float32?", "float32") \
   ";" FORM("qint8", "int8|int4|int2", "int32|int64?", "qint8") ";" FORM( \
       "quint8", "uint8", "int32|int64?", "quint8") ";" FORM("qint16", "int8|int4|int2", \
@@ -28,7 +28,7 @@ typedef enum tw_rounding {
   TW_UNSCALED,        /* the sum of the stored values, whatever their quantization */
 } tw_rounding;
 
-typedef struct tw_product {
+typedef struct tw_ref_gemm {
   tw_convolution convolution;
   const tw_tensor *output;
   tw_interrupt *interrupt;
@@ -38,23 +38,23 @@ typedef struct tw_product {
   bool is_matrix;           /* each position has its own dynamic range, rather than each batch */
   bool input_is_transposed; /* of a matrix: stored channel by channel */
   bool filter_is_shuffled;  /* of a matrix: signed bytes, in tiles of 4 outputs by 16 inputs */
-} tw_product;
+} tw_ref_gemm;
 
 /* Starts `prepare`: makes the call's state, with one group and unit axes. */
-tw_product *tw_product_start(tw_call *call, const tw_tensor *input, const tw_tensor *filter,
-                             const tw_tensor *bias);
+tw_ref_gemm *tw_ref_gemm_start(tw_call *call, const tw_tensor *input, const tw_tensor *filter,
+                               const tw_tensor *bias);
 /* Describes `rows` by `depth` inputs and `units` by `depth` weights. */
-void tw_product_set_matrix(tw_product *product, int32_t rows, int32_t depth, int32_t units);
+void tw_ref_gemm_set_matrix(tw_ref_gemm *gemm, int32_t rows, int32_t depth, int32_t units);
 /* Ends `prepare`: vets the bias and the filter's quantization, and asks for scratch. */
-bool tw_product_finish(tw_call *call, const tw_product *product);
+bool tw_ref_gemm_finish(tw_call *call, const tw_ref_gemm *gemm);
 
 /* The first element of each operand. */
-typedef struct tw_product_origin {
+typedef struct tw_ref_gemm_origin {
   size_t input, filter, output;
-} tw_product_origin;
+} tw_ref_gemm_origin;
 
-void tw_product_compute(const tw_product *product, tw_product_origin origin, void *scratch);
+void tw_ref_gemm_compute(const tw_ref_gemm *gemm, tw_ref_gemm_origin origin, void *scratch);
 /* A whole `run`. */
-bool tw_product_run(tw_call *call);
+bool tw_ref_gemm_run(tw_call *call);
 
 #endif

@@ -1,4 +1,4 @@
-/* Weights are kept plus 8, so that masks alone unpack them, as the unsigned side of a product of
+/* Weights are kept plus 8, so that masks alone unpack them, as the unsigned side of a GEMM of
  * bytes. A row's int32 for a block, -8 times the sum of its bytes, takes that excess out again. */
 #include "kernels/tile.h"
 
@@ -6,24 +6,24 @@ enum { width = TILE_VECTORS }; /* of every tile */
 
 #define PANEL_WIDTH ((size_t)TILE_VECTORS * LANES)
 #define PANEL_BYTES (4 * PANEL_WIDTH)
-#define HIGHEST_TILE (IS_COMPACT ? 2 : HAS_QUADS && TILE_VECTORS == 4 ? 6 : 4)
+#define HIGHEST_TILE (IS_COMPACT ? 2 : HAS_I8X4 && TILE_VECTORS == 4 ? 6 : 4)
 /* How far ahead to fetch weights, unless the loop is so short that it runs ahead by itself. */
 #define PREFETCH_BYTES 4096
 
 typedef vf tile_totals[TW_TILE_ROWS][TILE_VECTORS];
 
-/* `add_products` gives each lane the products of four unsigned nibbles and four signed bytes.
- * Without quads it keeps two 16-bit sums in the lane, which hold a group's worth (16 * 15 * 128)
+/* `add_products` gives each lane the GEMMs of four unsigned nibbles and four signed bytes.
+ * Without i8x4 it keeps two 16-bit sums in the lane, which hold a group's worth (16 * 15 * 128)
  * until `widen` joins them. */
-#if HAS_QUADS
-INLINE vi add_products(vi sum, vi nibbles, vi bytes) { return vi_dot_quads(sum, nibbles, bytes); }
+#if HAS_I8X4
+INLINE vi add_products(vi sum, vi nibbles, vi bytes) { return vi_dot_i8x4(sum, nibbles, bytes); }
 INLINE vi widen(vi sum) { return sum; }
 #else
-INLINE vi add_products(vi sum, vi nibbles, vi bytes) { return vi_dot_nibbles(sum, nibbles, bytes); }
-INLINE vi widen(vi sum) { return vi_add_halves(sum); }
+INLINE vi add_products(vi sum, vi nibbles, vi bytes) { return vi_dot_i4(sum, nibbles, bytes); }
+INLINE vi widen(vi sum) { return vi_add_i16(sum); }
 #endif
 
-INLINE vf load_scales(const tw_nibble_matrix *m, size_t at) {
+INLINE vf load_scales(const tw_i4_matrix *m, size_t at) {
   return m->has_half_scales ? vf_load_float16((const uint16_t *)m->scales + at)
                             : vf_load((const float *)m->scales + at);
 }
@@ -37,8 +37,8 @@ INLINE vu exchange(vu x, uint32_t mask, int distance) {
   return x ^ difference ^ difference << distance;
 }
 
-static void arrange(const tw_nibble_matrix *matrix, size_t panel) {
-  const tw_nibble_matrix m = *matrix;
+static void arrange(const tw_i4_matrix *matrix, size_t panel) {
+  const tw_i4_matrix m = *matrix;
   size_t block_words = m.block_size / 8;
   vf totals[TILE_VECTORS] = {0};
   for (size_t block = panel * m.blocks; block < (panel + 1) * m.blocks; block++) {
@@ -61,12 +61,12 @@ static void arrange(const tw_nibble_matrix *matrix, size_t panel) {
 }
 
 INLINE int32_t sum_bytes(const int8_t *bytes, size_t count) {
-  vi sums = vi_splat(0);
-  for (size_t i = 0; i < count; i += TW_NIBBLE_GROUP) sums += vi_sum_32_bytes(bytes + i);
-  return vi_sum(sums);
+  vi acc = vi_splat(0);
+  for (size_t i = 0; i < count; i += TW_I4_GROUP) acc += vi_sum_32_bytes(bytes + i);
+  return vi_sum(acc);
 }
 
-static void sum_blocks(const tw_nibble_matrix *m, void *row) {
+static void sum_blocks(const tw_i4_matrix *m, void *row) {
   size_t blocks = m->blocks, size = m->block_size;
   int8_t *bytes = row;
   for (size_t block = 0; block < blocks; block++) {
@@ -87,9 +87,9 @@ INLINE void prefetch(const void *from, size_t offset) {
 }
 
 /* Eight weights of each column. With `split`, their second half goes to sums of its own. */
-INLINE void add_words(cursor *c, int height, bool split, tile_sums sums) {
+INLINE void add_words(cursor *c, int height, bool split, tile_accumulators acc) {
   UNROLLED for (size_t line = 0; line < PANEL_BYTES; line += 64) {
-    if (height > 1 || !HAS_QUADS) prefetch(c->words, PREFETCH_BYTES + line);
+    if (height > 1 || !HAS_I8X4) prefetch(c->words, PREFETCH_BYTES + line);
   }
   UNROLLED for (int half = 0; half < 2; half++, c->at += 4) {
     vi nibbles[TILE_VECTORS];
@@ -98,7 +98,7 @@ INLINE void add_words(cursor *c, int height, bool split, tile_sums sums) {
       nibbles[v] = unpack(vi_load(c->words + v * VECTOR_BYTES), half);
     }
     UNROLLED for (int r = 0; r < height; r++) {
-      vi bytes = vi_broadcast(c->rows[r] + c->at), *row = sums[split ? half : r];
+      vi bytes = vi_broadcast(c->rows[r] + c->at), *row = acc[split ? half : r];
       UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
         row[v] = add_products(row[v], nibbles[v], bytes);
       }
@@ -107,44 +107,43 @@ INLINE void add_words(cursor *c, int height, bool split, tile_sums sums) {
   c->words += PANEL_BYTES;
 }
 
-INLINE void sum_block(cursor *c, size_t size, size_t excess_at, int height, tile_sums sums) {
+INLINE void sum_block(cursor *c, size_t size, size_t excess_at, int height, tile_accumulators acc) {
   size_t end = c->at + size;
-  if (HAS_QUADS) {
+  if (HAS_I8X4) {
     bool split = height == 1; /* one row has too few sums to hide their latency */
-    UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[1][v] = vi_splat(0);
-    FOR_TILE sums[r][v] = vi_broadcast(c->rows[r] + excess_at);
-    ROLLED do add_words(c, height, split, sums);
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++) acc[1][v] = vi_splat(0);
+    FOR_TILE acc[r][v] = vi_broadcast(c->rows[r] + excess_at);
+    ROLLED do add_words(c, height, split, acc);
     while (c->at != end)
       ;
     UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-      if (split) sums[0][v] += sums[1][v];
+      if (split) acc[0][v] += acc[1][v];
     }
     return;
   }
-  tile_sums memory;
+  tile_accumulators memory;
   vi(*earlier)[TILE_VECTORS] = memory;
   bool is_first = true;
   ROLLED do {
-    FOR_TILE sums[r][v] = vi_splat(0);
-    UNROLLED for (int i = 0; i < TW_NIBBLE_GROUP / 8; i++) add_words(c, height, false, sums);
-    FOR_TILE sums[r][v] = widen(sums[r][v]);
+    FOR_TILE acc[r][v] = vi_splat(0);
+    UNROLLED for (int i = 0; i < TW_I4_GROUP / 8; i++) add_words(c, height, false, acc);
+    FOR_TILE acc[r][v] = widen(acc[r][v]);
     if (height > 2) OPAQUE(earlier);
     if (is_first) {
-      FOR_TILE sums[r][v] += vi_broadcast(c->rows[r] + excess_at);
+      FOR_TILE acc[r][v] += vi_broadcast(c->rows[r] + excess_at);
     } else {
-      FOR_TILE sums[r][v] += earlier[r][v];
+      FOR_TILE acc[r][v] += earlier[r][v];
     }
     if (c->at == end) return;
-    FOR_TILE earlier[r][v] = sums[r][v];
+    FOR_TILE earlier[r][v] = acc[r][v];
     is_first = false;
   }
   while (c->at != end)
     ;
 }
 
-INLINE void tile(const tw_nibble_product *p, size_t row, size_t panel, int height,
-                 tile_totals totals) {
-  const tw_nibble_matrix *m = &p->matrix;
+INLINE void tile(const tw_gemm_i4 *p, size_t row, size_t panel, int height, tile_totals totals) {
+  const tw_i4_matrix *m = &p->matrix;
   size_t size = m->block_size, depth = m->blocks * size, at = panel * m->blocks * PANEL_WIDTH;
   cursor c = {.words = (const char *)m->words + panel * depth / 8 * PANEL_BYTES};
   UNROLLED for (int r = 0; r < height; r++) {
@@ -152,26 +151,25 @@ INLINE void tile(const tw_nibble_product *p, size_t row, size_t panel, int heigh
   }
   FOR_TILE totals[r][v] = vf_splat(0);
   for (size_t excess_at = depth; c.at < depth; excess_at += 4, at += PANEL_WIDTH) {
-    tile_sums sums;
-    sum_block(&c, size, excess_at, height, sums);
+    tile_accumulators acc;
+    sum_block(&c, size, excess_at, height, acc);
     vf scales[TILE_VECTORS];
     UNROLLED for (size_t v = 0; v < TILE_VECTORS; v++) scales[v] = load_scales(m, at + v * LANES);
     if (height > 2) OPAQUE(totals); /* leaves the registers to the sums */
-    FOR_TILE totals[r][v] = vf_fma(vf_from_int(sums[r][v]), scales[v], totals[r][v]);
+    FOR_TILE totals[r][v] = vf_fma(vf_from_int(acc[r][v]), scales[v], totals[r][v]);
   }
 }
 
 /* Not inlined, which would leave too few registers for the rows' addresses. */
-__attribute__((noinline)) static void any_tile(const tw_nibble_product *p, size_t row, size_t panel,
+__attribute__((noinline)) static void any_tile(const tw_gemm_i4 *p, size_t row, size_t panel,
                                                size_t rows, tile_totals totals) {
   UNROLLED for (int height = 1; height <= HIGHEST_TILE; height++) {
     if (rows == (size_t)height) tile(p, row, panel, height, totals);
   }
 }
 
-static void apply_shifts(const tw_nibble_product *p, size_t row, size_t column,
-                         vf *restrict totals) {
-  const tw_nibble_matrix *m = &p->matrix;
+static void apply_shifts(const tw_gemm_i4 *p, size_t row, size_t column, vf *restrict totals) {
+  const tw_i4_matrix *m = &p->matrix;
   const char *excesses = (const char *)p->input + row * p->input_stride + m->blocks * m->block_size;
   const float *shifts = m->shifts + column * m->blocks;
   for (size_t block = 0; block < m->blocks; block++, shifts += PANEL_WIDTH) {
@@ -182,9 +180,9 @@ static void apply_shifts(const tw_nibble_product *p, size_t row, size_t column,
   }
 }
 
-static void finish_row(const tw_nibble_product *p, size_t row, size_t column, const vf *totals) {
+static void finish_row(const tw_gemm_i4 *p, size_t row, size_t column, const vf *totals) {
   tw_row_quantization own;
-  size_t own_at = row * p->input_stride + tw_nibble_row_bytes(&p->matrix) - sizeof own;
+  size_t own_at = row * p->input_stride + tw_i4_row_bytes(&p->matrix) - sizeof own;
   memcpy(&own, (const char *)p->input + own_at, sizeof own);
   char *output = (char *)p->output + row * p->output_stride;
   vf low = vf_splat(p->low), high = vf_splat(p->high);
@@ -195,7 +193,7 @@ static void finish_row(const tw_nibble_product *p, size_t row, size_t column, co
   }
 }
 
-static void multiply(const tw_nibble_product *p) {
+static void multiply(const tw_gemm_i4 *p) {
   for (size_t column = p->first_column; column < p->end_column; column += PANEL_WIDTH) {
     for (size_t row = 0; row < p->rows; row += HIGHEST_TILE) {
       size_t rows = TW_MIN(p->rows - row, HIGHEST_TILE);
@@ -209,4 +207,4 @@ static void multiply(const tw_nibble_product *p) {
   }
 }
 
-INSTALL(nibbles) { table->nibbles = (tw_nibble_loops){arrange, sum_blocks, multiply}; }
+INSTALL(gemm_i4) { table->gemm_i4 = (tw_i4_loops){arrange, sum_blocks, multiply}; }

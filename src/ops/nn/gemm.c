@@ -1,4 +1,4 @@
-#include "ops/nn/product.h"
+#include "ops/nn/gemm.h"
 
 #include <math.h>
 
@@ -28,20 +28,20 @@ static size_t output_positions(const tw_convolution *c) {
 static size_t group_inputs(const tw_convolution *c) { return c->input_channels / c->groups; }
 
 /* Early dynamic-range models and shuffled filters call their signed bytes uint8. */
-static bool has_mislabelled_filter(const tw_product *p) {
+static bool has_mislabelled_filter(const tw_ref_gemm *p) {
   const tw_convolution *c = &p->convolution;
   bool is_early = is_float(c->input) && !c->filter->blocks;
   return c->filter->type == TWITE_UINT8 && (is_early || p->filter_is_shuffled);
 }
 
-static bool reads_input_in_place(const tw_product *p) {
+static bool reads_input_in_place(const tw_ref_gemm *p) {
   return is_float(p->convolution.input) && p->dynamic_range == TW_STAYS_FLOAT &&
          !p->input_is_transposed;
 }
 
-tw_product *tw_product_start(tw_call *call, const tw_tensor *input, const tw_tensor *filter,
-                             const tw_tensor *bias) {
-  tw_product *p = TW_NEW_STATE(call, tw_product);
+tw_ref_gemm *tw_ref_gemm_start(tw_call *call, const tw_tensor *input, const tw_tensor *filter,
+                               const tw_tensor *bias) {
+  tw_ref_gemm *p = TW_NEW_STATE(call, tw_ref_gemm);
   if (!p) return NULL;
   p->interrupt = call->interrupt;
   p->convolution = (tw_convolution){
@@ -57,7 +57,7 @@ tw_product *tw_product_start(tw_call *call, const tw_tensor *input, const tw_ten
   return p;
 }
 
-void tw_product_set_matrix(tw_product *p, int32_t rows, int32_t depth, int32_t units) {
+void tw_ref_gemm_set_matrix(tw_ref_gemm *p, int32_t rows, int32_t depth, int32_t units) {
   tw_convolution *c = &p->convolution;
   c->axes[TW_WIDTH].input = c->axes[TW_WIDTH].output = rows;
   c->input_channels = c->output_stride = c->tap_stride = (size_t)depth;
@@ -66,7 +66,7 @@ void tw_product_set_matrix(tw_product *p, int32_t rows, int32_t depth, int32_t u
   p->is_matrix = true;
 }
 
-static bool check_blocks(tw_call *call, const tw_product *p) {
+static bool check_blocks(tw_call *call, const tw_ref_gemm *p) {
   const tw_tensor *filter = p->convolution.filter;
   const tw_tensor *scales = filter->blocks->scales, *zero_points = filter->blocks->zero_points;
   int32_t size = filter->blocks->size;
@@ -89,7 +89,7 @@ static bool check_blocks(tw_call *call, const tw_product *p) {
          (!zero_points || tw_require_count(call, zero_points, count));
 }
 
-static bool check_filter(tw_call *call, const tw_product *p) {
+static bool check_filter(tw_call *call, const tw_ref_gemm *p) {
   const tw_tensor *filter = p->convolution.filter;
   const twite_quantization *quantization = &filter->quantization;
   int64_t low, high;
@@ -116,7 +116,7 @@ static size_t weight_bytes(const tw_convolution *c) {
   return tw_size_multiply(tap_count(c) * group_inputs(c), LANES * sizeof(double));
 }
 
-bool tw_product_finish(tw_call *call, const tw_product *p) {
+bool tw_ref_gemm_finish(tw_call *call, const tw_ref_gemm *p) {
   const tw_convolution *c = &p->convolution;
   if (!check_filter(call, p)) return false;
   if (c->bias) {
@@ -157,7 +157,7 @@ typedef struct staged_input {
   const float *scales; /* of a dynamic range: for each row of a matrix, or else one */
 } staged_input;
 
-static staged_input stage_input(const tw_product *p, size_t first, float *values) {
+static staged_input stage_input(const tw_ref_gemm *p, size_t first, float *values) {
   const tw_tensor *input = p->convolution.input;
   if (reads_input_in_place(p)) return (staged_input){(const float *)input->data + first, NULL};
   size_t positions = input_positions(&p->convolution), channels = p->convolution.input_channels;
@@ -203,7 +203,7 @@ static size_t shuffled_index(size_t channel, size_t i, size_t depth) {
   return channel / 4 * 4 * depth + i / 16 * 64 + channel % 4 * 16 + i % 16;
 }
 
-static void load_lane(const tw_product *p, size_t origin, size_t channel, size_t lane, strip *s) {
+static void load_lane(const tw_ref_gemm *p, size_t origin, size_t channel, size_t lane, strip *s) {
   const tw_convolution *c = &p->convolution;
   const tw_tensor *filter = c->filter;
   size_t taps = tap_count(c), depth = group_inputs(c);
@@ -236,7 +236,7 @@ static void load_lane(const tw_product *p, size_t origin, size_t channel, size_t
                                         : (double)tw_tensor_integer(c->bias, channel);
 }
 
-/* Adds the products of one input position and one tap. */
+/* Adds the GEMMs of one input position and one tap. */
 static void add_tap(const strip *s, const float *input, size_t tap, size_t depth,
                     double sums[restrict LANES]) {
   const double *weights = s->weights[tap * depth];
@@ -283,7 +283,7 @@ static void sum_window(const tw_convolution *c, const strip *s, const float *inp
   }
 }
 
-static double rescale(const tw_product *p, const strip *s, size_t lane, double sum) {
+static double rescale(const tw_ref_gemm *p, const strip *s, size_t lane, double sum) {
   switch (p->rounding) {
     case TW_ROUND_TWICE:
       return tw_rescale((int32_t)TW_CLAMP(sum, INT32_MIN, INT32_MAX), s->multipliers[lane]);
@@ -294,7 +294,7 @@ static double rescale(const tw_product *p, const strip *s, size_t lane, double s
   }
 }
 
-static void store_integers(const tw_product *p, const strip *s, const double sums[LANES],
+static void store_integers(const tw_ref_gemm *p, const strip *s, const double sums[LANES],
                            tw_integer_range range, size_t at) {
   const tw_tensor *output = p->output;
   double zero_point = p->rounding == TW_UNSCALED ? 0 : output->zero_point;
@@ -306,7 +306,7 @@ static void store_integers(const tw_product *p, const strip *s, const double sum
   }
 }
 
-static void compute_strip(const tw_product *p, const strip *s, staged_input input, size_t first) {
+static void compute_strip(const tw_ref_gemm *p, const strip *s, staged_input input, size_t first) {
   const tw_convolution *c = &p->convolution;
   tw_float_range limits = tw_activation_range(c->activation);
   tw_integer_range range = tw_quantized_range(limits, p->output);
@@ -330,7 +330,7 @@ static void compute_strip(const tw_product *p, const strip *s, staged_input inpu
   }
 }
 
-void tw_product_compute(const tw_product *p, tw_product_origin origin, void *scratch) {
+void tw_ref_gemm_compute(const tw_ref_gemm *p, tw_ref_gemm_origin origin, void *scratch) {
   const tw_convolution *c = &p->convolution;
   float *staging = (float *)((char *)scratch + weight_bytes(c));
   for (size_t batch = 0; batch < c->batches; batch++) {
@@ -349,7 +349,7 @@ void tw_product_compute(const tw_product *p, tw_product_origin origin, void *scr
   }
 }
 
-bool tw_product_run(tw_call *call) {
-  tw_product_compute(call->state, (tw_product_origin){0}, call->scratch);
+bool tw_ref_gemm_run(tw_call *call) {
+  tw_ref_gemm_compute(call->state, (tw_ref_gemm_origin){0}, call->scratch);
   return true;
 }

@@ -1,8 +1,8 @@
-/* The inner loops of products on AArch64. A broadcast would cost as much as a multiplication, so a
+/* The inner loops of GEMMs on AArch64. A broadcast would cost as much as a multiplication, so a
  * row's units are loaded four at a time, and instructions name the lane that they want. A tile then
  * takes all 32 registers: 24 sums, 6 rows and 2 vectors of weights. */
-#ifndef TW_KERNELS_ARM_PRODUCT_H
-#define TW_KERNELS_ARM_PRODUCT_H
+#ifndef TW_KERNELS_ARM_GEMM_H
+#define TW_KERNELS_ARM_GEMM_H
 
 #if !defined(HAS_MATRICES)
 #define HAS_MATRICES 0
@@ -11,10 +11,9 @@
 #define HAS_OWN_LOOP(kind, height, width) true
 /* Pairs need registers to be sorted in, and bytes without dot products for their 16-bit products.
  */
-#define TILE_ROWS(kind) \
-  ((kind) == TW_PAIRS ? 4 : (kind) == TW_QUADS && !HAS_QUADS ? 3 : TW_TILE_ROWS)
+#define TILE_ROWS(kind) ((kind) == TW_I16X2 ? 4 : (kind) == TW_I8X4 && !HAS_I8X4 ? 3 : TW_TILE_ROWS)
 #define UNIT_COST(kind) \
-  ((kind) == TW_PAIRS ? 2 : (kind) != TW_QUADS ? 1 : HAS_MATRICES ? 0.56f : HAS_QUADS ? 1 : 2.5f)
+  ((kind) == TW_I16X2 ? 2 : (kind) != TW_I8X4 ? 1 : HAS_MATRICES ? 0.56f : HAS_I8X4 ? 1 : 2.5f)
 
 /* Half-precision sums pass to floats after this many units, which bounds their rounding errors. */
 #define MOST_FLOAT16_UNITS 128
@@ -39,12 +38,12 @@
 
 /* Pairs take the low or the `high` four of `column`'s eight weights. */
 INLINE vi add_by_lane(tw_operands kind, vi sum, vi column, bool high, vi row, int lane) {
-  if (kind == TW_FLOATS) BY_WORD("fmla %0.4s, %1.4s, %2.s");
-  if (kind == TW_PAIRS && !high) BY_HALF("smlal %0.4s, %1.4h, %2.h");
-  if (kind == TW_PAIRS && high) BY_HALF("smlal2 %0.4s, %1.8h, %2.h");
-#if HAS_QUADS
-  if (kind == TW_QUADS) BY_WORD("sdot %0.4s, %1.16b, %2.4b");
-  if (kind == TW_FLOAT16S) BY_HALF("fmla %0.8h, %1.8h, %2.h");
+  if (kind == TW_F32) BY_WORD("fmla %0.4s, %1.4s, %2.s");
+  if (kind == TW_I16X2 && !high) BY_HALF("smlal %0.4s, %1.4h, %2.h");
+  if (kind == TW_I16X2 && high) BY_HALF("smlal2 %0.4s, %1.8h, %2.h");
+#if HAS_I8X4
+  if (kind == TW_I8X4) BY_WORD("sdot %0.4s, %1.16b, %2.4b");
+  if (kind == TW_F16X2) BY_HALF("fmla %0.8h, %1.8h, %2.h");
 #endif
   return sum;
 }
@@ -67,14 +66,14 @@ INLINE vi weights_at(const cursor *c, int vector) {
 
 /* Each vector of weights is loaded while the one before is multiplied. */
 INLINE void add_words(const cursor *c, tw_operands kind, int height, int width, int units,
-                      tile_sums sums) {
+                      tile_accumulators acc) {
   vi rows[TW_TILE_ROWS], next = weights_at(c, 0);
   UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
   UNROLLED for (int i = 0; i < units * width; i++) {
     vi column = next;
     if (i + 1 < units * width) next = weights_at(c, i + 1);
     UNROLLED for (int r = 0; r < height; r++) {
-      sums[r][i % width] = add_by_lane(kind, sums[r][i % width], column, false, rows[r], i / width);
+      acc[r][i % width] = add_by_lane(kind, acc[r][i % width], column, false, rows[r], i / width);
     }
   }
 }
@@ -84,7 +83,7 @@ INLINE vi sort_halves(vi a, vi b, bool second) {
 }
 
 /* The pairs of two vectors, or of one, are sorted into their first and their second weights. */
-INLINE void add_pairs(const cursor *c, int height, int width, int units, tile_sums sums) {
+INLINE void add_pairs(const cursor *c, int height, int width, int units, tile_accumulators acc) {
   vi rows[TW_TILE_ROWS];
   UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
   UNROLLED for (int unit = 0; unit < units; unit++) {
@@ -96,8 +95,7 @@ INLINE void add_pairs(const cursor *c, int height, int width, int units, tile_su
       UNROLLED for (int i = 0; i < 2 * vectors; i++) {
         int k = i / vectors, g = i % vectors;
         UNROLLED for (int r = 0; r < height; r++) {
-          sums[r][v + g] =
-              add_by_lane(TW_PAIRS, sums[r][v + g], sorted[k], g, rows[r], 2 * unit + k);
+          acc[r][v + g] = add_by_lane(TW_I16X2, acc[r][v + g], sorted[k], g, rows[r], 2 * unit + k);
         }
       }
     }
@@ -114,7 +112,7 @@ INLINE vi float16_weights_at(const cursor *c, int width, int unit, int piece) {
 
 /* `step` is 2 for a unit whose second value is not to be used. */
 INLINE void add_float16s(const cursor *c, int height, int width, int units, int step,
-                         tile_sums sums) {
+                         tile_accumulators acc) {
   const int pieces = width + width % 2;
   vi rows[TW_TILE_ROWS], next = float16_weights_at(c, width, 0, 0);
   UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
@@ -123,7 +121,7 @@ INLINE void add_float16s(const cursor *c, int height, int width, int units, int 
     int after = i + step, v = TW_MIN(i % pieces, width - 1), lane = i / pieces * 2 + i % 2;
     if (after < units * pieces) next = float16_weights_at(c, width, after / pieces, after % pieces);
     UNROLLED for (int r = 0; r < height; r++) {
-      sums[r][v] = add_by_lane(TW_FLOAT16S, sums[r][v], column, false, rows[r], lane);
+      acc[r][v] = add_by_lane(TW_F16X2, acc[r][v], column, false, rows[r], lane);
     }
   }
 }
@@ -152,7 +150,7 @@ ACCUMULATOR(add_upper_halves, "ssra %0.4s, %1.4s, #16")
 /* Without dot products. Two products of bytes share 16 bits before they are widened. Their sum can
  * overflow, but their difference cannot, so the second weight w is arranged as ~w, which is -w - 1.
  * That adds each second activation once too often, which `excesses` counts. */
-INLINE void add_bytes(cursor *c, int height, int width, int units, tile_sums sums) {
+INLINE void add_bytes(cursor *c, int height, int width, int units, tile_accumulators acc) {
   vi rows[TW_TILE_ROWS], columns[TILE_VECTORS], products[TILE_VECTORS];
   UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
   UNROLLED for (int unit = 0; unit < units; unit++) {
@@ -162,8 +160,8 @@ INLINE void add_bytes(cursor *c, int height, int width, int units, tile_sums sum
       UNROLLED for (int v = 0; v < width; v++) products[v] = multiply_low_bytes(columns[v], first);
       UNROLLED for (int v = 0; v < width; v++) products[v] =
           subtract_high_bytes(products[v], columns[v], second);
-      UNROLLED for (int v = 0; v < width; v++) sums[r][v] =
-          add_both_halves(sums[r][v], products[v], products[v]);
+      UNROLLED for (int v = 0; v < width; v++) acc[r][v] =
+          add_both_halves(acc[r][v], products[v], products[v]);
     }
     /* Or gcc moves the last products into the registers of the weights. */
     UNROLLED for (int v = 0; v < width; v++) __asm__ volatile("" : : "w"(columns[v]));
@@ -184,7 +182,7 @@ ACCUMULATOR(add_matrix_product, "smmla %0.4s, %1.16b, %2.16b")
 
 /* One instruction multiplies two units of two rows by two units of two columns. The weights of two
  * units are arranged for it, but for the odd one at the end of a run. */
-INLINE void add_matrices(const cursor *c, int height, int width, int units, tile_sums sums) {
+INLINE void add_matrices(const cursor *c, int height, int width, int units, tile_accumulators acc) {
   vi rows[TW_TILE_ROWS];
   UNROLLED for (int r = 0; r < height; r += 2) {
     vi upper = load_row(c, r, units), lower = load_row(c, TW_MIN(r + 1, height - 1), units);
@@ -197,50 +195,51 @@ INLINE void add_matrices(const cursor *c, int height, int width, int units, tile
     vi column = weights_at(c, units == 1 ? v : i);
     if (units == 1) column = zip(4, column, column, half); /* the rows' second units are zeros */
     UNROLLED for (int r = 0; r < height; r += 2) {
-      sums[r + half][v] = add_matrix_product(sums[r + half][v], rows[r + i / width / 2], column);
+      acc[r + half][v] = add_matrix_product(acc[r + half][v], rows[r + i / width / 2], column);
     }
   }
 }
 #endif
 
 /* Turns sums by row into squares of two rows by two columns, or back. */
-INLINE void exchange_squares(int height, int width, tile_sums sums) {
+INLINE void exchange_squares(int height, int width, tile_accumulators acc) {
   UNROLLED for (int r = 0; r < height; r += 2) {
     UNROLLED for (int v = 0; v < width; v++) {
-      vi upper = sums[r][v], lower = sums[r + 1][v];
-      sums[r][v] = zip(8, upper, lower, false), sums[r + 1][v] = zip(8, upper, lower, true);
+      vi upper = acc[r][v], lower = acc[r + 1][v];
+      acc[r][v] = zip(8, upper, lower, false), acc[r + 1][v] = zip(8, upper, lower, true);
     }
   }
 }
 
 INLINE void add_units(cursor *c, tw_operands kind, int height, int width, int units,
-                      tile_sums sums) {
-  if (kind == TW_PAIRS) {
-    add_pairs(c, height, width, units, sums);
-  } else if (kind == TW_FLOAT16S) {
-    add_float16s(c, height, width, units, 1, sums);
+                      tile_accumulators acc) {
+  if (kind == TW_I16X2) {
+    add_pairs(c, height, width, units, acc);
+  } else if (kind == TW_F16X2) {
+    add_float16s(c, height, width, units, 1, acc);
 #if HAS_MATRICES
-  } else if (kind == TW_QUADS) {
-    add_matrices(c, height, width, units, sums);
+  } else if (kind == TW_I8X4) {
+    add_matrices(c, height, width, units, acc);
 #endif
-  } else if (kind == TW_QUADS && !HAS_QUADS) {
-    add_bytes(c, height, width, units, sums);
+  } else if (kind == TW_I8X4 && !HAS_I8X4) {
+    add_bytes(c, height, width, units, acc);
   } else {
-    add_words(c, kind, height, width, units, sums);
+    add_words(c, kind, height, width, units, acc);
   }
   c->at += (size_t)4 * units, c->weights += (size_t)units * width * VECTOR_BYTES;
 }
 
 INLINE void add_run(cursor *c, size_t units, tw_operands kind, int height, int width,
-                    tile_sums sums) {
+                    tile_accumulators acc) {
   size_t fours_end = c->at + units / 4 * 16, end = c->at + 4 * units;
-  ROLLED while (c->at != fours_end) add_units(c, kind, height, width, 4, sums);
-  if (kind == TW_QUADS && HAS_MATRICES && units & 2) add_units(c, kind, height, width, 2, sums);
-  ROLLED while (c->at != end) add_units(c, kind, height, width, 1, sums);
+  ROLLED while (c->at != fours_end) add_units(c, kind, height, width, 4, acc);
+  if (kind == TW_I8X4 && HAS_MATRICES && units & 2) add_units(c, kind, height, width, 2, acc);
+  ROLLED while (c->at != end) add_units(c, kind, height, width, 1, acc);
 }
 
-#if HAS_QUADS
-INLINE void pass_to_floats(int height, int width, tile_sums halves, vf (*totals)[TILE_VECTORS]) {
+#if HAS_I8X4
+INLINE void pass_to_floats(int height, int width, tile_accumulators halves,
+                           vf (*totals)[TILE_VECTORS]) {
   UNROLLED for (int r = 0; r < height; r++) {
     UNROLLED for (int v = 0; v < width; v += 2) {
       float16x8_t sum = (float16x8_t)halves[r][v];
@@ -252,13 +251,14 @@ INLINE void pass_to_floats(int height, int width, tile_sums halves, vf (*totals)
 }
 
 /* The float sums wait in memory, and leave the registers to those in half precision. */
-INLINE void float16_loop(const tw_product *p, cursor *c, int height, int width, tile_sums sums) {
+INLINE void float16_loop(const tw_gemm *p, cursor *c, int height, int width,
+                         tile_accumulators acc) {
   vf memory[TW_TILE_ROWS][TILE_VECTORS], (*totals)[TILE_VECTORS] = memory;
-  FOR_TILE totals[r][v] = (vf)sums[r][v];
+  FOR_TILE totals[r][v] = (vf)acc[r][v];
   OPAQUE(totals);
   const uint32_t *tap = p->tap_offsets, *last = tap + p->taps;
   for (size_t done = 0; tap != last;) {
-    tile_sums halves;
+    tile_accumulators halves;
     FOR_TILE halves[r][v] = vi_splat(0);
     size_t room = MOST_FLOAT16_UNITS;
     do {
@@ -267,38 +267,38 @@ INLINE void float16_loop(const tw_product *p, cursor *c, int height, int width, 
       room -= units, done += units;
       bool ends_odd = done == p->depth && p->has_odd_runs;
       if (done == p->depth) done = 0, tap++;
-      add_run(c, units - ends_odd, TW_FLOAT16S, height, width, halves);
+      add_run(c, units - ends_odd, TW_F16X2, height, width, halves);
       if (!ends_odd) continue;
       add_float16s(c, height, width, 1, 2, halves);
       c->weights += (size_t)width * VECTOR_BYTES;
     } while (room > 0 && tap != last);
     pass_to_floats(height, width, halves, totals);
   }
-  FOR_TILE sums[r][v] = (vi)totals[r][v];
+  FOR_TILE acc[r][v] = (vi)totals[r][v];
 }
 #endif
 
-INLINE void own_loop(const tw_product *p, const char *const *rows, tw_operands kind, int height,
-                     int width, tile_sums sums) {
+INLINE void own_loop(const tw_gemm *p, const char *const *rows, tw_operands kind, int height,
+                     int width, tile_accumulators acc) {
   cursor c = {.rows = rows, .weights = p->weights};
-#if HAS_QUADS
-  if (kind == TW_FLOAT16S) {
-    float16_loop(p, &c, height, width, sums);
+#if HAS_I8X4
+  if (kind == TW_F16X2) {
+    float16_loop(p, &c, height, width, acc);
     return;
   }
 #endif
-  bool in_squares = kind == TW_QUADS && HAS_MATRICES;
+  bool in_squares = kind == TW_I8X4 && HAS_MATRICES;
   UNROLLED for (int v = 0; v < width; v++) {
-    if (in_squares && height % 2) sums[height][v] = sums[0][v];
+    if (in_squares && height % 2) acc[height][v] = acc[0][v];
   }
-  if (in_squares) exchange_squares(height, width, sums);
+  if (in_squares) exchange_squares(height, width, acc);
   for (const uint32_t *tap = p->tap_offsets, *last = tap + p->taps; tap != last; tap++) {
     c.at = *tap;
-    add_run(&c, p->depth, kind, height, width, sums);
+    add_run(&c, p->depth, kind, height, width, acc);
   }
-  if (in_squares) exchange_squares(height, width, sums);
-  if (kind != TW_QUADS || HAS_QUADS) return;
-  FOR_TILE sums[r][v] = (vi)((vu)sums[r][v] - (uint32_t)vi_sum(c.excesses[r]));
+  if (in_squares) exchange_squares(height, width, acc);
+  if (kind != TW_I8X4 || HAS_I8X4) return;
+  FOR_TILE acc[r][v] = (vi)((vu)acc[r][v] - (uint32_t)vi_sum(c.excesses[r]));
 }
 
 /* ---- The orders in which those loops want their weights ---- */
@@ -338,10 +338,10 @@ static void arrange_float16s(void *panel, size_t runs, size_t depth, size_t colu
 }
 
 #define ARRANGEMENT(kind) \
-  ((kind) == TW_FLOAT16S ? arrange_float16s \
-   : (kind) != TW_QUADS  ? NULL \
-   : HAS_MATRICES        ? arrange_matrices \
-   : HAS_QUADS           ? NULL \
-                         : arrange_bytes)
+  ((kind) == TW_F16X2  ? arrange_float16s \
+   : (kind) != TW_I8X4 ? NULL \
+   : HAS_MATRICES      ? arrange_matrices \
+   : HAS_I8X4          ? NULL \
+                       : arrange_bytes)
 
 #endif

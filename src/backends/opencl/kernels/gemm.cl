@@ -1,10 +1,10 @@
-/* Matrix products, and with WINDOWED every convolution as one: a row is an output pixel, and its
+/* Matrix GEMMs, and with WINDOWED every convolution as one: a row is an output pixel, and its
  * terms are gathered tap by tap. A work-item keeps 4 rows of 8 columns in registers. Neighbouring
  * items share their rows and read neighbouring weights, and a work-group covers a square of tiles.
  * Vectors of four integers hold one value for each row. */
 
-/* Halves gather a few terms in sums of their own. */
-#ifdef IN_HALVES
+/* In f16, tiles gather a few terms in sums of their own. */
+#ifdef IN_F16
 #define OPEN_SUMS factor8 t0 = 0, t1 = 0, t2 = 0, t3 = 0
 #define CLOSE_SUMS \
   sum0 += convert_float8(t0), sum1 += convert_float8(t1), sum2 += convert_float8(t2), \
@@ -54,7 +54,7 @@ int4 place(constant tw_cl_axis *axis, int4 step, int phase, int4 row, int4 *exis
   factor4 a0 = TERMS(read, s0), a1 = TERMS(read, s1), a2 = TERMS(read, s2), a3 = TERMS(read, s3)
 
 KERNEL {
-  constant tw_cl_product *g = &p->product;
+  constant tw_cl_gemm *g = &p->gemm;
   int part = get_global_id(0);
   if (part >= p->items) return;
   int lane = take(&part, g->lanes), tile = take(&part, g->tiles);
@@ -96,7 +96,10 @@ KERNEL {
         for (; k + 4 <= depth; k += 4) {
           READ_ROWS(FACTORS);
           OPEN_SUMS;
-          ADD_TERM(s0); ADD_TERM(s1); ADD_TERM(s2); ADD_TERM(s3);
+          ADD_TERM(s0);
+          ADD_TERM(s1);
+          ADD_TERM(s2);
+          ADD_TERM(s3);
           CLOSE_SUMS;
         }
 #if !ALIGNED

@@ -9,7 +9,7 @@ from support.cases import assert_close
 from support.engines import ISAS, kernels, on_litert, on_twite, results
 from support.products import ACTIVATION_LIMITS
 
-NIBBLES = "dense nibbles"
+I4 = "dense i4"
 
 
 def by_channel(m, columns, depth, type="int4", values=None):
@@ -55,7 +55,7 @@ def connect(m, x, w, bias=None, activation=0):
     return m.op("FULLY_CONNECTED", [x, w, bias], result, option)
 
 
-def assert_gives(m, expected, wanted_kernels=(NIBBLES,), tolerance=1e-5):
+def assert_gives(m, expected, wanted_kernels=(I4,), tolerance=1e-5):
     """At every level, and with the same bytes on any number of threads."""
     content = m.build()
     wanted = [np.float32(y) for inputs in zip(*m.feeds.values()) for y in expected(*inputs)]
@@ -146,7 +146,7 @@ def test_one_buffer_with_several_quantizations():
     for w, _ in layers:
         w.record.buffer = layers[0][0].record.buffer
         m.output(connect(m, x, w))
-    assert_gives(m, lambda x: [x @ real.T for _, real in layers], [NIBBLES] * len(layers))
+    assert_gives(m, lambda x: [x @ real.T for _, real in layers], [I4] * len(layers))
 
 
 @pytest.mark.parametrize("size", [None, 32, 256])

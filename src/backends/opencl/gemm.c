@@ -33,12 +33,12 @@ static tw_cl_value *make_columns(tw_cl_partition *partition, const tw_convolutio
   return tw_cl_table(partition, columns, size);
 }
 
-/* For a launch whose `product` has its sizes and strides. */
+/* For a launch whose `gemm` has its sizes and strides. */
 static void tile(tw_cl_launch *launch, size_t parts) {
-  tw_cl_product *g = &launch->parameters.product;
+  tw_cl_gemm *g = &launch->parameters.gemm;
   size_t rows = (size_t)g->rows, columns = (size_t)g->columns;
   if (!launch->variant.is_windowed && rows < TW_CL_TILE_ROWS) {
-    launch->variant.kernel = TW_CL_THIN_PRODUCT;
+    launch->variant.kernel = TW_CL_THIN_GEMM;
     tw_cl_form_teams(launch, parts * rows, columns, (size_t)g->depth);
     return;
   }
@@ -56,7 +56,7 @@ static void tile(tw_cl_launch *launch, size_t parts) {
 static void set_pointwise(tw_cl_launch *launch, size_t rows) {
   tw_axis line = {(int32_t)rows, (int32_t)rows, 1, 1, 1, 0};
   tw_cl_set_axes(launch, (tw_axis[]){TW_UNIT_AXIS, TW_UNIT_AXIS, line});
-  launch->parameters.product.rows = (int)rows;
+  launch->parameters.gemm.rows = (int)rows;
 }
 
 /* Each phase of the output is a plain convolution, with some of the taps in reverse. */
@@ -69,7 +69,7 @@ static void transpose_axis(tw_cl_axis *axis) {
 
 static void plan_dense(tw_cl_launch *launch, const tw_convolution *c, const tw_cl_layout *layout) {
   tw_cl_parameters *p = &launch->parameters;
-  tw_cl_product *g = &p->product;
+  tw_cl_gemm *g = &p->gemm;
   size_t rows = c->batches, parts = c->groups;
   tw_cl_axis *axes[] = {&p->depth, &p->height, &p->width};
   for (int a = 0; a < TW_WINDOW_AXES; a++) {
@@ -95,7 +95,7 @@ static void plan_depthwise(tw_cl_launch *launch, const tw_convolution *c) {
   launch->variant.is_aligned = c->output_channels % 4 == 0;
   launch->parameters.items =
       (int)(c->batches * (size_t)c->axes[TW_HEIGHT].output *
-            tw_cl_quads((size_t)c->axes[TW_WIDTH].output) * tw_cl_quads(c->output_channels));
+            tw_cl_vec4s((size_t)c->axes[TW_WIDTH].output) * tw_cl_vec4s(c->output_channels));
 }
 
 static bool lower_convolution(tw_cl_partition *partition, const tw_call *call) {
@@ -112,13 +112,13 @@ static bool lower_convolution(tw_cl_partition *partition, const tw_call *call) {
                          c->tap_stride,
                          c->input_stride};
   tw_cl_launch launch;
-  tw_cl_begin(partition, &launch, TW_CL_PRODUCT, c->input);
+  tw_cl_begin(partition, &launch, TW_CL_GEMM, c->input);
   launch.values[TW_CL_WEIGHTS] = tw_cl_weights(partition, c->filter, &layout);
   launch.values[TW_CL_EXTRA] = make_columns(partition, c, result);
   launch.multiply_adds = count_multiply_adds(call);
   launch.parameters.input_zero_point = c->input->zero_point;
   launch.parameters.range = tw_cl_range_of(result, c->activation);
-  launch.parameters.product.weight_stride = (int)tw_round_up(layout.outputs, 4);
+  launch.parameters.gemm.weight_stride = (int)tw_round_up(layout.outputs, 4);
   tw_cl_set_axes(&launch, c->axes);
   if (is_depthwise) {
     plan_depthwise(&launch, c);
@@ -181,9 +181,8 @@ static bool lower_matmul(tw_cl_partition *partition, const tw_call *call) {
   const tw_convolution *c = call->state;
   const tw_tensor *result = call->outputs[0];
   const tw_shape *space = &result->shape;
-  tw_cl_launch launch = {.variant.kernel = TW_CL_PRODUCT,
-                         .multiply_adds = count_multiply_adds(call)};
-  tw_cl_product *g = &launch.parameters.product;
+  tw_cl_launch launch = {.variant.kernel = TW_CL_GEMM, .multiply_adds = count_multiply_adds(call)};
+  tw_cl_gemm *g = &launch.parameters.gemm;
   g->depth = g->input_stride = (int)c->input_channels;
   g->columns = g->weight_stride = (int)c->output_channels;
   g->part_rows = c->axes[TW_WIDTH].input;

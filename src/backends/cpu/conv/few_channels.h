@@ -1,8 +1,8 @@
 /* Dense layers with fewer output channels than a vector has lanes. */
-#ifndef TW_BACKENDS_CPU_NARROW_H
-#define TW_BACKENDS_CPU_NARROW_H
+#ifndef TW_BACKENDS_CPU_FEW_CHANNELS_H
+#define TW_BACKENDS_CPU_FEW_CHANNELS_H
 
-#include "backends/cpu/conv/convolution.h"
+#include "backends/cpu/conv/layer.h"
 
 /* Whether to compute the channels one by one, with the vectors along the sum. */
 bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer);

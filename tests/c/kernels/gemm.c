@@ -1,9 +1,9 @@
 #include "harness.h"
 
-/* What a product stores. */
-typedef enum ending { FLOATS, BYTES, HALVES, SUMS } ending;
+/* What a GEMM stores. */
+typedef enum epilogue { FLOATS, BYTES, I16, SUMS } epilogue;
 
-static size_t weight_unit_bytes(tw_operands kind) { return kind == TW_NARROW_PAIRS ? 2 : 4; }
+static size_t weight_unit_bytes(tw_operands kind) { return kind == TW_I16X2_W8 ? 2 : 4; }
 
 /* `values` of the unit count. */
 static int64_t dot(tw_operands kind, const void *activations, const void *weights, size_t values) {
@@ -11,23 +11,23 @@ static int64_t dot(tw_operands kind, const void *activations, const void *weight
   const int8_t *bytes = weights;
   int64_t sum = 0;
   for (size_t i = 0; i < values; i++) {
-    if (kind == TW_FLOATS) sum += (int64_t)(*(const float *)activations * *(const float *)weights);
-    if (kind == TW_FLOAT16S)
+    if (kind == TW_F32) sum += (int64_t)(*(const float *)activations * *(const float *)weights);
+    if (kind == TW_F16X2)
       sum +=
           (int64_t)(tw_float_from_half((uint16_t)pair[i]) * tw_float_from_half((uint16_t)wide[i]));
-    if (kind == TW_PAIRS) sum += (int64_t)pair[i] * wide[i];
-    if (kind == TW_NARROW_PAIRS) sum += (int64_t)pair[i] * bytes[i];
-    if (kind == TW_QUADS)
+    if (kind == TW_I16X2) sum += (int64_t)pair[i] * wide[i];
+    if (kind == TW_I16X2_W8) sum += (int64_t)pair[i] * bytes[i];
+    if (kind == TW_I8X4)
       sum += (int64_t)tw_activation_byte(kind, ((const uint8_t *)activations)[i]) * bytes[i];
   }
   return sum;
 }
 
 static size_t activation_size(tw_operands kind) {
-  return kind == TW_FLOATS ? 4 : kind == TW_QUADS ? 1 : 2;
+  return kind == TW_F32 ? 4 : kind == TW_I8X4 ? 1 : 2;
 }
 
-static int64_t sum_of(const tw_product *p, tw_operands kind, size_t padded, size_t r, size_t c) {
+static int64_t sum_of(const tw_gemm *p, tw_operands kind, size_t padded, size_t r, size_t c) {
   const char *row = (const char *)p->input, *weights = p->weights;
   row += p->row_offsets ? p->row_offsets[r] : r * p->input_stride;
   weights += c * weight_unit_bytes(kind);
@@ -44,7 +44,7 @@ static int64_t sum_of(const tw_product *p, tw_operands kind, size_t padded, size
 /* Sums wrap. */
 static float from_sum(int64_t sum) { return (float)(int32_t)(uint32_t)sum; }
 
-static void work_out(const tw_product *p, tw_operands kind, ending end, size_t r, size_t c,
+static void work_out(const tw_gemm *p, tw_operands kind, epilogue end, size_t r, size_t c,
                      int64_t sum, void *row) {
   if (end == BYTES || end == SUMS) {
     sum += ((const int32_t *)p->bias)[c];
@@ -53,15 +53,15 @@ static void work_out(const tw_product *p, tw_operands kind, ending end, size_t r
     return;
   }
   float bias = ((const float *)p->bias)[c];
-  if (end == HALVES) {
+  if (end == I16) {
     float value = from_sum(sum) * p->scales[c] + bias;
     ((int16_t *)row)[c] = (int16_t)nearbyintf(TW_CLAMP(value, p->low, p->high));
     return;
   }
   double value = (double)sum;
   if (!tw_operands_are_real(kind)) {
-    tw_row_quantization own = p->row_quantization[r * p->row_quantization_step];
-    if (kind == TW_QUADS) sum -= (int64_t)(own.zero_point - TW_QUAD_OFFSET) * p->weight_sums[c];
+    tw_row_quantization own = p->row_quantization[r * p->row_quantization_stride];
+    if (kind == TW_I8X4) sum -= (int64_t)(own.zero_point - TW_I8X4_OFFSET) * p->weight_sums[c];
     value = (double)from_sum(sum) * own.scale * p->scales[c];
   }
   value += bias;
@@ -77,17 +77,17 @@ static const uint32_t *random_offsets(size_t count, size_t largest, size_t step)
   return (const uint32_t *)offsets;
 }
 
-static void *random_units(tw_operands kind, size_t size, bool are_halves, int32_t reach) {
-  if (kind == TW_FLOATS) return whole_floats(size / 4, 20);
-  if (kind == TW_FLOAT16S) return whole_float16s(size / 2, 2);
+static void *random_units(tw_operands kind, size_t size, bool are_i16, int32_t reach) {
+  if (kind == TW_F32) return whole_floats(size / 4, 20);
+  if (kind == TW_F16X2) return whole_float16s(size / 2, 2);
   int16_t *units = random_bytes(size);
-  if (kind == TW_QUADS && one_in(4)) memset(units, 0x80, size); /* the largest products */
-  for (size_t i = 0; are_halves && i < size / 2; i++) units[i] = (int16_t)(units[i] % reach);
+  if (kind == TW_I8X4 && one_in(4)) memset(units, 0x80, size); /* the largest GEMMs */
+  for (size_t i = 0; are_i16 && i < size / 2; i++) units[i] = (int16_t)(units[i] % reach);
   return units;
 }
 
 /* Returns about how large the sums are. */
-static float make_operands(tw_product *p, tw_operands kind, size_t padded) {
+static float make_operands(tw_gemm *p, tw_operands kind, size_t padded) {
   size_t step = activation_size(kind); /* between possible starts */
   size_t last_tap = p->taps > 1 ? step * pick(0, 40, 0) : 0;
   p->tap_offsets = random_offsets(p->taps, last_tap, step);
@@ -95,29 +95,30 @@ static float make_operands(tw_product *p, tw_operands kind, size_t padded) {
   size_t last_row = (p->rows - 1) * p->input_stride;
   if (one_in(2)) p->row_offsets = random_offsets(p->rows, last_row, step), p->input_stride = 0;
 
-  int32_t reach = kind == TW_PAIRS && one_in(4) ? 32768 : 256;
-  p->input = random_units(kind, last_row + last_tap + 4 * p->depth, kind != TW_QUADS, reach);
+  int32_t reach = kind == TW_I16X2 && one_in(4) ? 32768 : 256;
+  p->input = random_units(kind, last_row + last_tap + 4 * p->depth, kind != TW_I8X4, reach);
   size_t units = p->taps * p->depth;
   p->weights =
-      random_units(kind, units * padded * weight_unit_bytes(kind), kind == TW_PAIRS, reach);
+      random_units(kind, units * padded * weight_unit_bytes(kind), kind == TW_I16X2, reach);
   if (one_in(2)) p->upcoming = random_bytes(p->upcoming_bytes = pick(1, 200, 0));
-  return (float)reach * (float)(kind == TW_PAIRS ? reach : 128) * sqrtf((float)units + 1);
+  return (float)reach * (float)(kind == TW_I16X2 ? reach : 128) * sqrtf((float)units + 1);
 }
 
-static void make_row_quantization(tw_product *p, ending end) {
-  p->row_quantization_step = pick(0, 1, 1);
-  size_t count = p->row_quantization_step ? p->rows : 1;
+static void make_row_quantization(tw_gemm *p, epilogue end) {
+  p->row_quantization_stride = pick(0, 1, 1);
+  size_t count = p->row_quantization_stride ? p->rows : 1;
   tw_row_quantization *rows = random_bytes(count * sizeof *rows);
   for (size_t r = 0; r < count; r++) {
-    rows[r].scale = end == HALVES ? 1 : random_float(0.5f, 2);
+    rows[r].scale = end == I16 ? 1 : random_float(0.5f, 2);
     rows[r].zero_point = random_int(0, 255);
   }
   p->row_quantization = rows;
 }
 
-static void make_ending(tw_product *p, tw_operands kind, ending end, size_t padded, float typical) {
+static void make_epilogue(tw_gemm *p, tw_operands kind, epilogue end, size_t padded,
+                          float typical) {
   if (!tw_operands_are_real(kind) && end != SUMS) {
-    float reach = end == HALVES ? 40000 : 200;
+    float reach = end == I16 ? 40000 : 200;
     float *scales = random_floats(padded, reach / 10 / typical, reach / typical);
     /* Ties, and values as large as they may be. */
     if (end == BYTES && one_in(4)) scales[random_int(0, (int32_t)p->columns - 1)] = 0x1p-7f;
@@ -131,32 +132,32 @@ static void make_ending(tw_product *p, tw_operands kind, ending end, size_t padd
   }
   p->bias = whole_floats(padded, 100);
   if (!tw_operands_are_real(kind)) make_row_quantization(p, end);
-  if (kind == TW_QUADS) p->weight_sums = random_ints(padded, -300, 300);
-  if (end == HALVES) {
-    p->gives_halves = true, p->low = one_in(2) ? 0 : INT16_MIN, p->high = INT16_MAX;
+  if (kind == TW_I8X4) p->weight_sums = random_ints(padded, -300, 300);
+  if (end == I16) {
+    p->gives_i16 = true, p->low = one_in(2) ? 0 : INT16_MIN, p->high = INT16_MAX;
     return;
   }
   if (one_in(2)) p->residual = whole_floats(extent(p->rows, p->output_stride / 4, p->columns), 100);
   random_limits(500, &p->low, &p->high);
 }
 
-static void check_kernel(const tw_kernels *k, bool is_dot, tw_operands kind, ending end) {
-  tw_product_kernel *kernel = is_dot ? k->dots[kind] : k->products[kind];
+static void check_kernel(const tw_kernels *k, bool is_dot, tw_operands kind, epilogue end) {
+  tw_microkernel *kernel = is_dot ? k->dots[kind] : k->gemm[kind];
   if (!kernel) return;
   size_t lanes = k->lanes, widest = is_dot ? 1 : k->panel_width;
-  tw_product p = {0};
+  tw_gemm p = {0};
   p.columns = sweep(1, widest, widest);
   /* The same work at every level when timing. */
   p.rows = sweep(1, 2 * TW_TILE_ROWS + 2, (size_t)TW_TILE_ROWS * 256 / widest);
-  size_t deepest = kind == TW_FLOAT16S && one_in(40) ? 300 : lanes == 4 ? 11 : 5;
+  size_t deepest = kind == TW_F16X2 && one_in(40) ? 300 : lanes == 4 ? 11 : 5;
   p.depth = is_dot ? sweep(1, 2 * lanes + 1, 128) : pick(1, deepest, 128);
-  p.has_odd_runs = kind == TW_FLOAT16S && one_in(2);
+  p.has_odd_runs = kind == TW_F16X2 && one_in(2);
   p.taps = pick(0, 3, 1);
   size_t padded = tw_round_up(p.columns, widest > 1 ? lanes : 1);
   float typical = make_operands(&p, kind, padded);
-  size_t element = end == BYTES ? 1 : end == HALVES ? 2 : 4;
+  size_t element = end == BYTES ? 1 : end == I16 ? 2 : 4;
   p.output_stride = element * (p.columns + pick(0, 3, 0));
-  make_ending(&p, kind, end, tw_round_up(p.columns, lanes), typical);
+  make_epilogue(&p, kind, end, tw_round_up(p.columns, lanes), typical);
   output result = new_output(extent(p.rows, p.output_stride, element * p.columns));
   p.output = result.got;
 
@@ -173,37 +174,37 @@ static void check_kernel(const tw_kernels *k, bool is_dot, tw_operands kind, end
                 : expect_bytes(result);
 }
 
-#define PRODUCT(name, kind, end) \
-  CHECK(product_##name, 900) { check_kernel(k, false, kind, end); }
+#define GEMM(name, kind, end) \
+  CHECK(gemm_##name, 900) { check_kernel(k, false, kind, end); }
 #define DOT(name, kind, end) \
   CHECK(dot_##name, 500) { check_kernel(k, true, kind, end); }
 
-PRODUCT(floats, TW_FLOATS, FLOATS)
-PRODUCT(float16s, TW_FLOAT16S, FLOATS)
-PRODUCT(pairs_to_bytes, TW_PAIRS, BYTES)
-PRODUCT(pairs_to_floats, TW_PAIRS, FLOATS)
-PRODUCT(pairs_to_halves, TW_PAIRS, HALVES)
-PRODUCT(pairs_to_sums, TW_PAIRS, SUMS)
-PRODUCT(narrow_pairs_to_bytes, TW_NARROW_PAIRS, BYTES)
-PRODUCT(narrow_pairs_to_floats, TW_NARROW_PAIRS, FLOATS)
-PRODUCT(narrow_pairs_to_sums, TW_NARROW_PAIRS, SUMS)
-PRODUCT(quads_to_sums, TW_QUADS, SUMS)
-PRODUCT(quads_to_bytes, TW_QUADS, BYTES)
-PRODUCT(quads_to_floats, TW_QUADS, FLOATS)
-DOT(floats, TW_FLOATS, FLOATS)
-DOT(pairs_to_bytes, TW_PAIRS, BYTES)
-DOT(pairs_to_floats, TW_PAIRS, FLOATS)
-DOT(pairs_to_halves, TW_PAIRS, HALVES)
-DOT(pairs_to_sums, TW_PAIRS, SUMS)
+GEMM(floats, TW_F32, FLOATS)
+GEMM(float16s, TW_F16X2, FLOATS)
+GEMM(i16x2_to_bytes, TW_I16X2, BYTES)
+GEMM(i16x2_to_floats, TW_I16X2, FLOATS)
+GEMM(i16x2_to_i16, TW_I16X2, I16)
+GEMM(i16x2_to_sums, TW_I16X2, SUMS)
+GEMM(i16x2_w8_to_bytes, TW_I16X2_W8, BYTES)
+GEMM(i16x2_w8_to_floats, TW_I16X2_W8, FLOATS)
+GEMM(i16x2_w8_to_sums, TW_I16X2_W8, SUMS)
+GEMM(i8x4_to_sums, TW_I8X4, SUMS)
+GEMM(i8x4_to_bytes, TW_I8X4, BYTES)
+GEMM(i8x4_to_floats, TW_I8X4, FLOATS)
+DOT(floats, TW_F32, FLOATS)
+DOT(i16x2_to_bytes, TW_I16X2, BYTES)
+DOT(i16x2_to_floats, TW_I16X2, FLOATS)
+DOT(i16x2_to_i16, TW_I16X2, I16)
+DOT(i16x2_to_sums, TW_I16X2, SUMS)
 
-CHECK(sum_quads, 256) {
-  if (!k->sum_quads) return;
+CHECK(sum_i8x4, 256) {
+  if (!k->sum_i8x4) return;
   size_t columns = sweep(1, k->panel_width, k->panel_width), units = pick(1, 20, 128);
   size_t padded = tw_round_up(columns, k->lanes);
   const int8_t *panel = random_bytes(units * padded * 4);
   output result = new_output(padded * 4);
   int32_t *wanted = memset(result.wanted, 0, result.size);
   for (size_t i = 0; i < units * padded * 4; i++) wanted[i / 4 % padded] += panel[i];
-  CALL(k->sum_quads(panel, units, columns, result.got));
+  CALL(k->sum_i8x4(panel, units, columns, result.got));
   expect_bytes(result);
 }

@@ -147,7 +147,7 @@ def test_single_columns(variant, shape, outputs, size, groups):
     check_with_epilogue(n, y, "dense")
 
 
-NARROW_LAYERS = {
+FEW_CHANNELS = {
     "pointwise": ((2, 30, 48, 3), lambda n, x: n.conv(x, 2)),
     "padded": ((1, 40, 60, 3), lambda n, x: n.conv(x, 3, 3)),
     "strided": ((1, 40, 95, 1), lambda n, x: n.conv(x, 4, (3, 5), 2)),
@@ -160,9 +160,9 @@ NARROW_LAYERS = {
 
 
 @in_all_types
-@pytest.mark.parametrize("layer", NARROW_LAYERS)
+@pytest.mark.parametrize("layer", FEW_CHANNELS)
 def test_layers_so_narrow_that_neighbouring_pixels_share_a_vector(variant, layer):
-    n, (shape, add) = Network(variant), NARROW_LAYERS[layer]
+    n, (shape, add) = Network(variant), FEW_CHANNELS[layer]
     y = add(n, n.start(*shape))
     check(n, "dense", wanted=results(on_litert(n.build()), n.feeds))
     check_with_epilogue(n, y, "dense")

@@ -72,7 +72,8 @@ void tw_correct_output_type(const tw_call *call) {
   const tw_node *node = call->node;
   if (call->output_count == 0) return;
   if (node->code == TW_ARG_MAX || node->code == TW_ARG_MIN || node->code == TW_SHAPE) {
-    int64_t named = tw_node_integer(node, node->code == TW_SHAPE ? "out_type" : "output_type");
+    int64_t named = node->code == TW_SHAPE ? tw_node_integer(node, "out_type")
+                                           : tw_node_integer(node, "output_type");
     if (named == TWITE_INT32 || named == TWITE_INT64) set_type(call, (twite_type)named);
   }
   if (node->code == TW_DETECTION_POSTPROCESS) set_type(call, TWITE_FLOAT32);

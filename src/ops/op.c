@@ -120,12 +120,13 @@ bool tw_require_same_quantization(tw_call *call, const tw_tensor *a, const tw_te
 static const tw_option_field *find_field(const tw_node *node, const char *name) {
   const tw_options_layout *layout = node->op->options;
   for (int i = 0; layout && i < layout->field_count; i++) {
-    if (strcmp(layout->fields[i].name, name) == 0) return &layout->fields[i];
+    const tw_option_field *field = &layout->fields[i];
+    if (field->name[0] == name[0] && strcmp(field->name, name) == 0) return field;
   }
   return NULL;
 }
 
-int64_t tw_node_integer(const tw_node *node, const char *name) {
+int64_t tw_read_integer_option(const tw_node *node, const char *name) {
   const tw_option_field *field = find_field(node, name);
   if (!field) return 0;
   const void *value = (const char *)node->options + field->offset;
@@ -133,7 +134,7 @@ int64_t tw_node_integer(const tw_node *node, const char *name) {
   return field->kind == TW_OPTION_INT64 ? *(const int64_t *)value : *(const int32_t *)value;
 }
 
-float tw_node_float(const tw_node *node, const char *name) {
+float tw_read_float_option(const tw_node *node, const char *name) {
   const tw_option_field *field = find_field(node, name);
   return field ? *(const float *)((const char *)node->options + field->offset) : 0;
 }

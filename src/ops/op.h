@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/numeric.h"
 #include "graph/graph.h"
+#include "ops/option_names.h"
 
 /* One node, applied to one set of tensors. */
 typedef struct tw_call {
@@ -120,9 +121,17 @@ bool tw_require_shape(tw_call *call, const tw_tensor *tensor, const tw_shape *sh
 /* For operators that move values without rescaling them. */
 bool tw_require_same_quantization(tw_call *call, const tw_tensor *a, const tw_tensor *b);
 
-/* A node's option by its name in the schema, for code outside the operator's own file. These give
- * 0 if the operator has no such option. The first serves bools, enums and integers. */
-int64_t tw_node_integer(const tw_node *node, const char *name);
-float tw_node_float(const tw_node *node, const char *name);
+/* Reads a node's option, for code outside the operator's own file. `name` is a string literal with
+ * the schema's spelling, which the compiler checks against ops/option_names.h. Any node may be
+ * asked: an operator that does not take the option gives 0, such as no activation for NEG. The
+ * first macro serves bools, enums and integers. */
+#define tw_node_integer(node, name) \
+  tw_read_integer_option(node, TW_LISTED_OPTION(TW_INTEGER_OPTIONS, name))
+#define tw_node_float(node, name) \
+  tw_read_float_option(node, TW_LISTED_OPTION(TW_FLOAT_OPTIONS, name))
+
+/* These serve the macros above, and do not check the name. */
+int64_t tw_read_integer_option(const tw_node *node, const char *name);
+float tw_read_float_option(const tw_node *node, const char *name);
 
 #endif

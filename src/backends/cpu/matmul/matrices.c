@@ -82,7 +82,7 @@ static void orient(tw_matrices *m, bool is_adjoint) {
 }
 
 static bool is_adjoint(const tw_call *gemm, int input) {
-  return tw_node_integer(gemm->node, input ? "adj_y" : "adj_x");
+  return input ? tw_node_integer(gemm->node, "adj_y") : tw_node_integer(gemm->node, "adj_x");
 }
 
 bool tw_is_one_constant_matrix(const tw_node *gemm, const tw_tensor *right) {

@@ -2,6 +2,11 @@
 
 /* Vectors of output that share one pass through the loops of a window. */
 #define GROUP 4
+/* A running float sum drifts, so a larger window is summed in runs of this length, and the runs are
+ * added up in double. */
+#define LONGEST_RUN ((size_t)256)
+
+typedef double vd __attribute__((vector_size(8 * LANES)));
 
 INLINE size_t size_of(tw_pooled_type type) {
   return type == TW_POOLED_FLOAT ? 4 : type == TW_POOLED_INT16 ? 2 : 1;
@@ -76,6 +81,32 @@ INLINE void reduce(const reduction *r, const tw_pool_windows *w, int count, cons
   UNROLLED for (int i = 0; i < count; i++) finish(r, totals[i], to[i], bytes);
 }
 
+INLINE void average_in_runs(const reduction *r, const tw_pool_windows *w, int count,
+                            const char *const *from, char *const *to, size_t bytes) {
+  size_t pixel = w->channels * sizeof(float), width = w->columns * pixel, left = LONGEST_RUN;
+  vd totals[GROUP] = {0};
+  vi runs[GROUP] = {0};
+  ROLLED for (size_t z = 0; z < w->planes; z++) {
+    size_t row = z * w->plane_stride;
+    ROLLED for (size_t y = 0; y < w->rows; y++, row += w->row_stride) {
+      ROLLED for (size_t at = row; at != row + width; at += pixel) {
+        UNROLLED for (int i = 0; i < count; i++) {
+          runs[i] = accumulate(r, runs[i], from[i] + at, bytes);
+        }
+        if (__builtin_expect(--left > 0, true)) continue;
+        left = LONGEST_RUN;
+        UNROLLED for (int i = 0; i < count; i++) {
+          totals[i] += __builtin_convertvector((vf)runs[i], vd);
+          runs[i] = (vi){0};
+        }
+      }
+    }
+  }
+  UNROLLED for (int i = 0; i < count; i++) {
+    finish(r, (vi)(__builtin_convertvector(totals[i], vf) + (vf)runs[i]), to[i], bytes);
+  }
+}
+
 INLINE reduction reduction_of(bool is_maximum, tw_pooled_type type, const tw_pool_windows *w) {
   tw_pooled_type limits = is_maximum ? type : TW_POOLED_FLOAT;
   reduction r = {is_maximum, type, splat(limits, w->low), .high = splat(limits, w->high)};
@@ -99,6 +130,8 @@ INLINE void pool(bool is_maximum, tw_pooled_type type, const tw_pool_windows *gi
   size_t vector = is_maximum ? VECTOR_BYTES : LANES * size_of(type);
   size_t pixel = w.channels * size_of(type), last = pixel > vector ? pixel - vector : 0;
   size_t whole = pixel >= vector ? w.pixels : w.pixels - TW_MIN(w.pixels, (vector - 1) / pixel);
+  bool in_runs =
+      !is_maximum && type == TW_POOLED_FLOAT && w.planes * w.rows * w.columns > LONGEST_RUN;
   const char *input = w.input, *from[GROUP];
   char *output = w.output, *to[GROUP];
   for (size_t left = whole * tw_divide_up(pixel, vector), at = 0; left > 0;) {
@@ -112,12 +145,20 @@ INLINE void pool(bool is_maximum, tw_pooled_type type, const tw_pool_windows *gi
         at = 0, input += w.input_pixel_stride, output += pixel;
       }
     }
-    reduce(&r, &w, GROUP, from, to, vector);
+    if (in_runs) {
+      average_in_runs(&r, &w, GROUP, from, to, vector);
+    } else {
+      reduce(&r, &w, GROUP, from, to, vector);
+    }
   }
   ROLLED for (size_t p = whole; p < w.pixels; p++) {
     from[0] = (const char *)w.input + p * w.input_pixel_stride,
     to[0] = (char *)w.output + p * pixel;
-    reduce(&r, &w, 1, from, to, TW_MIN(pixel, vector - 1));
+    if (in_runs) {
+      average_in_runs(&r, &w, 1, from, to, TW_MIN(pixel, vector - 1));
+    } else {
+      reduce(&r, &w, 1, from, to, TW_MIN(pixel, vector - 1));
+    }
   }
 }
 

@@ -5,6 +5,9 @@
 #define BAND_ROWS 64
 /* Independent totals, which hide the latency of each. */
 #define STRIP 4
+/* A running float sum drifts, so a longer row is summed in runs of this many elements, and the runs
+ * are added up in double. */
+#define LONGEST_RUN ((size_t)1024 * LANES)
 
 typedef int16_t vh __attribute__((vector_size(4 * LANES)));
 
@@ -78,8 +81,24 @@ INLINE vi row_totals(tw_reduce_kind kind, const void *row, size_t count, vi flip
   return (vi)vf_select(vi_first_lanes(count - at), (vf)more, (vf)total);
 }
 
+__attribute__((noinline)) static void sum_long_rows(const tw_reduce *r) {
+  for (size_t y = 0; y < r->rows; y++) {
+    const float *row = (const float *)r->input + y * r->count;
+    double total = 0;
+    ROLLED for (size_t at = 0; at < r->count; at += LONGEST_RUN) {
+      size_t count = TW_MIN(r->count - at, LONGEST_RUN);
+      total += vf_sum((vf)row_totals(TW_SUM_FLOATS, row + at, count, vi_splat(0)));
+    }
+    r->output[y] = (float)(total * r->scale);
+  }
+}
+
 INLINE void reduce_along(tw_reduce_kind kind, const tw_reduce *given) {
   const tw_reduce r = *given;
+  if (kind == TW_SUM_FLOATS && r.count > LONGEST_RUN) {
+    sum_long_rows(given);
+    return;
+  }
   vi flip = vi_splat(flip_of(reads_bytes(kind), r.is_unsigned, r.is_minimum));
   int32_t offset = byte_offset(&r) * (kind == TW_SUM_BYTES ? (int32_t)r.count : 1);
   float scale = r.is_minimum ? -r.scale : r.scale;
@@ -319,6 +338,15 @@ INLINE float sum_squares(const float *row, size_t count, float centre) {
   return vf_sum(totals[0] + totals[1]);
 }
 
+__attribute__((noinline)) static float sum_long_squares(const float *row, size_t count,
+                                                        float centre) {
+  double total = 0;
+  ROLLED for (size_t at = 0; at < count; at += LONGEST_RUN) {
+    total += sum_squares(row + at, TW_MIN(count - at, LONGEST_RUN), centre);
+  }
+  return (float)total;
+}
+
 /* Each pass covers a few rows, so that one row's chain of results does not hold up the next. */
 static void normalize_rows(const tw_normalize *given) {
   const tw_normalize n = *given;
@@ -329,7 +357,9 @@ static void normalize_rows(const tw_normalize *given) {
     const float *first = n.input + y * n.count;
     if (n.is_centred) along_SUM_FLOATS(&(tw_reduce){rows, n.count, first, centres, .scale = share});
     ROLLED for (size_t i = 0; i < rows; i++) {
-      float squares = sum_squares(first + i * n.count, n.count, centres[i]);
+      const float *row = first + i * n.count;
+      float squares = n.count > LONGEST_RUN ? sum_long_squares(row, n.count, centres[i])
+                                            : sum_squares(row, n.count, centres[i]);
       factors[i] = 1 / sqrtf(squares * share + n.epsilon);
     }
     ROLLED for (size_t i = 0; i < rows; i++) normalize_row(&n, y + i, true, centres[i], factors[i]);

@@ -5,6 +5,9 @@
  * next. */
 #define GROUP_ROWS 8
 #define GROUP_FLOATS 2048
+/* A running float sum drifts, so a row is summed in runs of this many elements, and the runs are
+ * added up in double. */
+#define LONGEST_RUN ((size_t)512 * LANES)
 /* The weights of this many bytes are kept from one pass to the next. */
 #define KEPT_WEIGHTS ((size_t)2048)
 
@@ -49,12 +52,17 @@ INLINE void weigh(const float *from, float *to, size_t count, float slope, row_s
     sum = vf_keep(vi_first_lanes(rest), weight_of(vf_load_part(from + whole, rest), peak, slope));
   }
   row->tail = sum;
-  for (size_t at = 0; at < whole; at += LANES) {
-    vf weights = weight_of(vf_load(from + at), peak, slope);
-    vf_store(to + at, weights);
-    sum += weights;
+  double earlier = 0;
+  for (size_t at = 0;; sum = vf_splat(0)) {
+    for (size_t end = TW_MIN(whole, at + LONGEST_RUN); at < end; at += LANES) {
+      vf weights = weight_of(vf_load(from + at), peak, slope);
+      vf_store(to + at, weights);
+      sum += weights;
+    }
+    if (__builtin_expect(at == whole, true)) break;
+    earlier += vf_sum(sum);
   }
-  row->factor = 1 / vf_sum(sum);
+  row->factor = 1 / ((float)earlier + vf_sum(sum));
 }
 
 INLINE void share_out(float *to, size_t count, const row_state *row) {
@@ -91,12 +99,18 @@ static void softmax_logarithms(const tw_softmax *s) {
   float *to = s->output;
   size_t count = s->count;
   for (size_t y = 0; y < s->rows; y++, from += count, to += count) {
-    vf peak = vf_splat(peak_of(from, count)), sum = vf_splat(0);
-    ROLLED for (size_t at = 0; at < count; at += LANES) {
-      size_t part = TW_MIN(count - at, LANES);
-      sum += vf_keep(vi_first_lanes(part), weight_of(vf_load_part(from + at, part), peak, LOG2_E));
+    vf peak = vf_splat(peak_of(from, count));
+    double total = 0;
+    ROLLED for (size_t at = 0; at < count;) {
+      vf sum = vf_splat(0);
+      ROLLED for (size_t end = TW_MIN(count, at + LONGEST_RUN); at < end; at += LANES) {
+        size_t part = TW_MIN(count - at, LANES);
+        vf weights = weight_of(vf_load_part(from + at, part), peak, LOG2_E);
+        sum += vf_keep(vi_first_lanes(part), weights);
+      }
+      total += vf_sum(sum);
     }
-    float logarithm = logf(vf_sum(sum));
+    float logarithm = logf((float)total);
     ROLLED for (size_t at = 0; at < count; at += LANES) {
       size_t part = TW_MIN(count - at, LANES);
       vf_store_part(to + at, vf_load_part(from + at, part) - peak - logarithm, part);

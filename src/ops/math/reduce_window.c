@@ -11,8 +11,9 @@ typedef struct window_options {
 typedef struct window_state {
   tw_combiner combiner;
   size_t padded_count;
-  bool pads;       /* whether the windows read a padded copy in scratch */
-  tw_walk placing; /* of the input in that copy */
+  size_t total_bytes; /* of the doubles at the start of scratch, or 0 if the sums are short */
+  bool pads;          /* whether the windows read a padded copy in scratch */
+  tw_walk placing;    /* of the input in that copy */
   tw_walk reducing;
 } window_state;
 
@@ -83,6 +84,7 @@ static bool prepare_windows(tw_call *call, const window_options *o, tw_combiner 
     return false;
   }
   tw_shape padded = {0}, output = {.rank = rank};
+  size_t terms = 1;
   for (int d = 0; d < rank; d++) {
     int64_t low = padding_at(o->padding, d, 0), high = padding_at(o->padding, d, 1);
     int64_t dilation = factor_at(o->base_dilations, d);
@@ -92,13 +94,18 @@ static bool prepare_windows(tw_call *call, const window_options *o, tw_combiner 
     if (extent >= reach) {
       output.dims[d] = (int32_t)((extent - reach) / factor_at(o->window_strides, d) + 1);
     }
+    terms = tw_size_multiply(terms, (size_t)factor_at(o->window_dimensions, d));
     s->pads |= low != 0 || high != 0 || dilation != 1;
   }
   TW_REQUIRE(call, tw_shape_is_valid(&padded), TW_TENSOR " is too large when padded to %s",
              TW_OF(input), TW_SHAPE_TEXT(&padded));
   s->combiner = combiner;
   s->padded_count = tw_shape_count(&padded);
-  if (s->pads) call->scratch_bytes = s->padded_count * tw_type_size(input->type);
+  if (tw_sum_would_drift(combiner, input->type, terms)) {
+    s->total_bytes = tw_size_multiply(tw_shape_count(&output), sizeof(tw_number));
+  }
+  call->scratch_bytes =
+      tw_size_add(s->total_bytes, s->pads ? s->padded_count * tw_type_size(input->type) : 0);
   if (tw_shape_count(&output) > 0) {
     plan_placing(o, &input->shape, &padded, &s->placing);
     plan_reducing(o, &padded, &output, &s->reducing);
@@ -115,14 +122,23 @@ static void fill_with(const tw_tensor *value, void *to, size_t count) {
 /* The initial value starts every result, and also fills the padding and the holes. */
 static bool run(tw_call *call) {
   const window_state *s = call->state;
-  const tw_tensor *initial = call->inputs[1], *output = call->outputs[0];
+  const tw_tensor *initial = call->inputs[1];
+  tw_tensor *output = call->outputs[0];
+  size_t count = tw_tensor_count(output);
   const void *source = call->inputs[0]->data;
   if (s->pads) {
-    fill_with(initial, call->scratch, s->padded_count);
-    tw_walk_copy(&s->placing, initial->bytes, call->scratch, source);
-    source = call->scratch;
+    char *padded = (char *)call->scratch + s->total_bytes;
+    fill_with(initial, padded, s->padded_count);
+    tw_walk_copy(&s->placing, initial->bytes, padded, source);
+    source = padded;
   }
-  fill_with(initial, output->data, tw_tensor_count(output));
+  fill_with(initial, output->data, count);
+  if (s->total_bytes) {
+    tw_numbers_read(output, 0, count, call->scratch);
+    tw_walk_add_to_doubles(&s->reducing, output->type, call->scratch, source, call->interrupt);
+    tw_numbers_write(output, 0, count, call->scratch);
+    return true;
+  }
   tw_walk_combine(&s->reducing, s->combiner, output->type, output->data, source, call->interrupt);
   return true;
 }

@@ -13,9 +13,9 @@ static size_t row_length(const tw_tensor *tensor) {
 }
 
 static float sum_of_squares(const float *x, size_t count) {
-  float sum = 0;
+  double sum = 0;
   for (size_t i = 0; i < count; i++) sum += x[i] * x[i];
-  return sum;
+  return (float)sum;
 }
 
 typedef struct l2_options {

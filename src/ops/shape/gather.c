@@ -1,5 +1,6 @@
 /* Operators that read or write at indices which arrive as data: GATHER, GATHER_ND, SCATTER_ND,
  * SPARSE_TO_DENSE and ONE_HOT. */
+#include "ops/support/combiner.h"
 #include "ops/support/rearrange.h"
 
 /* `count` tuples of indices into dimensions [first, end) of a tensor. Each picks a slice. */
@@ -180,13 +181,30 @@ const tw_op tw_op_GATHER_ND = {
     .run = run_gather,
 };
 
+static bool sums_in_doubles(const tw_call *call) {
+  const lookup *state = call->state;
+  return tw_sum_would_drift(TW_COMBINE_ADD, call->outputs[0]->type, state->count);
+}
+
+/* Those doubles follow the positions in scratch. */
+static size_t start_of_doubles(const lookup *state) {
+  return tw_aligned_size(tw_size_multiply(state->count, sizeof(size_t)));
+}
+
+static bool reserve_doubles(tw_call *call) {
+  if (!sums_in_doubles(call)) return true;
+  size_t bytes = tw_tensor_count(call->outputs[0]) * sizeof(tw_number);
+  call->scratch_bytes = tw_size_add(start_of_doubles(call->state), bytes);
+  return true;
+}
+
 static bool prepare_scatter_nd(tw_call *call) {
   tw_shape shape, updates;
   return tw_require_rank(call, call->inputs[2], 1, 1) &&
          tw_shape_from_values(call, call->inputs[2], &shape) &&
          shape_of_slices(call, call->inputs[0], &shape, &updates) &&
          tw_require_shape(call, call->inputs[1], &updates) && tw_set_output(call, 0, &shape) &&
-         begin_tuple_lookup(call, call->inputs[0], &shape);
+         begin_tuple_lookup(call, call->inputs[0], &shape) && reserve_doubles(call);
 }
 
 /* Integers wrap around, and bools are joined by "or". */
@@ -211,6 +229,16 @@ static bool run_scatter_nd(tw_call *call) {
   tw_tensor *output = call->outputs[0];
   const size_t *positions;
   if (!locate_slices(call, call->inputs[0], output, &positions)) return false;
+  if (sums_in_doubles(call)) {
+    tw_number *sums = (tw_number *)((char *)call->scratch + start_of_doubles(state));
+    const float *terms = call->inputs[1]->data;
+    memset(sums, 0, tw_tensor_count(output) * sizeof *sums);
+    for (size_t i = 0; i < state->count; i++) {
+      for (size_t j = 0; j < state->slice; j++) sums[positions[i] + j].real += *terms++;
+    }
+    tw_numbers_write(output, 0, tw_tensor_count(output), sums);
+    return true;
+  }
   memset(output->data, 0, output->bytes);
   add_slices(output, positions, call->inputs[1], state->count, state->slice);
   return true;

@@ -27,6 +27,7 @@ typedef struct slices_state {
   ptrdiff_t component_stride;
   tw_walk vectors; /* of the stack and the indices */
   tw_combiner combiner;
+  bool sums_in_doubles; /* which are kept in scratch */
 } slices_state;
 
 /* Finds where the list names each of `rank` dimensions, or -1. */
@@ -212,6 +213,10 @@ static bool prepare_scatter(tw_call *call) {
   if (!match_dims(call, &n) || !measure_stack(call, call->inputs[UPDATES])) return false;
   slices_state *s = call->state;
   s->combiner = tw_combiner_of_body(call, o->update_computation_subgraph_index);
+  const tw_tensor *operand = call->inputs[OPERAND];
+  size_t terms = tw_tensor_count(call->inputs[INDICES]);
+  s->sums_in_doubles = tw_sum_would_drift(s->combiner, operand->type, terms);
+  if (s->sums_in_doubles) call->scratch_bytes = tw_tensor_count(operand) * sizeof(tw_number);
   return tw_prepare_same_shape(call);
 }
 
@@ -229,19 +234,26 @@ static void scatter_slice(const tw_call *call, ptrdiff_t part, ptrdiff_t vector)
     slice.origins[0] += (ptrdiff_t)first * dim->stride;
     slice.origins[1] += (ptrdiff_t)(first - start) * dim->stack_stride;
   }
-  tw_walk_combine(&slice, s->combiner, output->type, output->data, call->inputs[UPDATES]->data,
-                  call->interrupt);
+  const void *updates = call->inputs[UPDATES]->data;
+  if (s->sums_in_doubles) {
+    tw_walk_add_to_doubles(&slice, output->type, call->scratch, updates, call->interrupt);
+  } else {
+    tw_walk_combine(&slice, s->combiner, output->type, output->data, updates, call->interrupt);
+  }
 }
 
 static bool run_scatter(tw_call *call) {
   const slices_state *s = call->state;
   memcpy(call->outputs[0]->data, call->inputs[OPERAND]->data, call->outputs[0]->bytes);
   if (call->inputs[UPDATES]->bytes == 0) return true;
+  size_t count = tw_tensor_count(call->outputs[0]);
+  if (s->sums_in_doubles) tw_numbers_read(call->outputs[0], 0, count, call->scratch);
   for (tw_cursor row = tw_walk_rows(&s->vectors); row.left; tw_walk_next(&s->vectors, &row)) {
     for (size_t i = 0; i < row.length; i++) {
       scatter_slice(call, tw_at(&row, 0, i), tw_at(&row, 1, i));
     }
   }
+  if (s->sums_in_doubles) tw_numbers_write(call->outputs[0], 0, count, call->scratch);
   return true;
 }
 

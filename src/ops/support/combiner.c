@@ -104,3 +104,21 @@ void tw_walk_combine(const tw_walk *walk, tw_combiner combiner, twite_type type,
     row_functions[type](&row, combiner, to, from);
   }
 }
+
+bool tw_sum_would_drift(tw_combiner combiner, twite_type type, size_t terms) {
+  return combiner == TW_COMBINE_ADD && (type == TWITE_FLOAT32 || type == TWITE_FLOAT16) &&
+         terms > (type == TWITE_FLOAT32 ? 1024 : 64);
+}
+
+void tw_walk_add_to_doubles(const tw_walk *walk, twite_type type, tw_number *to, const void *from,
+                            tw_interrupt *interrupt) {
+  for (tw_cursor row = tw_walk_rows(walk); row.left; tw_walk_next(walk, &row)) {
+    if (!tw_may_spend(interrupt, row.length)) return;
+    for (size_t i = 0; i < row.length; i++) {
+      ptrdiff_t at = tw_at(&row, 1, i);
+      to[tw_at(&row, 0, i)].real += type == TWITE_FLOAT32
+                                        ? ((const float *)from)[at]
+                                        : tw_float_from_half(((const uint16_t *)from)[at]);
+    }
+  }
+}

@@ -2,6 +2,7 @@
 #ifndef TW_OPS_COMBINER_H
 #define TW_OPS_COMBINER_H
 
+#include "ops/support/accumulate.h"
 #include "ops/support/walk.h"
 
 /* From ADD on, these are the values of the schema's ReduceWindowFunction. */
@@ -25,5 +26,13 @@ tw_combiner tw_combiner_of_body(const tw_call *call, int32_t subgraph);
 /* Merges operand 1 into operand 0, in the walk's order. Integers wrap, and NaNs spread. */
 void tw_walk_combine(const tw_walk *walk, tw_combiner combiner, twite_type type, void *to,
                      const void *from, tw_interrupt *interrupt);
+
+/* A running sum of floats or halves drifts. If `tw_sum_would_drift` for the most terms that a
+ * result can have, widen the results to doubles with `tw_numbers_read`, add to those, and write
+ * them back.
+ */
+bool tw_sum_would_drift(tw_combiner combiner, twite_type type, size_t terms);
+void tw_walk_add_to_doubles(const tw_walk *walk, twite_type type, tw_number *to, const void *from,
+                            tw_interrupt *interrupt);
 
 #endif

@@ -15,6 +15,10 @@
 #define PART_BYTES 32768
 #define PART_ROWS 24
 #define MOST_PARTS 8
+/* A running float sum drifts, so a sum is also cut until no part has more folded rows than this. */
+#define MOST_PART_ROWS 8192
+/* Three stages cover any count of rows, and a fourth may total the threads' parts. */
+#define MOST_STAGES_PER_RUN 4
 
 /* Makes [outer, parts, inner] from [outer, rows, inner]. */
 typedef struct stage {
@@ -131,7 +135,10 @@ static void add_stage(const tw_partition *partition, reduce *r, tw_reducer reduc
            2 * s->parts * PART_ROWS <= s->rows) {
       s->parts *= 2;
     }
-    s->folding = tw_row_folding(s->rows / s->parts, s->inner);
+    for (;; s->parts *= 2) {
+      s->folding = tw_row_folding(s->rows / s->parts, s->inner);
+      if (!sums || s->rows / s->parts / s->folding <= MOST_PART_ROWS) break;
+    }
     s->kernel = partition->kernels->reduce.down[kind];
     s->float_kernel = partition->kernels->reduce.down[float_kind];
   } else {
@@ -172,7 +179,8 @@ static int plan_stages(const tw_partition *partition, reduce *r, const tw_reduct
 static bool lower(tw_partition *partition, tw_call *call) {
   const tw_reduction *reduction = call->state;
   reduce *r = TW_PLAN_NEW(partition, reduce, 1);
-  stage *stages = TW_PLAN_NEW(partition, stage, (size_t)reduction->walk.rank + 1);
+  size_t most_runs = (size_t)reduction->walk.rank / 2 + 1;
+  stage *stages = TW_PLAN_NEW(partition, stage, MOST_STAGES_PER_RUN * most_runs);
   if (!r || !stages) return false;
   *r = (reduce){call->inputs[0], call->outputs[0], .stages = stages};
   int runs = plan_stages(partition, r, reduction);

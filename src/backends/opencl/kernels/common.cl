@@ -105,3 +105,13 @@ float4 combine(int reducer, float4 a, float4 b) {
     default: return a + b;
   }
 }
+
+/* A running float sum drifts. Sums of more terms than this use Kahan's summation. */
+#define LONGEST_PLAIN_SUM 256
+
+/* Adds `x` and the error carried in `lost` to `total`, and leaves the new rounding error there. */
+float4 add_compensated(float4 total, float4 x, float4 *lost) {
+  float4 term = x + *lost, sum = total + term;
+  *lost = select((float4)(0), term - (sum - total), isfinite(sum));
+  return sum;
+}

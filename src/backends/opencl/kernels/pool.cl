@@ -21,13 +21,15 @@ KERNEL {
   int channel = 4 * take(&pixel, vec4s(channels)), batch = pixel;
   int2 xs = take_window(&batch, &p->width), ys = take_window(&batch, &p->height);
   int2 zs = take_window(&batch, &p->depth);
-  float4 total = identity_of(reducer);
+  float4 total = identity_of(reducer), lost = 0;
+  bool is_long = reducer != TW_CL_TO_LARGEST_NUMBER && p->reduction.count > LONGEST_PLAIN_SUM;
   for (int z = zs.lo; z < zs.hi; z++) {
     for (int y = ys.lo; y < ys.hi; y++) {
       int line = ((batch * p->depth.input + z) * p->height.input + y) * p->width.input;
       for (int x = xs.lo; x < xs.hi; x++) {
         float4 value = INPUTS((line + x) * channels + channel);
-        total = combine(reducer, total, reducer == TW_CL_TO_NORM ? value * value : value);
+        if (reducer == TW_CL_TO_NORM) value *= value;
+        total = is_long ? add_compensated(total, value, &lost) : combine(reducer, total, value);
       }
     }
   }

@@ -7,10 +7,12 @@ KERNEL {
   bool along = inner == 1;
   team t = join_team(p, along);
   int row = t.item, column = 4 * take(&row, vec4s(inner)), width = along ? 4 : 1;
-  float4 identity = identity_of(reducer), total = identity;
+  float4 identity = identity_of(reducer), total = identity, lost = 0;
+  bool is_long = reducer == TW_CL_TO_SUM && count / (t.size * width) > LONGEST_PLAIN_SUM;
   for (int i = t.member * width; i < count; i += t.size * width) {
     float4 x = INPUTS((row * count + i) * inner + column) - (float)p->input_zero_point;
-    total = combine(reducer, total, along ? first_lanes(x, count - i, identity) : x);
+    if (along) x = first_lanes(x, count - i, identity);
+    total = is_long ? add_compensated(total, x, &lost) : combine(reducer, total, x);
   }
   total = meet(meeting, t, reducer, total);
   if (t.is_idle || t.member > 0) return;

@@ -223,6 +223,7 @@ typedef struct twite_operator {
   void (*release)(void *state);
   /* Lets `run` set shapes as well as `prepare`, whose own are then only the expected ones. */
   bool run_sets_shapes;
+  char padding[sizeof(size_t) - 1]; /* ignored, so that later fields lie beyond an older `size` */
 } twite_operator;
 
 /* On failure it writes the call's error. Within `run`, it moves the output's data. */
@@ -262,6 +263,7 @@ typedef struct twite_options {
   /* Has `cpu` round 8-bit results as TensorFlow Lite's built-in kernels do on x86-64, rather than
    * as XNNPACK does. It costs some speed. */
   bool builtin_rounding;
+  char padding[sizeof(size_t) - 1]; /* ignored, so that later fields lie beyond an older `size` */
 } twite_options;
 
 #define TWITE_DEFAULT_OPTIONS \

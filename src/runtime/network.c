@@ -6,6 +6,13 @@
 #include "ops/control/callees.h"
 #include "passes/passes.h"
 
+/* A caller need not zero its struct's tail padding, but `size` covers it, so a field that was later
+ * put there would read garbage. After adding a field at the end, name it here, and pad the struct
+ * by hand if this fails. */
+#define ENDS_WITH(type, member) (offsetof(type, member) + sizeof((type){0}.member) == sizeof(type))
+_Static_assert(ENDS_WITH(twite_options, padding), "twite_options must have no tail padding");
+_Static_assert(ENDS_WITH(twite_operator, padding), "twite_operator must have no tail padding");
+
 /* Copies a struct that starts with its size, from a caller built against any release. */
 static bool read_sized(const void *given, void *known, size_t known_size, twite_error *error) {
   size_t size = *(const size_t *)given;

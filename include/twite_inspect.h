@@ -140,4 +140,8 @@ TWITE_API void twite_inspect_observe(twite_runner *runner, const twite_observer 
 /* A tensor of the event's subgraph, while the observer is being called. NULL beyond the last. */
 TWITE_API const twite_tensor *twite_inspect_event_tensor(const twite_event *event, int index);
 
+/* Has a prepare or run call the function between steps, on its own thread and at most 20 times a
+ * second. A true result cancels the work. NULL ends the polling. */
+TWITE_API void twite_inspect_poll(twite_runner *runner, bool (*wants_to_cancel)(void));
+
 #endif

@@ -88,6 +88,7 @@ class Options(ctypes.Structure):
         ("cache_directory", c_char_p),
         ("memory_budget", c_size_t),
         ("builtin_rounding", c_bool),
+        ("padding", ctypes.c_char * (ctypes.sizeof(c_size_t) - 1)),
     ]
 
 
@@ -110,6 +111,8 @@ class StepReport(ctypes.Structure):
         ("nanoseconds", c_uint64),
     ]
 
+
+Poll = ctypes.CFUNCTYPE(c_bool)
 
 _handle = c_void_p
 _error = POINTER(Error)
@@ -166,6 +169,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "inspect_layer": (_handle, _handle, c_int, c_int, _error),
     "inspect_with_constants": (_handle, _handle, c_size_t, POINTER(c_int32), c_void_p, _error),
     "inspect_node": (c_bool, _handle, c_int, c_int, POINTER(NodeReport)),
+    "inspect_poll": (None, _handle, Poll),
     "inspect_profile": (None, _handle, c_bool),
     "inspect_step": (c_bool, _handle, c_int, POINTER(StepReport)),
 }

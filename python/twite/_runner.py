@@ -8,13 +8,13 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import Error, ResizeError, StepReport, lib, own, run, text
+from ._library import Error, Poll, ResizeError, StepReport, lib, own, run, text
 from ._network import Network
 from ._storage import describe_storage
 from ._tensor import Memory, Tensor
@@ -30,6 +30,22 @@ class Step(NamedTuple):
     kernel: str
     multiply_adds: int
     nanoseconds: int
+
+
+def _watch_signals(raised: list[BaseException]) -> Iterator[bool]:
+    """Runs Python's signal handlers each time it is resumed, and yields whether one has raised.
+
+    A function would not do: Python runs them on entry, before any `try`, and ctypes then drops the
+    exception.
+    """
+    while True:
+        try:
+            while True:
+                yield bool(raised)
+        except GeneratorExit:
+            return
+        except BaseException as exception:
+            raised.append(exception)
 
 
 class Runner:
@@ -51,6 +67,7 @@ class Runner:
         self._retired: dict[int, dict[int, list[bytes]]] = {}
         self._views: weakref.WeakSet[Memory] = weakref.WeakSet()  # of the main subgraph
         self._may_be_long: dict[int, bool] = {}
+        self._raised: list[BaseException] = []  # by signal handlers, during a prepare or run
         self._lost_in_fork = False
         self.is_fresh = False  # whether the latest run succeeded, and its inputs are as they were
         _runners.add(self)
@@ -58,6 +75,11 @@ class Runner:
     def _own(self, handle: int) -> None:
         self._release = own(self, lib.twite_runner_release, handle)
         self._call = functools.partial(run, ctypes.c_void_p(handle), ctypes.byref(self.error))
+        if self._has_loop():  # which can run for ever, however short the last run was
+            watcher = _watch_signals(self._raised)
+            next(watcher)
+            self._poll = Poll(watcher.__next__)
+            lib.twite_inspect_poll(handle, self._poll)
         self._handle = handle
 
     def _continue_as(self, other: Runner) -> None:
@@ -207,7 +229,7 @@ class Runner:
         with self.lock:
             self.require_no_views(subgraph)
             if lib.twite_runner_prepare(self._select(subgraph), self.error):
-                raise self.error.as_exception(RuntimeError)
+                raise self._failure()
 
     def run(self, subgraph: int) -> None:
         lock = self.lock
@@ -216,7 +238,7 @@ class Runner:
             if subgraph == self._ready:
                 self.is_fresh = False
                 if self._call():
-                    raise self.error.as_exception(RuntimeError)
+                    raise self._failure()
                 self.is_fresh = True
                 return
         finally:
@@ -228,9 +250,14 @@ class Runner:
         else:
             self._run_here(subgraph)
 
+    def _failure(self) -> BaseException:
+        return self._raised.pop() if self._raised else self.error.as_exception(RuntimeError)
+
     def _looks_slow(self) -> bool:
-        if len(self.file.addresses) > _LARGE_FILE or self.network.settings.backends == "ref":
-            return True
+        is_large = len(self.file.addresses) > _LARGE_FILE
+        return is_large or self.network.settings.backends == "ref" or self._has_loop()
+
+    def _has_loop(self) -> bool:
         count = self.file.subgraph_count()
         names = (name for s in range(count) for name in self.file.operator_names(s))
         return count > 1 and any(name.endswith("WHILE") for name in names)
@@ -241,7 +268,7 @@ class Runner:
             self._select(subgraph)
             self.is_fresh, start = False, time.perf_counter()
             if self._call():
-                raise self.error.as_exception(RuntimeError)
+                raise self._failure()
             self.is_fresh = True
             self._retired.pop(subgraph, None)
             is_long = self._may_be_long[subgraph] = time.perf_counter() - start > _LONG_SECONDS

@@ -52,16 +52,6 @@ class Memory:
         }
 
 
-class QuantizationParameters(dict[str, Any]):
-    """Only recent LiteRT has "block_size". Programs from before it count on three items, so it is
-    listed for a blockwise tensor alone, and otherwise reads as 0."""
-
-    def __missing__(self, key: str) -> int:
-        if key != "block_size":
-            raise KeyError(key)
-        return 0
-
-
 class Tensor:
     """A handle, valid while its runner or model lives."""
 
@@ -103,11 +93,12 @@ class Tensor:
             "shape_signature": np.array(self.shape_signature, np.int32),
             "dtype": self.kind,
             "quantization": (scales[0], zero_points[0]) if len(scales) == 1 else (0.0, 0),
-            "quantization_parameters": QuantizationParameters(
-                scales=np.array(scales, np.float32),
-                zero_points=np.array(zero_points, np.int32),
-                quantized_dimension=quantization.axis,
-            ),
+            "quantization_parameters": {
+                "scales": np.array(scales, np.float32),
+                "zero_points": np.array(zero_points, np.int32),
+                "quantized_dimension": quantization.axis,
+                "block_size": 0,
+            },
             "sparsity_parameters": {},
         }
 

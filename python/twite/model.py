@@ -95,6 +95,7 @@ class Model:
         """Takes the inputs by position or name. Gives an array, or for several outputs a tuple."""
         given = zip(self.inputs, self._in_order(values, named))
         arrays = [_to_stored(port, np.asarray(value), self._real) for port, value in given]
+        arrays = _with_batch_dimension(self.inputs, arrays)
         if self._is_stateful:
             with self._turn:
                 results = self._run(arrays)
@@ -195,6 +196,26 @@ def _fits(port: Port, shape: tuple[int, ...]) -> bool:
     if not port.shape or shape == port.shape:
         return True
     return len(shape) == len(port.shape) and all(s in (-1, n) for s, n in zip(port.shape, shape))
+
+
+def _with_batch_dimension(
+    ports: tuple[Port, ...], arrays: list[NDArray[Any]]
+) -> list[NDArray[Any]]:
+    """Makes a batch of one from a single example, where the shapes can mean nothing else."""
+    for port, array in zip(ports, arrays):
+        if array.ndim < len(port.shape):
+            break
+    else:
+        return arrays
+    batched = [a[None] if _lacks_batch_dimension(p, a.shape) else a for p, a in zip(ports, arrays)]
+    sizes = {a.shape[0] for p, a in zip(ports, batched) if a.ndim and p.shape[:1] in ((1,), (-1,))}
+    return batched if sizes == {1} else arrays
+
+
+def _lacks_batch_dimension(port: Port, shape: tuple[int, ...]) -> bool:
+    first, last = (1, *shape), (*shape, 1)
+    is_one_short = 0 < len(shape) == len(port.shape) - 1
+    return is_one_short and _fits(port, first) and (first == last or not _fits(port, last))
 
 
 def _to_stored(port: Port, array: NDArray[Any], real: bool) -> NDArray[Any]:

@@ -6,7 +6,7 @@
 
 #include "twite.h"
 
-/* All zeros is a budget of what the machine has. */
+/* A zeroed budget allows as much as the machine has. */
 typedef struct tw_budget {
   size_t limit;                /* the caller's, or 0 */
   atomic_size_t machine_limit; /* 0 until it is needed */

@@ -7,14 +7,14 @@
 #include "base/numeric.h"
 #include "base/scaling.h"
 
-/* Stands for tw_rescale(sums[i] + bias[i]). The addition wraps around, the bias may be NULL, and
- * the multiplier is not negative. */
+/* A term stands for tw_rescale(sums[i] + bias[i]). The addition wraps around, the bias may be NULL,
+ * and the multiplier is not negative. */
 typedef struct tw_term {
   const int32_t *sums, *bias;
   tw_multiplier multiplier;
 } tw_term;
 
-/* How a rescaled value becomes an int8: it gains the zero point and is clamped. */
+/* A rescaled value becomes an int8 by adding the zero point and clamping. */
 typedef struct tw_int8_range {
   int32_t zero_point, low, high;
 } tw_int8_range;
@@ -35,8 +35,8 @@ typedef struct tw_int16_gates {
 } tw_int16_gates;
 
 typedef struct tw_cell_loops {
-  /* Before and after a product with integer weights. ops/support/dynamic_range.h defines the first
-   * two. */
+  /* These run before and after a GEMM with integer weights. ops/support/dynamic_range.h defines the
+   * first two. */
   void (*widen_range)(const float *values, size_t count, float *low, float *high);
   void (*encode)(const float *values, size_t count, tw_dynamic_scaling scaling, int16_t *codes);
   void (*centre)(const int8_t *values, size_t count, int32_t zero_point, int16_t *codes);
@@ -46,31 +46,31 @@ typedef struct tw_cell_loops {
   /* Brings the values to mean 0 and variance 1, and applies a gain and a bias to each. */
   void (*normalize_float)(float *values, size_t count, const float *gains, const float *biases);
   void (*update_float)(const tw_float_gates *gates, size_t count, float *state);
-  /* logistic(gate) times the values, or times their tanh. `to` may be either operand. */
+  /* Multiplies logistic(gate) by the values, or by their tanh. `to` may be either operand. */
   void (*emit_float)(const float *gate, const float *values, bool needs_tanh, size_t count,
                      float *to);
 
-  /* The sum of one term or two, which saturates after each. */
+  /* Adds one term or two, and saturates after each. */
   void (*sum_to_int16)(const tw_term *first, const tw_term *second, size_t count, int16_t *to);
   void (*term_to_int8)(const tw_term *term, size_t count, tw_int8_range range, int8_t *to);
-  /* From fixed point with 3, or with 0 to 6, integer bits to fixed point with none. Either may work
-   * in place. */
+  /* The logistic function takes fixed point with 3 integer bits, and tanh with 0 to 6. Their
+   * results have none. Either may work in place. */
   void (*logistic_int16)(const int16_t *values, size_t count, int16_t *to);
   void (*tanh_int16)(const int16_t *values, size_t count, int integer_bits, int16_t *to);
   void (*update_int16)(const tw_int16_gates *gates, size_t count, int16_t *state);
-  /* The rescaled product of the gate and the values, plus the zero point, saturating. */
+  /* Multiplies the gate by the values, rescales, adds the zero point and saturates. */
   void (*emit_int8)(const int16_t *gate, const int16_t *values, size_t count,
                     tw_multiplier multiplier, int32_t zero_point, int8_t *to);
 
-  /* The dot products of `rows` consecutive pairs of rows. The first two add theirs to `sums`, and
-   * the last one's wrap around. */
+  /* These take the dot products of `rows` consecutive pairs of rows. The first two add theirs to
+   * `sums`, and the last one's wrap around. */
   void (*dot_floats)(const float *a, const float *b, size_t rows, size_t length, float *sums);
   void (*dot_scaled)(const int8_t *a, float scale, const float *b, size_t rows, size_t length,
                      float *sums);
   void (*dot_int16)(const int16_t *a, const int16_t *b, size_t rows, size_t length, int32_t *sums);
 } tw_cell_loops;
 
-/* Added to a variance, so that constant values can be normalised. */
+/* This is added to a variance, so that constant values can be normalised. */
 #define TW_VARIANCE_FLOOR 1e-8f
 
 /* The constants of the 16-bit functions. Qn stands for n fractional bits. */

@@ -17,7 +17,7 @@ __attribute__((cold)) void tw_error_set(twite_error *error, twite_status status,
 void tw_error_append(twite_error *error, const char *format, ...) TW_PRINTF(2, 3);
 void tw_error_prepend(twite_error *error, const char *format, ...) TW_PRINTF(2, 3);
 
-/* For `return tw_fail(...)`. A macro, so that analysers see the false. */
+/* Write `return tw_fail(...)`. It is a macro so that analysers see that it gives false. */
 #define tw_fail(error, status, ...) (tw_error_set(error, status, __VA_ARGS__), false)
 #define tw_fail_memory(error) tw_fail(error, TWITE_OUT_OF_MEMORY, "out of memory")
 

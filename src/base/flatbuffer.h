@@ -36,10 +36,10 @@ uint64_t tw_fb_unsigned(tw_fb_table table, int slot, size_t size);
 float tw_fb_float(tw_fb_table table, int slot, float fallback);
 tw_fb_table tw_fb_child(tw_fb_table table, int slot);
 tw_fb_vector tw_fb_items(tw_fb_table table, int slot, size_t item_size);
-/* Terminated, or NULL if absent. */
+/* Returns a terminated string, or NULL if the field is absent. */
 const char *tw_fb_string(tw_fb_table table, int slot);
 
-/* A vector of tables, and its entry `i`, which must be below the count. */
+/* These return a vector of tables, and its entry `i`, which must be below the count. */
 static inline tw_fb_vector tw_fb_tables(tw_fb_table table, int slot) {
   return tw_fb_items(table, slot, sizeof(uint32_t));
 }

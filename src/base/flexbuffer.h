@@ -12,10 +12,10 @@ typedef struct tw_flex_value {
   bool is_signed;
 } tw_flex_value;
 
-/* Looks `key` up in the map at the root. False if the bytes are not a well-formed map. */
+/* Looks `key` up in the map at the root. Returns false if the bytes are not a well-formed map. */
 bool tw_flex_find(tw_bytes buffer, const char *key, tw_flex_value *value);
 
-/* Item `i` of a vector of integers, which has `text.size / width` of them. */
+/* Returns item `i` of a vector of integers, which has `text.size / width` of them. */
 double tw_flex_item(const tw_flex_value *vector, size_t i);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-/* The first member of a record. */
+/* This must be the first member of a record. */
 typedef struct tw_hashed {
   struct tw_hashed *next;
   uint64_t hash;
@@ -24,7 +24,7 @@ static inline uint64_t tw_hash(uint64_t hash, uint64_t word) {
 
 uint64_t tw_hash_bytes(uint64_t hash, const void *bytes, size_t size);
 
-/* A list that has every record with this hash, among others. */
+/* Returns a list that has every record with this hash, among others. */
 static inline tw_hashed *tw_hash_chain(const tw_hash_index *index, uint64_t hash) {
   return index->count ? index->buckets[hash & (index->bucket_count - 1)] : NULL;
 }

@@ -5,9 +5,12 @@
 #include "base/cpu.h"
 #include "base/error.h"
 
-/* About 290 years, so that adding the present time cannot overflow. */
+/* This is about 290 years, so adding the present time cannot overflow. */
 #define LONGEST_LIMIT 0x1p63
 #define WORK_BETWEEN_LOOKS 65536
+/* Reading the clock costs as much as a tiny step, so most checks skip it. */
+#define CHECKS_BETWEEN_CLOCK_READS 16
+#define NANOSECONDS_BETWEEN_POLLS 50000000
 
 bool tw_interrupt_set_limit(tw_interrupt *interrupt, double seconds, twite_error *error) {
   if (!(seconds >= 0)) {
@@ -21,6 +24,14 @@ bool tw_interrupt_set_limit(tw_interrupt *interrupt, double seconds, twite_error
 void tw_interrupt_arm(tw_interrupt *interrupt) {
   atomic_store_explicit(&interrupt->cancelled, false, memory_order_relaxed);
   if (interrupt->limit) interrupt->deadline = tw_nanoseconds() + interrupt->limit;
+}
+
+void tw_interrupt_poll(tw_poller *poller) {
+  if (++poller->checks % CHECKS_BETWEEN_CLOCK_READS != 0 || tw_nanoseconds() < poller->next_time) {
+    return;
+  }
+  if (poller->wants_to_cancel()) atomic_store(poller->cancelled, true);
+  poller->next_time = tw_nanoseconds() + NANOSECONDS_BETWEEN_POLLS;
 }
 
 bool tw_interrupt_is_late(const tw_interrupt *interrupt) {
@@ -37,6 +48,7 @@ void tw_interrupt_report(const tw_interrupt *interrupt, twite_error *error) {
 }
 
 bool tw_interrupt_look(tw_interrupt *interrupt) {
+  if (interrupt->poller) tw_interrupt_poll(interrupt->poller);
   if (interrupt->allowance && interrupt->spent > interrupt->allowance) {
     atomic_store(&interrupt->cancelled, true);
   }

@@ -10,10 +10,10 @@
 #include "base/budget.h"
 #include "base/numeric.h"
 
-/* A cache line, and the widest vector. */
+/* This is the size of a cache line, and of the widest vector. */
 #define TW_ALIGNMENT ((size_t)64)
 
-/* Rounds a size up to that, saturating. */
+/* Rounds a size up to TW_ALIGNMENT, and saturates. */
 static inline size_t tw_aligned_size(size_t size) {
   return tw_size_add(size, -size % TW_ALIGNMENT);
 }
@@ -33,7 +33,7 @@ typedef struct tw_buffer {
 
 /* Makes room for `size` bytes. Growing discards the contents; failing keeps them. */
 bool tw_buffer_reserve(tw_buffer *buffer, size_t size);
-/* Whether it would be worth exchanging for one of `size` bytes. */
+/* Returns whether the buffer is so much larger than `size` that it is worth replacing. */
 bool tw_buffer_is_wasteful(const tw_buffer *buffer, size_t size);
 void tw_buffer_free(tw_buffer *buffer);
 
@@ -47,10 +47,12 @@ typedef struct tw_region {
   tw_budget *budget;
 } tw_region;
 
-/* Zeroed, and never NULL on success. Blocks of TW_ALIGNMENT bytes or more are aligned to it. */
+/* Returns zeroed memory, even for no bytes. Blocks of TW_ALIGNMENT bytes or more are aligned to it.
+ */
 void *tw_region_allocate(tw_region *region, size_t count, size_t size);
 void *tw_region_copy(tw_region *region, const void *source, size_t count, size_t size);
-/* Has `release(item)` called when the region is freed, the latest first. Failing calls it now. */
+/* Has `release(item)` called when the region is freed, the latest first. On failure it is called
+ * at once. */
 bool tw_region_adopt(tw_region *region, void *item, void (*release)(void *item));
 void tw_region_free(tw_region *region);
 

@@ -22,7 +22,7 @@ enum { TW_BELOW = 1, TW_SAME = 2, TW_ABOVE = 4, TW_UNORDERED = 8 };
 static inline size_t tw_divide_up(size_t n, size_t step) { return (n + step - 1) / step; }
 static inline size_t tw_round_up(size_t n, size_t step) { return tw_divide_up(n, step) * step; }
 
-/* Size arithmetic that sticks at SIZE_MAX, which no allocation can satisfy. */
+/* These saturate at SIZE_MAX, which no allocation can satisfy. */
 static inline size_t tw_size_add(size_t a, size_t b) {
   size_t sum;
   return __builtin_add_overflow(a, b, &sum) ? SIZE_MAX : sum;

@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-/* Stands for mantissa * 2^(shift - 31), with a mantissa of 0 or of at least 2^30 in magnitude. */
+/* A multiplier stands for mantissa * 2^(shift - 31), with a mantissa of 0 or of at least 2^30 in
+ * magnitude. */
 typedef struct tw_multiplier {
   int32_t mantissa;
   int32_t shift;

@@ -7,13 +7,13 @@
 
 #define TW_TYPE_COUNT (TWITE_FLOAT8_E5M2 + 1)
 
-/* Bits in an element. */
+/* Returns the number of bits in an element. */
 size_t tw_type_bits(twite_type type);
-/* Bytes in an element, or 0 for a packed type. */
+/* Returns the number of bytes in an element, or 0 for a packed type. */
 static inline size_t tw_type_size(twite_type type) { return tw_type_bits(type) / 8; }
-/* What the address of an element must be a multiple of. */
+/* Returns the alignment that an element needs. */
 size_t tw_type_alignment(twite_type type);
-/* The range of an integer type of up to 32 bits; false for any other type. */
+/* Gives the range of an integer type of up to 32 bits, and returns false for any other type. */
 bool tw_type_range(twite_type type, int64_t *low, int64_t *high);
 
 /* Extents are never negative, and the product of those that are not 0 is at most TW_MAX_ELEMENTS,
@@ -28,7 +28,7 @@ typedef struct tw_shape {
 bool tw_shape_is_valid(const tw_shape *shape);
 bool tw_shape_equal(const tw_shape *a, const tw_shape *b);
 
-/* The product of the extents of dimensions [from, to). */
+/* Returns the product of the extents of dimensions [from, to). */
 static inline size_t tw_shape_span(const tw_shape *shape, int from, int to) {
   size_t count = 1;
   for (int i = from; i < to; i++) count *= (size_t)shape->dims[i];
@@ -39,7 +39,8 @@ static inline size_t tw_shape_count(const tw_shape *shape) {
   return tw_shape_span(shape, 0, shape->rank);
 }
 
-/* "[1,224,224,3]", for messages: TW_SHAPE_TEXT(&shape) lasts to the end of the enclosing block. */
+/* TW_SHAPE_TEXT(&shape) gives text such as "[1,224,224,3]", for messages. It lasts to the end of
+ * the enclosing block. */
 #define TW_SHAPE_TEXT_SIZE (12 * TWITE_MAX_RANK + 3)
 const char *tw_shape_format(const tw_shape *shape, char text[TW_SHAPE_TEXT_SIZE]);
 #define TW_SHAPE_TEXT(shape) tw_shape_format(shape, (char[TW_SHAPE_TEXT_SIZE]){0})
@@ -98,12 +99,12 @@ static inline size_t tw_tensor_count(const tw_tensor *tensor) {
   return tw_shape_count(&tensor->shape);
 }
 
-/* Whether the values can be read while the plan is made. */
+/* Returns whether the values can be read while the plan is made. */
 static inline bool tw_tensor_is_known(const tw_tensor *tensor) {
   return tensor->origin == TW_CONSTANT || tensor->origin == TW_SETTLED;
 }
 
-/* Element `i` of a tensor of bool or of any integer type, packed ones included. */
+/* Returns element `i` of a tensor of bool or of any integer type, packed ones included. */
 int64_t tw_tensor_integer(const tw_tensor *tensor, size_t i);
 
 #endif

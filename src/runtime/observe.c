@@ -1,4 +1,4 @@
-/* Turns what a profiled run records into events for an observer. */
+/* Turns what a profiled run records into events for an observer, and installs pollers. */
 #include "runtime/runner.h"
 #include "twite_inspect.h"
 
@@ -28,6 +28,12 @@ void twite_inspect_observe(twite_runner *runner, const twite_observer *observer)
   runner->context.profiling = observer;
   runner->context.watch = observer ? notify : NULL;
   runner->context.watcher = observer;
+}
+
+void twite_inspect_poll(twite_runner *runner, bool (*wants_to_cancel)(void)) {
+  tw_interrupt *interrupt = &runner->context.interrupt;
+  runner->poller = (tw_poller){wants_to_cancel, .cancelled = &interrupt->cancelled};
+  interrupt->poller = wants_to_cancel ? &runner->poller : NULL;
 }
 
 const twite_tensor *twite_inspect_event_tensor(const twite_event *event, int index) {

@@ -6,7 +6,8 @@
 struct twite_runner {
   tw_context context;
   tw_frame *selected;
-  tw_buffer memory; /* its own */
+  tw_poller poller;
+  tw_buffer memory; /* holds this struct */
   tw_frame_pair frames[];
 };
 

@@ -33,10 +33,6 @@ def two_signatures():
 def assert_same_details(ours, theirs):
     assert len(ours) == len(theirs)
     for got, wanted in zip(ours, theirs):
-        parameters = wanted["quantization_parameters"]
-        assert got["quantization_parameters"]["block_size"] == parameters["block_size"]
-        if not parameters["block_size"]:
-            del parameters["block_size"]
         np.testing.assert_equal(got, wanted)
         assert got["shape"].dtype == wanted["shape"].dtype
 

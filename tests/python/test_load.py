@@ -55,7 +55,7 @@ def test_inputs_go_by_position_or_name_at_any_open_shape():
     [
         (lambda f: f([[1, 2]]), TypeError, r"takes \['a', 'b'\]"),
         (lambda f: f([[1, 2]], a=[[1, 2]]), TypeError, r"takes \['a', 'b'\]"),
-        (lambda f: f([1, 2], [1, 2]), ValueError, r"'a' has shape \[2\].*\[-1, 2\]"),
+        (lambda f: f([1, 2], [[1, 2], [3, 4]]), ValueError, r"'a' has shape \[2\].*\[-1, 2\]"),
         (lambda f: f([[1, 2]], [[1.5, 2]]), ValueError, "'b' takes int32, not float64"),
         (lambda f: f([[1, 2]], [[1, 2**40]]), ValueError, "'b' has values outside"),
     ],
@@ -63,6 +63,30 @@ def test_inputs_go_by_position_or_name_at_any_open_shape():
 def test_bad_calls(call, kind, message):
     with pytest.raises(kind, match=message):
         call(twite.load(sum_and_difference("int32")))
+
+
+@pytest.mark.parametrize(
+    ("signature", "given", "is_clear"),
+    [
+        ([1, 4, 5, 3], [4, 5, 3], True),
+        ([-1, -1, -1, 3], [4, 5, 3], True),
+        ([1, -1], [7], True),
+        ([1, 4, 5, 1], [4, 5, 1], True),
+        ([-1, -1], [7], False),  # one sequence of 7, or 7 sequences of one
+        ([2, 3], [3], False),
+        ([1, 4, 5, 3], [5, 4, 3], False),
+    ],
+    ids=str,
+)
+def test_one_example_needs_no_batch_dimension(signature, given, is_clear):
+    m = Model()
+    apply(m, "NEG", m.input("float32", np.abs(signature).tolist(), signature=signature))
+    model, x = twite.load(m.build()), m.rng.random(given, np.float32)
+    if is_clear:
+        np.testing.assert_array_equal(model(x), -x[None], strict=True)
+    else:
+        with pytest.raises(ValueError, match=re.escape(f"has shape {given}")):
+            model(x)
 
 
 def test_a_model_that_cannot_run_fails_to_load():

@@ -93,6 +93,36 @@ def test_ctrl_c_stops_a_long_run():
     assert run(interpreter, [5])[0] == 0
 
 
+def test_ctrl_c_stops_an_endless_loop_after_short_runs():
+    interpreter = on_twite(countdown())
+    interpreter.set_deadline(60)
+    for _ in range(3):
+        run(interpreter, [1])
+    interpreter.set_tensor(0, [FOR_EVER])
+
+    def press():
+        while not stopped.wait(0.01):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    def handler(_, frame):
+        if frame.f_code.co_name != "_watch_signals" or stopped.is_set():  # not within the run
+            return
+        stopped.set()
+        with pytest.raises(RuntimeError, match="in the middle of"):
+            interpreter.invoke()
+        raise KeyboardInterrupt
+
+    stopped, presser = threading.Event(), threading.Thread(target=press, daemon=True)
+    previous = signal.signal(signal.SIGINT, handler)
+    presser.start()
+    with pytest.raises(KeyboardInterrupt):
+        interpreter.invoke()
+    presser.join()
+    signal.signal(signal.SIGINT, previous)
+    assert interpreter._runner.error.as_exception(Exception).args[0].endswith("cancelled")
+    assert run(interpreter, [5])[0] == 0
+
+
 def test_a_signal_handler_can_use_the_interpreter_that_it_interrupts():
     interpreter, seen = on_twite(countdown()), []
     run(interpreter, [1])

@@ -136,7 +136,8 @@ typedef enum twite_ownership {
   TWITE_BORROW = 1, /* the bytes outlive the model, its networks and its runners, unchanged */
 } twite_ownership;
 
-/* Maps the file, which must not be rewritten while the model is in use. */
+/* The path is UTF-8. The model keeps the bytes that the file has now, whatever happens to it later.
+ */
 TWITE_API twite_model *twite_model_from_file(const char *path, twite_error *error);
 TWITE_API twite_model *twite_model_from_memory(const void *bytes, size_t size,
                                                twite_ownership ownership, twite_error *error);

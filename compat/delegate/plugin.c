@@ -44,12 +44,12 @@ static TfLiteStatus claim(plugin *owner, TfLiteContext *context, survey *s) {
     return report_to_host(context, &error);
   }
   if (s->claimed->size == 0) return kTfLiteOk;
-  pthread_mutex_lock(&owner->partitioning);
+  tw_mutex_lock(&owner->partitioning);
   owner->survey = s;
   TfLiteStatus status = context->ReplaceNodeSubsetsWithDelegateKernels(
       context, partition_kernel, s->claimed, &owner->delegate);
   owner->survey = NULL;
-  pthread_mutex_unlock(&owner->partitioning);
+  tw_mutex_unlock(&owner->partitioning);
   return status;
 }
 
@@ -62,8 +62,8 @@ static TfLiteStatus prepare_subgraph(TfLiteContext *context, TfLiteDelegate *del
 
 void plugin_release(plugin *owner) {
   if (!owner || atomic_fetch_sub(&owner->references, 1) > 1) return;
-  pthread_mutex_destroy(&owner->partitioning);
-  pthread_mutex_destroy(&owner->pools.lock);
+  tw_mutex_destroy(&owner->partitioning);
+  tw_mutex_destroy(&owner->pools.lock);
   tw_region_free(&owner->settings.region);
   free(owner);
 }
@@ -78,8 +78,8 @@ static plugin *new_plugin(void) {
       .flags = kTfLiteDelegateFlagsAllowDynamicTensors,
   };
   atomic_init(&owner->references, 1);
-  pthread_mutex_init(&owner->partitioning, NULL);
-  pthread_mutex_init(&owner->pools.lock, NULL);
+  tw_mutex_init(&owner->partitioning);
+  tw_mutex_init(&owner->pools.lock);
   return owner;
 }
 

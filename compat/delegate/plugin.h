@@ -12,7 +12,7 @@ typedef struct plugin {
   settings settings;
   pool_list pools;
   /* Held while LiteRT forms partitions, which learn about their nodes from `survey`. */
-  pthread_mutex_t partitioning;
+  tw_mutex partitioning;
   const survey *survey;
 } plugin;
 

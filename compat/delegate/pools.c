@@ -33,16 +33,16 @@ static shared_pool *find_or_add(pool_list *list, const void *interpreter, int th
 }
 
 tw_pool *borrow_pool(pool_list *list, TfLiteContext *context, int threads, twite_error *error) {
-  pthread_mutex_lock(&list->lock);
+  tw_mutex_lock(&list->lock);
   shared_pool *found = find_or_add(list, interpreter_of(context), threads, error);
   if (found) found->borrowers++;
-  pthread_mutex_unlock(&list->lock);
+  tw_mutex_unlock(&list->lock);
   return found ? found->pool : NULL;
 }
 
 void return_pool(pool_list *list, tw_pool *pool) {
   if (!pool) return;
-  pthread_mutex_lock(&list->lock);
+  tw_mutex_lock(&list->lock);
   shared_pool **link = &list->first;
   while ((*link)->pool != pool) link = &(*link)->next;
   shared_pool *found = *link;
@@ -51,5 +51,5 @@ void return_pool(pool_list *list, tw_pool *pool) {
     tw_pool_destroy(pool);
     free(found);
   }
-  pthread_mutex_unlock(&list->lock);
+  tw_mutex_unlock(&list->lock);
 }

@@ -3,13 +3,12 @@
 #ifndef TW_DELEGATE_POOLS_H
 #define TW_DELEGATE_POOLS_H
 
-#include <pthread.h>
-
 #include "base/pool.h"
+#include "os/threads.h"
 #include "tensorflow/lite/c/common.h"
 
 typedef struct pool_list {
-  pthread_mutex_t lock;
+  tw_mutex lock;
   struct shared_pool *first;
 } pool_list;
 

@@ -68,6 +68,8 @@ class ModelFile:
 
     def content(self) -> memoryview:
         """The file's bytes, valid while this object lives."""
+        if self.addresses and not lib.twite_inspect_file(self.handle, ctypes.c_size_t()):
+            raise OSError("The model's file was overwritten while it was loaded; load it again")
         return memoryview((ctypes.c_char * len(self.addresses)).from_address(self.addresses.start))
 
     def subgraph_count(self) -> int:

@@ -1,9 +1,5 @@
 #include "backends/weight_cache.h"
 
-#include <sched.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/numeric.h"
 
@@ -18,35 +14,35 @@ typedef struct entry {
   char layout[];
 } entry;
 
-void tw_weight_cache_init(tw_weight_cache *cache, tw_bytes mapping) {
+void tw_weight_cache_init(tw_weight_cache *cache, const tw_mapping *mapping) {
   *cache = (tw_weight_cache){.mapping = mapping};
-  pthread_mutex_init(&cache->lock, NULL);
-  atomic_init(&cache->process, getpid());
+  tw_mutex_init(&cache->lock);
+  atomic_init(&cache->process, tw_os_process());
 }
 
 /* A fork may have left the lock with a thread that the child lacks, halfway through a change. Then
  * the child starts a new index. What was packed stays where its plans expect it. */
 static void lock(tw_weight_cache *cache) {
-  pid_t self = getpid();
-  for (pid_t owner; (owner = atomic_load(&cache->process)) != self;) {
+  int self = tw_os_process();
+  for (int owner; (owner = atomic_load(&cache->process)) != self;) {
     if (owner == -self || !atomic_compare_exchange_strong(&cache->process, &owner, -self)) {
-      sched_yield();
+      tw_thread_yield();
       continue;
     }
-    if (pthread_mutex_trylock(&cache->lock) == 0) {
-      pthread_mutex_unlock(&cache->lock);
+    if (tw_mutex_try_lock(&cache->lock)) {
+      tw_mutex_unlock(&cache->lock);
     } else {
-      pthread_mutex_init(&cache->lock, NULL);
+      tw_mutex_init(&cache->lock);
       cache->index = (tw_hash_index){0};
       cache->slab_left = 0;
     }
     atomic_store(&cache->process, self);
   }
-  pthread_mutex_lock(&cache->lock);
+  tw_mutex_lock(&cache->lock);
 }
 
 void tw_weight_cache_destroy(tw_weight_cache *cache) {
-  pthread_mutex_destroy(&cache->lock);
+  tw_mutex_destroy(&cache->lock);
   tw_region_free(&cache->region);
 }
 
@@ -68,13 +64,9 @@ static void *allocate(tw_weight_cache *cache, size_t size) {
   return cache->slab - size;
 }
 
-/* Pages shared with a neighbour go too: whoever needs them reads them from the file again. */
 void tw_weight_cache_release(const tw_weight_cache *cache, const tw_tensor *weights) {
-  tw_bytes mapping = cache->mapping;
-  size_t offset = (uintptr_t)weights->data - (uintptr_t)mapping.data;
-  if (offset >= mapping.size || weights->bytes < SMALLEST_RELEASE) return;
-  size_t slack = offset % (size_t)sysconf(_SC_PAGESIZE);
-  madvise((char *)weights->data - slack, weights->bytes + slack, MADV_DONTNEED);
+  if (weights->bytes < SMALLEST_RELEASE) return;
+  tw_mapping_evict(cache->mapping, weights->data, weights->bytes);
 }
 
 static const void *find_or_pack(tw_weight_cache *cache, const tw_packing *packing) {
@@ -103,7 +95,7 @@ const void *tw_weight_cache_get(tw_weight_cache *cache, const tw_packing *packin
                                 twite_error *error) {
   lock(cache);
   const void *packed = find_or_pack(cache, packing);
-  pthread_mutex_unlock(&cache->lock);
+  tw_mutex_unlock(&cache->lock);
   if (!packed) (void)tw_fail_memory(error);
   return packed;
 }

@@ -2,25 +2,26 @@
 #ifndef TW_BACKENDS_WEIGHT_CACHE_H
 #define TW_BACKENDS_WEIGHT_CACHE_H
 
-#include <pthread.h>
-#include <sys/types.h>
+#include <stdatomic.h>
 
 #include "base/hash_index.h"
 #include "base/tensor.h"
+#include "os/mapping.h"
+#include "os/threads.h"
 
 typedef struct tw_weight_cache {
-  pthread_mutex_t lock;
-  _Atomic pid_t process; /* that the lock belongs to, or its negative while one takes it over */
+  tw_mutex lock;
+  atomic_int process; /* that the lock belongs to, or its negative while one takes it over */
   tw_region region;
   tw_hash_index index;
   /* Packed weights are cut from large slabs, which can use huge pages. */
   char *slab;
   size_t slab_left;
   size_t expected_bytes;
-  tw_bytes mapping; /* pages of the model file, which may be dropped at any time */
+  const tw_mapping *mapping; /* of the model file, or NULL */
 } tw_weight_cache;
 
-void tw_weight_cache_init(tw_weight_cache *cache, tw_bytes mapping);
+void tw_weight_cache_init(tw_weight_cache *cache, const tw_mapping *mapping);
 void tw_weight_cache_destroy(tw_weight_cache *cache);
 
 typedef struct tw_packing {

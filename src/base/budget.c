@@ -1,33 +1,16 @@
 #include "base/budget.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/numeric.h"
+#include "os/pages.h"
 
 /* Asking the system takes longer than loading a small model. */
 #define ALWAYS_AFFORDABLE ((size_t)32 << 20)
 
-/* SIZE_MAX for a file that is missing, or that says "max". */
-static size_t read_limit(const char *path) {
-  char text[32] = "";
-  int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return SIZE_MAX;
-  unsigned long long bytes = read(file, text, sizeof text - 1) > 0 ? strtoull(text, NULL, 10) : 0;
-  close(file);
-  return bytes > 0 && bytes < SIZE_MAX ? (size_t)bytes : SIZE_MAX;
-}
-
 /* The system grants more than it has, and kills the program once that is used. An eighth is left
  * for the rest of the program. */
 static size_t machine_limit(void) {
-  size_t physical =
-      tw_size_multiply((size_t)sysconf(_SC_PHYS_PAGES), (size_t)sysconf(_SC_PAGESIZE));
-  size_t container = read_limit("/sys/fs/cgroup/memory.max");
-  if (container == SIZE_MAX) container = read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes");
-  return TW_MAX(TW_MIN(physical, container) / 8 * 7, ALWAYS_AFFORDABLE);
+  return TW_MAX(tw_os_memory_limit() / 8 * 7, ALWAYS_AFFORDABLE);
 }
 
 static bool allows(tw_budget *budget, size_t total) {

@@ -42,7 +42,4 @@ static inline void tw_cpu_relax(void) {
 #endif
 }
 
-/* Of a clock that never steps back. */
-uint64_t tw_nanoseconds(void);
-
 #endif

@@ -6,7 +6,13 @@
 
 #include "twite.h"
 
-#define TW_PRINTF(format_at, first_at) __attribute__((cold, format(printf, format_at, first_at)))
+/* For MinGW's gcc, `printf` means Microsoft's older formats. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define TW_FORMAT gnu_printf
+#else
+#define TW_FORMAT printf
+#endif
+#define TW_PRINTF(format_at, first_at) __attribute__((cold, format(TW_FORMAT, format_at, first_at)))
 
 /* Quotes a name from a model, which may be of any length. */
 #define TW_NAME "%.256s"

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/cpu.h"
 #include "base/error.h"
 
 /* This is about 290 years, so adding the present time cannot overflow. */

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "os/system.h"
 #include "twite.h"
 
 /* Asks the caller now and then whether to cancel, on the thread that does the work. */

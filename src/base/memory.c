@@ -1,14 +1,12 @@
 #include "base/memory.h"
 
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/numeric.h"
+#include "os/pages.h"
 
-#define HUGE_PAGE ((size_t)2 << 20)
-#define LARGEST_BUFFER ((size_t)PTRDIFF_MAX - 2 * HUGE_PAGE)
+#define LARGEST_BUFFER ((size_t)PTRDIFF_MAX - 2 * TW_OS_HUGE_PAGE)
 #define FIRST_CHUNK ((size_t)4 << 10)
 #define LARGEST_CHUNK ((size_t)64 << 10)
 
@@ -21,34 +19,18 @@
 #define SHARED_CHUNKS true
 #endif
 
-/* Fresh pages need no clearing, and huge ones save most faults and TLB misses. Only whole huge
- * pages are asked for, so the resident size does not round up. */
-static void *map_pages(size_t size) {
-  size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
-  char *start =
-      mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) return NULL;
-  if (!slack) return start;
-  size_t head = -(uintptr_t)start % HUGE_PAGE;
-  if (head) munmap(start, head);
-  munmap(start + head + size, slack - head);
-#ifdef MADV_HUGEPAGE
-  madvise(start + head, size, MADV_HUGEPAGE);
-#endif
-  return start + head;
-}
-
+/* Fresh pages need no clearing. */
 static void *allocate(size_t size) {
   if (size > LARGEST_BUFFER) return NULL;
-  if (size >= SMALLEST_MAPPING) return map_pages(size);
-  void *data;
-  return posix_memalign(&data, TW_ALIGNMENT, TW_MAX(size, 1)) == 0 ? memset(data, 0, size) : NULL;
+  if (size >= SMALLEST_MAPPING) return tw_os_pages_allocate(size);
+  void *data = tw_os_aligned_allocate(TW_MAX(size, 1), TW_ALIGNMENT);
+  return data ? memset(data, 0, size) : NULL;
 }
 
 bool tw_buffer_reserve(tw_buffer *buffer, size_t size) {
   if (buffer->data && size <= buffer->capacity) return true;
   if (size >= SMALLEST_MAPPING && size <= LARGEST_BUFFER) {
-    size = tw_round_up(size, LARGEST_CHUNK); /* a multiple of every page size */
+    size = tw_round_up(size, TW_OS_PAGE_MULTIPLE);
   }
   /* The old contents are dropped before the new are used, so only the growth is charged. */
   tw_buffer old = {buffer->data, buffer->capacity, NULL};
@@ -70,9 +52,9 @@ bool tw_buffer_is_wasteful(const tw_buffer *buffer, size_t size) {
 void tw_buffer_free(tw_buffer *buffer) {
   if (!buffer->data) return;
   if (buffer->capacity >= SMALLEST_MAPPING) {
-    munmap(buffer->data, buffer->capacity);
+    tw_os_pages_free(buffer->data, buffer->capacity);
   } else {
-    free(buffer->data);
+    tw_os_aligned_free(buffer->data);
   }
   tw_budget_return(buffer->budget, buffer->capacity);
   *buffer = (tw_buffer){.budget = buffer->budget};

@@ -1,15 +1,12 @@
 #include "base/pool.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "os/threads.h"
 
 /* Long enough to bridge the serial steps of a run, and the gap between back-to-back runs. */
 #define SPIN_NANOSECONDS 500000
@@ -27,7 +24,7 @@ typedef struct share {
   size_t front;
   atomic_size_t back;
   tw_pool *pool;
-  pthread_t thread;
+  tw_thread thread;
 } share;
 
 struct tw_pool {
@@ -38,9 +35,9 @@ struct tw_pool {
   alignas(TW_ALIGNMENT) atomic_int sleepers;
   atomic_bool stopping;
   int size;
-  pid_t process;
-  pthread_mutex_t lock;
-  pthread_cond_t wake;
+  int process;
+  tw_mutex lock;
+  tw_condition wake;
   tw_buffer memory;
   share shares[];
 };
@@ -67,7 +64,7 @@ static void work(tw_pool *pool, int thread) {
 
 /* Yielding keeps a machine with fewer cores than threads moving. */
 static void spin(unsigned *spins) {
-  if (++*spins % SPINS_PER_YIELD == 0) sched_yield();
+  if (++*spins % SPINS_PER_YIELD == 0) tw_thread_yield();
   tw_cpu_relax();
 }
 
@@ -78,14 +75,14 @@ static unsigned await_job(tw_pool *pool, unsigned last) {
     unsigned gate = atomic_load(&pool->gate);
     if (gate / GATE_JOB != last) return gate;
     if (spins % SPINS_PER_YIELD != SPINS_PER_YIELD - 1 || tw_nanoseconds() < deadline) continue;
-    pthread_mutex_lock(&pool->lock);
+    tw_mutex_lock(&pool->lock);
     atomic_fetch_add(&pool->sleepers, 1);
-    if (atomic_load(&pool->gate) / GATE_JOB == last) pthread_cond_wait(&pool->wake, &pool->lock);
-    pthread_mutex_unlock(&pool->lock);
+    if (atomic_load(&pool->gate) / GATE_JOB == last) tw_condition_wait(&pool->wake, &pool->lock);
+    tw_mutex_unlock(&pool->lock);
   }
 }
 
-static void *worker(void *argument) {
+static void worker(void *argument) {
   share *own = argument;
   tw_pool *pool = own->pool;
   tw_flush_denormals();
@@ -100,20 +97,20 @@ static void *worker(void *argument) {
       continue;
     }
     /* Only now, as a failed exchange may have seen the call to stop. */
-    if (atomic_load(&pool->stopping)) return NULL;
+    if (atomic_load(&pool->stopping)) return;
   }
 }
 
 /* In a forked child the workers are gone, and the lock may be held for ever. */
-static bool has_workers(const tw_pool *pool) { return pool->process == getpid(); }
+static bool has_workers(const tw_pool *pool) { return pool->process == tw_os_process(); }
 
 static void announce(tw_pool *pool, unsigned flags) {
   atomic_fetch_add(&pool->gate, GATE_JOB | flags);
   if (!atomic_load(&pool->sleepers) || !atomic_exchange(&pool->sleepers, 0)) return;
   if (!has_workers(pool)) return;
-  pthread_mutex_lock(&pool->lock);
-  pthread_cond_broadcast(&pool->wake);
-  pthread_mutex_unlock(&pool->lock);
+  tw_mutex_lock(&pool->lock);
+  tw_condition_wake_all(&pool->wake);
+  tw_mutex_unlock(&pool->lock);
 }
 
 void tw_pool_run(tw_pool *pool, const tw_interrupt *interrupt, size_t count, tw_task *task,
@@ -141,17 +138,12 @@ void tw_pool_run(tw_pool *pool, const tw_interrupt *interrupt, size_t count, tw_
   for (unsigned spins = 0; gate & GATE_WORKERS; gate = atomic_load(&pool->gate)) spin(&spins);
 }
 
-/* Workers block every signal, which leaves them to the program's own threads. */
 static void start_workers(tw_pool *pool, int threads) {
-  sigset_t all, previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
   for (pool->size = 1; pool->size < threads; pool->size++) {
     share *own = &pool->shares[pool->size];
     own->pool = pool;
-    if (pthread_create(&own->thread, NULL, worker, own) != 0) break;
+    if (!tw_thread_start(&own->thread, worker, own)) break;
   }
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 tw_pool *tw_pool_create(int threads, twite_error *error) {
@@ -162,9 +154,9 @@ tw_pool *tw_pool_create(int threads, twite_error *error) {
   }
   tw_pool *pool = memory.data;
   pool->memory = memory;
-  pool->process = getpid();
-  pthread_mutex_init(&pool->lock, NULL);
-  pthread_cond_init(&pool->wake, NULL);
+  pool->process = tw_os_process();
+  tw_mutex_init(&pool->lock);
+  tw_condition_init(&pool->wake);
   start_workers(pool, threads);
   if (pool->size == threads) return pool;
   tw_error_set(error, TWITE_OUT_OF_MEMORY, "cannot start thread %d of %d", pool->size + 1, threads);
@@ -177,9 +169,9 @@ void tw_pool_destroy(tw_pool *pool) {
   if (has_workers(pool)) {
     atomic_store(&pool->stopping, true);
     announce(pool, 0);
-    for (int i = 1; i < pool->size; i++) pthread_join(pool->shares[i].thread, NULL);
-    pthread_cond_destroy(&pool->wake);
-    pthread_mutex_destroy(&pool->lock);
+    for (int i = 1; i < pool->size; i++) tw_thread_join(&pool->shares[i].thread);
+    tw_condition_destroy(&pool->wake);
+    tw_mutex_destroy(&pool->lock);
   }
   tw_buffer memory = pool->memory;
   tw_buffer_free(&memory);

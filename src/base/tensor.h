@@ -76,8 +76,9 @@ struct twite_tensor {
   float scale;
   int32_t zero_point;
   twite_quantization quantization;
-  const tw_blocks *blocks;   /* blockwise quantization, or NULL */
-  const tw_shape *signature; /* the stored shape, with -1 for open dimensions */
+  const tw_blocks *blocks;    /* blockwise quantization, or NULL */
+  const tw_shape *signature;  /* the stored shape, with -1 for open dimensions */
+  struct tw_mapping *mapping; /* the file that a constant's data may lie in, or NULL */
   /* Memory outside the arena: the tensor's own, and a buffer that the caller has bound. */
   tw_buffer storage, binding;
 };

@@ -249,7 +249,8 @@ twite_model *twite_model_from_file(const char *path, twite_error *error) {
     return NULL;
   }
   twite_model *model = new_model(error);
-  if (model && tw_source_map(&model->source, path, error) && read_model(model, error)) return model;
+  if (model && tw_source_open(&model->source, path, error) && read_model(model, error))
+    return model;
   tw_error_prepend(error, "%s: ", path);
   twite_model_release(model);
   return NULL;

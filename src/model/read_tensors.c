@@ -81,7 +81,7 @@ bool tw_give_affine(tw_reader *reader, tw_numbers scales, tw_numbers zero_points
   if (zero_points.count != count && zero_points.count != 1) {
     return tw_malformed(reader, "it has %zu scales but %zu zero points", count, zero_points.count);
   }
-  const float *steps = tw_reader_align(reader, scales.items, 4 * count, sizeof(float));
+  const float *steps = tw_reader_keep(reader, scales.items, 4 * count, sizeof(float));
   int32_t *zeros = tw_reader_allocate(reader, count, sizeof(int32_t));
   if (!steps || !zeros) return false;
   for (size_t i = 0; i < count; i++) {
@@ -198,6 +198,7 @@ static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
   if ((stored.size == 0 && !is_sparse) || tensor->origin == TW_VARIABLE) return true;
   tensor->origin = TW_CONSTANT;
   tensor->readable = true;
+  tensor->mapping = reader->model->source.mapping;
   if (is_sparse) return tw_read_sparse(reader, sparsity, stored, tensor);
   return tw_give_dense(reader, stored, tensor);
 }

@@ -26,7 +26,8 @@ bool tw_reader_visit(tw_reader *reader, size_t bytes) {
 const char *tw_reader_string(tw_reader *reader, tw_fb_table table, int slot) {
   const char *text = tw_fb_string(table, slot);
   if (!text) return "";
-  return tw_reader_visit(reader, strlen(text)) ? text : NULL;
+  size_t length = strlen(text);
+  return tw_reader_visit(reader, length) ? tw_reader_keep(reader, text, length + 1, 1) : NULL;
 }
 
 bool tw_reader_count(tw_reader *reader, size_t *total, size_t count, const char *what) {
@@ -49,9 +50,17 @@ void *tw_reader_allocate(tw_reader *reader, size_t count, size_t size) {
   return block;
 }
 
-const void *tw_reader_align(tw_reader *reader, const void *items, size_t bytes, size_t alignment) {
-  if (items && (uintptr_t)items % alignment == 0) return items;
+static const void *copy_of(tw_reader *reader, const void *items, size_t bytes) {
   void *copy = tw_reader_allocate(reader, bytes, 1);
   if (copy && items) memcpy(copy, items, bytes);
   return copy;
+}
+
+const void *tw_reader_align(tw_reader *reader, const void *items, size_t bytes, size_t alignment) {
+  return items && (uintptr_t)items % alignment == 0 ? items : copy_of(reader, items, bytes);
+}
+
+const void *tw_reader_keep(tw_reader *reader, const void *items, size_t bytes, size_t alignment) {
+  return reader->model->source.mapping ? copy_of(reader, items, bytes)
+                                       : tw_reader_align(reader, items, bytes, alignment);
 }

@@ -31,6 +31,9 @@ const char *tw_reader_string(tw_reader *reader, tw_fb_table table, int slot);
 bool tw_reader_count(tw_reader *reader, size_t *total, size_t count, const char *what);
 /* The items in place if they are aligned, or else a copy. */
 const void *tw_reader_align(tw_reader *reader, const void *items, size_t bytes, size_t alignment);
+/* The same for names and scales, which are always copied out of a mapped file: their getters cannot
+ * fail, so they must outlast its bytes. */
+const void *tw_reader_keep(tw_reader *reader, const void *items, size_t bytes, size_t alignment);
 
 /* Fills `subgraph->tensors`. */
 bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *subgraph);

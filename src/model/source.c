@@ -1,49 +1,45 @@
 #include "model/source.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/numeric.h"
 
-static bool fail_with_errno(twite_error *error, const char *action) {
-  int code = errno;
-  char reason[128] = "unknown error";
-  strerror_r(code, reason, sizeof reason);
-  return tw_fail(error, code == ENOMEM ? TWITE_OUT_OF_MEMORY : TWITE_IO_ERROR,
-                 "cannot %s the file: %s", action, reason);
+/* Up to this size, reading a file costs less than guarding a mapping of it. */
+#define LARGEST_COPY ((uint64_t)384 << 10)
+
+static bool fail_to(const char *action, const tw_os_failure *failure, twite_error *error) {
+  return tw_fail(error, failure->is_out_of_memory ? TWITE_OUT_OF_MEMORY : TWITE_IO_ERROR,
+                 "cannot %s the file: %s", action, failure->reason);
 }
 
-static bool map_descriptor(tw_source *source, int file, twite_error *error) {
-  struct stat status;
-  if (fstat(file, &status) != 0) return fail_with_errno(error, "read");
-  if (S_ISDIR(status.st_mode)) {
-    return tw_fail(error, TWITE_IO_ERROR, "this is a directory, not a .tflite file");
-  }
-  if (!S_ISREG(status.st_mode)) {
-    return tw_fail(error, TWITE_IO_ERROR, "this is a pipe or a device, not a regular file");
-  }
-  if ((uintmax_t)status.st_size > PTRDIFF_MAX) {
+static bool read_whole(tw_source *source, const tw_file *file, twite_error *error) {
+  if (file->size > PTRDIFF_MAX) {
     return tw_fail(error, TWITE_OUT_OF_MEMORY, "the file is larger than the address space");
   }
-  size_t size = (size_t)status.st_size;
-  if (size == 0) return true;
-  void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-  if (data == MAP_FAILED) return fail_with_errno(error, "map");
-  *source = (tw_source){.bytes = {data, size}, .is_mapped = true};
-  return true;
+  if (!tw_buffer_reserve(&source->copy, (size_t)file->size)) return tw_fail_memory(error);
+  source->bytes = (tw_bytes){source->copy.data, (size_t)file->size};
+  tw_os_failure failure;
+  return tw_file_read(file, source->copy.data, &failure) || fail_to("read", &failure, error);
 }
 
-bool tw_source_map(tw_source *source, const char *path, twite_error *error) {
-  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not block the open */
-  if (file < 0) return fail_with_errno(error, "open");
-  bool mapped = map_descriptor(source, file, error);
-  close(file);
-  return mapped;
+bool tw_source_open(tw_source *source, const char *path, twite_error *error) {
+  tw_file file;
+  tw_os_failure failure;
+  if (!tw_file_open(&file, path, &failure)) return fail_to("open", &failure, error);
+  if (file.size > LARGEST_COPY && file.size <= PTRDIFF_MAX) {
+    source->bytes.size = (size_t)file.size;
+    source->mapping = tw_mapping_open(&file, &source->bytes.data);
+    if (source->mapping) return true;
+  }
+  bool is_read = read_whole(source, &file, error);
+  tw_file_close(&file);
+  return is_read;
+}
+
+bool tw_fail_overwritten(twite_error *error) {
+  return tw_fail(error, TWITE_IO_ERROR,
+                 "the model's file was overwritten while it was loaded; load it again");
 }
 
 bool tw_source_adopt(tw_source *source, tw_bytes bytes, twite_ownership ownership,
@@ -56,7 +52,7 @@ bool tw_source_adopt(tw_source *source, tw_bytes bytes, twite_ownership ownershi
 }
 
 void tw_source_close(tw_source *source) {
-  if (source->is_mapped) munmap((void *)source->bytes.data, source->bytes.size);
+  if (!source->is_borrowed) tw_mapping_close(source->mapping);
   tw_buffer_free(&source->copy);
 }
 

@@ -7,8 +7,9 @@
 #include "twite_inspect.h"
 
 const void *twite_inspect_file(const twite_model *model, size_t *size) {
-  *size = model->source.bytes.size;
-  return model->source.bytes.data;
+  tw_bytes bytes = tw_source_hold(&model->source, NULL) ? model->source.bytes : (tw_bytes){0};
+  *size = bytes.size;
+  return bytes.data;
 }
 
 /* What is known of each tensor while a layer is cut. */
@@ -111,6 +112,7 @@ twite_model *twite_inspect_layer(twite_model *model, int subgraph, int operator_
   twite_model *layer = calloc(1, sizeof *layer);
   if (layer) {
     atomic_init(&layer->references, 1);
+    layer->source = (tw_source){.mapping = model->source.mapping, .is_borrowed = true};
     bool calls = flags_of(&whole->operators[operator_index]) & TW_OP_CALLS;
     layer->subgraph_count = calls ? model->subgraph_count : 1;
     layer->subgraphs = tw_region_copy(&layer->region, model->subgraphs,

@@ -144,9 +144,9 @@ twite_network *tw_network_build(twite_model *model, const twite_options *options
   }
   atomic_init(&network->references, 1);
   network->model = tw_model_retain(model);
-  tw_weight_cache_init(&network->cache,
-                       model->source.is_mapped ? model->source.bytes : (tw_bytes){0});
-  if (build(network, options, error)) return network;
+  tw_weight_cache_init(&network->cache, model->source.mapping);
+  bool is_built = tw_source_hold(&model->source, error) && build(network, options, error);
+  if (tw_source_confirm(&model->source, error) && is_built) return network;
   tw_budget_explain(&network->budget, error);
   twite_network_release(network);
   return NULL;

@@ -47,6 +47,7 @@ const void *twite_tensor_data(const twite_tensor *tensor, twite_error *error) {
   if (!tensor || !tensor->readable) {
     return refuse_data(tensor, "is not a constant, and was not kept by a runner", error);
   }
+  if (!tw_mapping_hold(tensor->mapping)) return (void)tw_fail_overwritten(error), NULL;
   return tensor->data ? tensor->data : refuse_data(tensor, "has not been computed", error);
 }
 
@@ -191,6 +192,7 @@ const void *twite_model_metadata(const twite_model *model, const char *name, siz
   for (int32_t i = 0; model && name && !found.data && i < model->metadata_count; i++) {
     if (strcmp(model->metadata[i].name, name) == 0) found = model->metadata[i].bytes;
   }
+  if (found.data && !tw_source_hold(&model->source, NULL)) found = (tw_bytes){0};
   if (size) *size = found.size;
   return found.data;
 }

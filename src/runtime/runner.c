@@ -8,7 +8,12 @@
   twite_error spare; \
   if (!(error)) (error) = &spare
 
+static const tw_source *source_of(const twite_runner *runner) {
+  return &runner->context.network->model->source;
+}
+
 static twite_status status_of(twite_runner *runner, bool succeeded, twite_error *error) {
+  if (runner && !tw_source_confirm(source_of(runner), error)) return error->status;
   if (succeeded) return TWITE_OK;
   if (runner) tw_budget_explain(&runner->context.network->budget, error);
   return error->status;
@@ -36,6 +41,7 @@ static bool select_subgraph(twite_runner *runner, int subgraph, twite_error *err
                    count);
   }
   tw_frame **frame = &runner->frames[subgraph].selected;
+  if (!*frame && !tw_source_hold(source_of(runner), error)) return false;
   if (!*frame && !tw_require_runnable(&runner->context.network->graph, subgraph, error)) {
     return false;
   }
@@ -218,7 +224,9 @@ twite_status twite_runner_bind(twite_runner *runner, twite_tensor *tensor, void 
 
 twite_status twite_runner_prepare(twite_runner *runner, twite_error *error) {
   ENSURE_ERROR(error);
-  if (!require_runner(runner, error)) return error->status;
+  if (!require_runner(runner, error) || !tw_source_hold(source_of(runner), error)) {
+    return error->status;
+  }
   tw_interrupt_arm(&runner->context.interrupt);
   set_busy(runner, true);
   bool succeeded = tw_frame_prepare(runner->selected, error);
@@ -228,7 +236,9 @@ twite_status twite_runner_prepare(twite_runner *runner, twite_error *error) {
 
 twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
   ENSURE_ERROR(error);
-  if (!require_runner(runner, error)) return error->status;
+  if (!require_runner(runner, error) || !tw_source_hold(source_of(runner), error)) {
+    return error->status;
+  }
   tw_interrupt_arm(&runner->context.interrupt);
   set_busy(runner, true);
   uint64_t mode = tw_flush_denormals();

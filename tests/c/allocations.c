@@ -57,7 +57,7 @@ WRAP(void, free, "free", void *block) {
 
 WRAP(void *, mmap, MMAP, void *at, size_t size, int access, int flags, int file, off_t offset) {
   void *pages = is_refused() ? MAP_FAILED : real_mmap(at, size, access, flags, file, offset);
-  if (pages != MAP_FAILED) watched.bytes += size;
+  if (pages != MAP_FAILED && !(flags & MAP_FIXED)) watched.bytes += size;
   return pages;
 }
 

@@ -1,10 +1,12 @@
 /* The pool, and how runners use threads. */
 #include <dirent.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
 #include "base/pool.h"
+#include "os/threads.h"
 #include "support.h"
 
 #define DENSE MODELS "dense.tflite"
@@ -139,12 +141,26 @@ TEST(runners_share_a_network_across_threads) {
   twite_network_release(network);
 }
 
+static void read_mask(void *mask) { pthread_sigmask(SIG_BLOCK, NULL, mask); }
+
+TEST(threads_block_signals_but_those_of_their_own_faults) {
+  sigset_t mask;
+  tw_thread thread;
+  assert_true(tw_thread_start(&thread, read_mask, &mask));
+  tw_thread_join(&thread);
+  assert_true(sigismember(&mask, SIGINT) && sigismember(&mask, SIGTERM));
+  assert_false(sigismember(&mask, SIGSEGV) || sigismember(&mask, SIGBUS));
+  read_mask(&mask);
+  assert_false(sigismember(&mask, SIGINT));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_task_runs_once),
       cmocka_unit_test(a_sleeping_worker_wakes_for_a_job),
       cmocka_unit_test(the_caller_counts_as_one_thread),
       cmocka_unit_test(idle_workers_sleep),
+      cmocka_unit_test(threads_block_signals_but_those_of_their_own_faults),
       cmocka_unit_test(runners_share_a_network_across_threads),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

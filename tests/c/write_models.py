@@ -102,6 +102,8 @@ def main(directory):
     }
     for name, model in models.items():
         (directory / f"{name}.tflite").write_bytes(model.build())
+    # This one is large enough to be mapped. It sorts first, so the failure tests find it new.
+    (directory / "a_mapped_file.tflite").write_bytes(arithmetic().build().ljust(1 << 19, b"\0"))
     entries = {"count": -300, "flag": True, "list": [1], "name": "twite", "ratio": 0.5}
     (directory / "map.flexbuffer").write_bytes(flexbuffers.Dumps(entries))
 

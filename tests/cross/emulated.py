@@ -198,6 +198,21 @@ def test_kernels(machine):
     assert levels.split()[1:] == [machine.level] and verdict.endswith("trials passed")
 
 
+@pytest.mark.parametrize(
+    "cpu, level",
+    [
+        ("Dhyana", "avx2"),
+        ("Haswell,vendor=CentaurHauls", "avx2"),
+        ("Nehalem,vendor=CentaurHauls", "sse4.1"),
+        ("Haswell,-fma", "sse4.1"),
+        ("Haswell,-xsave", "sse4.1"),
+    ],
+)
+def test_features_decide_the_level_whatever_the_vendor(cpu, level, tmp_path):
+    machine = Machine(level, "build", f"qemu-x86_64 -cpu {cpu}")
+    assert check(machine, layer_cases("qint8")[:1], tmp_path)
+
+
 @on_all_machines
 def test_operators(machine, tmp_path):
     assert len(check(machine, operator_cases(), tmp_path)) > 15

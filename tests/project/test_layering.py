@@ -10,7 +10,8 @@ FROM_THE_BUILD = ["opencl_sources.inc", "cross/simde_intrinsics.h"]
 
 # A folder may also include its own headers, and whatever these may.
 USES = {
-    "src/base": ["twite.h"],
+    "src/os": [],
+    "src/base": ["src/os", "twite.h"],
     "src/kernels": ["src/base"],
     "src/model": ["src/base"],
     "src/graph": ["src/base"],
@@ -54,3 +55,22 @@ def test_includes_follow_the_layers():
             places = (folder / name for folder in folders)
             header = next(filter(Path.exists, places)).resolve()
             assert layer_of(header) in allowed(layer_of(source)), f"{source} includes {name}"
+
+
+# The parts of standard C that make no system call, and the compilers' own headers.
+PORTABLE_HEADER = re.compile(
+    r"(assert|complex|ctype|float|inttypes|limits|math|string|std(align|arg|atomic|bool|def|int|io|lib)"
+    r"|\w+intrin|arm_\w+|wasm_simd128|sanitizer/\w+)\.h|\w+\.inc"
+)
+# These reach the system through the headers above.
+SYSTEM_FUNCTION = re.compile(r"\b(getenv|fopen|f?printf|f?puts|posix_memalign|aligned_alloc)\(")
+
+
+def test_only_the_os_folder_calls_the_system():
+    sources = [path for path in (ROOT / "src").rglob("*.[ch]") if layer_of(path) != "src/os"]
+    assert sources
+    for source in sources:
+        text = source.read_text()
+        for name in re.findall(r"^#\s*include <(.+?)>", text, re.MULTILINE):
+            assert PORTABLE_HEADER.fullmatch(name), f"{source} includes {name}"
+        assert not SYSTEM_FUNCTION.findall(text), source

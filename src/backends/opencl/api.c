@@ -1,12 +1,12 @@
 #include "backends/opencl/api.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
-
 #include "base/numeric.h"
+#include "os/system.h"
 
 #if defined(__APPLE__)
 #define LOADER "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+#elif defined(_WIN32)
+#define LOADER "OpenCL.dll"
 #elif defined(__ANDROID__)
 #define LOADER "libOpenCL.so"
 #else
@@ -52,12 +52,14 @@ _Static_assert(TW_COUNT(functions) * sizeof(void *) == sizeof(tw_cl_api), "one r
 
 /* The loader is never closed: drivers keep threads that would outlive their code. */
 bool tw_cl_api_load(tw_cl_api *api, twite_error *error) {
-  const char *path = getenv("TWITE_OPENCL_LIBRARY");
-  if (!path || !*path) path = LOADER;
-  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  if (!library) return tw_fail(error, TWITE_DEVICE_ERROR, "no OpenCL loader (%s)", dlerror());
+  char room[TW_OS_TEXT_SIZE];
+  const char *path = tw_os_environment("TWITE_OPENCL_LIBRARY", room);
+  if (!*path) path = LOADER;
+  tw_os_failure failure;
+  void *library = tw_os_library_open(path, &failure);
+  if (!library) return tw_fail(error, TWITE_DEVICE_ERROR, "no OpenCL loader (%s)", failure.reason);
   for (const struct function *each = functions; each < functions + TW_COUNT(functions); each++) {
-    void *address = dlsym(library, each->name);
+    void *address = tw_os_library_symbol(library, each->name);
     if (!address) return tw_fail(error, TWITE_DEVICE_ERROR, "%s has no %s", path, each->name);
     memcpy((char *)api + each->offset, &address, sizeof address);
   }

@@ -98,9 +98,9 @@ static tw_cl_value *value_of(tw_cl_partition *partition, const tw_tensor *tensor
   if (tensor->origin != TW_CONSTANT || tw_tensor_count(tensor) == 1) {
     value->memory = upload(partition, partition->lowering->region, tensor, &k);
   } else {
-    pthread_mutex_lock(&partition->device->lock);
+    tw_mutex_lock(&partition->device->lock);
     value->memory = find_or_upload(partition, tensor, &k);
-    pthread_mutex_unlock(&partition->device->lock);
+    tw_mutex_unlock(&partition->device->lock);
   }
   partition->has_failed = !value->memory;
   return value->memory ? value : NULL;

@@ -1,11 +1,9 @@
 #include "backends/opencl/device.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/numeric.h"
+#include "os/files.h"
 
 #define MOST_LISTED 16u
 
@@ -44,8 +42,8 @@ static bool is_wanted(const char *wanted, int number, const char *name) {
 
 /* Sets the device's id, and returns its platform. */
 static tw_cl_handle choose(tw_cl_device *device, twite_error *error) {
-  const char *wanted = getenv("TWITE_OPENCL_DEVICE");
-  if (!wanted) wanted = "";
+  char room[TW_OS_TEXT_SIZE];
+  const char *wanted = tw_os_environment("TWITE_OPENCL_DEVICE", room);
   twite_error complaint;
   tw_error_set(&complaint, TWITE_DEVICE_ERROR,
                *wanted ? "no OpenCL 1.2 device matches TWITE_OPENCL_DEVICE=%s"
@@ -73,10 +71,9 @@ static tw_cl_handle choose(tw_cl_device *device, twite_error *error) {
 }
 
 static bool keep_directory(tw_cl_device *device, const char *path, twite_error *error) {
-  struct stat found;
-  int cause = stat(path, &found) ? errno : S_ISDIR(found.st_mode) ? 0 : ENOTDIR;
-  if (cause) {
-    return tw_fail(error, TWITE_IO_ERROR, "cannot keep programs in %s: %s", path, strerror(cause));
+  tw_os_failure failure;
+  if (!tw_os_require_directory(path, &failure)) {
+    return tw_fail(error, TWITE_IO_ERROR, "cannot keep programs in %s: %s", path, failure.reason);
   }
   device->cache_directory = tw_region_copy(&device->region, path, strlen(path) + 1, 1);
   return device->cache_directory || tw_fail_memory(error);
@@ -88,7 +85,7 @@ static bool start(tw_cl_device *device, const twite_options *options, twite_erro
   tw_cl_handle platform = tw_cl_api_load(&device->api, error) ? choose(device, error) : NULL;
   if (!platform) return false;
   tw_cl_handle id = device->id;
-  device->process = getpid();
+  device->process = tw_os_process();
   device->driver = text_of(device, id, TW_CL_DRIVER_VERSION);
   device->version = text_of(device, id, TW_CL_DEVICE_VERSION);
   device->in_f16 =
@@ -110,7 +107,7 @@ static bool start(tw_cl_device *device, const twite_options *options, twite_erro
 tw_cl_device *tw_cl_device_open(const twite_options *options, twite_error *error) {
   tw_cl_device *device = calloc(1, sizeof *device);
   if (!device) return (void)tw_fail_memory(error), NULL;
-  pthread_mutex_init(&device->lock, NULL);
+  tw_mutex_init(&device->lock);
   if (start(device, options, error)) return device;
   tw_cl_device_close(device);
   return NULL;
@@ -119,12 +116,12 @@ tw_cl_device *tw_cl_device_open(const twite_options *options, twite_error *error
 void tw_cl_device_close(tw_cl_device *device) {
   tw_region_free(&device->constant_region);
   tw_region_free(&device->region);
-  pthread_mutex_destroy(&device->lock);
+  tw_mutex_destroy(&device->lock);
   free(device);
 }
 
 bool tw_cl_require_own_process(const tw_cl_device *device, twite_error *error) {
-  return device->process == getpid() ||
+  return device->process == tw_os_process() ||
          tw_fail(error, TWITE_DEVICE_ERROR, "OpenCL does not survive a fork; start a new process");
 }
 

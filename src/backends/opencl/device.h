@@ -2,12 +2,11 @@
 #ifndef TW_BACKENDS_OPENCL_DEVICE_H
 #define TW_BACKENDS_OPENCL_DEVICE_H
 
-#include <pthread.h>
 #include <stdatomic.h>
-#include <sys/types.h>
 
 #include "backends/opencl/api.h"
 #include "base/memory.h"
+#include "os/threads.h"
 
 #define TW_CL_CONSTANT_BUCKETS 251
 
@@ -17,11 +16,11 @@ typedef struct tw_cl_device {
   const char *name, *driver, *version;
   const char *cache_directory; /* or NULL */
   bool in_f16;                 /* whether float32 tensors are stored as f16 */
-  pid_t process;
+  int process;
   size_t largest_group;
   size_t memory_size;
   atomic_size_t memory_used;
-  pthread_mutex_t lock; /* of all below */
+  tw_mutex lock; /* of all below */
   tw_region region, constant_region;
   struct tw_cl_program *programs;
   struct tw_cl_constant *constants[TW_CL_CONSTANT_BUCKETS];

@@ -3,15 +3,11 @@
  * because drivers crash on binaries that are not theirs. */
 #include "backends/opencl/program_files.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/numeric.h"
+#include "os/files.h"
 
 #define DIGEST_SIZE sizeof(uint64_t)
 #define LARGEST_FILE (64 << 20)
@@ -40,22 +36,20 @@ static uint64_t digest_of(const tw_cl_device *device, const tw_cl_recipe *recipe
   return mix(digest, binary, size);
 }
 
-static bool name_file(const tw_cl_device *device, const tw_cl_recipe *recipe, const char *suffix,
-                      char path[PATH_MAX]) {
-  return snprintf(path, PATH_MAX, "%s/twite.%s.%016" PRIx64 ".%s", device->cache_directory,
-                  recipe->name, identity_of(device, recipe), suffix) < PATH_MAX;
+static bool name_file(const tw_cl_device *device, const tw_cl_recipe *recipe,
+                      char path[TW_OS_TEXT_SIZE]) {
+  return snprintf(path, TW_OS_TEXT_SIZE, "%s/twite.%s.%016" PRIx64 ".bin", device->cache_directory,
+                  recipe->name, identity_of(device, recipe)) < TW_OS_TEXT_SIZE;
 }
 
 /* Returns the size, or 0. */
 static size_t read_file(const char *path, tw_buffer *contents) {
-  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file < 0) return 0;
-  struct stat found;
-  bool is_read = fstat(file, &found) == 0 && found.st_size <= LARGEST_FILE &&
-                 tw_buffer_reserve(contents, (size_t)found.st_size) &&
-                 read(file, contents->data, (size_t)found.st_size) == found.st_size;
-  close(file);
-  return is_read ? (size_t)found.st_size : 0;
+  tw_file file;
+  if (!tw_file_open(&file, path, NULL)) return 0;
+  bool is_read = file.size <= LARGEST_FILE && tw_buffer_reserve(contents, (size_t)file.size) &&
+                 tw_file_read(&file, contents->data, NULL);
+  tw_file_close(&file);
+  return is_read ? (size_t)file.size : 0;
 }
 
 static tw_cl_handle revive(const tw_cl_device *device, const tw_cl_recipe *recipe,
@@ -74,24 +68,12 @@ static tw_cl_handle revive(const tw_cl_device *device, const tw_cl_recipe *recip
 }
 
 tw_cl_handle tw_cl_load_program(const tw_cl_device *device, const tw_cl_recipe *recipe) {
-  char path[PATH_MAX];
+  char path[TW_OS_TEXT_SIZE];
   tw_buffer contents = {0};
-  size_t size = name_file(device, recipe, "bin", path) ? read_file(path, &contents) : 0;
+  size_t size = name_file(device, recipe, path) ? read_file(path, &contents) : 0;
   tw_cl_handle program = size > DIGEST_SIZE ? revive(device, recipe, contents.data, size) : NULL;
   tw_buffer_free(&contents);
   return program;
-}
-
-/* Other processes see the whole file or none. */
-static void write_file(const tw_cl_device *device, const tw_cl_recipe *recipe, const void *contents,
-                       size_t size) {
-  char path[PATH_MAX], draft[PATH_MAX];
-  if (!name_file(device, recipe, "bin", path) || !name_file(device, recipe, "XXXXXX", draft))
-    return;
-  int file = mkstemp(draft);
-  if (file < 0) return;
-  bool is_written = write(file, contents, size) == (ssize_t)size && fchmod(file, 0644) == 0;
-  if (close(file) != 0 || !is_written || rename(draft, path) != 0) unlink(draft);
 }
 
 void tw_cl_save_program(const tw_cl_device *device, const tw_cl_recipe *recipe,
@@ -106,7 +88,8 @@ void tw_cl_save_program(const tw_cl_device *device, const tw_cl_recipe *recipe,
   uint8_t *binary = (uint8_t *)contents.data + DIGEST_SIZE;
   if (!query(program, TW_CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL)) {
     *(uint64_t *)contents.data = digest_of(device, recipe, binary, size);
-    write_file(device, recipe, contents.data, DIGEST_SIZE + size);
+    char path[TW_OS_TEXT_SIZE];
+    if (name_file(device, recipe, path)) tw_file_replace(path, contents.data, DIGEST_SIZE + size);
   }
   tw_buffer_free(&contents);
 }

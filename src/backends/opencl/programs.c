@@ -96,8 +96,8 @@ static tw_cl_handle find_or_build(tw_cl_device *device, tw_cl_variant variant, t
 }
 
 tw_cl_handle tw_cl_program(tw_cl_device *device, tw_cl_variant variant, twite_error *error) {
-  pthread_mutex_lock(&device->lock);
+  tw_mutex_lock(&device->lock);
   tw_cl_handle handle = find_or_build(device, variant, error);
-  pthread_mutex_unlock(&device->lock);
+  tw_mutex_unlock(&device->lock);
   return handle;
 }

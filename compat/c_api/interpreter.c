@@ -50,6 +50,11 @@ TfLiteInterpreter *TfLiteInterpreterCreate(const TfLiteModel *model,
   return NULL;
 }
 
+TfLiteInterpreter *TfLiteInterpreterCreateWithSelectedOps(const TfLiteModel *model,
+                                                          const TfLiteInterpreterOptions *options) {
+  return TfLiteInterpreterCreate(model, options);
+}
+
 void TfLiteInterpreterDelete(TfLiteInterpreter *interpreter) {
   if (!interpreter) return;
   for (int i = 0; i < interpreter->subgraph_count; i++) {
@@ -127,6 +132,25 @@ TfLiteTensor *TfLiteInterpreterGetVariableTensor(const TfLiteInterpreter *interp
                                                  int32_t position) {
   return TfLiteInterpreterGetTensor(interpreter,
                                     lite_int_array_at(variables_of(interpreter), position));
+}
+
+TfLiteStatus TfLiteInterpreterSetCustomAllocationForTensor(TfLiteInterpreter *interpreter,
+                                                           int index,
+                                                           const TfLiteCustomAllocation *allocation,
+                                                           int64_t flags) {
+  if (!interpreter) return kTfLiteError;
+  twite_error error;
+  bool is_set;
+  if (!allocation || !allocation->data) {
+    is_set = lite_fail(&error, "the custom allocation is NULL");
+  } else if (!(flags & kTfLiteCustomAllocationFlagsSkipAlignCheck) &&
+             (uintptr_t)allocation->data % 64 != 0) {
+    is_set = lite_fail(&error, "a custom allocation must be aligned to 64 bytes");
+  } else {
+    is_set = lite_subgraph_set_buffer(interpreter->subgraphs[0], interpreter->runner, index,
+                                      *allocation, &error);
+  }
+  return lite_conclude(interpreter->reporter, is_set, &error);
 }
 
 /* ---- Running ---- */

@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "interpreter.h"
@@ -11,7 +12,7 @@ struct TfLiteSignatureRunner {
   TfLiteInterpreter *interpreter;
   lite_subgraph *subgraph;
   port_list inputs, outputs;
-  twite_port ports[]; /* of both lists, each in order of name */
+  twite_port ports[]; /* both lists, each in order of name, and then the names made up for them */
 };
 
 static const twite_model *model_of(const TfLiteInterpreter *interpreter) {
@@ -27,10 +28,11 @@ const char *TfLiteInterpreterGetSignatureKey(const TfLiteInterpreter *interprete
   return signature ? signature->key : NULL;
 }
 
+/* A NULL key stands for the signature of the main subgraph. */
 static const twite_signature *find_signature(const twite_model *model, const char *key) {
   const twite_signature *signature;
   for (int i = 0; (signature = twite_model_signature(model, i)); i++) {
-    if (!key || strcmp(signature->key, key) == 0) break;
+    if (key ? strcmp(signature->key, key) == 0 : signature->subgraph == 0) break;
   }
   return signature;
 }
@@ -45,11 +47,52 @@ static port_list sort_into(twite_port *sorted, const twite_port *ports, int32_t 
   return (port_list){sorted, count};
 }
 
+typedef char made_up_name[sizeof "output2147483647"];
+
+/* Names each port after its tensor or, if that has no name, "input0" and so on. */
+static port_list name_after_tensors(twite_port *ports, made_up_name *names,
+                                    const twite_model *model, const TfLiteIntArray *tensors,
+                                    const char *role) {
+  for (int i = 0; i < tensors->size; i++) {
+    const char *name = twite_tensor_name(twite_model_tensor(model, 0, tensors->data[i]));
+    snprintf(names[i], sizeof names[i], "%s%d", role, i);
+    ports[i] = (twite_port){*name ? name : names[i], tensors->data[i]};
+  }
+  return sort_into(ports, ports, tensors->size);
+}
+
+/* A model without signatures gets one for its main subgraph. */
+static TfLiteSignatureRunner *create_placeholder(TfLiteInterpreter *interpreter,
+                                                 twite_error *error) {
+  lite_subgraph *subgraph = interpreter->subgraphs[0];
+  size_t inputs = (size_t)subgraph->inputs->size, count = inputs + (size_t)subgraph->outputs->size;
+  TfLiteSignatureRunner *runner =
+      malloc(sizeof *runner + count * (sizeof(twite_port) + sizeof(made_up_name)));
+  if (!runner) {
+    (void)lite_fail_memory(error);
+    return NULL;
+  }
+  const twite_model *model = model_of(interpreter);
+  made_up_name *names = (made_up_name *)(runner->ports + count);
+  runner->interpreter = interpreter;
+  runner->subgraph = subgraph;
+  runner->inputs = name_after_tensors(runner->ports, names, model, subgraph->inputs, "input");
+  runner->outputs = name_after_tensors(runner->ports + inputs, names + inputs, model,
+                                       subgraph->outputs, "output");
+  return runner;
+}
+
 static TfLiteSignatureRunner *create(TfLiteInterpreter *interpreter, const char *key,
                                      twite_error *error) {
+  if (!key && TfLiteInterpreterGetSignatureCount(interpreter) == 0) {
+    return create_placeholder(interpreter, error);
+  }
   const twite_signature *signature = find_signature(model_of(interpreter), key);
   if (!signature) {
-    lite_error_set(error, "the model has no signature '%s'", key ? key : "");
+    lite_error_set(error,
+                   key ? "the model has no signature '%s'"
+                       : "no signature of the model is for its main subgraph%s",
+                   key ? key : "");
     return NULL;
   }
   lite_subgraph **subgraph = &interpreter->subgraphs[signature->subgraph];

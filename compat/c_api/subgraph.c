@@ -9,6 +9,7 @@ typedef struct lite_slot {
   twite_tensor *source;
   struct lite_slot *next;
   void *published; /* what `tensor.data` was set to; clients may point it at their own buffers */
+  TfLiteCustomAllocation custom; /* zeros unless the client has set one */
   bool is_input, is_output;
 } lite_slot;
 
@@ -42,7 +43,9 @@ static bool publish_numbers(const lite_subgraph *subgraph, lite_slot *slot, bool
     if (has_run && data && !slot->is_input) memcpy(theirs, data, tensor->bytes);
     return true;
   }
-  if (subgraph->is_allocated && needs_copy(subgraph, slot, data)) {
+  if (slot->custom.data) {
+    tensor->data.data = slot->custom.data;
+  } else if (subgraph->is_allocated && needs_copy(subgraph, slot, data)) {
     tensor->data.data = lite_tensor_storage(tensor);
     /* Before a run the shape may be a placeholder, so finding no memory for it is not an error. */
     if (data && (has_run || is_constant)) {
@@ -236,11 +239,41 @@ static bool collect_inputs(const lite_subgraph *subgraph, twite_runner *runner,
   return true;
 }
 
+/* A resize unbinds an input, so the client's buffers are bound before each prepare. */
+static bool bind_and_prepare(const lite_subgraph *subgraph, twite_runner *runner,
+                             twite_error *error) {
+  if (!select_in(runner, subgraph, error)) return false;
+  for (const lite_slot *slot = subgraph->made; slot; slot = slot->next) {
+    TfLiteCustomAllocation custom = slot->custom;
+    twite_tensor *tensor = twite_runner_tensor(runner, twite_tensor_index(slot->source));
+    if (custom.data && twite_runner_bind(runner, tensor, custom.data, custom.bytes, error)) {
+      return false;
+    }
+  }
+  return twite_runner_prepare(runner, error) == TWITE_OK;
+}
+
+bool lite_subgraph_set_buffer(lite_subgraph *subgraph, twite_runner *runner, int index,
+                              TfLiteCustomAllocation buffer, twite_error *error) {
+  lite_slot *slot = index >= 0 && index < subgraph->tensor_count ? subgraph->slots[index] : NULL;
+  if (!slot || !(slot->is_input || slot->is_output) ||
+      (slot->tensor.allocation_type != kTfLiteArenaRw && !slot->custom.data)) {
+    return lite_fail(
+        error, "tensor %d is not a numeric input or output, so it cannot have a custom allocation",
+        index);
+  }
+  slot->custom = buffer;
+  slot->tensor.allocation_type = kTfLiteCustom;
+  slot->tensor.data.data = slot->published = buffer.data;
+  /* A resize may yet make the buffer fit, so a failure is left for the next allocation to report.
+   */
+  if (subgraph->is_allocated) subgraph->is_allocated = bind_and_prepare(subgraph, runner, error);
+  return publish_all(subgraph, false, error);
+}
+
 bool lite_subgraph_allocate(lite_subgraph *subgraph, twite_runner *runner, twite_error *error) {
   if (subgraph->is_allocated) return true;
-  if (!select_in(runner, subgraph, error) || twite_runner_prepare(runner, error) != TWITE_OK) {
-    return false;
-  }
+  if (!bind_and_prepare(subgraph, runner, error)) return false;
   reset_variables(subgraph);
   subgraph->is_allocated = true;
   return publish_all(subgraph, false, error);
@@ -271,7 +304,7 @@ bool lite_subgraph_replay(const lite_subgraph *subgraph, twite_runner *runner, t
     memcpy(twite_tensor_mutable_data(to, NULL), twite_tensor_data(from, NULL),
            twite_tensor_bytes(to));
   }
-  return !subgraph->is_allocated || twite_runner_prepare(runner, error) == TWITE_OK;
+  return !subgraph->is_allocated || bind_and_prepare(subgraph, runner, error);
 }
 
 bool lite_subgraph_follow(lite_subgraph *subgraph, twite_runner *runner, twite_error *error) {

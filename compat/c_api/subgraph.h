@@ -24,6 +24,9 @@ TfLiteTensor *lite_subgraph_tensor(lite_subgraph *subgraph, twite_runner *runner
 
 bool lite_subgraph_resize(lite_subgraph *subgraph, twite_runner *runner, int input_index,
                           const int *shape, int rank, twite_error *error);
+/* Puts an input or an output in the client's buffer from now on. */
+bool lite_subgraph_set_buffer(lite_subgraph *subgraph, twite_runner *runner, int index,
+                              TfLiteCustomAllocation buffer, twite_error *error);
 bool lite_subgraph_allocate(lite_subgraph *subgraph, twite_runner *runner, twite_error *error);
 bool lite_subgraph_invoke(lite_subgraph *subgraph, twite_runner *runner, twite_error *error);
 

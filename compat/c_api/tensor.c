@@ -54,15 +54,7 @@ bool lite_tensor_describe(TfLiteTensor *tensor, const twite_tensor *source, twit
 }
 
 void lite_tensor_release(TfLiteTensor *tensor) {
-  TfLiteTensorDataFree(tensor);
-  if (tensor->quantization.type == kTfLiteAffineQuantization && tensor->quantization.params) {
-    TfLiteAffineQuantization *affine = tensor->quantization.params;
-    free(affine->scale);
-    free(affine->zero_point);
-  }
-  free(tensor->quantization.params);
-  free(tensor->dims);
-  free((void *)tensor->dims_signature);
+  TfLiteTensorFree(tensor);
   free((void *)tensor->allocation);
 }
 

@@ -59,11 +59,34 @@ TEST(only_open_dimensions_can_be_resized) {
   TfLiteInterpreterDelete(interpreter);
 }
 
+TEST(no_key_means_the_signature_of_the_main_subgraph) {
+  TfLiteInterpreter *interpreter = create(MODEL("main_signature_last"), NULL);
+  assert_string_equal(TfLiteInterpreterGetSignatureKey(interpreter, 0), "multiply");
+  TfLiteSignatureRunner *runner = TfLiteInterpreterGetSignatureRunner(interpreter, NULL);
+  assert_ptr_equal(named(runner, "y"), input_of(interpreter));
+  TfLiteSignatureRunnerDelete(runner);
+  TfLiteInterpreterDelete(interpreter);
+}
+
+TEST(a_model_without_signatures_gets_a_placeholder) {
+  TfLiteInterpreter *interpreter = create(MODEL("triple"), NULL);
+  assert_null(TfLiteInterpreterGetSignatureRunner(interpreter, "serving_default"));
+  TfLiteSignatureRunner *runner = TfLiteInterpreterGetSignatureRunner(interpreter, NULL);
+  assert_ok(TfLiteSignatureRunnerAllocateTensors(runner));
+  set_floats(named(runner, "x"), 1, 2);
+  assert_ok(TfLiteSignatureRunnerInvoke(runner));
+  assert_floats(TfLiteSignatureRunnerGetOutputTensor(runner, "output0"), 3, 6);
+  TfLiteSignatureRunnerDelete(runner);
+  TfLiteInterpreterDelete(interpreter);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(keys_are_in_the_files_order_and_names_are_sorted),
       cmocka_unit_test(each_signature_has_its_own_tensors_and_the_first_shares_the_interpreters),
       cmocka_unit_test(only_open_dimensions_can_be_resized),
+      cmocka_unit_test(no_key_means_the_signature_of_the_main_subgraph),
+      cmocka_unit_test(a_model_without_signatures_gets_a_placeholder),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -53,6 +53,12 @@ def signatures():
     return m
 
 
+def main_signature_last():
+    m = signatures()
+    m.file.signatureDefs.reverse()
+    return m
+
+
 def resource():
     """Gives the sum of 10 and all inputs so far."""
     m = Model()
@@ -145,6 +151,7 @@ def main(directory):
     directory.mkdir(parents=True, exist_ok=True)
     plain = [triple, quantized, placeholder, signatures, resource, recurrent, strings, where, loop]
     models = {make.__name__: make() for make in [*plain, halving, dense, custom, accumulator]}
+    models["main_signature_last"] = main_signature_last()
     models |= {"custom_strings": custom(type="string"), "percent": custom("100%s%n")}
     for name, model in models.items():
         (directory / f"{name}.tflite").write_bytes(model.build())

@@ -45,6 +45,64 @@ TFL_CAPI_EXPORT TfLiteTensor *TfLiteInterpreterGetVariableTensor(
 /* Restores resource variables, tables and random streams too. */
 TFL_CAPI_EXPORT TfLiteStatus TfLiteInterpreterResetVariableTensors(TfLiteInterpreter *interpreter);
 
+/* Makes an input or an output live in the caller's buffer, with no copy. The buffer is aligned to
+ * 64 bytes, unless the flags waive that, and its size is checked when tensors are allocated. */
+TFL_CAPI_EXPORT TfLiteStatus TfLiteInterpreterSetCustomAllocationForTensor(
+    TfLiteInterpreter *interpreter, int index, const TfLiteCustomAllocation *allocation,
+    int64_t flags);
+
+/* This is TfLiteInterpreterCreate, since every builtin operator is always there. */
+TFL_CAPI_EXPORT TfLiteInterpreter *TfLiteInterpreterCreateWithSelectedOps(
+    const TfLiteModel *model, const TfLiteInterpreterOptions *options);
+
+/* Resolvers are not supported, so after any of these creating an interpreter fails. */
+struct TfLiteRegistration_V1;
+struct TfLiteRegistration_V2;
+struct TfLiteRegistration_V3;
+TFL_CAPI_EXPORT void TfLiteInterpreterOptionsSetOpResolver(
+    TfLiteInterpreterOptions *options,
+    const TfLiteRegistration *(*find_builtin)(void *, TfLiteBuiltinOperator, int),
+    const TfLiteRegistration *(*find_custom)(void *, const char *, int), void *user_data);
+TFL_CAPI_EXPORT void TfLiteInterpreterOptionsSetOpResolverV3(
+    TfLiteInterpreterOptions *options,
+    const struct TfLiteRegistration_V3 *(*find_builtin)(void *, TfLiteBuiltinOperator, int),
+    const struct TfLiteRegistration_V3 *(*find_custom)(void *, const char *, int), void *user_data);
+TFL_CAPI_EXPORT void TfLiteInterpreterOptionsSetOpResolverV2(
+    TfLiteInterpreterOptions *options,
+    const struct TfLiteRegistration_V2 *(*find_builtin)(void *, TfLiteBuiltinOperator, int),
+    const struct TfLiteRegistration_V2 *(*find_custom)(void *, const char *, int), void *user_data);
+TFL_CAPI_EXPORT void TfLiteInterpreterOptionsSetOpResolverV1(
+    TfLiteInterpreterOptions *options,
+    const struct TfLiteRegistration_V1 *(*find_builtin)(void *, TfLiteBuiltinOperator, int),
+    const struct TfLiteRegistration_V1 *(*find_custom)(void *, const char *, int), void *user_data);
+TFL_CAPI_EXPORT void TfLiteInterpreterOptionsSetOpResolverExternal(
+    TfLiteInterpreterOptions *options, const TfLiteOperator *(*find_builtin)(void *, int, int),
+    const TfLiteOperator *(*find_custom)(void *, const char *, int), void *user_data);
+TFL_CAPI_EXPORT void TfLiteInterpreterOptionsSetOpResolverExternalWithFallback(
+    TfLiteInterpreterOptions *options,
+    const TfLiteOperator *(*find_builtin_first)(void *, int, int),
+    const TfLiteOperator *(*find_custom_first)(void *, const char *, int),
+    const TfLiteRegistration *(*find_builtin)(void *, TfLiteBuiltinOperator, int),
+    const TfLiteRegistration *(*find_custom)(void *, const char *, int), void *user_data);
+
+/* Tensors always live in the host's memory. Setting a handle fails, and getting one gives none. */
+TFL_CAPI_EXPORT TfLiteStatus TfLiteInterpreterSetBufferHandle(TfLiteInterpreter *interpreter,
+                                                              TfLiteTensor *tensor,
+                                                              TfLiteBufferHandle handle,
+                                                              TfLiteOpaqueDelegate *delegate);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteInterpreterGetBufferHandle(TfLiteInterpreter *interpreter,
+                                                              int index, TfLiteBufferHandle *handle,
+                                                              TfLiteOpaqueDelegate **delegate);
+TFL_CAPI_EXPORT void TfLiteSetAllowBufferHandleOutput(const TfLiteInterpreter *interpreter,
+                                                      bool allow);
+TFL_CAPI_EXPORT TfLiteStatus
+TfLiteInterpreterEnsureTensorDataIsReadable(TfLiteInterpreter *interpreter, int index);
+
+/* twite has no telemetry, so the profiler is never called. */
+struct TfLiteTelemetryProfilerStruct;
+TFL_CAPI_EXPORT void TfLiteInterpreterOptionsSetTelemetryProfiler(
+    TfLiteInterpreterOptions *options, struct TfLiteTelemetryProfilerStruct *profiler);
+
 /* The same as cancelling the runner's interpreter. */
 TFL_CAPI_EXPORT TfLiteStatus TfLiteSignatureRunnerCancel(TfLiteSignatureRunner *runner);
 

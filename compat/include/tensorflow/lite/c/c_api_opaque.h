@@ -121,6 +121,48 @@ TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextAddTensor(TfLiteOpaqueContext *c
                                                           TfLiteOpaqueTensorBuilder *builder,
                                                           int *index);
 
+/* These follow from the tensor's allocation type. */
+TFL_CAPI_EXPORT TfLiteAllocationStrategy
+TfLiteOpaqueTensorGetAllocationStrategy(const TfLiteOpaqueTensor *tensor);
+TFL_CAPI_EXPORT TfLiteRunStability
+TfLiteOpaqueTensorGetBufferAddressStability(const TfLiteOpaqueTensor *tensor);
+TFL_CAPI_EXPORT TfLiteRunStability
+TfLiteOpaqueTensorGetDataStability(const TfLiteOpaqueTensor *tensor);
+TFL_CAPI_EXPORT TfLiteRunStep TfLiteOpaqueTensorGetDataKnownStep(const TfLiteOpaqueTensor *tensor);
+TFL_CAPI_EXPORT TfLiteRunStep TfLiteOpaqueTensorGetShapeKnownStep(const TfLiteOpaqueTensor *tensor);
+
+/* ---- The whole graph, which only a delegate may see: each of these reports an error ---- */
+
+TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextGetExecutionPlan(TfLiteOpaqueContext *context,
+                                                                 TfLiteIntArray **plan);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextGetExternalContext(TfLiteOpaqueContext *context,
+                                                                   void **external,
+                                                                   TfLiteExternalContextType type);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextGetNodeAndRegistration(TfLiteOpaqueContext *context,
+                                                                       int index,
+                                                                       TfLiteOpaqueNode **node,
+                                                                       TfLiteOperator **op);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextReplaceNodeSubsetsWithDelegateKernels(
+    TfLiteOpaqueContext *context, TfLiteOperator *op, const TfLiteIntArray *nodes,
+    TfLiteOpaqueDelegate *delegate);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextGetInputs(const TfLiteOpaqueContext *context,
+                                                          const int **inputs, int *count);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextGetOutputs(const TfLiteOpaqueContext *context,
+                                                           const int **outputs, int *count);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextGetVariables(const TfLiteOpaqueContext *context,
+                                                             const int **variables, int *count);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextAcquireSubgraphContext(
+    TfLiteOpaqueContext *context, int subgraph, TfLiteOpaqueContext **acquired);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextReleaseSubgraphContext(TfLiteOpaqueContext *context,
+                                                                       int subgraph);
+TFL_CAPI_EXPORT TfLiteStatus
+TfLiteOpaqueContextMarkSubgraphAsDelegationSkippable(TfLiteOpaqueContext *context, int subgraph);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteOpaqueContextGetNodeInitDataMmapInfo(
+    const TfLiteOpaqueContext *context, const TfLiteOpaqueNode *node, int *file, int64_t *offset,
+    int64_t *size);
+TFL_CAPI_EXPORT size_t TfLiteOpaqueContextGetNumNodes(const TfLiteOpaqueContext *context);
+TFL_CAPI_EXPORT const char *TfLiteOpaqueContextGetName(const TfLiteOpaqueContext *context);
+
 /* ---- Checks, like those of common.h ---- */
 
 #define TF_LITE_OPAQUE_KERNEL_LOG(context, ...) TfLiteOpaqueContextReportError(context, __VA_ARGS__)

@@ -37,6 +37,11 @@ TFL_CAPI_EXPORT int TfLiteIntArrayEqualsArray(const TfLiteIntArray *array, int s
                                               const int *values);
 TFL_CAPI_EXPORT void TfLiteIntArrayFree(TfLiteIntArray *array);
 
+TFL_CAPI_EXPORT int TfLiteFloatArrayGetSizeInBytes(int size);
+TFL_CAPI_EXPORT TfLiteFloatArray *TfLiteFloatArrayCreate(int size);
+TFL_CAPI_EXPORT TfLiteFloatArray *TfLiteFloatArrayCopy(const TfLiteFloatArray *array);
+TFL_CAPI_EXPORT void TfLiteFloatArrayFree(TfLiteFloatArray *array);
+
 /* ---- Tensors ---- */
 
 typedef struct TfLiteComplex64 {
@@ -160,6 +165,63 @@ TFL_CAPI_EXPORT const char *TfLiteTypeGetName(TfLiteType type);
 TFL_CAPI_EXPORT TfLiteStatus TfLiteTensorRealloc(size_t bytes, TfLiteTensor *tensor);
 /* Leaves any tensor without data, and frees that of a dynamic one. */
 TFL_CAPI_EXPORT void TfLiteTensorDataFree(TfLiteTensor *tensor);
+/* This is TfLiteTensorRealloc, which keeps the contents in either case. */
+TFL_CAPI_EXPORT TfLiteStatus TfLiteTensorResizeMaybeCopy(size_t bytes, TfLiteTensor *tensor,
+                                                         bool preserve_data);
+/* Copies the type, the shape and the data to a tensor that has as many bytes. */
+TFL_CAPI_EXPORT TfLiteStatus TfLiteTensorCopy(const TfLiteTensor *from, TfLiteTensor *to);
+/* Returns the shape signature, or the shape if there is none. */
+TFL_CAPI_EXPORT const TfLiteIntArray *TfLiteTensorGetDimsSignature(const TfLiteTensor *tensor);
+
+/* These are for records that the caller has made, and not for those of an interpreter. */
+TFL_CAPI_EXPORT void TfLiteQuantizationFree(TfLiteQuantization *quantization);
+TFL_CAPI_EXPORT void TfLiteSparsityFree(TfLiteSparsity *sparsity);
+TFL_CAPI_EXPORT void TfLiteTensorFree(TfLiteTensor *tensor);
+TFL_CAPI_EXPORT void TfLiteTensorReset(TfLiteType type, const char *name, TfLiteIntArray *dims,
+                                       TfLiteQuantizationParams quantization, char *buffer,
+                                       size_t size, TfLiteAllocationType allocation_type,
+                                       const void *allocation, bool is_variable,
+                                       TfLiteTensor *tensor);
+
+typedef struct TfLiteCustomAllocation {
+  void *data;
+  size_t bytes;
+} TfLiteCustomAllocation;
+
+typedef enum TfLiteCustomAllocationFlags {
+  kTfLiteCustomAllocationFlagsNone = 0,
+  kTfLiteCustomAllocationFlagsSkipAlignCheck = 1,
+} TfLiteCustomAllocationFlags;
+
+typedef enum TfLiteAllocationStrategy {
+  kTfLiteAllocationStrategyUnknown = 0,
+  kTfLiteAllocationStrategyNone = 1,
+  kTfLiteAllocationStrategyMMap = 2,
+  kTfLiteAllocationStrategyArena = 3,
+  kTfLiteAllocationStrategyMalloc = 4,
+  kTfLiteAllocationStrategyNew = 5,
+} TfLiteAllocationStrategy;
+
+typedef enum TfLiteRunStability {
+  kTfLiteRunStabilityUnknown = 0,
+  kTfLiteRunStabilityUnstable = 1,
+  kTfLiteRunStabilitySingleRun = 2,
+  kTfLiteRunStabilityAcrossRuns = 3,
+} TfLiteRunStability;
+
+typedef enum TfLiteRunStep {
+  kTfLiteRunStepUnknown = 0,
+  kTfLiteRunStepInit = 1,
+  kTfLiteRunStepPrepare = 2,
+  kTfLiteRunStepEval = 3,
+} TfLiteRunStep;
+
+/* These follow from the tensor's allocation type. */
+TFL_CAPI_EXPORT TfLiteAllocationStrategy TfLiteTensorGetAllocationStrategy(const TfLiteTensor *t);
+TFL_CAPI_EXPORT TfLiteRunStability TfLiteTensorGetBufferAddressStability(const TfLiteTensor *t);
+TFL_CAPI_EXPORT TfLiteRunStability TfLiteTensorGetDataStability(const TfLiteTensor *t);
+TFL_CAPI_EXPORT TfLiteRunStep TfLiteTensorGetDataKnownStep(const TfLiteTensor *t);
+TFL_CAPI_EXPORT TfLiteRunStep TfLiteTensorGetShapeKnownStep(const TfLiteTensor *t);
 
 /* ---- Operators ---- */
 
@@ -215,6 +277,27 @@ struct TfLiteDelegate {
   int64_t flags;
   struct TfLiteOpaqueDelegateBuilder *opaque_delegate_builder;
 };
+
+typedef struct TfLiteOpaqueDelegateBuilder {
+  void *data;
+  TfLiteStatus (*Prepare)(TfLiteOpaqueContext *context, TfLiteOpaqueDelegate *delegate, void *data);
+  TfLiteStatus (*CopyFromBufferHandle)(TfLiteOpaqueContext *context, TfLiteOpaqueDelegate *delegate,
+                                       void *data, TfLiteBufferHandle handle,
+                                       TfLiteOpaqueTensor *tensor);
+  TfLiteStatus (*CopyToBufferHandle)(TfLiteOpaqueContext *context, TfLiteOpaqueDelegate *delegate,
+                                     void *data, TfLiteBufferHandle handle,
+                                     TfLiteOpaqueTensor *tensor);
+  void (*FreeBufferHandle)(TfLiteOpaqueContext *context, TfLiteOpaqueDelegate *delegate, void *data,
+                           TfLiteBufferHandle *handle);
+  int64_t flags;
+} TfLiteOpaqueDelegateBuilder;
+
+/* A program can make a delegate, but an interpreter reports that it cannot host it. */
+TFL_CAPI_EXPORT TfLiteDelegate TfLiteDelegateCreate(void);
+TFL_CAPI_EXPORT TfLiteOpaqueDelegate *TfLiteOpaqueDelegateCreate(
+    const TfLiteOpaqueDelegateBuilder *builder);
+TFL_CAPI_EXPORT void TfLiteOpaqueDelegateDelete(TfLiteOpaqueDelegate *delegate);
+TFL_CAPI_EXPORT void *TfLiteOpaqueDelegateGetData(const TfLiteOpaqueDelegate *delegate);
 
 /* One partition: the buffer that the `init` of a delegate's kernel gets. */
 typedef struct TfLiteDelegateParams {

@@ -3,6 +3,7 @@
 #include "import/dataflow.h"
 #include "import/options.h"
 #include "import/output_type.h"
+#include "import/versions.h"
 #include "ops/call.h"
 #include "ops/control/callees.h"
 #include "ops/table.h"
@@ -54,6 +55,7 @@ static bool complete_node(tw_graph *graph, const tw_model_subgraph *stored, tw_n
                           tw_call *call) {
   const tw_model_operator *source = &stored->operators[node->index];
   if (!node->op) return explain_missing_kernel(call, source);
+  if (!tw_require_known_version(source, call->error)) return false;
   if (node->op->options) {
     node->options = tw_import_options(graph, source, node->op->options, call->error);
     if (!node->options) return false;

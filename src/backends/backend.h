@@ -74,7 +74,7 @@ typedef struct tw_device_hooks {
   void *(*open)(const twite_options *options, twite_error *error);
   void (*close)(void *shared);
   /* Whether it can run a call that it has claimed, now that the shapes are known. */
-  bool (*suits)(const tw_call *call);
+  bool (*suits)(const void *shared, const tw_call *call);
   /* Whether consecutive calls save the host more time than their copies take. */
   bool (*repays)(tw_lowering *lowering, const tw_call *calls, size_t count);
 } tw_device_hooks;

@@ -122,7 +122,9 @@ static const tw_backend *backend_for(const tw_backend_list *list, const tw_subgr
     if (call->inputs[i] && call->inputs[i]->bytes == 0) return &tw_backend_ref;
   }
   const tw_device_hooks *device = hooks_of(call->node->backend);
-  if (!device || device->suits(call)) return call->node->backend;
+  if (!device || device->suits(tw_backend_shared(list, call->node->backend), call)) {
+    return call->node->backend;
+  }
   const tw_backend *successor = successor_for(list, subgraph, call->node);
   return successor ? successor : &tw_backend_ref;
 }

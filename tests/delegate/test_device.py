@@ -6,9 +6,11 @@ from support.cases import assert_close
 from support.delegate import load, on_delegate, sandwich
 from support.engines import on_litert, on_twite, results
 from support.layers import Network
+from support.opencl import choose_the_test_device
 
 
 def test_the_gpu_options_reach_the_backend(tmp_path):
+    choose_the_test_device()
     n = Network("float32")
     n.conv(n.start(1, 24, 24, 32), 32, 3)
     delegate = load(backends="GpuAcc", cached_network_filepath=tmp_path / "network.bin")

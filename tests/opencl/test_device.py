@@ -15,10 +15,15 @@ from support.graphs import run
 from support.layers import Network
 from support.opencl import (
     DEVICE_TYPE,
+    FLOATS,
     FOLDER,
+    INFINITIES,
     LANGUAGE,
+    LARGEST_BUFFER,
     MEMORY_SIZE,
     NAME,
+    TO_NEAREST,
+    TO_ZERO,
     UNIFIED_MEMORY,
     answer,
     like_cpu,
@@ -38,9 +43,11 @@ def layers(channels=8):
 ABSENCES = {
     "loader": "no OpenCL loader .*libOpenCL-absent.so",
     "function": "libm.so.6 has no clGetPlatformIDs",
-    "platform": "no OpenCL 1.2 device was found",
+    "platform": "no OpenCL 1.2 (device|GPU) was found",
     "match": "TWITE_OPENCL_DEVICE=Imaginary; device 0 is ",
     "language": r"\(unusable\)",
+    "rounding": r"\(unusable\)",
+    "infinities": r"\(unusable\)",
     "context": "cannot open",
 }
 
@@ -54,10 +61,15 @@ def absence(request, relay, monkeypatch):
         monkeypatch.setenv("TWITE_OPENCL_LIBRARY", "libm.so.6")
     elif request.param == "platform":
         relay.overrides["clGetPlatformIDs"] = lambda *_: -1001
+        monkeypatch.delenv("TWITE_OPENCL_DEVICE")
     elif request.param == "match":
         monkeypatch.setenv("TWITE_OPENCL_DEVICE", "Imaginary")
     elif request.param == "language":
         relay.facts[LANGUAGE] = b"OpenCL C 1.1"
+    elif request.param == "rounding":
+        relay.facts[FLOATS] = INFINITIES | TO_ZERO
+    elif request.param == "infinities":
+        relay.facts[FLOATS] = TO_NEAREST
     else:
         relay.fault = lambda name: -2 * (name == "clCreateContext")
     return ABSENCES[request.param]
@@ -95,13 +107,47 @@ def test_choice_of_device(relay, monkeypatch, count, wanted, chosen):
 
     def describe(device, key, *rest):
         facts = dict(zip([NAME, DEVICE_TYPE, UNIFIED_MEMORY], devices[device]))
-        return answer({**facts, LANGUAGE: b"OpenCL C 2.0"}.get(key & 0xFFFF, 1), *rest[:3])
+        facts |= {LANGUAGE: b"OpenCL C 2.0", FLOATS: INFINITIES | TO_NEAREST}
+        return answer(facts.get(key & 0xFFFF, 1), *rest[:3])
 
     relay.overrides |= {"clGetDeviceIDs": list_devices, "clGetDeviceInfo": describe}
     relay.fault = lambda name: -2 * (name == "clCreateContext")
     monkeypatch.setenv("TWITE_OPENCL_DEVICE", wanted)
     with pytest.raises(RuntimeError, match=f"cannot open {chosen} "):
         on_device(layers().build(), fallback=False).allocate_tensors()
+
+
+def test_a_driver_for_cpus_is_taken_only_on_request(relay, monkeypatch):
+    relay.facts[DEVICE_TYPE] = 2
+    monkeypatch.delenv("TWITE_OPENCL_DEVICE")
+    assert "opencl.gemm" in kernels(like_cpu(layers(), backends="opencl"))
+    with pytest.warns(RuntimeWarning, match="no OpenCL 1.2 GPU.*TWITE_OPENCL_DEVICE=0 takes it"):
+        assert "reference" in kernels(like_cpu(layers(), backends="opencl,ref"))
+    monkeypatch.setenv("TWITE_OPENCL_DEVICE", "0")
+    assert "opencl.gemm" in kernels(like_cpu(layers(), backends="opencl,ref"))
+
+
+@pytest.mark.parametrize("too_large", ["activations", "packed weights"])
+def test_a_node_that_needs_too_large_a_buffer_goes_to_the_next_backend(relay, too_large):
+    """One column of weights is padded to four."""
+    n = Network("float32")
+    if too_large == "activations":
+        y = n.pool("MAX_POOL_2D", n.start(1, 32, 32, 4), 2, 2)
+    else:
+        y = n.fully_connected(n.start(1, 1024), 1)
+    n.unary("TANH", y)
+    relay.facts[LARGEST_BUFFER] = 10_000
+    ran = kernels(like_cpu(n, backends="opencl,ref"))
+    assert ran == ["reference", "opencl.upload", "opencl.map", "opencl.download"]
+    assert max(a[2] for name, a in relay.calls if name == "clCreateBuffer") <= 10_000
+
+
+@pytest.mark.parametrize("state", [1, 2, 3], ids=["running", "submitted", "queued"])
+def test_a_command_that_has_not_finished_is_an_error(relay, state):
+    interpreter = like_cpu(layers())
+    relay.overrides["clGetEventInfo"] = lambda *a: answer(state, *a[2:5])
+    with pytest.raises(RuntimeError, match="returned before it had finished"):
+        interpreter.invoke()
 
 
 def assert_nothing_is_left(relay):

@@ -13,7 +13,10 @@ from support.graphs import apply, run
 from support.layers import RELU, RELU6, Network
 from support.opencl import (
     EXTENSIONS,
+    HALVES,
+    INFINITIES,
     LARGEST_GROUP,
+    TO_ZERO,
     answer,
     device_kernels,
     like_cpu,
@@ -211,6 +214,11 @@ def test_half_precision(relay):
 
 def test_a_device_without_f16_stays_in_floats(relay):
     relay.facts[EXTENSIONS] = b"cl_khr_icd cl_khr_fp64"
+    assert max(errors_in_f16(every_kernel())) < 1e-5
+
+
+def test_a_device_that_truncates_halves_stays_in_floats(relay):
+    relay.facts |= {EXTENSIONS: b"cl_khr_fp16", HALVES: INFINITIES | TO_ZERO}
     assert max(errors_in_f16(every_kernel())) < 1e-5
 
 

@@ -16,6 +16,14 @@ os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 FOLDER = tempfile.TemporaryDirectory(prefix="twite-opencl-")  # for programs, and the relay
 DEVICE_TYPE, LARGEST_GROUP, MEMORY_SIZE, NAME, DRIVER = 0x1000, 0x1005, 0x101F, 0x102B, 0x102D
 EXTENSIONS, UNIFIED_MEMORY, LANGUAGE = 0x1030, 0x1035, 0x103D
+LARGEST_BUFFER, FLOATS, HALVES = 0x1010, 0x101B, 0x1033
+INFINITIES, TO_NEAREST, TO_ZERO = 2, 4, 8
+
+
+def choose_the_test_device():
+    """That is PoCL, unless the environment names another. It is no GPU, so it must be named."""
+    if "TWITE_OPENCL_DEVICE" not in os.environ:
+        os.environ |= {"OCL_ICD_VENDORS": "pocl.icd", "TWITE_OPENCL_DEVICE": "0"}
 
 
 def on_device(content, backends="opencl", **extra):
@@ -61,7 +69,8 @@ class Relay:
     def reset(self):
         self.calls = []  # (name, arguments)
         self.live = Counter()  # by address, the objects that were made and not released
-        self.facts = {}  # answers for clGetDeviceInfo: bytes, or a number
+        # These are answers for clGetDeviceInfo, as bytes or a number.
+        self.facts = {HALVES: INFINITIES | TO_NEAREST}
         self.overrides = {}  # by name, functions that take the arguments and give the result
         self.fault = lambda name: 0  # a status to fail with
 
@@ -92,7 +101,7 @@ class Relay:
         return result
 
     def fail(self, name, arguments, status):
-        if name == "clFinish":  # what was queued still ends
+        if name in ("clFinish", "clWaitForEvents"):  # what was queued still ends
             self.forward(name, arguments)
         if not name.startswith("clCreate"):
             return status

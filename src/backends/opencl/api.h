@@ -10,6 +10,8 @@ typedef struct tw_cl_object *tw_cl_handle;
 enum {
   TW_CL_DEVICE_TYPE = 0x1000,
   TW_CL_DEVICE_MAX_WORK_ITEM_SIZES = 0x1005,
+  TW_CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010,
+  TW_CL_DEVICE_SINGLE_FP_CONFIG = 0x101b,
   TW_CL_DEVICE_GLOBAL_MEM_SIZE = 0x101f,
   TW_CL_DEVICE_ENDIAN_LITTLE = 0x1026,
   TW_CL_DEVICE_AVAILABLE = 0x1027,
@@ -18,6 +20,7 @@ enum {
   TW_CL_DRIVER_VERSION = 0x102d,
   TW_CL_DEVICE_VERSION = 0x102f,
   TW_CL_DEVICE_EXTENSIONS = 0x1030,
+  TW_CL_DEVICE_HALF_FP_CONFIG = 0x1033,
   TW_CL_DEVICE_HOST_UNIFIED_MEMORY = 0x1035,
   TW_CL_DEVICE_OPENCL_C_VERSION = 0x103d,
   TW_CL_CONTEXT_PLATFORM = 0x1084,
@@ -30,7 +33,10 @@ enum {
   TW_CL_PROFILING_COMMAND_START = 0x1282,
   TW_CL_PROFILING_COMMAND_END = 0x1283,
 
+  TW_CL_COMPLETE = 0,
   TW_CL_DEVICE_TYPE_GPU = 4,
+  TW_CL_FP_INF_NAN = 2,
+  TW_CL_FP_ROUND_TO_NEAREST = 4,
   TW_CL_QUEUE_PROFILING_ENABLE = 2,
   TW_CL_MEM_READ_WRITE = 1,
   TW_CL_MEM_READ_ONLY = 4,
@@ -73,6 +79,7 @@ typedef struct tw_cl_api {
                                   const size_t *offset, const size_t *global, const size_t *local,
                                   uint32_t wait_count, const tw_cl_handle *waits,
                                   tw_cl_handle *event);
+  int32_t (*WaitForEvents)(uint32_t count, const tw_cl_handle *events);
   tw_cl_transfer *EnqueueWriteBuffer, *EnqueueReadBuffer;
   tw_cl_query *GetDeviceInfo, *GetProgramInfo, *GetEventInfo, *GetEventProfilingInfo;
   tw_cl_device_query *GetProgramBuildInfo, *GetKernelWorkGroupInfo;

@@ -7,7 +7,7 @@
 
 #define MOST_LISTED 16u
 
-/* Empty if the driver does not say. */
+/* Returns "" if the driver does not say. */
 static const char *text_of(tw_cl_device *device, tw_cl_handle id, uint32_t name) {
   size_t size = 0;
   if (device->api.GetDeviceInfo(id, name, 0, NULL, &size)) return "";
@@ -15,22 +15,32 @@ static const char *text_of(tw_cl_device *device, tw_cl_handle id, uint32_t name)
   return text && !device->api.GetDeviceInfo(id, name, size, text, NULL) ? text : "";
 }
 
-/* Of any width, or the first of a short list. 0 if the driver does not say. */
+/* Reads a number of any width, or the first of a short list. Returns 0 if the driver does not say.
+ */
 static uint64_t number_of(const tw_cl_device *device, tw_cl_handle id, uint32_t name) {
   uint64_t values[8] = {0};
   return device->api.GetDeviceInfo(id, name, sizeof values, values, NULL) ? 0 : values[0];
 }
 
-/* 0 for a device that cannot run the kernels. The best is a GPU with memory of its own. */
-static int merit_of(tw_cl_device *device, tw_cl_handle id) {
+/* Quantized results need rounding to nearest, and reductions start from infinities. An embedded
+ * profile need have neither. */
+static bool has_ieee_floats(const tw_cl_device *device, tw_cl_handle id, uint32_t configuration) {
+  const uint64_t needed = TW_CL_FP_INF_NAN | TW_CL_FP_ROUND_TO_NEAREST;
+  return (number_of(device, id, configuration) & needed) == needed;
+}
+
+typedef enum merit { UNUSABLE, NO_GPU, INTEGRATED_GPU, DISCRETE_GPU } merit;
+
+static merit merit_of(tw_cl_device *device, tw_cl_handle id) {
   const char *language = text_of(device, id, TW_CL_DEVICE_OPENCL_C_VERSION);
   if (strcmp(language, "OpenCL C 1.2") < 0 || !number_of(device, id, TW_CL_DEVICE_AVAILABLE) ||
       !number_of(device, id, TW_CL_DEVICE_COMPILER_AVAILABLE) ||
-      !number_of(device, id, TW_CL_DEVICE_ENDIAN_LITTLE)) {
-    return 0;
+      !number_of(device, id, TW_CL_DEVICE_ENDIAN_LITTLE) ||
+      !has_ieee_floats(device, id, TW_CL_DEVICE_SINGLE_FP_CONFIG)) {
+    return UNUSABLE;
   }
-  if (!(number_of(device, id, TW_CL_DEVICE_TYPE) & TW_CL_DEVICE_TYPE_GPU)) return 1;
-  return number_of(device, id, TW_CL_DEVICE_HOST_UNIFIED_MEMORY) ? 2 : 3;
+  if (!(number_of(device, id, TW_CL_DEVICE_TYPE) & TW_CL_DEVICE_TYPE_GPU)) return NO_GPU;
+  return number_of(device, id, TW_CL_DEVICE_HOST_UNIFIED_MEMORY) ? INTEGRATED_GPU : DISCRETE_GPU;
 }
 
 static bool is_wanted(const char *wanted, int number, const char *name) {
@@ -40,29 +50,44 @@ static bool is_wanted(const char *wanted, int number, const char *name) {
   return *end ? strstr(name, wanted) != NULL : asked == number;
 }
 
-/* Sets the device's id, and returns its platform. */
-static tw_cl_handle choose(tw_cl_device *device, twite_error *error) {
+static bool names_only_opencl(const char *backends) {
+  static const char separators[] = ", ";
+  backends += strspn(backends, separators);
+  backends += strcspn(backends, separators);
+  return backends[strspn(backends, separators)] == '\0';
+}
+
+/* Sets the device's id, and returns its platform. A driver for CPUs is far slower than `cpu`, so
+ * it is taken only if the user has named it, or has named no other backend. */
+static tw_cl_handle choose(tw_cl_device *device, const char *backends, twite_error *error) {
   char room[TW_OS_TEXT_SIZE];
   const char *wanted = tw_os_environment("TWITE_OPENCL_DEVICE", room);
+  bool needs_gpu = !*wanted && !names_only_opencl(backends);
   twite_error complaint;
   tw_error_set(&complaint, TWITE_DEVICE_ERROR,
-               *wanted ? "no OpenCL 1.2 device matches TWITE_OPENCL_DEVICE=%s"
-                       : "no OpenCL 1.2 device was found%s",
+               *wanted     ? "no OpenCL 1.2 device matches TWITE_OPENCL_DEVICE=%s"
+               : needs_gpu ? "no OpenCL 1.2 GPU was found%s"
+                           : "no OpenCL 1.2 device was found%s",
                wanted);
   tw_cl_handle platforms[MOST_LISTED], ids[MOST_LISTED], chosen = NULL;
   uint32_t platform_count, count;
   if (device->api.GetPlatformIDs(MOST_LISTED, platforms, &platform_count)) platform_count = 0;
-  int number = 0, best = 0;
+  int number = 0;
+  merit best = needs_gpu ? NO_GPU : UNUSABLE;
   for (uint32_t p = 0; p < TW_MIN(platform_count, MOST_LISTED); p++) {
     if (device->api.GetDeviceIDs(platforms[p], TW_CL_DEVICE_TYPE_ALL, MOST_LISTED, ids, &count)) {
       continue;
     }
     for (uint32_t d = 0; d < TW_MIN(count, MOST_LISTED); d++, number++) {
       const char *name = text_of(device, ids[d], TW_CL_DEVICE_NAME);
-      int merit = merit_of(device, ids[d]);
-      tw_error_append(&complaint, "; device %d is %s%s", number, name, merit ? "" : " (unusable)");
-      if (merit <= best || !is_wanted(wanted, number, name)) continue;
-      best = merit, chosen = platforms[p];
+      merit own = merit_of(device, ids[d]);
+      tw_error_append(&complaint, "; device %d is %s", number, name);
+      if (own == UNUSABLE) tw_error_append(&complaint, " (unusable)");
+      if (own == NO_GPU && needs_gpu) {
+        tw_error_append(&complaint, " (no GPU; TWITE_OPENCL_DEVICE=%d takes it)", number);
+      }
+      if (own <= best || !is_wanted(wanted, number, name)) continue;
+      best = own, chosen = platforms[p];
       device->id = ids[d], device->name = name;
     }
   }
@@ -82,17 +107,21 @@ static bool keep_directory(tw_cl_device *device, const char *path, twite_error *
 static bool start(tw_cl_device *device, const twite_options *options, twite_error *error) {
   const char *directory = options->cache_directory;
   if (directory && *directory && !keep_directory(device, directory, error)) return false;
-  tw_cl_handle platform = tw_cl_api_load(&device->api, error) ? choose(device, error) : NULL;
+  tw_cl_handle platform =
+      tw_cl_api_load(&device->api, error) ? choose(device, options->backends, error) : NULL;
   if (!platform) return false;
   tw_cl_handle id = device->id;
   device->process = tw_os_process();
   device->driver = text_of(device, id, TW_CL_DRIVER_VERSION);
   device->version = text_of(device, id, TW_CL_DEVICE_VERSION);
-  device->in_f16 =
-      options->allow_fp16 && strstr(text_of(device, id, TW_CL_DEVICE_EXTENSIONS), "cl_khr_fp16");
+  device->in_f16 = options->allow_fp16 &&
+                   strstr(text_of(device, id, TW_CL_DEVICE_EXTENSIONS), "cl_khr_fp16") &&
+                   has_ieee_floats(device, id, TW_CL_DEVICE_HALF_FP_CONFIG);
   device->largest_group = (size_t)number_of(device, id, TW_CL_DEVICE_MAX_WORK_ITEM_SIZES);
   uint64_t memory_size = number_of(device, id, TW_CL_DEVICE_GLOBAL_MEM_SIZE);
   device->memory_size = (size_t)TW_MIN(memory_size, (uint64_t)PTRDIFF_MAX);
+  uint64_t largest_buffer = number_of(device, id, TW_CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  device->largest_buffer = (size_t)TW_MIN(largest_buffer, (uint64_t)PTRDIFF_MAX);
 
   const intptr_t properties[] = {TW_CL_CONTEXT_PLATFORM, (intptr_t)platform, 0};
   int32_t status;

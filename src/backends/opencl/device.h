@@ -18,7 +18,7 @@ typedef struct tw_cl_device {
   bool in_f16;                 /* whether float32 tensors are stored as f16 */
   int process;
   size_t largest_group;
-  size_t memory_size;
+  size_t memory_size, largest_buffer;
   atomic_size_t memory_used;
   tw_mutex lock; /* of all below */
   tw_region region, constant_region;

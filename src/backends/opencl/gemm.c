@@ -128,6 +128,19 @@ static bool lower_convolution(tw_cl_partition *partition, const tw_call *call) {
   return tw_cl_finish(partition, &launch, c->output_channels);
 }
 
+/* The packed weights have their rows padded to four columns, and at most 16 bits for an integer. */
+static size_t packed_bytes(const tw_call *call) {
+  const tw_convolution *c = call->state;
+  bool is_depthwise = c->groups == c->input_channels && c->groups == c->output_channels;
+  size_t groups = is_depthwise ? 1 : c->groups,
+         rows = tw_tensor_count(c->filter) / c->output_channels;
+  bool is_real = c->filter->type == TWITE_FLOAT32 || c->filter->type == TWITE_FLOAT16;
+  size_t row_bytes = groups * tw_round_up(c->output_channels / groups, 4) * (is_real ? 4 : 2);
+  /* Each column also has a bias and a scale. */
+  return TW_MAX(tw_size_multiply(rows, row_bytes),
+                2 * sizeof(float) * tw_round_up(c->output_channels, 4));
+}
+
 static bool convolution_suits(const tw_call *call) {
   return tw_cl_axes_fit(((const tw_convolution *)call->state)->axes);
 }
@@ -150,7 +163,7 @@ static const char *decline_convolution(const tw_subgraph *subgraph, const tw_nod
 }
 
 const tw_cl_op tw_cl_convolution = {lower_convolution, decline_convolution, convolution_suits,
-                                    count_multiply_adds};
+                                    count_multiply_adds, packed_bytes};
 
 /* One operand of a BATCH_MATMUL, with rows that run along memory and a simple broadcast. */
 static tw_cl_value *matrices_of(tw_cl_partition *partition, const tw_tensor *tensor,
@@ -206,16 +219,25 @@ static bool lower_matmul(tw_cl_partition *partition, const tw_call *call) {
 }
 
 /* Either operand may have to be written out for every matrix of the result. */
-static bool matmul_suits(const tw_call *call) {
+/* Returns the elements of the larger operand, once it has been broadcast to every batch. */
+static size_t broadcast_count(const tw_call *call) {
   const tw_convolution *c = call->state;
   const tw_shape *space = &call->outputs[0]->shape;
   size_t longest = TW_MAX((size_t)c->axes[TW_WIDTH].input, c->output_channels);
-  return tw_size_multiply(tw_shape_span(space, 0, space->rank - 2) * longest, c->input_channels) <=
-         TW_CL_MOST_ELEMENTS;
+  return tw_size_multiply(tw_shape_span(space, 0, space->rank - 2) * longest, c->input_channels);
+}
+
+static bool matmul_suits(const tw_call *call) {
+  return broadcast_count(call) <= TW_CL_MOST_ELEMENTS;
+}
+
+static size_t largest_matmul_buffer(const tw_call *call) {
+  return TW_MAX(packed_bytes(call), tw_size_multiply(broadcast_count(call), sizeof(float)));
 }
 
 static const char *decline_matmul(const tw_subgraph *subgraph, const tw_node *node) {
   return tw_node_input(subgraph, node, 1)->type == TWITE_FLOAT32 ? NULL : TW_CL_DECLINE_TYPES;
 }
 
-const tw_cl_op tw_cl_matmul = {lower_matmul, decline_matmul, matmul_suits, count_multiply_adds};
+const tw_cl_op tw_cl_matmul = {lower_matmul, decline_matmul, matmul_suits, count_multiply_adds,
+                               largest_matmul_buffer};

@@ -49,13 +49,22 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   return op->decline ? op->decline(subgraph, node) : NULL;
 }
 
-static bool suits(const tw_call *call) {
+static bool fits_a_buffer(const tw_cl_device *device, size_t bytes) {
+  return tw_size_add(bytes, 2 * TW_CL_SLACK) <=
+         device->largest_buffer; /* rounding takes some too */
+}
+
+static bool suits(const void *device, const tw_call *call) {
   for (int i = 0; i < call->input_count + call->output_count; i++) {
     const tw_tensor *tensor =
         i < call->input_count ? call->inputs[i] : call->outputs[i - call->input_count];
-    if (tensor && tw_tensor_count(tensor) > TW_CL_MOST_ELEMENTS) return false;
+    if (!tensor) continue;
+    if (tw_tensor_count(tensor) > TW_CL_MOST_ELEMENTS || !fits_a_buffer(device, tensor->bytes)) {
+      return false;
+    }
   }
   const tw_cl_op *op = op_for(call->node);
+  if (op->largest_buffer && !fits_a_buffer(device, op->largest_buffer(call))) return false;
   return !op->suits || op->suits(call);
 }
 

@@ -46,6 +46,8 @@ typedef struct tw_cl_op {
   const char *(*decline)(const tw_subgraph *subgraph, const tw_node *node);
   bool (*suits)(const tw_call *call);
   uint64_t (*multiply_adds)(const tw_call *call);
+  /* Returns the bytes of its largest buffer, where packing can make that larger than a tensor. */
+  size_t (*largest_buffer)(const tw_call *call);
 } tw_cl_op;
 
 extern const tw_cl_op tw_cl_convolution, tw_cl_matmul, tw_cl_elementwise, tw_cl_pooling,

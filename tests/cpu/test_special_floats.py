@@ -16,12 +16,24 @@ SPECIALS = {
 }
 
 
+def models_with_floats(op):
+    for generator, variant in generators()[op]:
+        for seed in range(SEEDS):
+            model, check = generated_model(generator, op, variant, seed)
+            if any(arrays[0].dtype.kind in "fc" for arrays in model.feeds.values()):
+                yield variant, seed, model, check
+
+
+# The others take only integers, bools or strings, which have no special values.
+OPERATORS = [op for op in sorted(generators()) if any(models_with_floats(op))]
+
+
 def sprinkled(model, specials):
     def sprinkle(values):
-        if values.dtype != np.float32:
+        if values.dtype.kind not in "fc":
             return values
         share = model.choice(1 / max(values.size, 1), 0.05, 1)
-        chosen = model.rng.choice(np.float32(specials), values.shape)
+        chosen = model.rng.choice(np.array(specials, values.dtype), values.shape)
         return np.asarray(np.where(model.rng.random(values.shape) < share, chosen, values))
 
     return {index: [sprinkle(each) for each in arrays] for index, arrays in model.feeds.items()}
@@ -59,22 +71,18 @@ def compare_levels(content, feeds, tolerance, steps, may_spread):
 
 @pytest.mark.skipif(len(ISAS) == 1, reason="there is only one level")
 @pytest.mark.parametrize("kind", SPECIALS)
-@pytest.mark.parametrize("op", sorted(generators()))
+@pytest.mark.parametrize("op", OPERATORS)
 def test_levels_agree(op, kind):
-    for generator, variant in generators()[op]:
-        for seed in range(SEEDS):
-            model, check = generated_model(generator, op, variant, seed)
-            if not any(arrays[0].dtype == np.float32 for arrays in model.feeds.values()):
-                break
-            tolerance = max(check.cpu_tolerance or 0, check.tolerance, 1e-5) if check else 1e-5
-            steps = check.cpu_steps if check else 0
-            feeds = sprinkled(model, SPECIALS[kind])
-            may_spread = op in ("CONV_2D", "CONV_3D") and kind != "denormal"
-            try:
-                compare_levels(model.build(), feeds, tolerance, steps, may_spread)
-            except AssertionError as error:
-                error.add_note(f"for {variant}, seed {seed}")
-                raise
+    for variant, seed, model, check in models_with_floats(op):
+        tolerance = max(check.cpu_tolerance or 0, check.tolerance, 1e-5) if check else 1e-5
+        steps = check.cpu_steps if check else 0
+        feeds = sprinkled(model, SPECIALS[kind])
+        may_spread = op in ("CONV_2D", "CONV_3D") and kind != "denormal"
+        try:
+            compare_levels(model.build(), feeds, tolerance, steps, may_spread)
+        except AssertionError as error:
+            error.add_note(f"for {variant}, seed {seed}")
+            raise
 
 
 @pytest.mark.parametrize("isa", ISAS)

@@ -1,5 +1,7 @@
 """LSTM, RNN and SVDF. Where LiteRT's kernels are at fault, NumPy gives the expected values."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -428,12 +430,19 @@ def test_an_empty_sequence(op, batches, steps):
 
 @pytest.mark.parametrize("asymmetric", [False, True])
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e-44, -3e38])
-def test_hybrid_weights_survive_extreme_inputs(value, asymmetric):
-    m = Model()
-    x = svdf(m, "float32-int8", asymmetricQuantizeInputs=asymmetric)[0]
-    m.feeds[x.index][0][:] = value
-    m.feeds[x.index][1][:, 0] = value
-    results(on_twite(m.build()), m.feeds)
+def test_an_extreme_input_to_hybrid_weights_spoils_only_its_own_batch(value, asymmetric):
+    """Each batch has its own scale, so the others give what LiteRT gives without the value."""
+    for seed in itertools.count():
+        m = Model(seed)
+        x = svdf(m, "float32-int8", asymmetricQuantizeInputs=asymmetric)[0]
+        if x.shape[0] > 1:
+            break
+    wanted = results(on_litert(m.build()), m.feeds)
+    m.feeds[x.index][0][0, :] = value
+    m.feeds[x.index][1][0, 0] = value
+    for backend in ("ref", "cpu"):
+        got = results(on_twite(m.build(), backend), m.feeds)
+        assert_close([each[1:] for each in got], [each[1:] for each in wanted], 1e-4)
 
 
 def small_lstm(m, op=SEQUENCE_LSTM):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.builder import Model, Quant, dtype_of, integer_range, options
-from support.cases import Check, assert_refused, generates, verify
+from support.cases import Check, assert_close, assert_refused, generates, verify
 from support.engines import on_twite, results
 
 CLAMPS = {"RELU": (0, None), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
@@ -189,7 +189,7 @@ def test_quantized_negatives_count_as_zero(op, wanted):
 
 @pytest.mark.parametrize("type", ["qint8", "qint16"])
 def test_extreme_quantizations_run(type):
-    """There is nothing to compare with, so this is for the sanitizers."""
+    """LiteRT overflows here, but every level must still give the same bytes."""
     m, (low, high) = Model(), integer_range(type)
     quants = [Quant(1e-44, low), Quant(2**-15), Quant(1e5, high), Quant(3e38, low)]
     for source in quants:
@@ -203,5 +203,6 @@ def test_extreme_quantizations_run(type):
                 m.output(m.op(op, [x, divisor], m.tensor(type, quant=target)))
             m.output(m.op("QUANTIZE", [x], m.tensor(type, quant=target)))
         m.output(m.op("EQUAL", [x, divisor], m.tensor("bool")))
-    for backend in ("ref", "cpu"):
-        results(on_twite(m.build(), backend), m.feeds)
+    portable = results(on_twite(m.build(), isa="c"), m.feeds)
+    assert_close(results(on_twite(m.build()), m.feeds), portable)
+    assert len(results(on_twite(m.build(), "ref"), m.feeds)) == len(portable)

@@ -87,6 +87,7 @@ def test_trailing_bytes_are_legal():
 @on_both_backends
 def test_corruption_never_crashes(backend):
     content, rng = np.frombuffer(varied_model(), np.uint8), np.random.default_rng(len(backend))
+    runs = 0
     for _ in range(1500):
         damaged = content.copy()
         places = rng.integers(8, content.size, rng.integers(1, 4))
@@ -96,6 +97,8 @@ def test_corruption_never_crashes(backend):
             # Gigabytes of zeros make a sound model, but a slow test.
             if max(stored_sizes(damaged.tobytes()), default=0) < 10**6:
                 run(interpreter)
+                runs += 1
+    assert 100 < runs < 1400  # damage must reach the kernels, and must also be noticed
 
 
 def stored_sizes(content):

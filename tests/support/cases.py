@@ -60,8 +60,12 @@ def expected_results(model, content, check):
     return [np.asarray(array) for outputs in runs for array in outputs]
 
 
-def verify(model, check=None):
-    """Holds `ref`, and `cpu` at every level, to the expected values."""
+def verify(model, check=None, seed=0):
+    """Holds `ref`, and `cpu` at every level, to the expected values.
+
+    Each level gets another thread count. With an even seed the best level has one thread, which is
+    the default, and with an odd seed it has the most.
+    """
     check, content = check or Check(), model.build()
     wanted = expected_results(model, content, check)
     got = results(on_twite(content, "ref"), model.feeds)
@@ -69,7 +73,8 @@ def verify(model, check=None):
     tolerance = check.tolerance if check.cpu_tolerance is None else check.cpu_tolerance
     all_integer = all(a[0].dtype.kind not in "fc" for a in [*model.feeds.values(), *zip(wanted)])
     portable = None
-    for threads, isa in enumerate(ISAS, 1):
+    counts = range(1, len(ISAS) + 1)
+    for threads, isa in zip(counts if seed % 2 else reversed(counts), ISAS):
         got = results(on_twite(content, "cpu", threads, isa=isa), model.feeds)
         assert_close(got, wanted, tolerance, max(check.cpu_steps, check.ref_steps))
         portable = portable or got
@@ -91,7 +96,7 @@ def generates(*operators, variants):
         def test(op, variant):
             for seed in range(SEEDS):
                 try:
-                    verify(*generated_model(generator, op, variant, seed))
+                    verify(*generated_model(generator, op, variant, seed), seed)
                 except Exception as error:
                     error.add_note(f"with seed {seed}")
                     raise

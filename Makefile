@@ -1,7 +1,9 @@
-# Each target installs what it lacks: Debian packages through apt, Python tools in build/venv.
+# Plain `make` installs nothing. The other targets install what they lack: Debian packages through
+# apt, and Python tools in build/venv.
 #
-#   make          a release build in build/, with the command at build/twite
-#   make demo     classify a picture
+#   make          a release build in build/, with the command if its libraries are installed
+#   make demo     build everything, and classify a picture
+#   make check    the quick tests, in under a minute on a built tree
 #   make test     every test; test-c, test-python and test-sanitize are parts, and make/ has more
 #   make lint     formatting, clang-tidy, ruff and mypy
 #   make bench    measure, and rewrite docs/performance.md; with MODELS or THREADS, only print
@@ -30,17 +32,33 @@ FOLDERS := $(wildcard bench cli compat examples include python scripts src tests
 C_FILES = $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp')
 TYPED_FILES = $(shell find $(filter-out tests,$(FOLDERS)) -name '*.py')
 
-.PHONY: all demo test test-c test-python test-sanitize lint bench format clean \
+.PHONY: all product demo check test test-c test-python test-sanitize lint bench format clean \
   build-tools style-tools configure-everything build-everything
 # The steps share apt's lock and the build folder, and each is parallel inside.
 .NOTPARALLEL:
 
-all: build-tools
+# Unsetting the options makes CMake look again for what they need.
+all:
+	@command -v cmake >/dev/null || \
+	  { echo "twite needs CMake and a C compiler. On Debian, 'make demo' installs them." >&2; exit 1; }
+	$(if $(shell command -v ninja),,CMAKE_GENERATOR="Unix Makefiles") \
+	  cmake -S . -B build -DCMAKE_BUILD_TYPE=Release -UTWITE_CLI -UTWITE_CXX
+	cmake --build build --parallel $(JOBS)
+
+product: build-tools
 	cmake -S . -B build -DCMAKE_BUILD_TYPE=Release $(PRODUCT)
 	cmake --build build --parallel $(JOBS)
 
-demo: all
+demo: product
 	build/twite run examples/fashion_mnist_int8.tflite -i examples/t_shirt.png
+
+# One generated model for each operator and type, the C API, the ABI and the project's own rules.
+QUICK_TESTS := tests/abi tests/project tests/operators tests/runtime/test_passes.py \
+  tests/runtime/test_runtime.py tests/cpu/test_graphs.py
+
+check: build-everything
+	$(CTEST) build --tests-regex 'model|runner|buffers|custom|c_api_(interpreter|signatures)'
+	TWITE_TEST_SEEDS=1 $(PARALLEL_PYTEST) $(QUICK_TESTS)
 
 test: test-c test-python test-sanitize
 
@@ -71,7 +89,7 @@ lint: style-tools build-tools
 	@echo clang-tidy; $(TOOLS)/python scripts/tidy.py --jobs $(JOBS) \
 	  --builds build/lint build/lint/arm -- $(filter %.c %.cpp,$(C_FILES))
 
-bench: all $(VENV)/bench-installed $(if $(filter build/zoo%,$(BENCH_MODELS)),build/zoo)
+bench: product $(VENV)/bench-installed $(if $(filter build/zoo%,$(BENCH_MODELS)),build/zoo)
 	$(PYTHON_ON_BUILD) bench/compare.py $(BENCH_MODELS) $(if $(THREADS),--threads $(THREADS)) \
 	  $(if $(MODELS)$(THREADS),,--page docs/performance.md)
 	$(if $(MODELS)$(THREADS),,$(PYTHON_ON_BUILD) bench/levels.py build/zoo/*.tflite \

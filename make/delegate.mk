@@ -8,7 +8,7 @@ test: test-delegate
 
 test-delegate: build-everything opencl-driver $(OLD_LITERT)
 	PYTHONPATH=$(OLD_LITERT):python TWITE_LIBRARY=build/libtwite.so \
-	  $(TOOLS)/python -m pytest -q tests/delegate
+	  $(TOOLS)/python -m pytest -q --numprocesses $(JOBS) --dist worksteal tests/delegate
 
 # The tests write their models with the pinned release's schema, which is plain Python.
 $(OLD_LITERT): $(VENV)/installed

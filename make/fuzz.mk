@@ -14,7 +14,7 @@ FUZZ_FLAGS = -timeout=30 $(if $(filter readers,$(name)),-max_len=8192 -close_fd_
 WRITE_SEEDS := PYTHONPATH=python:tests:examples TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python
 SEEDS = seeds/$(if $(filter readers,$(name)),files,models)
 
-.PHONY: fuzz test-fuzz coverage
+.PHONY: fuzz test-fuzz short-fuzz coverage
 test: test-fuzz
 
 # The corpus stays in build/fuzz, so that each call goes on from the last.
@@ -41,9 +41,13 @@ test-fuzz: test-sanitize
 	rm -rf build/sanitize/seeds
 	TWITE_TEST_SEEDS=1 $(WRITE_SEEDS) tests/fuzz/model_seeds.py build/sanitize/seeds/models
 	$(WRITE_SEEDS) tests/fuzz/file_seeds.py build/sanitize/seeds
-	$(foreach name,$(FUZZERS),$(FUZZ_ENVIRONMENT) build/sanitize/fuzz_$(name) $(FUZZ_FLAGS) \
+	printf 'name=%s\n' $(FUZZERS) | xargs -n 1 -P $(JOBS) $(MAKE) --no-print-directory short-fuzz
+
+# A fuzzer has one thread, so test-fuzz runs several of these side by side.
+short-fuzz:
+	$(FUZZ_ENVIRONMENT) build/sanitize/fuzz_$(name) $(FUZZ_FLAGS) \
 	  -seed=1 -runs=15000 -keep_seed=1 -reload=0 -verbosity=0 -print_final_stats=1 \
-	  -artifact_prefix=build/sanitize/$(name)- build/sanitize/$(SEEDS) &&) true
+	  -artifact_prefix=build/sanitize/$(name)- build/sanitize/$(SEEDS)
 
 # These test other copies of the library, or need large downloads or real models.
 UNCOVERED := browser c_api delegate models packages

@@ -3,7 +3,7 @@
 
 .PHONY: packages test-packages package-tools
 
-packages: all package-tools
+packages: product package-tools
 	cpack --config build/CPackConfig.cmake -B build/cpack
 	mkdir -p dist
 	cp build/cpack/*.deb dist

@@ -23,6 +23,9 @@ if [ "$(id -u)" != 0 ]; then
   }
 fi
 echo "Installing:$missing"
-$as_root apt-get update -qq || echo "Going on with the package lists that are here" >&2
+# One `make test` comes here many times, so the lists are renewed only if they fail.
+# shellcheck disable=SC2086 # one word for each package
+$as_root apt-get install -qq --no-install-recommends --download-only $missing >/dev/null 2>&1 ||
+  $as_root apt-get update -qq || echo "Going on with the package lists that are here" >&2
 # shellcheck disable=SC2086 # one word for each package
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing

@@ -3,7 +3,7 @@
 
 #include "tensorflow/lite/c/common.h"
 
-/* NULL for a negative size, or for lack of memory. */
+/* Returns NULL for a negative size, or for lack of memory. */
 TfLiteIntArray *lite_int_array(int size, const int *values);
 /* Stays in place if its size does. A failure changes nothing. */
 bool lite_int_array_assign(TfLiteIntArray **array, int size, const int *values);

@@ -4,7 +4,8 @@
 
 #include "options.h"
 
-/* One interpreter's operators. It must stay in place, and outlive the networks made from it. */
+/* This holds one interpreter's operators. It must stay in place, and outlive the networks made from
+ * it. */
 typedef struct lite_customs {
   struct lite_custom *items;
   size_t count;

@@ -19,7 +19,7 @@ struct TfLiteInterpreter {
   lite_subgraph *subgraphs[]; /* the main one, and those whose signature has been asked for */
 };
 
-/* What the interpreter and its signature runners have in common. Each reports its failure. */
+/* The interpreter and its signature runners share these functions. Each reports its failure. */
 TfLiteStatus lite_interpreter_allocate(TfLiteInterpreter *interpreter, lite_subgraph *subgraph);
 TfLiteStatus lite_interpreter_invoke(TfLiteInterpreter *interpreter, lite_subgraph *subgraph);
 

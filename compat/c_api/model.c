@@ -4,7 +4,7 @@
 
 #include "report.h"
 
-/* The release whose layout of the XNNPACK options the library has. */
+/* This is the release whose layout of the XNNPACK options the library has. */
 const char *TfLiteVersion(void) { return "2.17.1+twite." TW_VERSION; }
 
 const char *TfLiteExtensionApisVersion(void) { return TfLiteVersion(); }

@@ -6,7 +6,7 @@
 
 #include "types.h"
 
-/* As many as TensorFlow Lite guarantees. */
+/* This is as many as TensorFlow Lite guarantees. */
 #define SPARE_TENSORS 16
 
 void lite_node_report(TfLiteContext *context, const char *format, va_list arguments) {

@@ -5,8 +5,8 @@
 #include "tensor.h"
 
 typedef struct lite_node {
-  /* First, so that it leads back here. Its tensors are the node's inputs, then its outputs, then
-   * those that the operator has added. */
+  /* This comes first, so that a pointer to it is also a pointer to the node. Its tensors are the
+   * node's inputs, then its outputs, then those that the operator has added. */
   TfLiteContext context;
   TfLiteNode node;
   size_t tensor_capacity;

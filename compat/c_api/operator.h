@@ -5,7 +5,7 @@
 #include "tensorflow/lite/c/common.h"
 #include "tensorflow/lite/c/operator.h"
 
-/* `prepare` or `invoke`. */
+/* A step is an operator's `prepare` or its `invoke`. */
 typedef struct lite_step {
   TfLiteStatus (*plain)(TfLiteContext *, TfLiteNode *);
   TfLiteStatus (*opaque)(TfLiteOpaqueContext *, TfLiteOpaqueNode *);

@@ -4,7 +4,7 @@
 
 #include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
 
-/* The most that a runner takes. */
+/* A runner takes at most this many threads. */
 #define MAX_THREADS 256
 
 /* Takes over an owned operator, which is NULL if there was no memory for it. */

@@ -11,7 +11,7 @@ typedef struct lite_added_operator {
   int32_t min_version, max_version;
 } lite_added_operator;
 
-/* All zeros are the defaults. */
+/* A zeroed struct holds the defaults. */
 struct TfLiteInterpreterOptions {
   int32_t threads, delegate_threads;
   lite_reporter reporter;
@@ -28,7 +28,7 @@ struct TfLiteInterpreterOptions {
 
 /* Fails if the options ask for something that cannot be done. */
 bool lite_options_check(const TfLiteInterpreterOptions *options, twite_error *error);
-/* The count to run with, where a delegate asks for `delegate_threads` or, below 1, for nothing. */
+/* Returns the thread count to run with. A delegate's count wins, unless it is below 1. */
 int32_t lite_thread_count(int32_t threads, int32_t delegate_threads);
 
 #endif

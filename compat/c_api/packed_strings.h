@@ -7,7 +7,7 @@
 #include "tensorflow/lite/c/common.h"
 
 bool lite_strings_are_valid(const void *block, size_t size);
-/* 0 unless the block is long enough for its offsets. */
+/* Returns 0 unless the block is long enough for its offsets. */
 int32_t lite_string_count(const void *block, size_t size);
 /* Fails for an index or an offset out of range. The string points into the block. */
 bool lite_string_at(const void *block, size_t size, int32_t index, twite_string *string);
@@ -15,7 +15,8 @@ bool lite_string_at(const void *block, size_t size, int32_t index, twite_string 
 /* Replaces the tensor's data, which `strings` may point into, and makes it dynamic. */
 bool lite_strings_pack(TfLiteTensor *tensor, const twite_string *strings, size_t count,
                        twite_error *error);
-/* The same for the elements of `source`. If it has none yet, the tensor is left without data. */
+/* Does the same for the elements of `source`. If it has none yet, the tensor is left without data.
+ */
 bool lite_strings_take(TfLiteTensor *tensor, const twite_tensor *source, twite_error *error);
 
 /* Checks what a client has written, and makes the tensor a vector unless its shape fits that. */

@@ -14,12 +14,12 @@ typedef struct lite_reporter {
 
 __attribute__((format(printf, 2, 3))) void lite_error_set(twite_error *error, const char *format,
                                                           ...);
-/* These give false, visibly to the compiler. */
+/* These are macros so that the compiler sees that they give false. */
 #define lite_fail(error, ...) (lite_error_set(error, __VA_ARGS__), false)
 #define lite_fail_memory(error) lite_fail(error, "out of memory")
 
 void lite_report(lite_reporter reporter, const twite_error *error);
-/* The status of a call, whose error is reported if it has failed. */
+/* Returns the status of a call, and reports its error if it has failed. */
 TfLiteStatus lite_conclude(lite_reporter reporter, bool succeeded, const twite_error *error);
 
 #endif

@@ -127,7 +127,7 @@ static const char *name_at(port_list list, int32_t position) {
   return position >= 0 && position < list.count ? list.ports[position].name : NULL;
 }
 
-/* The port's tensor index, or -1 after a report. */
+/* Returns the port's tensor index, or -1 after a report. */
 static int find_port(const TfLiteSignatureRunner *runner, bool is_input, const char *name) {
   port_list list = is_input ? runner->inputs : runner->outputs;
   for (int32_t i = 0; name && i < list.count; i++) {

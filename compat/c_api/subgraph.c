@@ -134,7 +134,8 @@ static bool open_variables(lite_subgraph *subgraph, twite_runner *runner, twite_
   return true;
 }
 
-/* twite learns the shapes that these give by running them, and TensorFlow Lite beforehand. */
+/* twite learns the output shapes of WHILE and IF by running them, whereas TensorFlow Lite knows
+ * them beforehand. */
 static bool has_control_flow(const twite_model *model, int subgraph) {
   for (int i = 0; i < twite_model_operator_count(model, subgraph); i++) {
     const char *name = twite_model_operator_name(model, subgraph, i);

@@ -19,7 +19,7 @@ typedef struct lite_subgraph {
 lite_subgraph *lite_subgraph_open(twite_runner *runner, int index, twite_error *error);
 void lite_subgraph_close(lite_subgraph *subgraph);
 
-/* NULL for an index out of range. For inputs, outputs and variables it changes nothing. */
+/* Returns NULL for an index out of range. For inputs, outputs and variables it changes nothing. */
 TfLiteTensor *lite_subgraph_tensor(lite_subgraph *subgraph, twite_runner *runner, int index);
 
 bool lite_subgraph_resize(lite_subgraph *subgraph, twite_runner *runner, int input_index,
@@ -30,8 +30,8 @@ bool lite_subgraph_set_buffer(lite_subgraph *subgraph, twite_runner *runner, int
 bool lite_subgraph_allocate(lite_subgraph *subgraph, twite_runner *runner, twite_error *error);
 bool lite_subgraph_invoke(lite_subgraph *subgraph, twite_runner *runner, twite_error *error);
 
-/* To move to another runner of the same network: first give that the present inputs, which changes
- * nothing here, and then follow it. */
+/* These move a subgraph to another runner of the same network. The first copies the inputs to that
+ * runner and changes nothing here. The second points the records at its tensors. */
 bool lite_subgraph_replay(const lite_subgraph *subgraph, twite_runner *runner, twite_error *error);
 bool lite_subgraph_follow(lite_subgraph *subgraph, twite_runner *runner, twite_error *error);
 

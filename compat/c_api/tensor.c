@@ -6,7 +6,7 @@
 #include "packed_strings.h"
 #include "types.h"
 
-/* What TensorFlow Lite promises for its arena. */
+/* TensorFlow Lite promises this alignment for its arena. */
 #define ALIGNMENT 64
 
 static bool describe_quantization(TfLiteTensor *tensor, const twite_quantization *source) {

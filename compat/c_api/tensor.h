@@ -14,7 +14,7 @@ void lite_tensor_release(TfLiteTensor *tensor);
 /* Takes the source's present shape and, unless it holds strings, its size. */
 bool lite_tensor_follow(TfLiteTensor *tensor, const twite_tensor *source, twite_error *error);
 
-/* Whether its data is a block that `TfLiteTensorRealloc` manages. */
+/* Returns whether its data is a block that `TfLiteTensorRealloc` manages. */
 static inline bool lite_tensor_is_dynamic(const TfLiteTensor *tensor) {
   return tensor->allocation_type == kTfLiteDynamic ||
          tensor->allocation_type == kTfLitePersistentRo;

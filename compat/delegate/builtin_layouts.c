@@ -2,7 +2,7 @@
  * the size of each and the offset of every member that is read are pinned. */
 #include "builtin_layouts.h"
 
-/* The value of `actual`, which has to be `expected` where pointers are 64 bits wide. */
+/* Gives the value of `actual`, which has to be `expected` where pointers are 64 bits wide. */
 #define PINNED(actual, expected) \
   ((actual) + 0 * sizeof(struct { \
                 int unused; \

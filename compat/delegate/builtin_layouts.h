@@ -29,7 +29,7 @@ typedef struct host_field {
   uint8_t form;
 } host_field;
 
-/* NULL if LiteRT's struct for the operator has no such option, or is not declared here. */
+/* Returns NULL if LiteRT's struct for the operator has no such option, or is not declared here. */
 const host_field *find_host_field(tw_opcode code, const char *name);
 
 #endif

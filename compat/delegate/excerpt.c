@@ -3,7 +3,7 @@
 #include "base/numeric.h"
 #include "host_model.h"
 
-/* The arrays go by the whole model's numbers. */
+/* The arrays are indexed as in the whole model. */
 typedef struct cutting {
   const survey *survey;
   const tw_model_subgraph *whole;
@@ -93,7 +93,7 @@ static bool renumber(const cutting *c, tw_region *region, tw_indices *indices) {
   return indices->items != NULL;
 }
 
-/* They keep the order of the whole, on which updates of variables depend. */
+/* The nodes keep their order in the whole subgraph, on which updates of variables depend. */
 static bool copy_operators(const cutting *c, excerpt *result) {
   tw_region *region = &result->model->region;
   tw_model_subgraph *part = result->model->subgraphs;

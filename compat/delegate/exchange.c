@@ -92,7 +92,8 @@ static bool resize_host(const exchange *x, const port *p, const tw_shape *shape)
 bool declare_output(const exchange *x, port *p) {
   TfLiteTensor *host = host_of(x, p);
   host->type = type_to_host(p->tensor->type);
-  /* One of LiteRT's kernels has had it before. Its readers would believe the value left there. */
+  /* One of LiteRT's kernels prepared this tensor earlier, and its readers would trust the stale
+   * value. */
   if (host->allocation_type == kTfLitePersistentRo) host->allocation_type = kTfLiteDynamic;
   if (!p->is_dynamic) return resize_host(x, p, &p->tensor->shape);
   if (host->allocation_type != kTfLiteDynamic) host->data.data = NULL;

@@ -18,14 +18,14 @@ typedef struct exchange {
   twite_error *error;
 } exchange;
 
-/* Something to do for each input, or for each output. */
+/* This is an action to take for each input, or for each output. */
 typedef bool port_step(const exchange *x, port *p);
 
-/* Around the making of a plan, when LiteRT's tensors have shapes but no memory yet. */
+/* These come before and after planning, when LiteRT's tensors have shapes but no memory yet. */
 port_step shape_input, reserve_output, declare_output;
-/* Around a run. Variables are among the inputs, and are updated in place. */
+/* These come before and after a run. Variables are among the inputs, and are updated in place. */
 port_step bind_input, bind_output, deliver_output;
-/* For each output, before the partition goes. */
+/* Call this for each output before the partition is freed. */
 port_step return_memory;
 
 #endif

@@ -68,7 +68,7 @@ static bool names_subgraph(const tw_op *kernel) {
   return false;
 }
 
-/* What twite runs from a file, but cannot run on what LiteRT shows to a delegate. */
+/* twite runs these nodes from a file, but LiteRT shows a delegate too little to run them. */
 static const char *reason_to_leave(const twite_model *model, const tw_model_operator *op) {
   tw_opcode code = tw_opcode_find(op->code, op->custom_name);
   const tw_op *kernel = tw_opcode_op(code);

@@ -5,7 +5,7 @@
 #include "model/model.h"
 #include "tensorflow/lite/c/common.h"
 
-/* Has one empty subgraph. NULL for lack of memory. */
+/* Makes a model with one empty subgraph. Returns NULL for lack of memory. */
 twite_model *new_bare_model(void);
 
 /* The model has an operator for each node of `plan`, and no outputs. Its inputs are the tensors

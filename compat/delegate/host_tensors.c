@@ -5,7 +5,7 @@
 #include "model/reader.h"
 #include "ops/op.h"
 
-/* About what a tensor's record and its share of the operators take in a file. */
+/* This is about what a tensor's record and its share of the operators take in a file. */
 #define RECORD_BYTES 256
 
 bool read_host_shape(const TfLiteTensor *host, tw_shape *shape, twite_error *error) {

@@ -1,4 +1,4 @@
-/* What the delegate has to say. */
+/* The delegate's log lines and error texts. */
 #ifndef TW_DELEGATE_MESSAGES_H
 #define TW_DELEGATE_MESSAGES_H
 
@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "tensorflow/lite/c/common.h"
 
-/* A copy of the error's text, or NULL for lack of memory. */
+/* Returns a copy of the error's text, or NULL for lack of memory. */
 const char *keep_message(tw_region *region, const twite_error *cause);
 
 /* Hands a failure to LiteRT, and gives the status to return to it. */

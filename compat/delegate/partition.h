@@ -1,4 +1,5 @@
-/* The kernel of a node that stands for some of LiteRT's, and runs them as a twite network. */
+/* This is the kernel of a node that stands for some of LiteRT's, and runs them as a twite network.
+ */
 #ifndef TW_DELEGATE_PARTITION_H
 #define TW_DELEGATE_PARTITION_H
 

@@ -24,7 +24,8 @@ static void print_verdicts(const survey *s) {
   }
 }
 
-/* A node that makes a constant is left only for the sake of another, which is the one to name. */
+/* A node that makes a constant stays with LiteRT only because another does, so the message names
+ * that other node. */
 static bool require_all_claimed(const survey *s, twite_error *error) {
   for (int n = 0; n < s->plan->size; n++) {
     if (!s->refusals[n] || s->is_constant[n]) continue;

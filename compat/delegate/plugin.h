@@ -1,4 +1,4 @@
-/* One loaded delegate. Several interpreters may use it, on any threads. */
+/* This is one loaded delegate. Several interpreters may use it, on any threads. */
 #ifndef TW_DELEGATE_PLUGIN_H
 #define TW_DELEGATE_PLUGIN_H
 
@@ -11,7 +11,7 @@ typedef struct plugin {
   atomic_int references; /* the host's and each partition's, so either may go first */
   settings settings;
   pool_list pools;
-  /* Held while LiteRT forms partitions, which learn about their nodes from `survey`. */
+  /* This is held while LiteRT forms partitions, which learn about their nodes from `survey`. */
   tw_mutex partitioning;
   const survey *survey;
 } plugin;

@@ -12,7 +12,7 @@ typedef struct pool_list {
   struct shared_pool *first;
 } pool_list;
 
-/* `threads` is at least 2. NULL on failure. */
+/* `threads` is at least 2. Returns NULL on failure. */
 tw_pool *borrow_pool(pool_list *list, TfLiteContext *context, int threads, twite_error *error);
 /* Accepts NULL. */
 void return_pool(pool_list *list, tw_pool *pool);

@@ -4,10 +4,10 @@
 #include "ops/call.h"
 #include "runtime/schedule.h"
 
-/* Larger than any usual window, and a multiple of the usual strides. */
+/* This is larger than any usual window, and a multiple of the usual strides. */
 #define LARGE_EXTENT 384
 #define MOST_RETRIALS 8
-/* Enough for the arithmetic on shapes. */
+/* This is enough for the arithmetic on shapes. */
 #define LARGEST_RESULT 1024
 #define LARGEST_STATE ((size_t)64 << 20)
 

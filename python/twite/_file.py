@@ -49,7 +49,7 @@ class ModelFile:
         return cls(handle, source)
 
     def layer(self, subgraph: int, index: int) -> ModelFile | None:
-        """A model of one operator, unless that depends on resources."""
+        """Cuts out a model of one operator, unless that depends on resources."""
         error = Error()
         handle = lib.twite_inspect_layer(self.handle, subgraph, index, error)
         if not handle and error.status != UNSUPPORTED:
@@ -67,7 +67,7 @@ class ModelFile:
         return ModelFile(handle, (self, *constants.values()))
 
     def content(self) -> memoryview:
-        """The file's bytes, valid while this object lives."""
+        """Returns the file's bytes, which are valid while this object lives."""
         if self.addresses and not lib.twite_inspect_file(self.handle, ctypes.c_size_t()):
             raise OSError("The model's file was overwritten while it was loaded; load it again")
         return memoryview((ctypes.c_char * len(self.addresses)).from_address(self.addresses.start))
@@ -126,12 +126,12 @@ class ModelFile:
         return Operator(name, inputs, outputs)
 
     def computes(self, subgraph: int, index: int) -> bool:
-        """Whether an operator writes that tensor."""
+        """Returns whether an operator writes that tensor."""
         positions = range(lib.twite_model_operator_count(self.handle, subgraph))
         return any(index in self.operator(subgraph, position).outputs for position in positions)
 
     def signatures(self) -> dict[str, SignatureInfo]:
-        """In the order of their keys, as are the inputs and outputs of each."""
+        """Lists them in the order of their keys, as are the inputs and outputs of each."""
         found = {}
         for i in range(lib.twite_model_signature_count(self.handle)):
             each = lib.twite_model_signature(self.handle, i).contents

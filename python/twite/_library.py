@@ -189,7 +189,7 @@ run = lib.twite_runner_run
 
 
 def isa_levels() -> list[str]:
-    """The instruction-set levels that this CPU has, from the lowest."""
+    """Lists the instruction-set levels that this CPU has, from the lowest."""
     return [name.decode() for name in takewhile(bool, map(lib.twite_inspect_isa, count()))]
 
 

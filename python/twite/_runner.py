@@ -123,7 +123,7 @@ class Runner:
             return self._tensor(subgraph, index).shape
 
     def details(self, subgraph: int, indices: Sequence[int]) -> list[dict[str, Any]]:
-        """For a subgraph that cannot run, they are as the file has them."""
+        """The details of a subgraph that cannot run are as the file has them."""
         self.file.tensor_count(subgraph)
         with self.lock:
             try:
@@ -324,7 +324,7 @@ class Runner:
             lib.twite_inspect_profile(self._select(0), enabled)
 
     def steps(self) -> list[Step]:
-        """What the plan of the main subgraph runs, in order."""
+        """Lists the steps of the main subgraph's plan, in order."""
         steps: list[Step] = []
         report = StepReport()
         with self.lock:

@@ -33,7 +33,7 @@ class _Table:
         return int(struct.unpack_from(layout, self._content, at)[0])
 
     def place(self, slot: int) -> int:
-        """0 for an absent field."""
+        """Returns 0 for an absent field."""
         slots = self._at - self._read("<i", self._at)
         listed = 6 + 2 * slot <= self._read("<H", slots)
         offset = self._read("<H", slots + 4 + 2 * slot) if listed else 0
@@ -46,7 +46,7 @@ class _Table:
         return _Table(self._content, self.place(slot)) if self.place(slot) else None
 
     def _vector(self, slot: int) -> tuple[int, int]:
-        """Its length, and the place of its first item."""
+        """Returns a vector's length, and the place of its first item."""
         start = self.place(slot) + self.number(slot, "<I")
         return start and self._read("<I", start), start + 4
 

@@ -111,7 +111,7 @@ class Tensor:
         return address
 
     def _array_at(self, address: int, shape: tuple[int, ...]) -> NDArray[Any]:
-        """It does not keep the memory alive, so it must not reach a user."""
+        """The array does not keep the memory alive, so it must not reach a user."""
         size = math.prod(shape) * self.dtype.itemsize
         buffer: Any = (ctypes.c_char * size).from_address(address)
         return np.ndarray(shape, self.dtype, buffer)

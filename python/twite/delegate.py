@@ -35,7 +35,7 @@ _OPTIONS: dict[str, tuple[str, Callable[[str], object]]] = {
 
 
 def delegate_path() -> str:
-    """The plugin to give to LiteRT's own `load_delegate`."""
+    """Returns the path to give to LiteRT's own `load_delegate`."""
     path = FOLDER / _PLUGIN
     if not path.is_file():
         raise FileNotFoundError(errno.ENOENT, "twite was built without its delegate", str(path))
@@ -43,7 +43,7 @@ def delegate_path() -> str:
 
 
 def _objections(options: dict[str, str]) -> list[str]:
-    """Why the plugin itself would not start with these options."""
+    """Returns why the plugin itself would not start with these options."""
     plugin, messages = ctypes.CDLL(delegate_path()), []
     create = plugin.tflite_plugin_create_delegate
     create.restype = ctypes.c_void_p

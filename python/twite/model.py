@@ -146,7 +146,7 @@ class Model:
         return [*values, *(named[name] for name in rest)]
 
     def _run_by_rows(self, arrays: list[NDArray[Any]]) -> list[NDArray[Any]] | None:
-        """For a batch that the model can take only row by row; None for any other."""
+        """Runs a batch that the model can take only row by row. Returns None for any other."""
         sizes = {array.shape[:1] for array in arrays}
         if len(sizes) != 1 or min(sizes) <= (1,):
             return None

@@ -21,7 +21,7 @@ static uint64_t read_unsigned(tw_flatbuffer *buffer, size_t at, size_t size) {
   return value;
 }
 
-/* Where the offset stored at `at` leads, or 0. */
+/* Returns where the offset stored at `at` leads, or 0. */
 static size_t follow(tw_flatbuffer *buffer, size_t at) {
   size_t offset = (size_t)read_unsigned(buffer, at, 4), target = tw_size_add(at, offset);
   return is_sound(buffer, offset != 0) && holds(buffer, target, 4) ? target : 0;
@@ -38,7 +38,7 @@ static tw_fb_table table_at(tw_flatbuffer *buffer, size_t at) {
   return (tw_fb_table){buffer, at, (size_t)vtable, size / 2 - 2};
 }
 
-/* Where a field lies, or 0. */
+/* Returns where a field lies, or 0 if it is absent. */
 static size_t field_at(tw_fb_table table, int slot) {
   if ((size_t)slot >= table.slot_count) return 0;
   size_t offset = (size_t)read_unsigned(table.buffer, table.vtable + 4 + 2 * (size_t)slot, 2);

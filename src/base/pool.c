@@ -8,7 +8,8 @@
 #include "base/memory.h"
 #include "os/threads.h"
 
-/* Long enough to bridge the serial steps of a run, and the gap between back-to-back runs. */
+/* This is long enough to bridge the serial steps of a run, and the gap between back-to-back runs.
+ */
 #define SPIN_NANOSECONDS 500000
 #define SPINS_PER_YIELD 256
 
@@ -17,8 +18,8 @@
 #define GATE_OPEN 0x200u
 #define GATE_JOB 0x400u
 
-/* The unclaimed tasks of one thread. `left` decides who gets one; the owner then takes it from the
- * front and helpers from the back. */
+/* A share holds the unclaimed tasks of one thread. `left` decides who gets one; the owner then
+ * takes it from the front and helpers from the back. */
 typedef struct share {
   alignas(TW_ALIGNMENT) atomic_ptrdiff_t left;
   size_t front;
@@ -96,7 +97,7 @@ static void worker(void *argument) {
       atomic_fetch_sub(&pool->gate, 1);
       continue;
     }
-    /* Only now, as a failed exchange may have seen the call to stop. */
+    /* This comes last, because a failed exchange may have seen the call to stop. */
     if (atomic_load(&pool->stopping)) return;
   }
 }

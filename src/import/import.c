@@ -47,7 +47,7 @@ static bool require_usable(const tw_model_subgraph *stored, tw_indices operands,
   return true;
 }
 
-/* One phase of the work on a node. A failure becomes the node's obstacle. */
+/* A phase is one part of the work on a node. A failure becomes the node's obstacle. */
 typedef bool node_phase(tw_graph *graph, const tw_model_subgraph *stored, tw_node *node,
                         tw_call *call);
 

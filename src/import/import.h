@@ -6,10 +6,10 @@
 #include "model/model.h"
 #include "ops/control/registered.h"
 
-/* An operator that cannot run is no failure: its node gets an obstacle. */
+/* An operator that cannot run does not fail the import. Its node gets an obstacle instead. */
 bool tw_import(const twite_model *model, tw_registry registry, tw_graph *graph, twite_error *error);
 
-/* What the operator is called, whether or not there is a kernel for it. */
+/* Returns the operator's name, whether or not there is a kernel for it. */
 const char *tw_operator_name(const tw_model_operator *stored);
 
 #endif

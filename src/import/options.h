@@ -5,7 +5,7 @@
 #include "graph/graph.h"
 #include "model/model.h"
 
-/* Memory comes from the graph's region. NULL on failure. */
+/* Reads an operator's options into the graph's region. Returns NULL on failure. */
 const void *tw_import_options(tw_graph *graph, const tw_model_operator *stored,
                               const tw_options_layout *layout, twite_error *error);
 

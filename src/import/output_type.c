@@ -3,7 +3,7 @@
 #include "ops/table.h"
 #include "ops/types.h"
 
-/* The inputs of each leave one type for its outputs. */
+/* For each of these operators, the inputs' types allow only one type of output. */
 static bool follows_inputs(int32_t code) {
   static const uint8_t codes[] = {TW_ADD,
                                   TW_ADD_N,

@@ -4,7 +4,7 @@
 #include "base/numeric.h"
 #include "model/reader.h"
 
-/* Slots of the schema's tables. */
+/* These are the slots of the schema's tables. */
 enum { VERSION, OPERATOR_CODES, SUBGRAPHS, DESCRIPTION, BUFFERS, METADATA = 6, SIGNATURES };
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 enum { CODE_OLD_BUILTIN, CODE_CUSTOM_NAME, CODE_VERSION, CODE_BUILTIN };
@@ -28,7 +28,7 @@ enum { ENTRY_NAME, ENTRY_INDEX };
 #define SCHEMA_VERSION 3
 #define CUSTOM_CODE 32
 
-/* Each use of a tensor may take a look at all its scales. */
+/* Each use of a tensor may read all its scales, so they count as visits. */
 #define SCALES_PER_VISIT 16
 
 /* Bytes lie inline or, in files beyond 2 GB, at an offset from the start of the file. The slot of
@@ -226,7 +226,7 @@ static bool read_model(twite_model *model, twite_error *error) {
   *file = (tw_flatbuffer){model->source.bytes.data, model->source.bytes.size, TW_FB_INTACT};
   tw_reader reader = {.model = model, .error = error};
   bool read = read_root(&reader, tw_fb_root(file));
-  /* Damage explains whatever else went wrong after it. */
+  /* A damaged buffer is the real cause of any later error, so it is reported instead. */
   if (file->damage == TW_FB_PAST_END) {
     return tw_malformed(&reader,
                         "the file is truncated or damaged: it refers to data beyond its %zu bytes",

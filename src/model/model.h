@@ -14,20 +14,21 @@ typedef struct tw_model_operator {
   int32_t version;
   const char *custom_name; /* NULL for a builtin */
   tw_indices inputs, outputs, intermediates;
-  /* The options table, and its tag in one of the schema's two unions. The table's fields are
-   * checked by whoever knows their types. */
+  /* These are the options table and its tag in one of the schema's two unions. The table's fields
+   * are checked by whoever knows their types. */
   bool in_second_union;
   int32_t options_tag;
   tw_fb_table options;
   tw_bytes custom_options;
-  /* In a model that has no file, the struct that the operator's layout describes. */
+  /* In a model that has no file, this is the struct that the operator's layout describes. */
   const void *ready_options;
 } tw_model_operator;
 
 typedef struct tw_model_subgraph {
   const char *name;
   tw_tensor *tensors;
-  /* By tensor index: why no operator can use it, or NULL. Such a constant may lack its data. */
+  /* For each tensor, this says why no operator can use it, or is NULL. Such a constant may lack its
+   * data. */
   const char **obstacles;
   int32_t tensor_count;
   tw_model_operator *operators;

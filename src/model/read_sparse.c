@@ -10,7 +10,7 @@ enum { FORMAT_DENSE, FORMAT_LISTED };
 /* A few bytes can describe any number of zeros. */
 #define DENSE_BYTES_PER_FILE_BYTE 1024
 #define DENSE_ALLOWANCE ((size_t)16 << 20)
-/* That would still let a modest file fill the machine. */
+/* That ratio alone would still let a modest file fill the machine. */
 #define LARGE_DENSE_BYTES_PER_FILE_BYTE 16
 #define LARGE_DENSE_ALLOWANCE ((size_t)256 << 20)
 

@@ -155,7 +155,7 @@ static int32_t int32_at(tw_bytes bytes, size_t i) {
   return value;
 }
 
-/* Stored as a count, one offset more than that, and then the bytes. */
+/* Strings are stored as a count, then count + 1 offsets, and then the bytes. */
 bool tw_split_strings(tw_bytes stored, size_t count, twite_string *strings, twite_error *error) {
   if (stored.size / 4 < count + 2 || (size_t)int32_at(stored, 0) != count) {
     return tw_fail(error, TWITE_BAD_MODEL, "its buffer does not hold %zu strings", count);

@@ -1,4 +1,5 @@
-/* What the parts of the file reader share, with each other and with the LiteRT delegate. */
+/* This holds what the parts of the file reader share, with each other and with the LiteRT delegate.
+ */
 #ifndef TW_MODEL_READER_H
 #define TW_MODEL_READER_H
 
@@ -14,7 +15,7 @@ typedef struct tw_reader {
   size_t tensor_count, operator_count; /* so far, in all subgraphs */
 } tw_reader;
 
-/* Of subgraphs, of tensors and of operators, in a whole model. */
+/* A whole model may have this many subgraphs, this many tensors and this many operators. */
 #define TW_MAX_COUNT ((size_t)1 << 20)
 
 #define tw_malformed(reader, ...) tw_fail((reader)->error, TWITE_BAD_MODEL, __VA_ARGS__)
@@ -25,11 +26,11 @@ void *tw_reader_allocate(tw_reader *reader, size_t count, size_t size);
 /* Accounts for work on `bytes` of the file, now or when a network is made. That is rationed too, as
  * a table or a name is visited once for each time that it is shared. */
 bool tw_reader_visit(tw_reader *reader, size_t bytes);
-/* Also accounts for the string, and gives "" for one that is absent. NULL on failure. */
+/* Reads a string and counts it as a visit. Returns "" if it is absent, and NULL on failure. */
 const char *tw_reader_string(tw_reader *reader, tw_fb_table table, int slot);
 /* Accounts for the tables of `count` more subgraphs, tensors or operators. */
 bool tw_reader_count(tw_reader *reader, size_t *total, size_t count, const char *what);
-/* The items in place if they are aligned, or else a copy. */
+/* Returns the items in place if they are aligned, or else a copy. */
 const void *tw_reader_align(tw_reader *reader, const void *items, size_t bytes, size_t alignment);
 /* The same for names and scales, which are always copied out of a mapped file: their getters cannot
  * fail, so they must outlast its bytes. */
@@ -40,9 +41,10 @@ bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *
 /* Gives the tensor the dense form of the `stored` values, which a sparsity table arranges. */
 bool tw_read_sparse(tw_reader *reader, tw_fb_table table, tw_bytes stored, tw_tensor *tensor);
 
-/* The rest checks the parts of a tensor whatever their source, once it has its type and shape. */
+/* The functions below check the parts of a tensor whatever their source, once it has its type and
+ * shape. */
 
-/* Numbers of `width` bytes each, which may be misaligned. */
+/* This is a list of numbers of `width` bytes each, which may be misaligned. */
 typedef struct tw_numbers {
   const uint8_t *items;
   size_t count, width;

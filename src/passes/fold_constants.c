@@ -58,7 +58,7 @@ static size_t bytes_of(tw_tensor *const *tensors, int count) {
   return bytes;
 }
 
-/* What cannot be afforded costs nothing, so that cheaper nodes are still folded. */
+/* A node that exceeds the allowance is not charged, so that cheaper nodes are still folded. */
 static bool afford(tw_interrupt *ration, size_t cost) {
   if (cost > ration->allowance || ration->spent + cost > ration->allowance) return false;
   ration->spent += cost;

@@ -18,7 +18,7 @@ static bool quantized_alike(const tw_tensor *a, const tw_tensor *b) {
   return true;
 }
 
-/* Whether the caller's tensors can stand for the callee's, one for one. */
+/* Returns whether the caller's tensors can stand for the callee's, one for one. */
 static bool can_substitute(const tw_subgraph *caller, tw_indices operands,
                            const tw_subgraph *callee, tw_indices ports) {
   for (int32_t i = 0; i < ports.count; i++) {
@@ -29,7 +29,7 @@ static bool can_substitute(const tw_subgraph *caller, tw_indices operands,
   return true;
 }
 
-/* `seen` is by tensor index. */
+/* `seen` has a flag for each tensor. */
 static bool are_distinct(const tw_subgraph *callee, tw_indices ports, tw_origin origin,
                          bool *seen) {
   for (int32_t i = 0; i < ports.count; i++) {
@@ -39,14 +39,16 @@ static bool are_distinct(const tw_subgraph *callee, tw_indices ports, tw_origin 
   return true;
 }
 
-/* What does not depend on the caller. Inlining into the callee does not change it. */
+/* This is the part of the test that depends on the callee alone. Inlining into the callee does not
+ * change it. */
 static bool suits_inlining(const tw_subgraph *callee, bool *seen) {
   for (int32_t i = 0; i < callee->tensor_count; i++) {
     if (callee->tensors[i].origin == TW_VARIABLE) return false; /* all its callers share it */
   }
   for (int32_t n = 0; n < callee->node_count; n++) {
     if (callee->nodes[n].obstacle) return false;
-    /* The shape of its bits is the one that the callee stores, which the caller's may not be. */
+    /* A random generator takes its output's shape from the callee, and the caller's tensor may have
+     * another. */
     if (callee->nodes[n].code == TW_STABLEHLO_RNG_BIT_GENERATOR) return false;
   }
   return are_distinct(callee, callee->inputs, TW_INPUT, seen) &&

@@ -6,7 +6,7 @@
 
 #include "graph/graph.h"
 
-/* All of them, in order. */
+/* Runs all the passes, in order. */
 bool tw_optimize(tw_graph *graph, twite_error *error);
 
 /* Replaces composites by their decompositions, whose tensors are appended to their caller's. */

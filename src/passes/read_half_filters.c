@@ -3,7 +3,7 @@
 #include "ops/table.h"
 #include "passes/passes.h"
 
-/* The same input in every operator that has one. */
+/* The filter is the same input in every operator that has one. */
 #define FILTER 1
 
 /* Keeps the old filter unless the operator accepts the new one beside its other operands. */
@@ -20,7 +20,7 @@ static void try_filter(const tw_graph *graph, tw_subgraph *subgraph, tw_node *no
 
 bool tw_read_half_filters(tw_graph *graph, tw_subgraph *subgraph, twite_error *error) {
   tw_region region = {.budget = graph->region.budget};
-  /* By tensor index: the float16 constant that it is widened from. */
+  /* For each tensor, this holds the float16 constant that it is widened from. */
   const tw_tensor **sources = TW_NEW(&region, const tw_tensor *, (size_t)subgraph->tensor_count);
   if (!sources) return tw_fail_memory(error);
   for (tw_node *node = subgraph->nodes; node < subgraph->nodes + subgraph->node_count; node++) {

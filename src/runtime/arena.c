@@ -4,8 +4,8 @@
 
 #include "base/numeric.h"
 
-/* Placed blocks are listed by era, so that finding a block's contemporaries does not take a look at
- * every block of a long graph. */
+/* Placed blocks are bucketed by lifetime, so that the blocks that overlap in time can be found
+ * without scanning all those of a long graph. */
 #define STEPS_PER_ERA 32
 
 /* The search for gaps is quadratic in the blocks that live together, so it gets only this much
@@ -14,7 +14,8 @@
 #define WORK_PER_BLOCK 256
 #define WORK_TO_SORT_ONE 16
 
-/* Four to an octave, so that a slot is at most a quarter larger than its block. */
+/* There are four size classes for each power of two, so that a slot is at most a quarter larger
+ * than its block. */
 #define SIZE_CLASSES (4 * 64)
 
 typedef struct resident {
@@ -84,7 +85,7 @@ static bool fill_gaps(tw_region *region, tw_block **order, size_t count, size_t 
   return true;
 }
 
-/* The size of the slots of the class goes to `slot`. */
+/* Also writes the class's slot size to `slot`. */
 static size_t class_of(const tw_block *block, size_t *slot) {
   size_t lines = tw_aligned_size(block->size) / TW_ALIGNMENT, shift = 0;
   for (; lines > 8; shift++) lines = tw_divide_up(lines, 2);

@@ -7,12 +7,12 @@
 static const tw_backend *const backends[TW_BACKEND_COUNT] = {&tw_backend_cpu, &tw_backend_opencl,
                                                              &tw_backend_ref};
 
-/* NULL for the host's backends. */
+/* Returns NULL for a backend that runs on the host. */
 static const tw_device_hooks *hooks_of(const tw_backend *backend) {
   return backend == &tw_backend_opencl ? &tw_opencl_hooks : NULL;
 }
 
-/* The list's count if it is absent. */
+/* Returns the list's count if the backend is absent. */
 static int position_of(const tw_backend_list *list, const tw_backend *backend) {
   int i = 0;
   while (i < list->count && list->items[i] != backend) i++;
@@ -106,7 +106,7 @@ bool tw_assign_backends(tw_graph *graph, tw_subgraph *subgraph, const tw_backend
   return true;
 }
 
-/* The next in the list that claims the node, or NULL. */
+/* Returns the next backend in the list that claims the node, or NULL. */
 static const tw_backend *successor_for(const tw_backend_list *list, const tw_subgraph *subgraph,
                                        const tw_node *node) {
   for (int i = position_of(list, node->backend) + 1; i < list->count; i++) {

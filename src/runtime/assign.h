@@ -17,7 +17,7 @@ typedef struct tw_backend_list {
 bool tw_backend_list_open(const twite_options *options, tw_backend_list *list, twite_error *error);
 void tw_backend_list_close(tw_backend_list *list);
 
-/* What a listed backend keeps for the whole network. */
+/* Returns what a listed backend keeps for the whole network. */
 void *tw_backend_shared(const tw_backend_list *list, const tw_backend *backend);
 
 /* A node that nobody claims gets an obstacle. Fails only for lack of memory. */

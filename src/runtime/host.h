@@ -4,7 +4,7 @@
 
 #include "ops/host.h"
 
-/* To be copied to the start of a frame. */
+/* Each frame starts with a copy of this. */
 extern const tw_host tw_frame_host;
 
 #endif

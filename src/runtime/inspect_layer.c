@@ -12,7 +12,7 @@ const void *twite_inspect_file(const twite_model *model, size_t *size) {
   return bytes.data;
 }
 
-/* What is known of each tensor while a layer is cut. */
+/* This records what is known of each tensor while a layer is cut. */
 enum { FIXED = 1, NEEDED = 2, FED = 4 };
 
 static uint32_t flags_of(const tw_model_operator *stored) {

@@ -30,7 +30,7 @@ static tw_fb_table entry(tw_fb_table table, int slot, int position) {
   return listed ? tw_fb_table_at(list, (size_t)position) : (tw_fb_table){.buffer = table.buffer};
 }
 
-/* The first table of a list whose byte in `tag_slot` is `tag`. */
+/* Returns the first table of a list whose byte in `tag_slot` is `tag`. */
 static tw_fb_table tagged_entry(tw_fb_table table, int slot, int tag_slot, unsigned tag) {
   for (int i = 0;; i++) {
     tw_fb_table found = entry(table, slot, i);

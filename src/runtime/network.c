@@ -88,7 +88,7 @@ static bool mark_kept(tw_graph *graph, const twite_options *options, twite_error
   return true;
 }
 
-/* An estimate of what will be packed: the constants that have more than one dimension. */
+/* Estimates the bytes that will be packed, from the constants that have more than one dimension. */
 static size_t weight_bytes(const tw_subgraph *subgraph, const tw_schedule *schedule) {
   size_t bytes = 0;
   for (int32_t i = 0; i < subgraph->tensor_count; i++) {

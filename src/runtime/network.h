@@ -19,7 +19,7 @@ struct twite_network {
   tw_weight_cache cache;
 };
 
-/* As `twite_network_create`, but obstacles stay on their nodes and are no failure. */
+/* Works like `twite_network_create`, but leaves obstacles on their nodes instead of failing. */
 twite_network *tw_network_build(twite_model *model, const twite_options *options,
                                 twite_error *error);
 twite_network *tw_network_retain(twite_network *network);

@@ -60,7 +60,7 @@ int twite_model_subgraph_count(const twite_model *model) {
   return model ? model->subgraph_count : 0;
 }
 
-/* One that does not exist reads as empty. */
+/* A subgraph that does not exist reads as empty. */
 static const tw_model_subgraph *subgraph_at(const twite_model *model, int index) {
   static const tw_model_subgraph empty = {0};
   return index >= 0 && index < twite_model_subgraph_count(model) ? &model->subgraphs[index]
@@ -98,7 +98,7 @@ const twite_tensor *twite_model_output(const twite_model *model, int subgraph, i
                             index_at(subgraph_at(model, subgraph)->outputs, position));
 }
 
-/* The name that the subgraph's first signature gives to an input or output, or NULL. */
+/* Returns the name that the subgraph's first signature gives to an input or output, or NULL. */
 static const char *signature_name(const twite_model *model, int subgraph, bool is_input,
                                   int32_t tensor) {
   for (int32_t s = 0; s < model->signature_count; s++) {

@@ -1,4 +1,5 @@
-/* What a runner's operators keep between runs: variables, tables, random streams and the like. */
+/* The store holds what a runner's operators keep between runs: variables, tables, random streams
+ * and the like. */
 #ifndef TW_RUNTIME_STATE_H
 #define TW_RUNTIME_STATE_H
 

@@ -65,6 +65,10 @@ TWITE_API twite_model *twite_inspect_with_constants(twite_model *model, size_t c
 TWITE_API twite_network *twite_inspect_network(twite_model *model, const twite_options *options,
                                                twite_error *error);
 
+/* Returns the name of the network's OpenCL device, or NULL. A stand-in is a device that is no GPU,
+ * and that the user has not named. */
+TWITE_API const char *twite_inspect_device(const twite_network *network, bool *is_stand_in);
+
 /* A node that the passes have left. Pointers are NULL where they do not apply. */
 typedef struct twite_node_report {
   int32_t operator_index;

@@ -77,6 +77,8 @@ typedef struct tw_device_hooks {
   bool (*suits)(const void *shared, const tw_call *call);
   /* Whether consecutive calls save the host more time than their copies take. */
   bool (*repays)(tw_lowering *lowering, const tw_call *calls, size_t count);
+  /* Serves `twite_inspect_device`. */
+  const char *(*name)(const void *shared, bool *is_stand_in);
 } tw_device_hooks;
 
 typedef struct tw_backend {

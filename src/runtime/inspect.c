@@ -17,6 +17,12 @@ twite_network *twite_inspect_network(twite_model *model, const twite_options *op
   return tw_network_build(model, options, error);
 }
 
+const char *twite_inspect_device(const twite_network *network, bool *is_stand_in) {
+  const void *device = tw_backend_shared(&network->backends, &tw_backend_opencl);
+  *is_stand_in = false;
+  return device ? tw_opencl_hooks.name(device, is_stand_in) : NULL;
+}
+
 static const tw_subgraph *subgraph_at(const twite_network *network, int index) {
   bool exists = index >= 0 && index < network->graph.subgraph_count;
   return exists ? &network->graph.subgraphs[index] : NULL;

@@ -4,7 +4,11 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from support.engines import ROOT
+from support.layers import Network
+from support.tools import tool
 
 POOLS = """
 from support.layers import Network
@@ -44,6 +48,26 @@ def test_mesas_rusticl():
         LP_CL="1",
         TWITE_OPENCL_DEVICE="llvmpipe",
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "words"),
+    [
+        (["ExecuteNetwork", "-c", "GpuAcc"], 1, "None of the preferred backends"),
+        (["benchmark_model", "--use_gpu=true", "--dry_run=true"], 0, "no OpenCL 1.2 GPU"),
+        (["benchmark_model", "--use_gpu=true", "--require_full_delegation=true"], 1, "is no GPU"),
+    ],
+)
+def test_a_driver_for_cpus_does_not_meet_a_tools_request_for_a_gpu(
+    command, status, words, tmp_path
+):
+    n, path = Network("float32"), tmp_path / "model.tflite"
+    n.conv(n.start(1, 4, 4, 4), 4)
+    path.write_bytes(n.build())
+    environment = os.environ | {"OCL_ICD_VENDORS": "pocl.icd", "TWITE_OPENCL_DEVICE": ""}
+    graph = [f"--graph={path}"] if command[0] == "benchmark_model" else ["-m", path]
+    done = tool(*command, *graph, env=environment, status=status)
+    assert words in done.stdout + (done.stderr or "")
 
 
 def test_a_vendors_library_is_found_when_the_usual_names_are_of_no_use(tmp_path):

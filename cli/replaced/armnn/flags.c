@@ -148,7 +148,8 @@ static bool read_backends(void) {
 bool open_on_backends(session *open, const session_options *wanted) {
   if (!session_open(open, wanted)) return false;
   if (strcmp(wanted->engine.backends, "opencl") != 0) return true;
-  return !twite_network_notice(twite_runner_network(open->runner)) ||
+  bool is_stand_in;
+  return (twite_inspect_device(twite_runner_network(open->runner), &is_stand_in) && !is_stand_in) ||
          fail(
              "None of the preferred backends [GpuAcc ] are supported. Current platform provides "
              "[CpuAcc CpuRef ]");

@@ -90,7 +90,11 @@ static bool measure(benchmark *b) {
   benchmark_figures *figures = &b->figures;
   size_t memory_before = peak_memory(), file_size;
   double start = seconds_now();
-  if (!session_open(&b->open, &b->options) || !session_prepare(&b->open)) return false;
+  if (!session_open(&b->open, &b->options)) return false;
+  bool is_stand_in;
+  const char *device = twite_inspect_device(twite_runner_network(b->open.runner), &is_stand_in);
+  if (is_stand_in) return fail("%s is no GPU; name it in TWITE_OPENCL_DEVICE to use it", device);
+  if (!session_prepare(&b->open)) return false;
   figures->init_seconds = seconds_now() - start;
   figures->init_memory = peak_memory() - memory_before;
   twite_inspect_file(b->model, &file_size);

@@ -101,13 +101,19 @@ static int32_t outcome_of(const tw_cl_api *api, tw_cl_handle event) {
   return status ? status : outcome;
 }
 
-/* Mesa's rusticl 22.3 returns from clFinish at once if everything has been flushed, so this waits
- * for the latest event too. The queue runs in order. */
-static int32_t wait_for_all(const tw_cl_api *api, tw_cl_handle queue, tw_cl_handle latest) {
-  int32_t finished = api->Finish(queue), waited = latest ? api->WaitForEvents(1, &latest) : 0;
-  if (finished || !waited) return finished;
-  int32_t outcome = outcome_of(api, latest); /* which is the more exact cause, if there is one */
-  return outcome ? outcome : waited;
+/* Mesa's rusticl 22.3 returns from clFinish at once if everything has been flushed, and marks an
+ * event complete only when that one is waited for. So this waits for each, even after a failure. */
+static int32_t wait_for_all(const batch *b, tw_cl_handle queue) {
+  const tw_cl_api *api = &b->device->api;
+  int32_t status = api->Finish(queue);
+  for (size_t i = 0; i < b->count; i++) {
+    const tw_cl_handle *event = &b->commands[i].event;
+    if (!*event) continue;
+    int32_t waited = api->WaitForEvents(1, event);
+    if (!status) status = outcome_of(api, *event);
+    if (!status) status = waited;
+  }
+  return status;
 }
 
 static uint64_t time_of(const tw_cl_api *api, tw_cl_handle event, uint32_t moment) {
@@ -140,23 +146,20 @@ static bool run(void *state, const tw_workspace *workspace) {
   if (!queue) return false;
   uint64_t start = steps ? tw_nanoseconds() : 0;
   int32_t status = 0;
-  tw_cl_handle latest = NULL;
   for (size_t i = 0; i < b->count && !status; i++) {
     tw_cl_command *command = &b->commands[i];
     bool is_last = i + 1 == b->count, is_watched = steps || command->tensor || is_last;
     status = enqueue(api, queue, command, is_watched ? &command->event : NULL);
     if (status) command->event = NULL;
-    if (command->event) latest = command->event;
     if (!status && !is_last && (i + 1) % COMMANDS_PER_FLUSH == 0) status = api->Flush(queue);
   }
   /* Wait even after a failure, since earlier transfers may still be using the host's memory. */
-  int32_t finished = wait_for_all(api, queue, latest);
+  int32_t finished = wait_for_all(b, queue);
   if (!status) status = finished;
   if (!status && steps) read_times(b, steps, start);
   for (size_t i = 0; i < b->count; i++) {
     tw_cl_handle *event = &b->commands[i].event;
     if (!*event) continue;
-    if (!status) status = outcome_of(api, *event);
     api->ReleaseEvent(*event);
     *event = NULL;
   }

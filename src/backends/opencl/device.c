@@ -89,6 +89,7 @@ static tw_cl_handle choose(tw_cl_device *device, const char *backends, twite_err
       if (own <= best || !is_wanted(wanted, number, name)) continue;
       best = own, chosen = platforms[p];
       device->id = ids[d], device->name = name;
+      device->is_stand_in = own == NO_GPU && !*wanted;
     }
   }
   if (!chosen) tw_error_set(error, complaint.status, "%s", complaint.message);

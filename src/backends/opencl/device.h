@@ -14,6 +14,7 @@ typedef struct tw_cl_device {
   tw_cl_api api;
   tw_cl_handle id, context;
   const char *name, *driver, *version;
+  bool is_stand_in;            /* whether it is no GPU, and was taken only for lack of one */
   const char *cache_directory; /* or NULL */
   bool in_f16;                 /* whether float32 tensors are stored as f16 */
   int process;

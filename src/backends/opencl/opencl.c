@@ -147,5 +147,11 @@ static void *open_device(const twite_options *options, twite_error *error) {
 
 static void close_device(void *shared) { tw_cl_device_close(shared); }
 
-const tw_device_hooks tw_opencl_hooks = {open_device, close_device, suits, repays};
+static const char *name_device(const void *shared, bool *is_stand_in) {
+  const tw_cl_device *device = shared;
+  *is_stand_in = device->is_stand_in;
+  return device->name;
+}
+
+const tw_device_hooks tw_opencl_hooks = {open_device, close_device, suits, repays, name_device};
 const tw_backend tw_backend_opencl = {"opencl", decline, lower};

@@ -3,12 +3,8 @@ list(FILTER sources EXCLUDE REGEX "/src/kernels/(bodies|x86|arm)/")
 add_library(twite_objects OBJECT ${sources})
 target_include_directories(twite_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(twite_objects PRIVATE TW_VERSION="${PROJECT_VERSION}")
-# Only the tuned kernels gain from the larger code of -O3, or from padding outside loops.
-target_compile_options(twite_objects PRIVATE $<$<CONFIG:Release>:-O2>
-  "$<$<C_COMPILER_ID:GNU>:-fno-align-functions;-fno-align-jumps;-fno-reorder-blocks-and-partition>")
-# These run once for a model, or only hand work to a device.
-file(GLOB cold_sources model/*.c import/*.c passes/*.c backends/opencl/*.c)
-set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+# The time goes in the kernels, so here -O3 would only lengthen the build.
+target_compile_options(twite_objects PRIVATE $<$<CONFIG:Release>:-O2>)
 include(backends/opencl/embed.cmake)
 set(objects $<TARGET_OBJECTS:twite_objects>)
 

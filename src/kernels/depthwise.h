@@ -1,4 +1,11 @@
-/* One output line of a depthwise convolution with as many outputs as inputs. */
+/* The kernels for one output line of a depthwise convolution with as many outputs as inputs.
+ *
+ *   for each span of 8 outputs
+ *     for each vector of channels
+ *       for each unit of filter rows
+ *         for each input pixel under the span       which is loaded once
+ *           accumulators[x] += pixel * weight       for every output x that it is a tap of
+ *       epilogue: scale, clamp, and store */
 #ifndef TW_KERNELS_DEPTHWISE_H
 #define TW_KERNELS_DEPTHWISE_H
 
@@ -9,14 +16,14 @@ static inline size_t tw_depthwise_unit_rows(tw_operands kind) {
   return kind == TW_I8X4 ? 3 : kind == TW_I16X2 ? 2 : 1;
 }
 
-/* Outputs have the same size, but for plain sums, and the floats of half-precision inputs. */
+/* Outputs have the same size, except that float16 inputs give float32. */
 static inline size_t tw_depthwise_input_size(tw_operands kind) {
   return kind == TW_F32 ? 4 : kind == TW_I16 || kind == TW_F16X2 ? 2 : 1;
 }
 
 typedef struct tw_depthwise {
-  /* At least a vector's worth. They are computed a vector at a time, and if they do not divide
-   * evenly, the last vector starts early. */
+  /* The channels fill at least one vector. They are computed a vector at a time, and if they do not
+   * divide evenly, the last vector starts early. */
   size_t channels;
 
   /* One input line for each filter row, padded with any line to `units` whole units. Tap t of
@@ -34,10 +41,11 @@ typedef struct tw_depthwise {
   void *output;
   size_t output_width, output_pixel_stride;
 
-  /* By channel, and used as in a GEMM. Singles give clamp(sum * scale + bias), rounded to even,
-   * with a float bias. */
+  /* These run by channel, and are used as in a GEMM. TW_I16 gives clamp(sum * scale + bias),
+   * rounded to even, with a float bias. */
   const void *bias;
   const float *scales;
+  const tw_column_multipliers *multipliers; /* for bytes without `scales` */
   float low, high;
   tw_byte_range range;
   /* Byte inputs have their bits flipped by `flip`, and are then as `tw_activation_byte` reads them.

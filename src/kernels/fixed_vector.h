@@ -5,13 +5,6 @@
 
 #include "kernels/vector.h"
 
-/* For functions that take so many instructions that one copy must do at a compact level. */
-#if !IS_COMPACT
-#define LARGE INLINE
-#else
-#define LARGE static __attribute__((noinline, unused))
-#endif
-
 #define HALF_LANES ((size_t)2 * LANES)
 
 INLINE vi vi_select(vi mask, vi a, vi b) { return (mask & a) | (~mask & b); }
@@ -41,7 +34,7 @@ INLINE vi vi_shift_rounding(vi x, int exponent) {
 }
 
 /* As tw_rescale, for a multiplier that is not negative. */
-LARGE vi vi_rescale(vi x, tw_multiplier multiplier) {
+INLINE vi vi_rescale(vi x, tw_multiplier multiplier) {
   int shift = multiplier.shift;
   vi mantissa = vi_splat(multiplier.mantissa);
   if (shift <= 0) return vi_shift_rounding(vi_multiply_high(x, mantissa), -shift);
@@ -57,7 +50,7 @@ INLINE vh vh_exp_near_zero(vh x) {
 }
 
 /* 2 / (1 + exp(-|x|)) in Q13, for an x other than 0 that has 1 to 7 integer bits. */
-LARGE vh vh_twice_logistic_of_magnitude(vh x, int integer_bits) {
+INLINE vh vh_twice_logistic_of_magnitude(vh x, int integer_bits) {
   typedef uint16_t u16_vector __attribute__((vector_size(4 * LANES)));
   static const int16_t factors[] = {TW_EXP_FACTORS_Q15};
   vh negative = x >> 15, below = (x ^ negative) + (~negative & (x != 0)); /* |x| - 1 */

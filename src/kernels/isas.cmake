@@ -20,8 +20,9 @@ macro(add_kernel_isa level header level_sources)
   string(APPEND built_isas "|1<<TW_ISA_${isa}")
 endmacro()
 
-set(compact $<$<CONFIG:Release>:-O2>)
-add_kernel_isa(c c/vector.h "${bodies}" ${compact})
+# The kernels are unrolled by hand, so for the fallbacks -O3 would mostly lengthen the build.
+set(fallback $<$<CONFIG:Release>:-O2>)
+add_kernel_isa(c c/vector.h "${bodies}" ${fallback})
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   set(avx2 -mavx2 -mfma -mf16c)
@@ -36,7 +37,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$" AND CMAKE_SIZEOF_VOID
   set_property(SOURCE kernels/bodies/gemm.c PROPERTY COMPILE_OPTIONS
     $<$<BOOL:${TWITE_ALIGNS_LOOPS}>:-falign-loops=64>
     $<$<AND:$<C_COMPILER_ID:GNU>,${is_avx2}>:-fno-tree-coalesce-vars>)
-  add_kernel_isa(sse41 x86/sse41.h "${tuned_bodies}" -msse4.1 ${compact})
+  add_kernel_isa(sse41 x86/sse41.h "${tuned_bodies}" -msse4.1 ${fallback})
   add_kernel_isa(avx2 x86/avx2.h "${bodies}" ${avx2})
   check_c_compiler_flag(-mavxvnni TWITE_COMPILES_AVXVNNI)
   if(TWITE_COMPILES_AVXVNNI)

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* What a 32-bit unit holds. A GEMM multiplies a unit of activations by a unit of weights. */
+/* What a 32-bit unit holds. A microkernel multiplies a unit of activations by a unit of weights. */
 typedef enum tw_operands {
   TW_F32,
   TW_I16X2,      /* two 16-bit integers on each side */
@@ -14,7 +14,7 @@ typedef enum tw_operands {
   TW_I8X4,       /* four bytes, as TW_I8X4_OFFSET says, times four signed bytes */
   TW_I16,        /* one 16-bit integer on each side, the weight followed by a zero */
   TW_I8_WIDENED, /* the same, for activations that are bytes */
-  TW_F16X2,      /* two half-precision floats on each side; in a depthwise kernel, as singles */
+  TW_F16X2,      /* two float16 values on each side, but only one in a depthwise kernel */
   TW_OPERAND_KINDS
 } tw_operands;
 
@@ -41,5 +41,16 @@ typedef struct tw_byte_range {
   int8_t zero_point, low, high;
   uint8_t flip;
 } tw_byte_range;
+
+/* Requantization in fixed point, for results that must round as TensorFlow Lite's built-in kernels
+ * do. There is a `tw_multiplier` for each column, with a mantissa that is not negative and a shift
+ * within 31. Each array has room for a whole vector after its last column.
+ *
+ * An accumulator is shifted left, wrapping, and multiplied by the mantissa with ties upward. It is
+ * then shifted right, with ties away from zero where `away` is -1 and upward where it is 0. */
+typedef struct tw_column_multipliers {
+  const int32_t *mantissas, *shifts, *away;
+  bool is_ordinary; /* whether every shift is negative and every tie goes upward */
+} tw_column_multipliers;
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "kernels/vector.h"
 
-/* Each sum is in a register. Floats are kept by their bits. */
+/* Each accumulator is in a register. Floats are kept by their bits. */
 typedef vi tile_accumulators[TW_TILE_ROWS][TILE_VECTORS];
 
 /* Over row `r` and vector `v`, below the `height` and the `width` that are in scope. */

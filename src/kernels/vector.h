@@ -74,7 +74,7 @@ INLINE vb vb_quantize(const vf values[4], const vector_range *range) {
 typedef uint32_t vu __attribute__((vector_size(4 * LANES)));
 INLINE vi vi_add(vi a, vi b) { return (vi)((vu)a + (vu)b); }
 
-/* One step of a product: each 32-bit lane of `sum` gains the dot product of the operands' lanes. */
+/* Each 32-bit lane of `sum` gains the dot product of the operands' lanes. */
 INLINE vi multiply_add(tw_operands kind, vi sum, vi activations, vi weights) {
   if (kind == TW_F32) return vi_dot_floats(sum, activations, weights);
 #if HAS_I8X4

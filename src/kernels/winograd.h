@@ -13,6 +13,13 @@ enum { TW_WINOGRAD_2X2, TW_WINOGRAD_4X4, TW_WINOGRAD_SIZES };
 
 #define TW_WINOGRAD_LONGEST_SIDE 6
 
+/* In floats, an output's rounding error grows with all the inputs of its tile, not only with those
+ * of its window. It is accepted while the tile has at most this many times the window's energy
+ * (the sum of squares). An even input has 4 times, so the error may grow about elevenfold. */
+#define TW_WINOGRAD_ENERGY_RATIO 512.0f
+/* In floats, `down` writes this many more lines, for `screen`. */
+#define TW_WINOGRAD_ENERGY_LINES 2
+
 /* The n of a size. */
 static inline size_t tw_winograd_outputs(int size) { return size == TW_WINOGRAD_2X2 ? 2 : 4; }
 
@@ -46,6 +53,8 @@ typedef struct tw_winograd_result {
   size_t lines, pixels; /* that exist; the last tile has at least one */
   const void *bias;
   const float *scales;
+  const tw_column_multipliers *multipliers;
+  size_t first_multiplier;
   float low, high;
   tw_byte_range range;
 } tw_winograd_result;
@@ -57,7 +66,12 @@ typedef struct tw_winograd_transforms {
                size_t line_stride);
   /* The second half. It reads each pixel in whole vectors. */
   void (*across)(const tw_winograd_strip *strip, const void *lines, void *points);
-  /* Spoils the points, whose tiles must have no gaps between them. */
+  /* For floats, sets `suspects[t]` unless it can prove that every window of tile t is within the
+   * energy ratio. `weights` has a factor for each channel's energy, padded with zeros to a vector.
+   */
+  void (*screen)(const tw_winograd_strip *strip, const void *lines, const float *weights,
+                 bool *suspects);
+  /* The output's transform. It spoils the points, whose tiles must have no gaps between them. */
   void (*output)(const tw_winograd_strip *strip, void *points, const tw_winograd_result *result,
                  void *image);
   /* Half of the filter's transform: from 3 rows to n + 2, of whole vectors, maybe in place. */

@@ -139,8 +139,10 @@ __attribute__((noinline)) static bool plan_within_budget(tw_frame *frame, int32_
                                                          twite_error *error) {
   twite_error first;
   if (tw_plan_stage(frame, stage, &first)) return true;
-  if (first.status == TWITE_OUT_OF_MEMORY && shed(frame, stage))
-    return tw_plan_stage(frame, stage, error);
+  if (first.status == TWITE_OUT_OF_MEMORY) {
+    bool dropped_weights = tw_weight_cache_trim(&frame->context->network->cache);
+    if (shed(frame, stage) || dropped_weights) return tw_plan_stage(frame, stage, error);
+  }
   *error = first;
   return false;
 }

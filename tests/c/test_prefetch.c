@@ -18,7 +18,7 @@ static void record(const tw_gemm *gemm) {
 static const char *multiply(const char *next_layer, size_t next_bytes, bool prefetch) {
   static const char weights[COLUMNS * COLUMN_BYTES];
   static float bias[COLUMNS], output[COLUMNS];
-  const tw_kernels kernels = {.panel_width = PANEL_WIDTH, .gemm[TW_F32] = record};
+  const tw_gemm_kernel kernel = {record, TW_F32, .panel_width = PANEL_WIDTH};
   const tw_gemm whole = {.rows = 1,
                          .columns = COLUMNS,
                          .taps = 1,
@@ -29,7 +29,7 @@ static const char *multiply(const char *next_layer, size_t next_bytes, bool pref
                          .output = output,
                          .bias = bias};
   call_count = 0;
-  tw_multiply_columns(&kernels, TW_F32, &whole, NULL, 0, COLUMNS, prefetch);
+  tw_multiply_columns(NULL, &kernel, &whole, 0, COLUMNS, prefetch, NULL);
   assert_int_equal(call_count, 3);
   return weights;
 }

@@ -1,8 +1,10 @@
 """Weights that `cpu` must pack more than once: shared ones and computed ones."""
 
 import numpy as np
+import pytest
 
 from support.builder import Quant
+from support.engines import ISAS, kernels, on_twite
 from support.layers import Network
 from support.levels import (
     check,
@@ -57,3 +59,26 @@ def test_computed_weights_are_packed_again_on_every_run():
     x = n.start(1, 56, 56, 16)
     n.conv(n.conv(n.depthwise(n.conv(x, 96, 1), 3), 32, 1), 32, 3)
     check(n, "pack")
+
+
+def test_a_budget_that_fits_each_image_size_fits_them_in_turn():
+    """The filter has 9 MiB. Its three layouts have 9, 16 and 36 MiB, which is 61 MiB together."""
+    n = Network("float32")
+    n.conv(n.start(1, 2, 2, 512), 512, 3)
+    interpreter = on_twite(n.build(), memory_budget=50 << 20)
+    index, layouts = interpreter.get_input_details()[0]["index"], set()
+    for side in [2, 8, 32, 8, 2, 32]:
+        interpreter.resize_tensor_input(index, [1, side, side, 512])
+        interpreter.allocate_tensors()
+        layouts.update(kernels(interpreter))
+    assert len(layouts) == 3
+
+
+@pytest.mark.parametrize("isa", ISAS)
+def test_one_row_and_many_rows_share_one_packed_matrix(isa):
+    """The matrix has 4 MiB, and would have 8 MiB more if it were also packed as 16-bit integers."""
+    n = Network("qint8")
+    one, many = n.start(1, 2048), n.start(256, 2048)
+    w = n.filter(one, [2048, 2048], None, 2048)
+    n.output(n.fully_connected(one, 2048, w=w), n.fully_connected(many, 2048, w=w))
+    on_twite(n.build(), isa=isa, memory_budget=8 << 20).allocate_tensors()

@@ -46,14 +46,7 @@ def outcome(interpreter, feeds):
         return str(error)
 
 
-def without_spread(got, portable, exact):
-    """Winograd and folded pixels can spread a NaN beyond its window, and levels choose them
-    differently. So a NaN that `ref` does not have is passed over."""
-    spread = [(np.isnan(a) | np.isnan(b)) & ~np.isnan(c) for a, b, c in zip(got, portable, exact)]
-    return [np.where(where, b, a) for where, a, b in zip(spread, got, portable)]
-
-
-def compare_levels(content, feeds, tolerance, steps, may_spread):
+def compare_levels(content, feeds, tolerance, steps):
     interpreters = [on_twite(content, isa=isa) for isa in ISAS]
     portable, *others = (outcome(each, feeds) for each in interpreters)
     for isa, got in zip(ISAS[1:], others):
@@ -61,8 +54,6 @@ def compare_levels(content, feeds, tolerance, steps, may_spread):
             if isinstance(portable, str) or isinstance(got, str):
                 assert got == portable
                 continue
-            if may_spread:
-                got = without_spread(got, portable, outcome(on_twite(content, "ref"), feeds))
             assert_close(got, portable, tolerance, steps)
         except AssertionError as error:
             error.add_note(f"at level {isa}, with kernels {kernels(interpreters[0])}")
@@ -77,9 +68,8 @@ def test_levels_agree(op, kind):
         tolerance = max(check.cpu_tolerance or 0, check.tolerance, 1e-5) if check else 1e-5
         steps = check.cpu_steps if check else 0
         feeds = sprinkled(model, SPECIALS[kind])
-        may_spread = op in ("CONV_2D", "CONV_3D") and kind != "denormal"
         try:
-            compare_levels(model.build(), feeds, tolerance, steps, may_spread)
+            compare_levels(model.build(), feeds, tolerance, steps)
         except AssertionError as error:
             error.add_note(f"for {variant}, seed {seed}")
             raise

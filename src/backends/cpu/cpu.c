@@ -3,6 +3,7 @@
 #include "backends/cpu/matmul/matrices.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/reduce/normalization.h"
+#include "backends/cpu/tuning.h"
 #include "ops/support/rearrange.h"
 
 /* `weights` is the second input, or NULL. */
@@ -55,11 +56,8 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
 
 static bool lower(tw_lowering *lowering, tw_call *calls, size_t count) {
   tw_partition partition = {.lowering = lowering, .calls = calls, .end = calls + count};
-  tw_kernels *levels = TW_PLAN_NEW(&partition, tw_kernels, TW_MOST_WIDTHS);
   partition.taken = TW_PLAN_NEW(&partition, bool, count);
-  if (!levels || !partition.taken) return false;
-  partition.isas = levels;
-  partition.kernels = &levels[tw_kernels_by_width(levels, lowering->isa) - 1];
+  if (!partition.taken || !tw_find_kernels(&partition)) return false;
   for (size_t i = 0; i < count; i++) {
     partition.current = &calls[i];
     if (partition.taken[i] || tw_fold_padding(&partition, &calls[i])) continue;

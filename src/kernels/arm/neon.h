@@ -8,7 +8,7 @@
 
 #define TILE_VECTORS 4
 #define HAS_SHUFFLE 1
-#define IS_COMPACT 0
+#define HAS_OWN_SCALE_DOWN
 #define OWN_GEMM "kernels/arm/gemm.h"
 #define OWN_DEPTHWISE "kernels/arm/depthwise.h"
 #if !defined(HAS_I8X4)

@@ -1,9 +1,10 @@
-#include "kernels/vector.h"
+/* The depthwise kernels. kernels/depthwise.h has their loop nest and their contract. */
+#include "kernels/requantize.h"
 
-/* Outputs computed together, which share the inputs between them. */
+/* This many outputs are computed together, and share their inputs. */
 #define SPAN 8
 #define WIDEST 7
-/* In place of a number of taps: any geometry, a span at a time or an output at a time. */
+/* These stand for a number of taps. Both take any geometry, by spans or by single outputs. */
 enum { GATHERED = 0, ALONE = -1 };
 /* Streaming models and the last layers of others have lines too short for a span to pay. */
 #define MOST_ALONE 2
@@ -18,10 +19,10 @@ INLINE vi in_every_place(tw_operands kind, uint8_t byte) {
                                                                       : 0));
 }
 
-/* A level may take GROUP vectors of channels at a time, and then defines these steps itself. They
- * load one pixel of a unit's lines, or stand padding in its place; make that ready to multiply;
- * load one unit of weights; add the product to one output's sums; and give a vector of those as
- * floats. */
+/* An instruction set may take GROUP vectors of channels at a time, and then defines these steps
+ * itself. They load one pixel of a unit's lines, or stand padding in its place; make that ready to
+ * multiply; load one unit of weights; add the product to one output's sums; and give a vector of
+ * those as floats. */
 #if defined(OWN_DEPTHWISE)
 #include OWN_DEPTHWISE
 #else
@@ -79,7 +80,7 @@ typedef struct site {
   uint32_t present; /* bit i: whether pixel first_pixel + i is in the line */
 } site;
 
-typedef vi span_sums[SPAN][GROUP];
+typedef vi span_accumulators[SPAN][GROUP];
 
 INLINE void load_or_pad(const site *s, tw_operands kind, int vectors, bool present,
                         const uint8_t *const lines[3], size_t at, vi pixel[3]) {
@@ -92,7 +93,7 @@ INLINE void load_or_pad(const site *s, tw_operands kind, int vectors, bool prese
 }
 
 /* With 16 registers, gcc would rather spill a sum that is finished or not begun than a constant. */
-INLINE void keep_in_registers(span_sums acc) {
+INLINE void keep_in_registers(span_accumulators acc) {
 #if defined(__x86_64__) && TILE_VECTORS == 2 && !defined(TW_SIMDE)
   UNROLLED for (int x = 0; x < SPAN; x++) {
     vi sum = acc[x][0];
@@ -113,7 +114,7 @@ INLINE void unit_lines(const tw_depthwise *d, tw_operands kind, size_t unit,
 /* Loads each pixel once, and gives it to every output that it is a tap of. The offset of a pixel
  * before the line wraps around, and is not used. */
 INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int vectors, int taps,
-                  int stride, bool at_edge, span_sums acc) {
+                  int stride, bool at_edge, span_accumulators acc) {
   size_t step = d->input_pixel_stride;
   size_t start = (size_t)s->first_pixel * step + s->channel * tw_depthwise_input_size(kind);
   const char *weights = s->weights;
@@ -154,7 +155,7 @@ INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int ve
 /* Any geometry, with a load for every tap. Under a wide dilation most taps meet only padding, which
  * adds nothing unless it is in bytes. */
 INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int vectors, int outputs,
-                   span_sums acc) {
+                   span_accumulators acc) {
   const char *weights = s->weights;
   const bool skips = tw_depthwise_input_size(kind) > 1;
   const size_t reach = (size_t)(outputs - 1) * d->stride;
@@ -182,7 +183,7 @@ INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int v
 #define FOR_VECTORS UNROLLED for (size_t g = 0, c = channel; g < (size_t)vectors; g++, c += LANES)
 
 INLINE void store_floats(const tw_depthwise *d, tw_operands kind, int vectors, size_t channel,
-                         char *to, bool at_edge, size_t count, span_sums acc) {
+                         char *to, bool at_edge, size_t count, span_accumulators acc) {
   vf low = vf_splat(d->low), high = vf_splat(d->high), bias[GROUP];
   FOR_VECTORS bias[g] = vf_load((const float *)d->bias + c);
   to += 4 * channel;
@@ -197,19 +198,8 @@ INLINE void store_floats(const tw_depthwise *d, tw_operands kind, int vectors, s
   }
 }
 
-INLINE void store_sums(const tw_depthwise *d, int vectors, size_t channel, char *to, bool at_edge,
-                       size_t count, span_sums acc) {
-  to += 4 * channel;
-  UNROLLED for (size_t x = 0; x < SPAN; x++) {
-    if (at_edge && x >= count) break;
-    UNROLLED for (int g = 0; g < vectors; g++) vi_store(to + g * VECTOR_BYTES, acc[x][g]);
-    to += d->output_pixel_stride;
-    OPAQUE(to);
-  }
-}
-
 INLINE void store_i16(const tw_depthwise *d, int vectors, size_t channel, char *to, size_t count,
-                      span_sums acc) {
+                      span_accumulators acc) {
   vf low = vf_splat(d->low), high = vf_splat(d->high);
   FOR_VECTORS {
     vf scale = vf_load(d->scales + c), bias = vf_load((const float *)d->bias + c);
@@ -221,17 +211,20 @@ INLINE void store_i16(const tw_depthwise *d, int vectors, size_t channel, char *
 }
 
 INLINE void store_bytes(const tw_depthwise *d, int vectors, size_t channel, char *to, bool at_edge,
-                        size_t count, const vector_range *range, span_sums acc) {
+                        size_t count, const vector_range *range, bool is_scaled,
+                        span_accumulators acc) {
   const int together = 4 / vectors;
   vf scales[GROUP];
-  FOR_VECTORS scales[g] = vf_load(d->scales + c);
+  FOR_VECTORS scales[g] = is_scaled ? vf_splat(1) : vf_load(d->scales + c);
   to += channel;
   UNROLLED for (int first = 0; first < SPAN; first += together) {
     vf values[4];
+    vi whole[4];
     UNROLLED for (int i = 0; i < 4; i++) {
-      values[i] = vf_from_int(acc[first + i / vectors][i % vectors]) * scales[i % vectors];
+      whole[i] = acc[first + i / vectors][i % vectors];
+      values[i] = vf_from_int(whole[i]) * scales[i % vectors];
     }
-    vb bytes = vb_requantize(values, range);
+    vb bytes = is_scaled ? vb_narrow(whole, range) : vb_requantize(values, range);
     UNROLLED for (int i = 0; i < together; i++) {
       if (at_edge && (size_t)first + (size_t)i >= count) continue;
       vb_store(to, bytes, i * vectors, vectors, (size_t)vectors * LANES);
@@ -241,11 +234,20 @@ INLINE void store_bytes(const tw_depthwise *d, int vectors, size_t channel, char
   }
 }
 
+INLINE void requantize(const tw_depthwise *d, int vectors, size_t channel, span_accumulators acc) {
+  FOR_VECTORS {
+    vi outputs[SPAN];
+    UNROLLED for (int x = 0; x < SPAN; x++) outputs[x] = acc[x][g];
+    requantize_vectors(d->multipliers, c, SPAN, outputs);
+    UNROLLED for (int x = 0; x < SPAN; x++) acc[x][g] = outputs[x];
+  }
+}
+
 INLINE void compute_site(const tw_depthwise *d, const site *s, size_t x, tw_operands kind,
                          int vectors, int taps, int stride, bool at_edge,
                          const vector_range *range) {
   size_t count = at_edge ? TW_MIN(d->output_width - x, SPAN) : SPAN, channel = s->channel;
-  span_sums acc;
+  span_accumulators acc;
   FOR_VECTORS {
     bool adds_bias_last = kind == TW_I16 || kind == TW_F16X2;
     vi first = adds_bias_last ? vi_splat(0) : vi_load((const int32_t *)d->bias + c);
@@ -264,9 +266,10 @@ INLINE void compute_site(const tw_depthwise *d, const site *s, size_t x, tw_oper
   } else if (kind == TW_I16) {
     store_i16(d, vectors, channel, to, count, acc);
   } else if (__builtin_expect(!d->scales, 0)) {
-    store_sums(d, vectors, channel, to, at_edge, count, acc);
+    requantize(d, vectors, channel, acc);
+    store_bytes(d, vectors, channel, to, at_edge, count, range, true, acc);
   } else {
-    store_bytes(d, vectors, channel, to, at_edge, count, range, acc);
+    store_bytes(d, vectors, channel, to, at_edge, count, range, false, acc);
   }
 }
 
@@ -303,7 +306,7 @@ INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stri
     ptrdiff_t from = TW_CLAMP(-s.first_pixel, 0, reach);
     ptrdiff_t to = TW_CLAMP((ptrdiff_t)d->input_width - s.first_pixel, from, reach);
     s.present = (1u << to) - (1u << from);
-    if (taps == 3 && !IS_COMPACT && to - from == reach && d->output_width - x >= SPAN) {
+    if (taps == 3 && to - from == reach && d->output_width - x >= SPAN) {
       span(d, &s, x, kind, taps, stride, false);
     } else {
       span(d, &s, x, kind, taps, stride, true);
@@ -313,7 +316,7 @@ INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stri
 
 INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
   size_t taps = d->dilation == 1 ? d->filter_width : 0;
-  if (kind == TW_I16 || (IS_COMPACT && taps == WIDEST)) taps = 0; /* not worth the code */
+  if (kind == TW_I16) taps = 0; /* 16-bit activations take the general form. */
   if (taps == 3 && d->stride == 1) {
     line(d, kind, 3, 1);
   } else if (taps == 3 && d->stride == 2) {
@@ -329,7 +332,7 @@ INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
   }
 }
 
-/* The forms are kept apart, since in one function gcc spills sums. */
+/* The forms are kept apart, since in one function gcc spills accumulators. */
 #define DEFINE(name, kind) \
   __attribute__((noinline)) static void depthwise_##name(const tw_depthwise *d) { \
     if (DEPTHWISE_KINDS & KIND(kind)) depthwise(d, TW_##kind); \

@@ -1,7 +1,9 @@
+/* The GEMM microkernels. kernels/gemm.h has their loop nest and their contract. */
+#include "kernels/requantize.h"
 #include "kernels/tile.h"
 
-/* A level may have inner loops of its own, which add a tile's GEMMs to its sums. It may then
- * also have lower tiles, and want its weights in another order. */
+/* An instruction set may have inner loops of its own, which add products to a tile's accumulators.
+ * It may then also have lower tiles, and want its weights in another order. */
 #if defined(OWN_GEMM)
 #include OWN_GEMM
 #endif
@@ -33,7 +35,7 @@ INLINE const char *load_columns(const char *weights, tw_operands kind, int width
   return weights;
 }
 
-/* A single row has too few sums to hide their latency, so consecutive units get sums of their own.
+/* A single row has too few accumulators to hide their latency, so consecutive units get their own.
  * Returns the weights that are left, for the units from `*at`. */
 INLINE const char *accumulate_in_turns(const char *row, size_t *at, size_t end, const char *weights,
                                        tw_operands kind, int width, tile_accumulators acc) {
@@ -155,25 +157,36 @@ INLINE void dequantize(const tw_gemm *p, size_t row, tw_operands kind, int heigh
 }
 
 /* Four vectors become bytes at a time, so narrow tiles take several rows at once. */
-INLINE void store_bytes(const tw_gemm *p, size_t row, int height, int width,
+INLINE void store_bytes(const tw_gemm *p, size_t row, int height, int width, bool is_scaled,
                         tile_accumulators acc) {
   const int quarters = width == 3 ? 4 : width, together = 4 / quarters;
   vector_range range = vector_range_of(p->range);
   vf scales[TILE_VECTORS];
-  UNROLLED for (int v = 0; v < width; v++) scales[v] = vf_load(p->scales + (size_t)v * LANES);
+  UNROLLED for (int v = 0; v < width; v++) scales[v] =
+      is_scaled ? vf_splat(1) : vf_load(p->scales + (size_t)v * LANES);
   size_t stride = p->output_stride, columns = p->columns;
   char *to = (char *)p->output + row * stride;
   UNROLLED for (int first = 0; first < height; first += together) {
     vf values[4];
+    vi whole[4];
     UNROLLED for (int i = 0; i < 4; i++) {
       int r = TW_MIN(first + i / quarters, height - 1), v = TW_MIN(i % quarters, width - 1);
-      values[i] = vf_from_int(acc[r][v]) * scales[v];
+      whole[i] = acc[r][v], values[i] = vf_from_int(acc[r][v]) * scales[v];
     }
-    vb bytes = vb_requantize(values, &range);
+    vb bytes = is_scaled ? vb_narrow(whole, &range) : vb_requantize(values, &range);
     UNROLLED for (int i = 0; i < together; i++) {
       if (first + i < height)
         vb_store(to + (size_t)(first + i) * stride, bytes, i * quarters, quarters, columns);
     }
+  }
+}
+
+INLINE void requantize(const tw_gemm *p, int height, int width, tile_accumulators acc) {
+  UNROLLED for (int v = 0; v < width; v++) {
+    vi column[TW_TILE_ROWS];
+    UNROLLED for (int r = 0; r < height; r++) column[r] = acc[r][v];
+    requantize_vectors(p->multipliers, p->first_multiplier + (size_t)v * LANES, height, column);
+    UNROLLED for (int r = 0; r < height; r++) acc[r][v] = column[r];
   }
 }
 
@@ -191,51 +204,33 @@ INLINE void start(const tw_gemm *p, size_t row, tw_operands kind, int height, in
   }
 }
 
-INLINE void finish(const tw_gemm *p, size_t row, tw_operands kind, int height, int width,
-                   tile_accumulators acc) {
+INLINE void epilogue(const tw_gemm *p, size_t row, tw_operands kind, int height, int width,
+                     tile_accumulators acc) {
   bool dynamic = !tw_operands_are_real(kind) && p->row_quantization;
   if (dynamic) dequantize(p, row, kind, height, width, acc);
   if (kind == TW_I16X2 && dynamic && p->gives_i16) {
     store_i16(p, row, height, width, acc);
   } else if (dynamic || tw_operands_are_real(kind)) {
     store_floats(p, row, height, width, acc);
-  } else if (!p->scales) {
-    store_sums(p, row, height, width, acc);
+  } else if (p->scales) {
+    store_bytes(p, row, height, width, false, acc);
+  } else if (p->multipliers) {
+    requantize(p, height, width, acc);
+    store_bytes(p, row, height, width, true, acc);
   } else {
-    store_bytes(p, row, height, width, acc);
+    store_sums(p, row, height, width, acc);
   }
 }
 
-/* One row's epilogue, out of line. */
-typedef void row_finisher(const tw_gemm *p, size_t row, const vi *acc);
-
-INLINE void finish_any_row(const tw_gemm *p, size_t row, tw_operands kind, const vi *given) {
-  tile_accumulators acc;
-  UNROLLED for (int width = TILE_VECTORS; width > 0; width--) {
-    if (tw_divide_up(p->columns, LANES) != (size_t)width) continue;
-    UNROLLED for (int v = 0; v < width; v++) acc[0][v] = given[v];
-    finish(p, row, kind, 1, width, acc);
-  }
-}
-
-/* Epilogues are most of a tile's code, so the heights that come at most once a call share theirs,
- * but for the whole panels of a single row, which is all that some small models have. */
 INLINE void tile(const tw_gemm *p, size_t row, tw_operands kind, int height, int width,
-                 prefetcher *ahead, row_finisher *finish_row) {
-  tile_accumulators acc, stored;
+                 prefetcher *ahead) {
+  tile_accumulators acc;
   start(p, row, kind, height, width, acc);
   accumulate(p, row, kind, height, width, ahead, acc);
-  if (height == TILE_ROWS(kind) || (height == 1 && width == TILE_VECTORS && !IS_COMPACT)) {
-    finish(p, row, kind, height, width, acc);
-    return;
-  }
-  UNROLLED for (int r = 0; r < height; r++) {
-    UNROLLED for (int v = 0; v < width; v++) stored[r][v] = acc[r][v];
-  }
-  ROLLED for (int r = 0; r < height; r++) finish_row(p, row + (size_t)r, stored[r]);
+  epilogue(p, row, kind, height, width, acc);
 }
 
-INLINE void panel(const tw_gemm *p, tw_operands kind, int width, row_finisher *finish_row) {
+INLINE void panel(const tw_gemm *p, tw_operands kind, int width) {
   size_t row = 0, rows = p->rows, steps = rows / TW_TILE_ROWS * p->taps * p->depth;
   /* Narrow vectors use weights so slowly that the processor fetches them in time by itself. */
   const bool prefetches = width == TILE_VECTORS && LANES > 4;
@@ -244,25 +239,26 @@ INLINE void panel(const tw_gemm *p, tw_operands kind, int width, row_finisher *f
     ahead = (prefetcher){(uintptr_t)p->upcoming, TW_MIN(p->upcoming_bytes / steps, 64)};
   }
   for (; rows - row >= TILE_ROWS(kind); row += TILE_ROWS(kind)) {
-    tile(p, row, kind, TILE_ROWS(kind), width, prefetches ? &ahead : NULL, finish_row);
+    tile(p, row, kind, TILE_ROWS(kind), width, prefetches ? &ahead : NULL);
   }
 #define LAST_TILE(height) \
   if ((height) < TILE_ROWS(kind) && rows - row >= (height)) { \
-    tile(p, row, kind, height, width, NULL, finish_row); \
+    tile(p, row, kind, height, width, NULL); \
     row += (height); \
   }
-  /* Not as a loop, here and below: clang would not unroll the loops inside one so large. */
-  LAST_TILE(4) LAST_TILE(2) if (row < rows) tile(p, row, kind, 1, width, NULL, finish_row);
+  /* These are not loops, here and below, because clang would not unroll the loops inside one so
+   * large. */
+  LAST_TILE(4) LAST_TILE(2) if (row < rows) tile(p, row, kind, 1, width, NULL);
 }
 
-INLINE void gemm(const tw_gemm *p, tw_operands kind, row_finisher *finish_row) {
+INLINE void gemm(const tw_gemm *p, tw_operands kind) {
   size_t width = tw_divide_up(p->columns, LANES);
 #if TILE_VECTORS > 2
-  if (width == 4) panel(p, kind, 4, finish_row);
-  if (width == 3) panel(p, kind, 3, finish_row);
+  if (width == 4) panel(p, kind, 4);
+  if (width == 3) panel(p, kind, 3);
 #endif
-  if (width == 2) panel(p, kind, 2, finish_row);
-  if (width == 1) panel(p, kind, 1, finish_row);
+  if (width == 2) panel(p, kind, 2);
+  if (width == 1) panel(p, kind, 1);
 }
 
 INLINE void dot_step(const char *const *rows, size_t at, const char *weights, size_t count,
@@ -292,7 +288,7 @@ INLINE void dot_tile(const tw_gemm *p, size_t row, tw_operands kind, int height)
     acc[r][0] = kind == TW_F32 ? (vi)((vf)acc[r][0] + vf_sum((vf)partial[r]))
                                : vi_add(acc[r][0], vi_splat(vi_sum(partial[r])));
   }
-  finish(p, row, kind, height, 1, acc);
+  epilogue(p, row, kind, height, 1, acc);
 }
 
 INLINE void dot(const tw_gemm *given, tw_operands kind) {
@@ -303,7 +299,7 @@ INLINE void dot(const tw_gemm *given, tw_operands kind) {
   for (; row < p.rows; row++) dot_tile(&p, row, kind, 1);
 }
 
-/* Of the four bytes in each lane. */
+/* Adds the four signed bytes of each lane to that lane's sum. */
 INLINE vi add_bytes_of(vi sum, vi bytes) {
 #if HAS_I8X4
   return vi_dot_i8x4(sum, vi_splat(0x01010101), bytes);
@@ -312,45 +308,60 @@ INLINE vi add_bytes_of(vi sum, vi bytes) {
 #endif
 }
 
-static void sum_i8x4(const void *panel, size_t units, size_t columns, int32_t *acc) {
+static void sum_i8x4(const void *panel, size_t units, size_t columns, int32_t *sums) {
   size_t stride = tw_divide_up(columns, LANES) * VECTOR_BYTES;
   for (size_t at = 0; at < stride; at += VECTOR_BYTES) {
     vi sum = vi_splat(0);
     for (size_t unit = 0; unit < units; unit++) {
       sum = add_bytes_of(sum, vi_load((const char *)panel + unit * stride + at));
     }
-    vi_store((char *)acc + at, sum);
+    vi_store((char *)sums + at, sum);
   }
 }
 
 #define HAS(kind) (GEMM_KINDS & KIND(kind))
-#define DEFINE(name, kind) \
-  __attribute__((noinline)) static void finish_##name(const tw_gemm *p, size_t row, \
-                                                      const vi *acc) { \
-    if (HAS(kind)) finish_any_row(p, row, TW_##kind, acc); \
-  } \
+#define DEFINE(name, type) \
   static void gemm_##name(const tw_gemm *p) { \
-    if (HAS(kind)) gemm(p, TW_##kind, finish_##name); \
-  }
-#define ENTER(name, kind) \
-  if (HAS(kind)) { \
-    table->gemm[TW_##kind] = gemm_##name; \
-    table->arrangements[TW_##kind] = ARRANGEMENT(TW_##kind); \
-    table->unit_costs[TW_##kind] = UNIT_COST(TW_##kind); \
-  }
+    if (HAS(type)) gemm(p, TW_##type); \
+  } \
+  static const tw_gemm_kernel tiled_##name = { \
+      .run = gemm_##name, \
+      .kind = TW_##type, \
+      .form = TW_GEMM_TILED, \
+      .tile_rows = TILE_ROWS(TW_##type), \
+      .panel_width = (size_t)TILE_VECTORS * LANES, \
+      .column_multiple = LANES, \
+      .arrange = ARRANGEMENT(TW_##type), \
+      .sum_columns = TW_##type == TW_I8X4 ? sum_i8x4 : NULL, \
+      .unit_cost = UNIT_COST(TW_##type), \
+  };
+#define DEFINE_DOT(name, type) \
+  static void run_dot_##name(const tw_gemm *p) { \
+    if (HAS(type)) dot(p, TW_##type); \
+  } \
+  static const tw_gemm_kernel dot_##name = { \
+      .run = run_dot_##name, \
+      .kind = TW_##type, \
+      .form = TW_GEMM_DOT, \
+      .tile_rows = TW_TILE_ROWS, \
+      .panel_width = 1, \
+      .column_multiple = 1, \
+      .unit_cost = 1.3f * UNIT_COST(TW_##type), \
+  };
+#define ENTER(name, type) \
+  if (HAS(type)) table->gemm[TW_##type][TW_GEMM_TILED] = &tiled_##name;
 #define ALL_KINDS(X) \
   X(f32, F32) \
   X(f16, F16X2) X(i16x2, I16X2) X(i16x2_w8, I16X2_W8) X(i8x4, I8X4)
 
 ALL_KINDS(DEFINE)
-static void dot_floats(const tw_gemm *p) { dot(p, TW_F32); }
-static void dot_i16x2(const tw_gemm *p) { dot(p, TW_I16X2); }
+DEFINE_DOT(f32, F32)
+DEFINE_DOT(i16x2, I16X2)
 
 INSTALL(gemm) {
   table->lanes = LANES;
   table->panel_width = (size_t)TILE_VECTORS * LANES;
   ALL_KINDS(ENTER)
-  if (HAS(F32)) table->dots[TW_F32] = dot_floats;
-  if (HAS(I16X2)) table->dots[TW_I16X2] = dot_i16x2;
-  if (HAS(I8X4)) table->sum_i8x4 = sum_i8x4;
+  if (HAS(F32)) table->gemm[TW_F32][TW_GEMM_DOT] = &dot_f32;
+  if (HAS(I16X2)) table->gemm[TW_I16X2][TW_GEMM_DOT] = &dot_i16x2;
 }

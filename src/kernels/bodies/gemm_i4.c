@@ -1,4 +1,4 @@
-/* Weights are kept plus 8, so that masks alone unpack them, as the unsigned side of a GEMM of
+/* Weights are kept plus 8, so that masks alone unpack them, as the unsigned side of a product of
  * bytes. A row's int32 for a block, -8 times the sum of its bytes, takes that excess out again. */
 #include "kernels/tile.h"
 
@@ -6,13 +6,13 @@ enum { width = TILE_VECTORS }; /* of every tile */
 
 #define PANEL_WIDTH ((size_t)TILE_VECTORS * LANES)
 #define PANEL_BYTES (4 * PANEL_WIDTH)
-#define HIGHEST_TILE (IS_COMPACT ? 2 : HAS_I8X4 && TILE_VECTORS == 4 ? 6 : 4)
+#define HIGHEST_TILE (HAS_I8X4 && TILE_VECTORS == 4 ? 6 : 4)
 /* How far ahead to fetch weights, unless the loop is so short that it runs ahead by itself. */
 #define PREFETCH_BYTES 4096
 
 typedef vf tile_totals[TW_TILE_ROWS][TILE_VECTORS];
 
-/* `add_products` gives each lane the GEMMs of four unsigned nibbles and four signed bytes.
+/* `add_products` gives each lane the products of four unsigned nibbles and four signed bytes.
  * Without i8x4 it keeps two 16-bit sums in the lane, which hold a group's worth (16 * 15 * 128)
  * until `widen` joins them. */
 #if HAS_I8X4

@@ -82,10 +82,6 @@ INLINE void map_vector(tw_map_kind kind, const constants *c, char *to, const cha
   vf_store_part(to + at, x, count);
 }
 
-INLINE bool is_long(tw_map_kind kind) {
-  return (kind >= TW_MAP_LOGISTIC && kind <= TW_MAP_LOG) || kind == TW_MAP_SINE;
-}
-
 INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is_scalar) {
   size_t whole = map.count / LANES * VECTOR_BYTES, rest = map.count % LANES;
   for (size_t r = 0; r < map.rows; r++) {
@@ -94,11 +90,6 @@ INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is
     const char *b = kind < TW_MAP_ADD ? NULL : (const char *)map.b + r * map.b_stride;
     vf value = b_is_scalar ? (vf)vi_broadcast(b) : vf_splat(0);
     const vf *scalar = b_is_scalar ? &value : NULL;
-    if (IS_COMPACT && is_long(kind)) { /* one copy serves the last part of a vector too */
-      ROLLED for (size_t i = 0; i < map.count; i += LANES)
-          map_vector(kind, c, to, a, b, scalar, 4 * i, TW_MIN(map.count - i, LANES));
-      continue;
-    }
     for (size_t at = 0; at < whole; at += VECTOR_BYTES)
       map_vector(kind, c, to, a, b, scalar, at, LANES);
     if (rest) map_vector(kind, c, to, a, b, scalar, whole, rest);

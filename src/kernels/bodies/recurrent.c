@@ -8,8 +8,8 @@
 #define EACH(lanes, total) \
   ROLLED for (size_t at = 0, n; n = TW_MIN((total)-at, (size_t)(lanes)), at < (total); at += n)
 
-LARGE vf load_tail(const void *from, size_t count) { return vf_load_part(from, count); }
-LARGE void store_tail(void *to, vf value, size_t count) { vf_store_part(to, value, count); }
+INLINE vf load_tail(const void *from, size_t count) { return vf_load_part(from, count); }
+INLINE void store_tail(void *to, vf value, size_t count) { vf_store_part(to, value, count); }
 
 INLINE vf load(const void *from, size_t count) {
   return count == LANES ? vf_load(from) : load_tail(from, count);

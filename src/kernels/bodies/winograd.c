@@ -1,6 +1,6 @@
 /* The points are 0, 1, -1 and infinity, and for the larger tile also 2 and -2. The rules are scaled
  * to whole factors, so floats and integers share them. */
-#include "kernels/vector.h"
+#include "kernels/requantize.h"
 
 #define MOST TW_WINOGRAD_LONGEST_SIDE
 #define INVERSE_OF_9 0x38e38e39u /* modulo 2^32 */
@@ -75,6 +75,58 @@ INLINE void store_all(int count, char *to, size_t stride, const vi values[MOST])
   UNROLLED for (int i = 0; i < count; i++) vi_store(to + (size_t)i * stride, values[i]);
 }
 
+/* Each window of a tile holds the first two or the last two of its inner lines, and likewise of
+ * its inner columns. So the lesser pair bounds every window's energy from below. */
+INLINE void store_energies(int side, const vi d[MOST], char *to, size_t line_stride) {
+  vf upper = vf_fma((vf)d[1], (vf)d[1], (vf)d[2] * (vf)d[2]), total = upper, least = upper;
+  if (side == 6) {
+    vf lower = vf_fma((vf)d[3], (vf)d[3], (vf)d[4] * (vf)d[4]);
+    total += lower, least = vf_min(upper, lower);
+  }
+  total = vf_fma((vf)d[0], (vf)d[0], vf_fma((vf)d[side - 1], (vf)d[side - 1], total));
+  vf_store(to, total);
+  vf_store(to + line_stride, least);
+}
+
+INLINE void screen(int side, const tw_winograd_strip *given, const char *lines,
+                   const float *weights, bool *suspects) {
+  const tw_winograd_strip s = *given;
+  lines += (size_t)side * s.line_stride;
+  ROLLED for (size_t tile = 0; tile < s.tiles;
+              tile++, lines += (size_t)(side - 2) * s.pixel_stride) {
+    vf margin = vf_splat(0);
+    ROLLED for (size_t c = 0; c < s.channels; c += LANES) {
+      vi totals[MOST], inner[MOST];
+      load_all(side, lines + 4 * c, s.pixel_stride, totals);
+      load_all(side - 2, lines + s.line_stride + s.pixel_stride + 4 * c, s.pixel_stride, inner);
+      vf total = (vf)totals[0], least = (vf)inner[0] + (vf)inner[1];
+      UNROLLED for (int x = 1; x < side; x++) total += (vf)totals[x];
+      if (side == 6) least = vf_min(least, (vf)inner[2] + (vf)inner[3]);
+      vf excess = vf_fma(total, vf_splat(-1 / TW_WINOGRAD_ENERGY_RATIO), least);
+      margin = vf_fma(excess, vf_load(weights + c), margin);
+    }
+    if (!(vf_sum(margin) >= 0)) suspects[tile] = true;
+  }
+}
+
+/* Values below about 1e-19 count as zeros, since their squares underflow. */
+static float energy(const float *values, const float *weights, size_t count) {
+  vf sums[4] = {0};
+  size_t at = 0;
+  ROLLED for (; count - at >= (size_t)4 * LANES;) {
+    UNROLLED for (int i = 0; i < 4; i++, at += LANES) {
+      vf x = vf_load(values + at);
+      sums[i] = vf_fma(weights ? x * vf_load(weights + at) : x, x, sums[i]);
+    }
+  }
+  ROLLED for (; at < count; at += LANES) {
+    size_t some = TW_MIN(count - at, LANES);
+    vf x = vf_load_part(values + at, some);
+    sums[0] = vf_fma(weights ? x * vf_load_part(weights + at, some) : x, x, sums[0]);
+  }
+  return vf_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
 INLINE void down(format f, int side, const void *const given[], size_t count,
                  tw_winograd_bytes bytes, char *to, size_t line_stride) {
   const size_t lanes = f == FLOATS ? LANES : 2 * LANES, size = f == FLOATS ? 4 : 1;
@@ -94,6 +146,7 @@ INLINE void down(format f, int side, const void *const given[], size_t count,
     UNROLLED for (int y = 0; y < side; y++) {
       d[y] = f == FLOATS ? vi_load(lines[y] + 4 * at) : vi_load_i16x2_w8(lines[y] + at) ^ (vi)flip;
     }
+    if (f == FLOATS) store_energies(side, d, to + (size_t)side * line_stride + 4 * at, line_stride);
     input_rule(f, side, d);
     if (f == I16) d[1] = minus(f, d[1], (vi)common);
     store_all(side, to + at * (VECTOR_BYTES / lanes), line_stride, d);
@@ -125,7 +178,8 @@ INLINE void finish_line(format f, int side, const tw_winograd_strip *s, const ch
                         const tw_winograd_result *r, size_t channel, size_t count, char *to) {
   const int outputs = side - 2;
   vi bias = vi_load((const char *)r->bias + 4 * channel);
-  vf scale = f == FLOATS ? vf_splat(1) : vf_load(r->scales + channel);
+  const tw_column_multipliers *fixed = f == FLOATS ? NULL : r->multipliers;
+  vf scale = f == FLOATS || fixed ? vf_splat(1) : vf_load(r->scales + channel);
   vf low = vf_splat(r->low), high = vf_splat(r->high);
   vector_range range = vector_range_of(r->range);
   for (size_t left = r->pixels;; from += s->tile_stride) {
@@ -134,12 +188,14 @@ INLINE void finish_line(format f, int side, const tw_winograd_strip *s, const ch
     if (f == FLOATS) m[1] = plus(f, m[1], bias); /* this point reaches every output once */
     output_rule(f, side, m);
     vf values[4];
+    vi whole[4];
     UNROLLED for (int x = 0; x < 4; x++) {
       vi sum = m[x % outputs];
       sum = side == 4 ? sum >> 2 : (vi)((vu)sum * INVERSE_OF_9) >> 6;
-      values[x] = vf_from_int(vi_add(sum, bias)) * scale;
+      whole[x] = vi_add(sum, bias), values[x] = vf_from_int(whole[x]) * scale;
     }
-    vb bytes = vb_requantize(values, &range);
+    if (fixed) requantize_vectors(fixed, r->first_multiplier + channel, outputs, whole);
+    vb bytes = fixed ? vb_narrow(whole, &range) : vb_requantize(values, &range);
     UNROLLED for (int x = 0; x < outputs; x++, to += s->pixel_stride) {
       if (f == FLOATS) {
         vf_store_part(to, vf_clamp((vf)m[x], low, high), count);
@@ -210,12 +266,23 @@ DEFINE_TRANSFORMS(floats_4x4, 6, FLOATS, FLOATS)
 DEFINE_TRANSFORMS(integers_2x2, 4, I16, WORDS)
 DEFINE_TRANSFORMS(integers_4x4, 6, I16, WORDS)
 
-#define TRANSFORMS(name) \
-  { down_##name, across_##name, output_##name, filter_##name }
+static void screen_2x2(const tw_winograd_strip *strip, const void *lines, const float *weights,
+                       bool *suspects) {
+  screen(4, strip, lines, weights, suspects);
+}
+
+static void screen_4x4(const tw_winograd_strip *strip, const void *lines, const float *weights,
+                       bool *suspects) {
+  screen(6, strip, lines, weights, suspects);
+}
+
+#define TRANSFORMS(name, screen) \
+  { down_##name, across_##name, screen, output_##name, filter_##name }
 
 INSTALL(winograd) {
+  table->energy = energy;
   table->winograd[TW_WINOGRAD_2X2] =
-      (tw_winograd_kernels){TRANSFORMS(floats_2x2), TRANSFORMS(integers_2x2)};
+      (tw_winograd_kernels){TRANSFORMS(floats_2x2, screen_2x2), TRANSFORMS(integers_2x2, NULL)};
   table->winograd[TW_WINOGRAD_4X4] =
-      (tw_winograd_kernels){TRANSFORMS(floats_4x4), TRANSFORMS(integers_4x4)};
+      (tw_winograd_kernels){TRANSFORMS(floats_4x4, screen_4x4), TRANSFORMS(integers_4x4, NULL)};
 }

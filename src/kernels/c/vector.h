@@ -5,17 +5,15 @@
 
 #include "kernels/vector128.h"
 
-/* Vectors across a product's tile, which is TW_TILE_ROWS high. */
+/* A microkernel's tile is this many vectors wide, and TW_TILE_ROWS high. */
 #define TILE_VECTORS 2
-/* The operands that the level has products for, and depthwise kernels. */
+/* The instruction set has microkernels and depthwise kernels for these operands. */
 #define GEMM_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16X2_W8))
 #define DEPTHWISE_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16))
 /* Whether there is `vi_dot_i8x4`, the product of two TW_I8X4 in each lane. */
 #define HAS_I8X4 0
 /* Whether there are the byte look-ups of x86/integers.h. */
 #define HAS_SHUFFLE 0
-/* Whether small code matters more than the speed of rare shapes. */
-#define IS_COMPACT 1
 /* A level may also name headers, as OWN_GEMM and OWN_DEPTHWISE, with the innermost steps of
  * those two bodies. */
 

@@ -7,7 +7,6 @@
 #define LANES 8
 #define TILE_VECTORS 2
 #define HAS_SHUFFLE 1
-#define IS_COMPACT 0
 #if !defined(HAS_I8X4)
 #define HAS_I8X4 0
 #define GEMM_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16X2_W8))

@@ -10,7 +10,6 @@
 #define DEPTHWISE_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16) | KIND(I8X4))
 #define HAS_I8X4 1
 #define HAS_SHUFFLE 1
-#define IS_COMPACT 0
 
 typedef __m512i native;
 #define NATIVE(name) _mm512_##name

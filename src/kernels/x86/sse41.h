@@ -10,7 +10,6 @@
 #define DEPTHWISE_KINDS (KIND(F32) | KIND(I16X2) | KIND(I16))
 #define HAS_I8X4 0
 #define HAS_SHUFFLE 1
-#define IS_COMPACT 1
 #define OWN_GEMM "kernels/x86/sse41_gemm.h"
 
 typedef __m128i native;

@@ -36,7 +36,8 @@ static void work_out_channel(const tw_depthwise *d, tw_operands kind, size_t lan
       float value = (float)sum * d->scales[channel] + ((const float *)d->bias)[channel];
       ((int16_t *)wanted)[channel] = (int16_t)nearbyintf(TW_CLAMP(value, d->low, d->high));
     } else if (!d->scales) {
-      ((int32_t *)wanted)[channel] = sum + ((const int32_t *)d->bias)[channel];
+      sum += ((const int32_t *)d->bias)[channel];
+      wanted[channel] = requantized_byte(sum, d->multipliers, channel, d->range);
     } else {
       sum += ((const int32_t *)d->bias)[channel];
       wanted[channel] = to_byte((float)sum * d->scales[channel], d->range);
@@ -66,10 +67,11 @@ static const int32_t *make_weights(const tw_depthwise *d, tw_operands kind, size
 static void check_depthwise(const tw_kernels *k, tw_operands kind) {
   if (!k->depthwise[kind]) return;
   size_t element = tw_depthwise_input_size(kind), lanes = k->lanes;
-  bool gives_sums = element == 1 && one_in(3);
-  size_t output_element = kind == TW_F16X2 || gives_sums ? 4 : element;
+  bool in_fixed_point = element == 1 && one_in(3);
+  size_t output_element = kind == TW_F16X2 ? 4 : element;
   size_t unit_rows = tw_depthwise_unit_rows(kind);
   tw_depthwise d = {0};
+  tw_column_multipliers multipliers;
   d.filter_width = sweep(1, 8, 3);
   d.stride = sweep(1, 3, 1);
   d.output_width = sweep(1, 26, 56);
@@ -102,7 +104,8 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
     d.low = one_in(2) ? 0 : INT16_MIN, d.high = INT16_MAX;
   } else {
     d.bias = random_ints(d.channels, -10000, 10000);
-    if (!gives_sums) d.scales = random_floats(d.channels, 2e-4f, 4e-3f);
+    if (!in_fixed_point) d.scales = random_floats(d.channels, 2e-4f, 4e-3f);
+    if (in_fixed_point) multipliers = random_multipliers(d.channels), d.multipliers = &multipliers;
     d.range = random_byte_range();
     d.flip = one_in(2) || (kind == TW_I8X4 && TW_I8X4_OFFSET != 0) ? 0 : 0x80;
     d.padding = (uint8_t)random_int(0, 255);

@@ -49,7 +49,10 @@ static void work_out(const tw_gemm *p, tw_operands kind, epilogue end, size_t r,
   if (end == BYTES || end == SUMS) {
     sum += ((const int32_t *)p->bias)[c];
     if (end == SUMS) ((uint32_t *)row)[c] = (uint32_t)sum;
-    if (end == BYTES) ((uint8_t *)row)[c] = to_byte(from_sum(sum) * p->scales[c], p->range);
+    if (end == BYTES)
+      ((uint8_t *)row)[c] =
+          p->multipliers ? requantized_byte(sum, p->multipliers, p->first_multiplier + c, p->range)
+                         : to_byte(from_sum(sum) * p->scales[c], p->range);
     return;
   }
   float bias = ((const float *)p->bias)[c];
@@ -81,7 +84,7 @@ static void *random_units(tw_operands kind, size_t size, bool are_i16, int32_t r
   if (kind == TW_F32) return whole_floats(size / 4, 20);
   if (kind == TW_F16X2) return whole_float16s(size / 2, 2);
   int16_t *units = random_bytes(size);
-  if (kind == TW_I8X4 && one_in(4)) memset(units, 0x80, size); /* the largest GEMMs */
+  if (kind == TW_I8X4 && one_in(4)) memset(units, 0x80, size); /* the largest products */
   for (size_t i = 0; are_i16 && i < size / 2; i++) units[i] = (int16_t)(units[i] % reach);
   return units;
 }
@@ -142,9 +145,9 @@ static void make_epilogue(tw_gemm *p, tw_operands kind, epilogue end, size_t pad
 }
 
 static void check_kernel(const tw_kernels *k, bool is_dot, tw_operands kind, epilogue end) {
-  tw_microkernel *kernel = is_dot ? k->dots[kind] : k->gemm[kind];
+  const tw_gemm_kernel *kernel = k->gemm[kind][is_dot ? TW_GEMM_DOT : TW_GEMM_TILED];
   if (!kernel) return;
-  size_t lanes = k->lanes, widest = is_dot ? 1 : k->panel_width;
+  size_t lanes = k->lanes, widest = kernel->panel_width;
   tw_gemm p = {0};
   p.columns = sweep(1, widest, widest);
   /* The same work at every level when timing. */
@@ -153,11 +156,17 @@ static void check_kernel(const tw_kernels *k, bool is_dot, tw_operands kind, epi
   p.depth = is_dot ? sweep(1, 2 * lanes + 1, 128) : pick(1, deepest, 128);
   p.has_odd_runs = kind == TW_F16X2 && one_in(2);
   p.taps = pick(0, 3, 1);
-  size_t padded = tw_round_up(p.columns, widest > 1 ? lanes : 1);
+  size_t padded = tw_round_up(p.columns, kernel->column_multiple);
   float typical = make_operands(&p, kind, padded);
   size_t element = end == BYTES ? 1 : end == I16 ? 2 : 4;
   p.output_stride = element * (p.columns + pick(0, 3, 0));
   make_epilogue(&p, kind, end, tw_round_up(p.columns, lanes), typical);
+  tw_column_multipliers multipliers;
+  if (end == BYTES && one_in(2)) {
+    p.first_multiplier = pick(0, 3, 0);
+    multipliers = random_multipliers(p.first_multiplier + p.columns + lanes);
+    p.multipliers = &multipliers, p.scales = NULL;
+  }
   output result = new_output(extent(p.rows, p.output_stride, element * p.columns));
   p.output = result.got;
 
@@ -167,8 +176,8 @@ static void check_kernel(const tw_kernels *k, bool is_dot, tw_operands kind, epi
       work_out(&p, kind, end, r, c, sum_of(&p, kind, padded, r, c), row);
     }
   }
-  if (k->arrangements[kind]) k->arrangements[kind]((void *)p.weights, p.taps, p.depth, p.columns);
-  CALL(kernel(&p));
+  if (kernel->arrange) kernel->arrange((void *)p.weights, p.taps, p.depth, p.columns);
+  CALL(kernel->run(&p));
   bool is_exact = tw_operands_are_real(kind);
   end == FLOATS ? expect_floats(result, is_exact ? 0 : 1e-4, is_exact ? 0 : 1e-6)
                 : expect_bytes(result);
@@ -198,13 +207,14 @@ DOT(i16x2_to_i16, TW_I16X2, I16)
 DOT(i16x2_to_sums, TW_I16X2, SUMS)
 
 CHECK(sum_i8x4, 256) {
-  if (!k->sum_i8x4) return;
+  const tw_gemm_kernel *kernel = tw_tiled_kernel(k, TW_I8X4);
+  if (!kernel) return;
   size_t columns = sweep(1, k->panel_width, k->panel_width), units = pick(1, 20, 128);
   size_t padded = tw_round_up(columns, k->lanes);
   const int8_t *panel = random_bytes(units * padded * 4);
   output result = new_output(padded * 4);
   int32_t *wanted = memset(result.wanted, 0, result.size);
   for (size_t i = 0; i < units * padded * 4; i++) wanted[i / 4 % padded] += panel[i];
-  CALL(k->sum_i8x4(panel, units, columns, result.got));
+  CALL(kernel->sum_columns(panel, units, columns, result.got));
   expect_bytes(result);
 }

@@ -83,4 +83,24 @@ void register_check(const char *name, void (*body)(const tw_kernels *), size_t t
 void start_calls(void);
 bool call_again(void);
 
+/* Makes multipliers for `count` columns, of which most bring sums of a few thousand into range. */
+static inline tw_column_multipliers random_multipliers(size_t count) {
+  bool is_ordinary = one_in(2);
+  int32_t *mantissas = random_ints(count, 1 << 30, INT32_MAX);
+  int32_t *shifts = random_ints(count, one_in(4) ? -31 : -14, is_ordinary || one_in(2) ? -1 : 3);
+  for (size_t c = 0; c < count; c++) {
+    if (one_in(4)) mantissas[c] = (int32_t[]){0, 1 << 30, INT32_MAX}[random_int(0, 2)];
+  }
+  return (tw_column_multipliers){mantissas, shifts, random_ints(count, is_ordinary ? 0 : -1, 0),
+                                 is_ordinary};
+}
+
+/* The sum wraps, and so does its left shift. */
+static inline uint8_t requantized_byte(int64_t sum, const tw_column_multipliers *all, size_t c,
+                                       tw_byte_range range) {
+  int32_t shifted = (int32_t)((uint32_t)sum << TW_MAX(all->shifts[c], 0));
+  tw_multiplier multiplier = {all->mantissas[c], TW_MIN(all->shifts[c], 0)};
+  return to_byte((float)rounded_twice(shifted, multiplier, all->away[c]), range);
+}
+
 #endif

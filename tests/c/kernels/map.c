@@ -283,7 +283,7 @@ CHECK(range, 400) {
 
 /* The quantization is the kernel's choice, but it must be as fine as the row and zero allow. */
 static void check_quantize_rows(const tw_kernels *k, tw_operands kind) {
-  if (!k->gemm[kind]) return;
+  if (!tw_tiled_kernel(k, kind)) return;
   size_t size = kind == TW_I8X4 ? 1 : 2;
   tw_map map = {0};
   map.count = sweep(1, 9 * k->lanes, 256);

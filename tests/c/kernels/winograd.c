@@ -46,7 +46,8 @@ static const char *transform_input(const layer *l, size_t elements) {
   size_t line = elements * l->operand_size, stride = line + vector;
   tw_winograd_strip strip = {l->tiles,     l->channels, l->tiles * l->row_bytes,
                              l->row_bytes, stride,      pixel};
-  char *lines = random_bytes(extent(l->side, stride, line - pixel + l->row_bytes));
+  char *lines = random_bytes(extent(l->side + (l->is_float ? TW_WINOGRAD_ENERGY_LINES : 0), stride,
+                                    line - pixel + l->row_bytes));
   char *points = random_bytes(l->side * l->side * strip.point_stride);
   CALL(l->transforms->down(l->lines, elements, l->bytes, lines, stride));
   CALL(l->transforms->across(&strip, lines, points));
@@ -124,3 +125,15 @@ CHECK(winograd_floats_2x2, 400) { check_winograd(k, TW_WINOGRAD_2X2, true); }
 CHECK(winograd_floats_4x4, 400) { check_winograd(k, TW_WINOGRAD_4X4, true); }
 CHECK(winograd_integers_2x2, 400) { check_winograd(k, TW_WINOGRAD_2X2, false); }
 CHECK(winograd_integers_4x4, 400) { check_winograd(k, TW_WINOGRAD_4X4, false); }
+
+CHECK(energy, 300) {
+  size_t count = sweep(1, 9 * k->lanes, 256);
+  const float *values = whole_floats(count, 20),
+              *weights = one_in(2) ? whole_floats(count, 4) : NULL;
+  output result = new_output(sizeof(float));
+  float sum = 0;
+  for (size_t i = 0; i < count; i++) sum += values[i] * values[i] * (weights ? weights[i] : 1);
+  *(float *)result.wanted = sum;
+  CALL(*(float *)result.got = k->energy(values, weights, count));
+  expect_floats(result, 0, 0);
+}

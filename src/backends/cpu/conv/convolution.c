@@ -71,8 +71,8 @@ bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convo
   if (tw_gemm_i4_suits(partition, &layer)) return tw_lower_gemm_i4(partition, &layer);
   bool is_depthwise = tw_depthwise_suits(partition, shape);
   bool has_few_channels = 4 * shape->output_channels <= partition->kernels->lanes;
-  bool is_general = !is_depthwise && !has_few_channels && layer.arithmetic != TW_IN_I16 &&
-                    !layer.in_fixed_point && tw_is_fixed(shape);
+  bool is_general =
+      !is_depthwise && !has_few_channels && layer.arithmetic != TW_IN_I16 && tw_is_fixed(shape);
   int tile = is_general ? tw_winograd_choice(partition, &layer) : -1;
   if (tile >= 0) return tw_lower_winograd(partition, &layer, tile);
   const tw_call *successor = tw_band_successor(partition, &layer);

@@ -1,7 +1,7 @@
 #include "backends/cpu/conv/dense.h"
 
-/* Of results, to compute before the epilogue passes over them. */
-#define EPILOGUE_BYTES 16384
+#include "backends/cpu/conv/few_channels.h"
+#include "backends/cpu/tuning.h"
 
 /* One block of windows of one image. */
 typedef struct block_of_work {
@@ -42,7 +42,7 @@ static const tw_row_quantization *quantize_rows(const tw_dense *dense, const flo
   tw_row_quantization *rows = (tw_row_quantization *)(scratch + dense->packed_input_bytes);
   tw_map map = {count, channels,     scratch,  dense->sweeps[TW_WIDTH].stride,
                 from,  4 * channels, .b = NULL};
-  dense->kernels->quantize_rows(&map, dense->kind, rows);
+  dense->kernels->quantize_rows(&map, dense->kernel->kind, rows);
   return rows;
 }
 
@@ -53,7 +53,7 @@ static const int32_t *find_row_bias(const tw_dense *dense, const void *input, si
   gemm.rows = count;
   gemm.input = input;
   gemm.output = scratch + dense->packed_input_bytes;
-  dense->kernels->gemm[TW_I8X4](&gemm);
+  dense->kernel->run(&gemm);
   return gemm.output;
 }
 
@@ -77,7 +77,7 @@ static void gather(const tw_dense *dense, const block_of_work *block, char *scra
     tw_conversion conversion = dense->conversion;
     rows->row_quantization = block->image_quantization;
     if (rows->row_quantization)
-      conversion = tw_conversion_to(dense->kernels, *rows->row_quantization, dense->kind);
+      conversion = tw_conversion_to(dense->kernels, *rows->row_quantization, dense->kernel->kind);
     tw_pack_input(dense->sweeps, &block->windows, &conversion, block->image, shape->input_channels,
                   shape->input_channels * tw_type_size(shape->input->type), scratch);
   }
@@ -91,15 +91,25 @@ static tw_gemm gemm_of(const tw_dense_part *part, const tw_gemm *rows) {
   return gemm;
 }
 
+/* Computes columns [first, end) of one part. */
+static void multiply(const tw_dense *dense, const tw_gemm *gemm, size_t first, size_t end,
+                     bool prefetch, char *scratch) {
+  bool widens = dense->widened_at && gemm->rows >= TW_FEWEST_WIDENING_ROWS;
+  tw_multiply_columns(dense->kernels, dense->kernel, gemm, first, end, prefetch,
+                      widens ? scratch + dense->widened_at : NULL);
+  if (dense->layer.epilogue.fold > 1 && dense->kernel->kind == TW_F32)
+    tw_mend_folded(dense->kernels, gemm);
+}
+
 /* A block's outputs are consecutive, as it is part of one line or else whole lines. */
-static void multiply_forward(const tw_dense *dense, const block_of_work *block,
-                             const tw_gemm *rows) {
+static void multiply_forward(const tw_dense *dense, const block_of_work *block, const tw_gemm *rows,
+                             char *scratch) {
   const tw_epilogue *epilogue = &dense->layer.epilogue;
   size_t count = block->windows.count[TW_HEIGHT] * block->windows.count[TW_WIDTH];
   size_t pixel = block->pixel, size = epilogue->element_size;
   size_t width = block->end_column - block->first_column;
   if (epilogue->length > 0)
-    width = tw_round_up(EPILOGUE_BYTES / (count * size) + 1, dense->kernels->panel_width);
+    width = tw_round_up(TW_EPILOGUE_BYTES / (count * size) + 1, dense->kernel->panel_width);
   for (const tw_dense_part *part = dense->parts; part < dense->parts + dense->part_count; part++) {
     tw_gemm gemm = gemm_of(part, rows);
     gemm.rows = count;
@@ -110,8 +120,7 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block,
     }
     for (size_t column = block->first_column; column < block->end_column; column += width) {
       size_t end = TW_MIN(column + width, block->end_column);
-      tw_multiply_columns(dense->kernels, dense->kind, &gemm, part->multipliers, column, end,
-                          block->prefetch);
+      multiply(dense, &gemm, column, end, block->prefetch, scratch);
       tw_epilogue_apply(epilogue, block->output, pixel, count, part->first_channel + column,
                         end - column);
     }
@@ -120,7 +129,7 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block,
 
 /* Each phase writes every stride-th pixel of a line, so the GEMMs go line by line. */
 static void multiply_transposed(const tw_dense *dense, const block_of_work *block,
-                                const tw_gemm *rows) {
+                                const tw_gemm *rows, char *scratch) {
   const tw_convolution *shape = &dense->layer.shape;
   const tw_epilogue *epilogue = &dense->layer.epilogue;
   const tw_windows *windows = &block->windows;
@@ -143,8 +152,7 @@ static void multiply_transposed(const tw_dense *dense, const block_of_work *bloc
       gemm.input = (const char *)gemm.input + line * dense->sweeps[TW_HEIGHT].stride;
       gemm.rows = tw_divide_up(pixels - phase, stride);
       gemm.output = output + phase * pixel_bytes;
-      tw_multiply_columns(dense->kernels, dense->kind, &gemm, part->multipliers,
-                          block->first_column, block->end_column, false);
+      multiply(dense, &gemm, block->first_column, block->end_column, false, scratch);
       if (phase + 1 < TW_MIN(stride, pixels)) continue; /* the line has more phases to come */
       tw_epilogue_apply(epilogue, output, pixel, pixels, block->first_column,
                         block->end_column - block->first_column);
@@ -159,9 +167,9 @@ static void compute(const tw_dense *dense, const block_of_work *block, char *scr
   rows.row_bias = find_row_bias(
       dense, rows.input, block->windows.count[TW_HEIGHT] * block->windows.count[TW_WIDTH], scratch);
   if (dense->layer.shape.transposed) {
-    multiply_transposed(dense, block, &rows);
+    multiply_transposed(dense, block, &rows, scratch);
   } else {
-    multiply_forward(dense, block, &rows);
+    multiply_forward(dense, block, &rows, scratch);
   }
 }
 
@@ -244,14 +252,14 @@ static void run_task(const void *context, size_t task, int thread) {
     block.image_quantization =
         (const tw_row_quantization *)job->workspace->shared_scratch + block.batch;
   }
-  size_t columns = dense->parts->gemm.columns, width = dense->kernels->panel_width;
+  size_t columns = dense->parts->gemm.columns, width = dense->kernel->panel_width;
   size_t panels = tw_divide_up(columns, width);
   block.first_column = tw_share_start(panels, dense->chunk_count, chunk) * width;
   block.end_column = TW_MIN(tw_share_start(panels, dense->chunk_count, chunk + 1) * width, columns);
   compute(dense, &block, tw_thread_scratch(job->workspace, thread));
 }
 
-/* One block of a pointwise layer, for which finding the block would cost as much as computing it.
+/* A pointwise layer of one block can be so small that finding the block would double its time.
  */
 bool tw_dense_run_small(void *state, const tw_workspace *workspace) {
   const tw_dense *dense = state;
@@ -272,8 +280,7 @@ bool tw_dense_run_small(void *state, const tw_workspace *workspace) {
     conversion->kernel(&map, &conversion->constants);
   }
   gemm.row_bias = find_row_bias(dense, gemm.input, rows, workspace->thread_scratch);
-  tw_multiply_columns(dense->kernels, dense->kind, &gemm, dense->parts->multipliers, 0,
-                      gemm.columns, true);
+  multiply(dense, &gemm, 0, gemm.columns, true, workspace->thread_scratch);
   tw_epilogue_apply(&layer->epilogue, gemm.output, 0, rows, 0, gemm.columns);
   return true;
 }

@@ -1,5 +1,16 @@
-/* The general algorithm for convolutions: the windows are the rows of a GEMM.
- * dense_plan.c works out this description, and dense.c runs it. */
+/* The general algorithm for convolutions and fully connected layers is an implicit GEMM. Its rows
+ * are the windows, its columns the output channels, and K runs over the taps and input channels.
+ *
+ *   for each block of windows, and each chunk of the panels       one task
+ *     pack the input under the block, unless it can be read in place
+ *     for each part: a group, or a phase of a transposed convolution
+ *       for each panel of weights
+ *         microkernel, over all rows of the block
+ *       apply the fused element-wise nodes
+ *
+ * The input is packed once as [line][pixel][channel] with its padding, and not once for each window
+ * as im2col would. pack/weights.h has the weights' layout. dense_plan.c works out the description
+ * below, and dense.c runs it. */
 #ifndef TW_BACKENDS_CPU_DENSE_H
 #define TW_BACKENDS_CPU_DENSE_H
 
@@ -9,8 +20,7 @@
 /* One GEMM over the packed input: a group of channels, or a phase of a transposed convolution.
  */
 typedef struct tw_dense_part {
-  tw_gemm gemm;                             /* less the rows, the input and the output */
-  const tw_column_multipliers *multipliers; /* or NULL */
+  tw_gemm gemm; /* less the rows, the input and the output */
   size_t first_channel;
   size_t phases[TW_WINDOW_AXES]; /* the first output that it writes along each axis */
 } tw_dense_part;
@@ -18,7 +28,7 @@ typedef struct tw_dense_part {
 typedef struct tw_dense {
   tw_layer layer;
   const tw_kernels *kernels;
-  tw_operands kind;
+  const tw_gemm_kernel *kernel;
   const tw_tensor *residual;
 
   bool is_pointwise; /* and flattened to one line */
@@ -27,9 +37,10 @@ typedef struct tw_dense {
   tw_conversion conversion;
   bool quantizes_rows; /* rather than whole images, for dynamic range */
   size_t packed_input_bytes;
+  size_t widened_at; /* where scratch memory has room to widen a panel, or 0 */
 
-  /* i8x4 take weights with a zero point by moving it to the middle of their range. This GEMM
-   * then works out, for each row, what that adds to every column. NULL if there is no need. */
+  /* The i8x4 kernel takes weights with a zero point by moving it to the middle of their range. This
+   * GEMM then works out, for each row, what that adds to every column. NULL if there is no need. */
   const tw_gemm *offset_gemm;
 
   tw_dense_part *parts;
@@ -49,8 +60,8 @@ size_t tw_dense_scratch_bytes(const tw_dense *dense);
 bool tw_dense_run(void *state, const tw_workspace *workspace);
 bool tw_dense_run_small(void *state, const tw_workspace *workspace);
 
-/* For bands: computes `count` whole lines of a forward 2D layer from line `first`, counted over all
- * images but all in one, into `output`. */
+/* For bands, this computes `count` whole lines of a forward 2D layer from line `first`, counted
+ * over all images but all in one, into `output`. */
 void tw_dense_lines(const tw_dense *dense, size_t first, size_t count, size_t width, char *output,
                     char *scratch);
 /* The same for pixels of a pointwise layer, whose inputs start at `input`. */
@@ -60,7 +71,7 @@ void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const ch
 bool tw_lower_dense(tw_partition *partition, const tw_layer *layer);
 /* Whether the windows of one output are small enough for it to gather. */
 bool tw_dense_suits(const tw_convolution *shape);
-/* What its GEMMs multiply, though pairs may yet turn out narrow. */
+/* The operands of its tiled microkernel, except that the weights of i16x2 may yet stay bytes. */
 tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *layer);
 
 #endif

@@ -1,22 +1,14 @@
+/* Plans the implicit GEMM that dense.h describes. */
 #include "backends/cpu/conv/dense.h"
 #include "backends/cpu/conv/few_channels.h"
+#include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/pack/weights.h"
-
-/* Weights up to this size stay in L2, so blocks can be small enough for L1.
- * Larger ones are streamed once for each block, which should then be large. */
-#define RESIDENT_WEIGHT_BYTES ((size_t)192 << 10)
-#define SMALL_BLOCK_BYTES ((size_t)40 << 10)
-#define LARGE_BLOCK_BYTES ((size_t)256 << 10)
-#define FEWEST_BLOCK_ROWS ((size_t)8 * TW_TILE_ROWS)
-#define MOST_BLOCK_ROWS ((size_t)192 * TW_TILE_ROWS)
+#include "backends/cpu/tuning.h"
 
 /* Offsets within a packed block have 32 bits. */
 #define MOST_WINDOW_BYTES ((size_t)64 << 20)
 #define MOST_PACKED_INPUT_BYTES ((size_t)256 << 20)
 #define MOST_PHASES 4096
-
-/* With more rows than this to a weight, widening it beforehand repays the extra traffic. */
-#define MOST_ROWS_FOR_W8 200
 
 bool tw_dense_suits(const tw_convolution *shape) {
   double pixels = 1, useful = 1, phases = 1;
@@ -26,7 +18,7 @@ bool tw_dense_suits(const tw_convolution *shape) {
     if (shape->transposed) phases *= axis->stride;
   }
   double bytes = pixels * (double)shape->input_channels * sizeof(float);
-  bool is_mostly_padding = bytes > (double)LARGE_BLOCK_BYTES && pixels > 16 * useful;
+  bool is_mostly_padding = bytes > (double)TW_GEMM_L2_BLOCK_BYTES && pixels > 16 * useful;
   return bytes <= (double)MOST_WINDOW_BYTES && !is_mostly_padding && phases <= MOST_PHASES;
 }
 
@@ -48,18 +40,6 @@ static size_t row_count(const tw_dense *dense) {
          sweeps[TW_WIDTH].windows;
 }
 
-/* To the packer and the driver, the dots are a level that is one lane wide. */
-static bool choose_dots(tw_partition *partition, tw_dense *dense) {
-  tw_kernels *dots = TW_PLAN_NEW(partition, tw_kernels, 1);
-  if (!dots) return false;
-  *dots = *partition->kernels;
-  dots->lanes = dots->panel_width = 1;
-  memcpy(dots->gemm, dots->dots, sizeof dots->gemm);
-  dense->kernels = dots;
-  dense->kind = dense->layer.arithmetic == TW_IN_F32 ? TW_F32 : TW_I16X2;
-  return true;
-}
-
 /* How far a filter's one zero point lies below the middle of its type's range. */
 static int32_t weight_offset(const tw_tensor *filter) {
   return (filter->type == TWITE_UINT8 ? 128 : 0) - filter->zero_point;
@@ -78,36 +58,36 @@ static bool suits_i8x4(const tw_kernels *kernels, const tw_convolution *shape) {
 tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *layer) {
   const tw_kernels *kernels = partition->kernels;
   if (layer->arithmetic == TW_IN_F32) {
-    return partition->lowering->allow_fp16 && kernels->gemm[TW_F16X2] ? TW_F16X2 : TW_F32;
+    /* `tw_mend_folded` reads float32 panels. */
+    bool may_round = partition->lowering->allow_fp16 && layer->epilogue.fold == 1;
+    return may_round && tw_tiled_kernel(kernels, TW_F16X2) ? TW_F16X2 : TW_F32;
   }
-  bool has_i8x4 = layer->arithmetic != TW_IN_I16 && kernels->gemm[TW_I8X4];
+  bool has_i8x4 = layer->arithmetic != TW_IN_I16 && tw_tiled_kernel(kernels, TW_I8X4);
   return has_i8x4 && suits_i8x4(kernels, &layer->shape) ? TW_I8X4 : TW_I16X2;
 }
 
-static bool choose_kernel(tw_partition *partition, tw_dense *dense) {
-  if (dense->layer.epilogue.fold == 1 && tw_dots_pay(partition, &dense->layer))
-    return choose_dots(partition, dense);
-  const tw_convolution *shape = &dense->layer.shape;
-  const tw_kernels *kernels = partition->kernels;
-  dense->kind = tw_dense_operands(partition, &dense->layer);
-  /* A level without i16x2_w8 has i8x4 for the weights that would suit them. */
-  if (dense->kind == TW_I16X2 && dense->layer.arithmetic != TW_IN_I16 &&
-      tw_weights_are_symmetric(shape->filter) && shape->filter->bytes > SMALL_BLOCK_BYTES / 4 &&
-      row_count(dense) <= MOST_ROWS_FOR_W8) {
-    dense->kind = TW_I16X2_W8;
+/* The choice does not depend on the number of rows, so all plans of a matrix share one layout. */
+static void choose_kernel(const tw_partition *partition, tw_dense *dense) {
+  const tw_layer *layer = &dense->layer;
+  const tw_convolution *shape = &layer->shape;
+  dense->kernels = partition->kernels;
+  if (layer->epilogue.fold == 1 && tw_dots_pay(partition, layer)) {
+    dense->kernel = tw_dot_kernel(partition, layer);
+    return;
   }
-  /* A narrower level's vectors are as fast or faster, if the columns do not fill the wide ones. */
-  dense->kernels = kernels;
-  size_t columns = shape->output_channels / shape->groups;
-  for (const tw_kernels *level = kernels; level > partition->isas; level--) {
-    if (level->lanes >= columns && level->gemm[dense->kind]) dense->kernels = level;
+  tw_operands kind = tw_dense_operands(partition, layer);
+  /* An instruction set without i16x2_w8 has i8x4 for the weights that would suit it. */
+  if (kind == TW_I16X2 && layer->arithmetic != TW_IN_I16 &&
+      tw_weights_are_symmetric(shape->filter) && shape->filter->bytes > TW_MOST_WIDE_WEIGHTS) {
+    kind = TW_I16X2_W8;
   }
-  return true;
+  dense->kernels = tw_kernels_for_columns(partition, kind, shape->output_channels / shape->groups);
+  dense->kernel = tw_tiled_kernel(dense->kernels, kind);
 }
 
 /* Sets the strides of the sweeps for their current blocks, and returns the size of a block. */
 static size_t lay_out_packed_input(tw_dense *dense) {
-  size_t stride = dense->layer.shape.input_channels * tw_activation_size(dense->kind);
+  size_t stride = dense->layer.shape.input_channels * tw_activation_size(dense->kernel->kind);
   for (int a = TW_WIDTH; a >= 0; a--) {
     tw_sweep *sweep = &dense->sweeps[a];
     sweep->stride = dense->packs_input ? stride : stride * sweep->skip;
@@ -117,7 +97,8 @@ static size_t lay_out_packed_input(tw_dense *dense) {
   return stride;
 }
 
-/* Blocks of about `rows` windows, in a number that is a multiple of `multiple` where that is easy.
+/* Cuts blocks of about `rows` windows, in a number that is a multiple of `multiple` where that is
+ * easy.
  */
 static void cut_blocks(tw_dense *dense, size_t rows, size_t multiple) {
   tw_sweep *height = &dense->sweeps[TW_HEIGHT], *width = &dense->sweeps[TW_WIDTH];
@@ -129,9 +110,9 @@ static void cut_blocks(tw_dense *dense, size_t rows, size_t multiple) {
   height->block = 1;
   width->block = width->windows;
   cut->block = tw_divide_up(cut->windows, count);
-  /* Whole tiles, unless that would leave the threads with uneven shares. */
+  /* Blocks are whole tiles, unless that would leave the threads with uneven shares. */
   if (!whole_lines &&
-      (multiple == 1 || count > 2 * multiple || cut->block > 2 * FEWEST_BLOCK_ROWS)) {
+      (multiple == 1 || count > 2 * multiple || cut->block > 2 * TW_FEWEST_BLOCK_ROWS)) {
     cut->block = TW_MIN(tw_round_up(cut->block, TW_TILE_ROWS), cut->windows);
   }
   dense->block_count = dense->layer.shape.batches;
@@ -145,10 +126,10 @@ static void cut_blocks(tw_dense *dense, size_t rows, size_t multiple) {
 static size_t choose_chunks(const tw_dense *dense, size_t threads, size_t weight_bytes,
                             size_t input_bytes) {
   const tw_convolution *shape = &dense->layer.shape;
-  size_t panels = tw_divide_up(shape->output_channels / shape->groups, dense->kernels->panel_width);
+  size_t panels = tw_divide_up(shape->output_channels / shape->groups, dense->kernel->panel_width);
   size_t rows = row_count(dense);
   if (rows < threads * 2 * TW_TILE_ROWS) return TW_MIN(panels, threads);
-  if (rows >= threads * FEWEST_BLOCK_ROWS || weight_bytes < 2 * input_bytes ||
+  if (rows >= threads * TW_FEWEST_BLOCK_ROWS || weight_bytes < 2 * input_bytes ||
       !dense->streams_weights)
     return 1;
   if (panels >= 8 * threads) return threads;
@@ -158,16 +139,20 @@ static size_t choose_chunks(const tw_dense *dense, size_t threads, size_t weight
 
 static void plan_tasks(const tw_partition *partition, bool in_bands, tw_dense *dense) {
   const tw_convolution *shape = &dense->layer.shape;
-  size_t rows = row_count(dense), size = tw_activation_size(dense->kind);
-  size_t weight_bytes = tw_tensor_count(shape->filter) * (dense->kind == TW_I16X2_W8 ? 1 : size);
+  size_t rows = row_count(dense), size = tw_activation_size(dense->kernel->kind);
+  size_t weight_bytes =
+      tw_tensor_count(shape->filter) * (dense->kernel->kind == TW_I16X2_W8 ? 1 : size);
   size_t input_bytes = shape->input_channels * size * dense->sweeps[TW_HEIGHT].advance *
                        dense->sweeps[TW_WIDTH].advance;
   size_t output_bytes = shape->output_channels * dense->layer.epilogue.element_size;
-  dense->streams_weights = weight_bytes > RESIDENT_WEIGHT_BYTES;
-  size_t block = dense->streams_weights ? LARGE_BLOCK_BYTES / TW_MAX(input_bytes, 1)
-                                        : SMALL_BLOCK_BYTES / TW_MAX(input_bytes + output_bytes, 1);
-  block = TW_CLAMP(block, dense->streams_weights ? 2 * FEWEST_BLOCK_ROWS : FEWEST_BLOCK_ROWS,
-                   MOST_BLOCK_ROWS);
+  dense->streams_weights = weight_bytes > TW_GEMM_RESIDENT_BYTES;
+  size_t block = dense->streams_weights
+                     ? TW_GEMM_L2_BLOCK_BYTES / TW_MAX(input_bytes, 1)
+                     : TW_GEMM_L1_BLOCK_BYTES / TW_MAX(input_bytes + output_bytes, 1);
+  block = TW_CLAMP(block, dense->streams_weights ? 2 * TW_FEWEST_BLOCK_ROWS : TW_FEWEST_BLOCK_ROWS,
+                   TW_MOST_BLOCK_ROWS);
+
+  if (dense->kernel->kind == TW_I16X2_W8) block = TW_MAX(block, TW_FEWEST_W8_BLOCK_ROWS);
 
   double vectors =
       (double)(weight_bytes + 4 * output_bytes) / (double)(4 * partition->kernels->lanes);
@@ -243,7 +228,7 @@ static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *d
   size_t runs = tw_matrix_runs(matrix);
   uint32_t *offsets = TW_PLAN_NEW(partition, uint32_t, runs);
   for (size_t run = 0; offsets && run < runs; run++) {
-    size_t offset = group * matrix->channels * tw_activation_size(dense->kind),
+    size_t offset = group * matrix->channels * tw_activation_size(dense->kernel->kind),
            rest = run * matrix->joined_taps;
     for (int a = TW_WIDTH; a >= 0; rest /= along[a--].count) {
       offset += (along[a].first_offset + rest % along[a].count * along[a].offset_stride) *
@@ -254,7 +239,7 @@ static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *d
   return offsets;
 }
 
-/* A column that has the weights' offset wherever the others have a weight. */
+/* Makes a column that has the weights' offset wherever the others have a weight. */
 static bool plan_offset_gemm(tw_partition *partition, tw_dense *dense,
                              const tw_weight_matrix *matrix, const tw_gemm *main, uint32_t *bias) {
   size_t length = matrix->joined_taps * matrix->channels, unit_bytes = 4 * dense->kernels->lanes;
@@ -267,13 +252,13 @@ static bool plan_offset_gemm(tw_partition *partition, tw_dense *dense,
     for (size_t i = 0; i < length; i++)
       weights[(tap * main->depth + i / 4) * unit_bytes + i % 4] = (int8_t)offset;
   }
-  tw_arrangement *arrange = dense->kernels->arrangements[TW_I8X4];
-  if (arrange) arrange(weights, main->taps, main->depth, 1);
+  if (dense->kernel->arrange) dense->kernel->arrange(weights, main->taps, main->depth, 1);
   *gemm = *main;
   gemm->columns = 1;
   gemm->weights = weights;
   gemm->bias = zeros;
   gemm->scales = NULL;
+  gemm->multipliers = NULL;
   gemm->output_stride = sizeof(int32_t);
   dense->offset_gemm = gemm;
   uint32_t zero = (uint32_t)tw_activation_byte(TW_I8X4, dense->conversion.padding);
@@ -295,7 +280,7 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
   }
   tw_weight_matrix matrix = matrix_of(shape, along, group);
   tw_tensor filter = *shape->filter;
-  bool is_offset = dense->kind == TW_I8X4 && !tw_weights_are_symmetric(&filter);
+  bool is_offset = dense->kernel->kind == TW_I8X4 && !tw_weights_are_symmetric(&filter);
   if (is_offset) {
     filter.zero_point += weight_offset(&filter);
     filter.quantization.zero_points = &filter.zero_point;
@@ -305,24 +290,24 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
   tw_gemm *gemm = &part->gemm;
   gemm->tap_offsets = tap_offsets_of(partition, dense, along, &matrix, group);
   if (!gemm->tap_offsets ||
-      !tw_pack_layer(partition, dense->kernels, is_offset ? &filter : shape->filter, &matrix,
-                     dense->kind, &panels) ||
+      !tw_pack_layer(partition, dense->kernels, dense->kernel, is_offset ? &filter : shape->filter,
+                     &matrix, tw_winograd_may_replace(&dense->layer, dense->kernel), &panels) ||
       !tw_columns_of(partition, &dense->layer, matrix.first_column, matrix.columns, panels.sums,
-                     tw_activation_byte(dense->kind, dense->conversion.padding), &columns)) {
+                     tw_activation_byte(dense->kernel->kind, dense->conversion.padding),
+                     &columns)) {
     return false;
   }
   part->first_channel = matrix.first_column;
   gemm->columns = matrix.columns;
   gemm->taps = tw_matrix_runs(&matrix);
-  gemm->depth = tw_matrix_depth(&matrix, dense->kind);
+  gemm->depth = tw_matrix_depth(&matrix, dense->kernel->kind);
   gemm->has_odd_runs = matrix.joined_taps * matrix.channels % 2;
   gemm->weights = panels.weights;
   gemm->weight_sums = panels.sums;
   gemm->bias = columns.bias;
   gemm->scales = columns.scales;
-  part->multipliers = columns.multipliers;
-  tw_announce_weights(partition, gemm, panels.weights,
-                      tw_packed_bytes(dense->kernels, &matrix, dense->kind));
+  gemm->multipliers = columns.multipliers;
+  tw_announce_weights(partition, gemm, panels.weights, tw_packed_bytes(dense->kernel, &matrix));
   return !is_offset || plan_offset_gemm(partition, dense, &matrix, gemm, columns.bias);
 }
 
@@ -365,11 +350,11 @@ static bool plan_parts(tw_partition *partition, tw_dense *dense) {
   return dense->parts != NULL;
 }
 
-/* Whether the GEMM can read the input as it is. i8x4 can if they need not read past its end,
+/* Whether the GEMM can read the input as it is. With i8x4 it can if it need not read past its end,
  * and the bytes need no flip or their writer agrees to do it. */
 static bool read_in_place(tw_partition *partition, tw_dense *dense) {
   const tw_convolution *shape = &dense->layer.shape;
-  if (dense->kind != TW_I8X4) return dense->kind == TW_F32;
+  if (dense->kernel->kind != TW_I8X4) return dense->kernel->kind == TW_F32;
   if (!tw_is_byte(shape->input) || shape->input_channels / shape->groups % 4 != 0) return false;
   uint8_t *flip = &dense->conversion.constants.range.flip;
   if (partition->flippable == shape->input) {
@@ -377,6 +362,25 @@ static bool read_in_place(tw_partition *partition, tw_dense *dense) {
     *flip = 0;
   }
   return *flip == 0;
+}
+
+static size_t block_rows(const tw_dense *dense) {
+  return dense->sweeps[TW_HEIGHT].block * dense->sweeps[TW_WIDTH].block;
+}
+
+/* The size of the largest panel of i16x2_w8, once it is widened. */
+static size_t widened_bytes(const tw_dense *dense) {
+  size_t units = 0;
+  for (const tw_dense_part *part = dense->parts; part < dense->parts + dense->part_count; part++)
+    units = TW_MAX(units, part->gemm.taps * part->gemm.depth);
+  return 4 * units * dense->kernel->panel_width;
+}
+
+static void plan_widening(tw_dense *dense) {
+  if (dense->kernel->kind == TW_I16X2_W8 && block_rows(dense) >= TW_FEWEST_WIDENING_ROWS &&
+      widened_bytes(dense) <= TW_MOST_WIDENED_BYTES) {
+    dense->widened_at = tw_aligned_size(tw_dense_scratch_bytes(dense));
+  }
 }
 
 bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands, tw_dense *dense) {
@@ -393,22 +397,24 @@ bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands
     dense->sweeps[a] = tw_sweep_of(&shape->axes[a], shape->transposed);
     dense->packs_input |= tw_sweep_is_padded(&dense->sweeps[a]);
   }
-  if (!choose_kernel(partition, dense)) return false;
+  choose_kernel(partition, dense);
   if (!is_dynamic)
-    dense->conversion = tw_conversion_of(partition->kernels, shape->input, dense->kind);
+    dense->conversion = tw_conversion_of(partition->kernels, shape->input, dense->kernel->kind);
   if (!dense->packs_input) dense->packs_input = !read_in_place(partition, dense);
   plan_tasks(partition, in_bands, dense);
   if (!plan_parts(partition, dense)) return false;
+  plan_widening(dense);
   if (dense->part_count == 1) tw_offer_flip(partition, layer, &dense->parts->gemm.range.flip);
   return true;
 }
 
+/* Scratch memory holds the packed input, a term for each row, and a widened panel. */
 size_t tw_dense_scratch_bytes(const tw_dense *dense) {
+  if (dense->widened_at) return dense->widened_at + widened_bytes(dense);
   size_t row_bytes = dense->quantizes_rows ? sizeof(tw_row_quantization)
                      : dense->offset_gemm  ? sizeof(int32_t)
                                            : 0;
-  return dense->packed_input_bytes +
-         dense->sweeps[TW_HEIGHT].block * dense->sweeps[TW_WIDTH].block * row_bytes;
+  return dense->packed_input_bytes + block_rows(dense) * row_bytes;
 }
 
 bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
@@ -419,7 +425,7 @@ bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
                                                       [TW_I8X4] = "dense i8x4"};
   tw_dense *dense = TW_PLAN_NEW(partition, tw_dense, 1);
   if (!dense || !tw_plan_dense(partition, layer, false, dense)) return false;
-  const char *name = dense->kernels->lanes == 1 ? "dense dots" : names[dense->kind];
+  const char *name = dense->kernel->form == TW_GEMM_DOT ? "dense dots" : names[dense->kernel->kind];
   if (dense->layer.epilogue.fold > 1) name = "dense folded";
   bool is_small =
       dense->is_pointwise && dense->block_count * dense->chunk_count * dense->part_count == 1;

@@ -5,8 +5,7 @@
 
 /* The rounding errors of a sum in half precision grow with its length. */
 #define MOST_FLOAT16_TAPS 128
-/* Of sums that wait in L1 to be rescaled. They are whole spans of the kernel. */
-#define SUM_BYTES 12288
+/* The kernels compute this many outputs together. */
 #define SPAN 8
 
 bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *shape) {
@@ -19,8 +18,7 @@ bool tw_depthwise_suits(const tw_partition *partition, const tw_convolution *sha
 }
 
 /* Scratch holds two lists of lines. For half precision, as many converted lines follow, after the
- * number of the input line that each holds, so that consecutive outputs convert no line twice. In
- * fixed point, the sums follow. */
+ * number of the input line that each holds, so that consecutive outputs convert no line twice. */
 static size_t list_bytes(const tw_depthwise_layer *depthwise) {
   return tw_round_up(2 * depthwise->line_count * sizeof(void *), TW_ALIGNMENT);
 }
@@ -31,9 +29,7 @@ static int64_t *converted_numbers(const tw_depthwise_layer *depthwise, void *scr
 
 size_t tw_depthwise_scratch_bytes(const tw_depthwise_layer *depthwise) {
   size_t converted = sizeof(int64_t) + depthwise->input_line_bytes / 2;
-  size_t rest = depthwise->to_float16
-                    ? tw_size_multiply(depthwise->line_count, converted)
-                    : tw_size_multiply(4 * depthwise->summed_pixels, depthwise->line.channels);
+  size_t rest = depthwise->to_float16 ? tw_size_multiply(depthwise->line_count, converted) : 0;
   return tw_size_add(list_bytes(depthwise), tw_aligned_size(rest));
 }
 
@@ -67,25 +63,6 @@ static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, si
   }
 }
 
-static void compute(const tw_depthwise_layer *depthwise, const tw_depthwise *line, void *scratch) {
-  if (!depthwise->multipliers) {
-    depthwise->kernel(line);
-    return;
-  }
-  tw_depthwise part = *line;
-  part.output = (char *)scratch + list_bytes(depthwise);
-  part.output_pixel_stride = 4 * line->channels;
-  for (size_t x = 0; x < line->output_width; x += part.output_width) {
-    part.output_width = TW_MIN(line->output_width - x, depthwise->summed_pixels);
-    part.first_pixel = line->first_pixel + (ptrdiff_t)(x * line->stride);
-    depthwise->kernel(&part);
-    depthwise->kernels->rescale(
-        &(tw_rescaling){part.output_width, line->channels, part.output, part.output_pixel_stride,
-                        (char *)line->output + x * line->output_pixel_stride,
-                        line->output_pixel_stride, depthwise->multipliers, .range = line->range});
-  }
-}
-
 void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
                        size_t number, char *output, void *scratch) {
   const void **lines = scratch;
@@ -95,7 +72,7 @@ void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, si
   line.lines = lines;
   line.output = output;
   if (line.stride > 1 || phases == 1 || width < phases * SPAN / 2) {
-    compute(depthwise, &line, scratch);
+    depthwise->kernel(&line);
   } else {
     /* Outputs that are a dilation apart are an undilated convolution of every such input. That
      * pays if they fill half a span. */
@@ -114,7 +91,7 @@ void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, si
       line.input_width = pixel < inputs ? tw_divide_up(inputs - pixel, phases) : 0;
       line.output = output + phase * depthwise->line.output_pixel_stride;
       line.output_width = tw_divide_up(width - phase, phases);
-      compute(depthwise, &line, scratch);
+      depthwise->kernel(&line);
     }
   }
   tw_epilogue_apply(&depthwise->layer.epilogue, output, number * width, width, 0, line.channels);
@@ -257,8 +234,8 @@ static const int32_t *packed_weights(tw_partition *partition, const tw_kernels *
       .columns = shape->output_channels,
       .column_stride = (ptrdiff_t)shape->output_stride,
       .taps = {1, (size_t)shape->axes[TW_HEIGHT].filter, (size_t)shape->axes[TW_WIDTH].filter}};
-  return tw_cached(partition, kernels, shape->filter, &key, TW_LAYOUT_DEPTHWISE + (size_t)p->kind,
-                   size, pack, p);
+  tw_layout layout = {TW_LAYOUT_DEPTHWISE, p->kind, .width = kernels->lanes};
+  return tw_cached(partition, shape->filter, &key, layout, size, pack, p);
 }
 
 bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
@@ -302,16 +279,13 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
       .output_pixel_stride = pixel_bytes,
       .bias = columns.bias,
       .scales = columns.scales,
+      .multipliers = columns.multipliers,
       .low = layer->clamp.low,
       .high = layer->clamp.high,
       .range = layer->range,
       .flip = flip,
       .padding = zero ^ flip,
   };
-  depthwise->kernels = kernels;
-  depthwise->multipliers = columns.multipliers;
-  if (columns.multipliers)
-    depthwise->summed_pixels = tw_round_up(SUM_BYTES / 4 / channels + 1, SPAN);
   tw_offer_flip(partition, layer, &depthwise->line.range.flip);
   double vectors = (double)tw_tensor_count(layer->result) / (double)kernels->lanes;
   depthwise->tasks = tw_task_count(partition, vectors * (double)(p.unit_count + 6));

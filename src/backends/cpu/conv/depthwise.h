@@ -1,4 +1,11 @@
-/* Depthwise convolution, a line of outputs at a time. */
+/* Depthwise convolution. The input is read where it lies, as [line][pixel][channel].
+ *
+ *   for each output line of a task
+ *     find the input line of each filter row, or a line of padding
+ *     run the kernel along the line              see kernels/depthwise.h
+ *     apply the fused element-wise nodes
+ *
+ * The weights are packed as [vector of channels][unit of filter rows][filter column][lane]. */
 #ifndef TW_BACKENDS_CPU_DEPTHWISE_H
 #define TW_BACKENDS_CPU_DEPTHWISE_H
 
@@ -13,10 +20,6 @@ typedef struct tw_depthwise_layer {
   size_t line_count;         /* the filter's height, in whole units */
   size_t input_line_bytes, output_line_bytes;
   size_t tasks;
-  /* In fixed point: the sums of this many pixels at a time go through the multipliers. */
-  const tw_column_multipliers *multipliers;
-  size_t summed_pixels;
-  const tw_kernels *kernels;
 } tw_depthwise_layer;
 
 /* Sets the error on failure. */
@@ -24,7 +27,7 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
                        tw_depthwise_layer *depthwise);
 
 size_t tw_depthwise_scratch_bytes(const tw_depthwise_layer *depthwise);
-/* Comes before the first line of an image, or the first that `scratch` is used for. */
+/* This is called before the first line of an image, or the first that `scratch` is used for. */
 void tw_depthwise_start(const tw_depthwise_layer *depthwise, void *scratch);
 
 /* Computes output line `number`, counted over all images. Input line y of its image is entry

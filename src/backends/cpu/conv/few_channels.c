@@ -1,5 +1,7 @@
 #include "backends/cpu/conv/few_channels.h"
 
+#include <math.h>
+
 #include "backends/cpu/conv/dense.h"
 #include "backends/cpu/pack/input.h"
 #include "backends/cpu/pack/weights.h"
@@ -8,6 +10,9 @@
 #define LANE_SUM_CYCLES 10.0
 #define REQUIRED_GAIN 1.25
 #define MOST_FOLDED_WEIGHTS ((size_t)1 << 16)
+
+/* In a folded filter of floats, the structural zeros are the only negative zeros. */
+#define STRUCTURAL_ZERO (-0.0f)
 
 /* The sum behind one output: runs of consecutive values. */
 typedef struct sum_shape {
@@ -43,17 +48,16 @@ static double gemm_cycles(const tw_partition *partition, const tw_layer *layer,
                                                                        : 1.3;
   sum_shape sum = sum_of(shape);
   double units = sum.runs * steps(sum.length, 4 / tw_activation_size(kind));
-  return (double)shape->groups *
-         (units * per_unit * kernels->unit_costs[kind] + vectors * (in_floats ? 3 : 5) + 3);
+  return (double)shape->groups * (units * per_unit * tw_tiled_kernel(kernels, kind)->unit_cost +
+                                  vectors * (in_floats ? 3 : 5) + 3);
 }
 
 static double dots_cycles(const tw_partition *partition, const tw_layer *layer) {
   sum_shape sum = sum_of(&layer->shape);
-  tw_operands kind = layer->arithmetic == TW_IN_F32 ? TW_F32 : TW_I16X2;
-  size_t per_vector = partition->kernels->lanes * 4 / tw_activation_size(kind);
-  double per_step = 1.3 * partition->kernels->unit_costs[kind];
+  const tw_gemm_kernel *kernel = tw_dot_kernel(partition, layer);
+  size_t per_vector = partition->kernels->lanes * 4 / tw_activation_size(kernel->kind);
   return (double)layer->shape.output_channels *
-         (per_step * sum.runs * steps(sum.length, per_vector) + LANE_SUM_CYCLES);
+         (kernel->unit_cost * sum.runs * steps(sum.length, per_vector) + LANE_SUM_CYCLES);
 }
 
 bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer) {
@@ -100,12 +104,7 @@ size_t tw_best_fold(const tw_partition *partition, const tw_layer *layer) {
   bool is_modest = width->stride <= 16 && (int64_t)width->filter * width->dilation <= 1024;
   bool is_plain = tw_type_size(shape->filter->type) > 0 && !shape->filter->blocks;
   bool quantizes_rows = layer->arithmetic == TW_DYNAMIC_RANGE && tw_layer_taps(layer) == 1;
-  /* A zero weight would carry a NaN over to the next row, which here is another sample. */
-  bool has_samples =
-      layer->node->code == TW_FULLY_CONNECTED || layer->node->code == TW_BATCH_MATMUL;
-  if (!is_modest || !is_plain || !tw_is_fixed(shape) || quantizes_rows ||
-      (has_samples && layer->arithmetic == TW_IN_F32))
-    return 1;
+  if (!is_modest || !is_plain || !tw_is_fixed(shape) || quantizes_rows) return 1;
   double dots = dots_cycles(partition, layer), gemm = gemm_cycles(partition, layer, shape);
   double least = TW_MIN(dots, gemm) / REQUIRED_GAIN;
   for (size_t fold = 2; fold <= most; fold++) {
@@ -122,6 +121,7 @@ size_t tw_best_fold(const tw_partition *partition, const tw_layer *layer) {
 typedef struct folding {
   const tw_convolution *shape, *folded;
   size_t fold;
+  bool in_floats; /* or else the folded filter keeps the type that is stored */
 } folding;
 
 /* Where tap t of the r-th pixel lies along the folded filter, or -1. */
@@ -137,14 +137,17 @@ static void fold_filter(const void *context, void *packed) {
   const folding *f = context;
   const tw_convolution *shape = f->shape;
   const tw_tensor *filter = shape->filter;
-  size_t size = tw_type_size(filter->type), inputs = shape->input_channels / shape->groups;
+  size_t size = f->in_floats ? sizeof(float) : tw_type_size(filter->type),
+         inputs = shape->input_channels / shape->groups;
   size_t taps = (size_t)shape->axes[TW_WIDTH].filter, column_size = f->folded->output_stride;
   size_t lines = (size_t)shape->axes[TW_DEPTH].filter * (size_t)shape->axes[TW_HEIGHT].filter;
   for (size_t column = 0; column < f->folded->output_channels; column++) {
     size_t channel = column % shape->output_channels,
            group = channel / (shape->output_channels / shape->groups);
     char *to = (char *)packed + column * column_size * size;
-    if (tw_is_byte(filter)) memset(to, tw_weight_zero_point(filter, channel), column_size);
+    float *reals = (float *)(void *)to;
+    for (size_t i = 0; f->in_floats && i < column_size; i++) reals[i] = STRUCTURAL_ZERO;
+    if (size == 1) memset(to, tw_weight_zero_point(filter, channel), column_size);
     for (size_t tap = 0; tap < lines * taps; tap++) {
       int64_t place =
           folded_tap(f, (int64_t)(column / shape->output_channels), (int64_t)(tap % taps));
@@ -153,7 +156,12 @@ static void fold_filter(const void *context, void *packed) {
       for (size_t i = 0; place >= 0 && i < inputs; i++) {
         size_t source =
             channel * shape->output_stride + tap * shape->tap_stride + i * shape->input_stride;
-        memcpy(to + (first + i) * size, (const char *)filter->data + source * size, size);
+        if (f->in_floats) {
+          tw_weights_real(filter, channel, (ptrdiff_t)source, 0, 1, &reals[first + i]);
+          if (reals[first + i] == 0) reals[first + i] = 0.0f;
+        } else {
+          memcpy(to + (first + i) * size, (const char *)filter->data + source * size, size);
+        }
       }
     }
   }
@@ -171,6 +179,8 @@ bool tw_fold_pixels(tw_partition *partition, size_t fold, tw_layer *layer) {
   tw_tensor *filter = TW_PLAN_NEW(partition, tw_tensor, 2);
   if (!filter) return false;
   *filter = *shape->filter;
+  bool in_floats = layer->arithmetic == TW_IN_F32;
+  if (in_floats) filter->type = TWITE_FLOAT32, filter->quantization = (twite_quantization){0};
   tw_tensor_set_shape(
       filter, &(tw_shape){2, {(int32_t)folded.output_channels, (int32_t)folded.output_stride}});
   const tw_axis *width = &shape->axes[TW_WIDTH];
@@ -186,9 +196,9 @@ bool tw_fold_pixels(tw_partition *partition, size_t fold, tw_layer *layer) {
       .channel_stride = (ptrdiff_t)shape->input_stride,
       .joined_taps = fold,
   };
-  filter->data =
-      (void *)tw_cached(partition, partition->kernels, shape->filter, &key, TW_LAYOUT_FOLDED,
-                        filter->bytes, fold_filter, &(folding){shape, &folded, fold});
+  tw_layout layout = {TW_LAYOUT_FOLDED, .kind = in_floats ? TW_F32 : TW_I16X2};
+  filter->data = (void *)tw_cached(partition, shape->filter, &key, layout, filter->bytes,
+                                   fold_filter, &(folding){shape, &folded, fold, in_floats});
   if (!filter->data) return false;
   twite_quantization *quantization = &filter->quantization;
   if (quantization->count > 1) {
@@ -210,4 +220,31 @@ bool tw_fold_pixels(tw_partition *partition, size_t fold, tw_layer *layer) {
   layer->shape = folded;
   layer->epilogue.fold = fold;
   return true;
+}
+
+static float sum_own_taps(const tw_gemm *gemm, size_t row, size_t column, size_t padded_columns) {
+  const char *start = (const char *)gemm->input +
+                      (gemm->row_offsets ? gemm->row_offsets[row] : row * gemm->input_stride);
+  const float *weight = (const float *)gemm->weights + column;
+  float sum = ((const float *)gemm->bias)[column];
+  for (size_t tap = 0; tap < gemm->taps && !isnan(sum); tap++) {
+    const float *run = (const float *)(const void *)(start + gemm->tap_offsets[tap]);
+    for (size_t i = 0; i < gemm->depth; i++, weight += padded_columns) {
+      if (tw_float_bits(*weight) != tw_float_bits(STRUCTURAL_ZERO)) sum += run[i] * *weight;
+    }
+  }
+  return sum;
+}
+
+/* A folded layer has one panel, and no gaps between its rows of outputs. */
+void tw_mend_folded(const tw_kernels *kernels, const tw_gemm *gemm) {
+  float *outputs = gemm->output;
+  size_t count = gemm->rows * gemm->columns, padded = tw_round_up(gemm->columns, kernels->lanes);
+  if (!isnan(kernels->energy(outputs, NULL, count))) return;
+  for (size_t i = 0; i < count; i++) {
+    if (!isnan(outputs[i])) continue;
+    float sum = sum_own_taps(gemm, i / gemm->columns, i % gemm->columns, padded);
+    if (gemm->residual) sum += ((const float *)gemm->residual)[i];
+    outputs[i] = sum < gemm->low ? gemm->low : sum > gemm->high ? gemm->high : sum;
+  }
 }

@@ -1,17 +1,30 @@
-/* Dense layers with fewer output channels than a vector has lanes. */
+/* Dense layers with fewer output channels than a vector has lanes would leave most lanes idle.
+ * There are two remedies, and a cost model chooses between them and the tiled microkernel.
+ *
+ * The dot microkernel computes the channels one by one, with its vectors along K.
+ *
+ * Folding computes n neighbouring pixels as one pixel with n times the channels. Its filter is wide
+ * enough for all n windows, and has a structural zero wherever a pixel has no tap. */
 #ifndef TW_BACKENDS_CPU_FEW_CHANNELS_H
 #define TW_BACKENDS_CPU_FEW_CHANNELS_H
 
 #include "backends/cpu/conv/layer.h"
 
-/* Whether to compute the channels one by one, with the vectors along the sum. */
+static inline const tw_gemm_kernel *tw_dot_kernel(const tw_partition *partition,
+                                                  const tw_layer *layer) {
+  return partition->kernels->gemm[layer->arithmetic == TW_IN_F32 ? TW_F32 : TW_I16X2][TW_GEMM_DOT];
+}
+
 bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer);
 
 /* How many neighbouring pixels to compute as one pixel with all their channels; 1 for none. */
 size_t tw_best_fold(const tw_partition *partition, const tw_layer *layer);
 
-/* Rewrites a layer to that effect, with a wider filter that is zero wherever a pixel has no tap.
- * Sets the error on failure. */
+/* Rewrites a layer to that effect. Sets the error on failure. */
 bool tw_fold_pixels(tw_partition *partition, size_t fold, tw_layer *layer);
+
+/* A structural zero times an infinity or a NaN gives a NaN in an output whose own window is finite.
+ * After a folded GEMM in floats, this computes each NaN again from its own taps alone. */
+void tw_mend_folded(const tw_kernels *kernels, const tw_gemm *gemm);
 
 #endif

@@ -37,10 +37,25 @@ tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const cha
   return step;
 }
 
+/* Whether each channel's scale, from accumulator to output, is clearly below 1, as is usual. */
+static bool scales_down(const tw_convolution *shape, const tw_tensor *result) {
+  const twite_quantization *quantization = &shape->filter->quantization;
+  float limit = 0.98f * result->scale / shape->input->scale;
+  int32_t count = quantization->count, c = 0,
+          above = !(limit < INFINITY && shape->filter->scale < limit);
+  /* Compilers vectorise the inner loop. */
+  for (; c + 16 <= count; c += 16) {
+    for (int32_t i = 0; i < 16; i++) above |= !(quantization->scales[c + i] < limit);
+  }
+  for (; c < count; c++) above |= !(quantization->scales[c] < limit);
+  return !above;
+}
+
 bool tw_accumulators_fit(const tw_convolution *shape, const tw_tensor *result) {
   if (shape->input->type == TWITE_FLOAT32) return true;
   size_t terms = tw_tensor_count(shape->filter) / shape->output_channels;
   bool in_i16 = shape->input->type == TWITE_INT16;
+  if (!in_i16 && scales_down(shape, result)) return true;
   for (size_t c = 0; c < shape->output_channels; c++) {
     float scale = shape->input->scale * tw_weight_scale(shape->filter, c) / result->scale;
     if (!in_i16 && scale < 0.99f) continue;

@@ -44,8 +44,8 @@ uint64_t tw_layer_multiply_adds(const tw_layer *layer);
  * weights and scales. */
 bool tw_accumulators_fit(const tw_convolution *shape, const tw_tensor *result);
 
-/* Lets a layer's one reader have its bytes flipped for i8x4, if the kernel that `flip` belongs to
- * has the last word on them. */
+/* Lets a layer's only reader change `flip`, so that the bytes arrive with the sign that i8x4 wants.
+ * That is possible only if no epilogue follows the kernel. */
 void tw_offer_flip(tw_partition *partition, const tw_layer *layer, uint8_t *flip);
 
 /* Appends a layer's step, and declares its input and its epilogue as used. */

@@ -1,4 +1,8 @@
-/* GEMMs of 16-bit activations whose sums could pass 32 bits. They are added up in pieces. */
+/* GEMMs of 16-bit activations, whose accumulators could pass 32 bits, are split along K.
+ *
+ *   for each block of rows
+ *     for each piece of K that is safe: microkernel, and add its accumulators to totals in double
+ *     scale, round and store the totals */
 #ifndef TW_BACKENDS_CPU_SPLIT_K_H
 #define TW_BACKENDS_CPU_SPLIT_K_H
 
@@ -11,7 +15,7 @@ static inline bool tw_needs_split_k(const tw_gemm *gemm) {
   return gemm->gives_i16 && gemm->taps * gemm->depth > TW_SAFE_UNITS;
 }
 
-/* Gives what the kernel for pairs would give for one panel, if its sums were wide enough. */
-void tw_gemm_split_k(const tw_kernels *kernels, const tw_gemm *panel);
+/* Gives what the i16x2 kernel would give for one panel, if its accumulators were wide enough. */
+void tw_gemm_split_k(const tw_kernels *kernels, const tw_gemm_kernel *kernel, const tw_gemm *panel);
 
 #endif

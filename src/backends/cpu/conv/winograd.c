@@ -2,7 +2,7 @@
 
 #include "backends/cpu/pack/weights.h"
 
-/* Tiles side by side. */
+/* A run is some tiles that lie side by side. */
 typedef struct run {
   size_t plane;       /* of the output, over all images */
   size_t y, x;        /* of the first output */
@@ -45,28 +45,37 @@ static void transform_down(const tw_winograd *w, const char *const lines[], int6
   }
 }
 
-/* For tap `t` along the filter's depth. */
-static void transform_input(const tw_winograd *w, const run *r, size_t t, char *scratch,
-                            char *points) {
+void tw_winograd_lines(const tw_winograd *w, size_t plane, size_t y, size_t t,
+                       const char *lines[TW_WINOGRAD_LONGEST_SIDE]) {
   const tw_convolution *shape = &w->layer.shape;
-  const tw_axis *depth = &shape->axes[TW_DEPTH], *height = &shape->axes[TW_HEIGHT],
-                *width = &shape->axes[TW_WIDTH];
-  size_t line_bytes = (size_t)width->input * shape->input_channels * w->layer.epilogue.element_size;
-  int64_t z = tw_axis_position(depth, (int64_t)(r->plane % (size_t)depth->output), (int32_t)t);
-  size_t plane = r->plane / (size_t)depth->output * (size_t)depth->input + (size_t)z;
-  const char *lines[TW_WINOGRAD_LONGEST_SIDE] = {NULL};
-  for (size_t i = 0; i < w->outputs + 2 && z >= 0 && z < depth->input; i++) {
-    int64_t y = (int64_t)(r->y + i) - height->padding;
-    if (y < 0 || y >= height->input) continue;
+  const tw_axis *depth = &shape->axes[TW_DEPTH], *height = &shape->axes[TW_HEIGHT];
+  size_t line_bytes =
+      (size_t)shape->axes[TW_WIDTH].input * shape->input_channels * w->layer.epilogue.element_size;
+  int64_t z = tw_axis_position(depth, (int64_t)(plane % (size_t)depth->output), (int32_t)t);
+  size_t first =
+      (plane / (size_t)depth->output * (size_t)depth->input + (size_t)z) * (size_t)height->input;
+  for (size_t i = 0; i < TW_WINOGRAD_LONGEST_SIDE; i++) {
+    int64_t line = (int64_t)(y + i) - height->padding;
+    bool exists = z >= 0 && z < depth->input && line >= 0 && line < height->input;
     lines[i] =
-        (const char *)shape->input->data + (plane * (size_t)height->input + (size_t)y) * line_bytes;
+        exists ? (const char *)shape->input->data + (first + (size_t)line) * line_bytes : NULL;
   }
+}
+
+/* Transforms a run's input for tap `t` along the filter's depth, and marks its suspect tiles. */
+static void transform_input(const tw_winograd *w, const run *r, size_t t, char *scratch,
+                            char *points, bool *suspects) {
+  const tw_axis *width = &w->layer.shape.axes[TW_WIDTH];
+  const char *lines[TW_WINOGRAD_LONGEST_SIDE];
+  tw_winograd_lines(w, r->plane, r->y, t, lines);
   tw_winograd_strip strip = w->input;
   for (size_t done = 0; done < r->tiles; done += strip.tiles) {
     strip.tiles = TW_MIN(strip.tiles, r->tiles - done);
     int64_t x = (int64_t)(r->x + done * w->outputs) - width->padding;
     transform_down(w, lines, x, strip.tiles, scratch);
     w->input_transforms->across(&strip, scratch, points + done * strip.tile_stride);
+    if (w->kind == TW_F32)
+      w->input_transforms->screen(&strip, scratch, w->channel_weights, suspects + done);
   }
 }
 
@@ -82,7 +91,9 @@ static void transform_output(const tw_winograd *w, const run *r, tw_winograd_str
   tw_winograd_result result = {
       .lines = TW_MIN(w->outputs, height - r->y),
       .bias = (const int32_t *)w->columns.bias + column,
-      .scales = w->kind == TW_F32 ? NULL : w->columns.scales + column,
+      .scales = w->columns.scales ? w->columns.scales + column : NULL,
+      .multipliers = w->columns.multipliers,
+      .first_multiplier = column,
       .low = layer->clamp.low,
       .high = layer->clamp.high,
       .range = layer->range,
@@ -100,18 +111,17 @@ static void transform_output(const tw_winograd *w, const run *r, tw_winograd_str
   }
 }
 
-static void compute_panel(const tw_winograd *w, run r, size_t column, const char *inputs,
-                          char *outputs) {
+tw_winograd_strip tw_winograd_multiply(const tw_winograd *w, size_t tiles, size_t column,
+                                       const char *inputs, char *outputs, bool prefetch) {
   tw_winograd_strip strip = w->output;
   tw_gemm gemm = w->gemm;
   strip.channels = TW_MIN(w->layer.shape.output_channels - column, w->kernels->panel_width);
-  gemm.rows = r.left;
+  gemm.rows = tiles;
   gemm.columns = tw_round_up(strip.channels, w->kernels->lanes);
   gemm.output_stride = strip.tile_stride = 4 * gemm.columns;
   size_t units = gemm.taps * gemm.depth, point_bytes = gemm.output_stride * units;
   const char *weights = w->weights + 4 * column * w->points * units;
-  bool is_first = r.plane == 0 && r.y == 0 && r.x == 0;
-  gemm.upcoming_bytes = w->streams_weights || is_first ? point_bytes : 0;
+  gemm.upcoming_bytes = prefetch ? point_bytes : 0;
   for (size_t point = 0; point < w->points; point++) {
     gemm.input = inputs + point * w->input.point_stride;
     gemm.output = outputs + point * strip.point_stride;
@@ -121,8 +131,16 @@ static void compute_panel(const tw_winograd *w, run r, size_t column, const char
       gemm.upcoming = w->gemm.upcoming;
       gemm.upcoming_bytes = TW_MIN(gemm.upcoming_bytes, w->gemm.upcoming_bytes);
     }
-    w->kernels->gemm[w->kind](&gemm);
+    w->kernel->run(&gemm);
   }
+  return strip;
+}
+
+static void compute_panel(const tw_winograd *w, run r, size_t column, const char *inputs,
+                          char *outputs) {
+  bool is_first = r.plane == 0 && r.y == 0 && r.x == 0;
+  tw_winograd_strip strip =
+      tw_winograd_multiply(w, r.left, column, inputs, outputs, w->streams_weights || is_first);
   for (; r.left > 0; outputs += r.tiles * strip.tile_stride, next_run(w, &r)) {
     transform_output(w, &r, strip, column, outputs);
   }
@@ -135,18 +153,24 @@ static void run_task(const void *context, size_t task, int thread) {
   char *inputs = tw_thread_scratch(job->workspace, thread),
        *outputs = inputs + w->points * w->input.point_stride;
   const run start = first_run(w, first, TW_MIN(w->block, w->tile_count - first));
+  bool suspects[TW_WINOGRAD_BLOCK_LIMIT] = {false};
   for (run r = start; r.left > 0; next_run(w, &r)) {
     char *points = inputs + (start.left - r.left) * w->input.tile_stride;
     for (size_t t = 0; t < w->gemm.taps; t++) {
-      transform_input(w, &r, t, outputs, points + w->gemm.tap_offsets[t]);
+      transform_input(w, &r, t, outputs, points + w->gemm.tap_offsets[t],
+                      suspects + (start.left - r.left));
     }
   }
   size_t width = w->kernels->panel_width,
          panels = tw_divide_up(w->layer.shape.output_channels, width);
-  size_t end = tw_share_start(panels, w->chunk_count, chunk + 1);
-  for (size_t panel = tw_share_start(panels, w->chunk_count, chunk); panel < end; panel++) {
-    compute_panel(w, start, panel * width, inputs, outputs);
+  size_t first_column = tw_share_start(panels, w->chunk_count, chunk) * width;
+  size_t end = TW_MIN(tw_share_start(panels, w->chunk_count, chunk + 1) * width,
+                      w->layer.shape.output_channels);
+  for (size_t column = first_column; column < end; column += width) {
+    compute_panel(w, start, column, inputs, outputs);
   }
+  if (memchr(suspects, true, start.left))
+    tw_winograd_repair(w, first, start.left, suspects, first_column, end, inputs);
 }
 
 bool tw_winograd_run(void *state, const tw_workspace *workspace) {

@@ -1,15 +1,10 @@
+/* Decides whether Winograd's algorithm pays, and plans the blocks that winograd.h describes. */
 #include <math.h>
 
 #include "backends/cpu/conv/dense.h"
 #include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/pack/weights.h"
 
-/* Of the points of one block, before and after the GEMMs. */
-#define BLOCK_BYTES ((size_t)384 << 10)
-#define MOST_BLOCK_TILES ((size_t)8 * TW_TILE_ROWS)
-#define RESIDENT_WEIGHT_BYTES ((size_t)256 << 10)
-/* Between the two halves of a transform. */
-#define STRIP_BYTES ((size_t)16 << 10)
 /* Offsets within a block have 32 bits. */
 #define MOST_TERMS ((size_t)1 << 20)
 
@@ -36,7 +31,7 @@ static double dense_cost(const tw_partition *partition, const tw_layer *layer) {
   double weights = 3.0 * axes[TW_DEPTH].filter * (double)units_of(3 * shape->input_channels, kind) *
                    (double)tw_divide_up(shape->output_channels, kernels->lanes);
   double rows = (double)planes_of(shape) * axes[TW_HEIGHT].output * axes[TW_WIDTH].output;
-  return weights * (rows * kernels->unit_costs[kind] + WEIGHT_COST);
+  return weights * (rows * tw_tiled_kernel(kernels, kind)->unit_cost + WEIGHT_COST);
 }
 
 static double winograd_cost(const tw_kernels *kernels, const tw_layer *layer, int size) {
@@ -49,20 +44,32 @@ static double winograd_cost(const tw_kernels *kernels, const tw_layer *layer, in
   double tiles =
       (double)(planes_of(shape) * tw_divide_up((size_t)shape->axes[TW_HEIGHT].output, n) *
                tw_divide_up((size_t)shape->axes[TW_WIDTH].output, n));
-  double products = depth * (double)units * output_vectors *
-                    (tiles * kernels->unit_costs[tw_winograd_operands(layer)] + WEIGHT_COST);
+  double products =
+      depth * (double)units * output_vectors *
+      (tiles * tw_tiled_kernel(kernels, tw_winograd_operands(layer))->unit_cost + WEIGHT_COST);
   double transforms =
       tiles * (input_vectors * INPUT_POINT_COST + output_vectors * OUTPUT_POINT_COST);
   return (double)((n + 2) * (n + 2)) * (products + transforms);
 }
 
-int tw_winograd_choice(const tw_partition *partition, const tw_layer *layer) {
+static bool is_possible(const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
   for (const tw_axis *axis = &shape->axes[TW_HEIGHT]; axis <= &shape->axes[TW_WIDTH]; axis++) {
-    if (axis->filter != 3 || axis->stride != 1 || axis->dilation != 1) return -1;
+    if (axis->filter != 3 || axis->stride != 1 || axis->dilation != 1) return false;
   }
-  if (shape->groups != 1 || shape->transposed) return -1;
-  if (tw_layer_taps(layer) * shape->input_channels > MOST_TERMS) return -1;
+  return shape->groups == 1 && !shape->transposed &&
+         tw_layer_taps(layer) * shape->input_channels <= MOST_TERMS;
+}
+
+/* Winograd hardly ever beats a fast i8x4 kernel, so those weights can have a lasting layout. */
+bool tw_winograd_may_replace(const tw_layer *layer, const tw_gemm_kernel *dense) {
+  return is_possible(layer) && layer->arithmetic != TW_IN_I16 &&
+         (dense->kind != TW_I8X4 || dense->unit_cost > 1);
+}
+
+int tw_winograd_choice(const tw_partition *partition, const tw_layer *layer) {
+  if (!is_possible(layer)) return -1;
+  const tw_convolution *shape = &layer->shape;
   double most = dense_cost(partition, layer) / REQUIRED_GAIN, costs[TW_WINOGRAD_SIZES];
   for (int size = 0; size < TW_WINOGRAD_SIZES; size++) {
     costs[size] = winograd_cost(partition->kernels, layer, size);
@@ -79,13 +86,13 @@ static void plan_tasks(const tw_partition *partition, tw_winograd *w) {
   size_t panels = tw_divide_up(w->layer.shape.output_channels, w->kernels->panel_width);
   size_t weight_bytes = tw_winograd_weight_bytes(w);
   size_t tile_bytes = w->points * (w->gemm.taps * w->input.tile_stride + w->output.tile_stride);
-  w->streams_weights = weight_bytes > RESIDENT_WEIGHT_BYTES;
+  w->streams_weights = weight_bytes > TW_WINOGRAD_RESIDENT_BYTES;
   double vectors = (double)(weight_bytes + 4 * tile_bytes) / (double)(4 * w->kernels->lanes);
   w->parallel = tw_task_count(partition, (double)w->tile_count * vectors) > 1;
   size_t threads = w->parallel ? (size_t)tw_pool_size(partition->lowering->pool) : 1;
 
-  size_t block = TW_CLAMP(BLOCK_BYTES / tile_bytes,
-                          (size_t)(w->streams_weights ? 4 : 2) * TW_TILE_ROWS, MOST_BLOCK_TILES);
+  size_t block = TW_CLAMP(TW_WINOGRAD_BLOCK_BYTES / tile_bytes,
+                          (size_t)(w->streams_weights ? 4 : 2) * TW_TILE_ROWS, TW_MOST_BLOCK_TILES);
   size_t blocks = TW_MAX((w->tile_count + block / 2) / block, 1);
   w->chunk_count = blocks < 2 * threads && w->streams_weights ? TW_MIN(panels, threads) : 1;
   blocks = tw_round_up(blocks, tw_divide_up(threads, w->chunk_count));
@@ -128,14 +135,17 @@ static void describe_tiles(const tw_partition *partition, tw_winograd *w, int si
 /* Returns the size of a thread's scratch. */
 static size_t lay_out_scratch(tw_winograd *w) {
   size_t side = w->outputs + 2, longest = TW_MIN(w->block, w->tiles[1]);
-  w->input.tiles = TW_CLAMP(STRIP_BYTES / (side * w->outputs * w->input.pixel_stride), 1, longest);
-  w->output.tiles = TW_CLAMP(STRIP_BYTES / (w->points * w->output.tile_stride), 1, longest);
+  w->input.tiles =
+      TW_CLAMP(TW_WINOGRAD_STRIP_BYTES / (side * w->outputs * w->input.pixel_stride), 1, longest);
+  w->output.tiles =
+      TW_CLAMP(TW_WINOGRAD_STRIP_BYTES / (w->points * w->output.tile_stride), 1, longest);
   w->input.line_stride =
       stride_for((w->input.tiles * w->outputs + 2) * w->input.pixel_stride + 4 * w->kernels->lanes);
   w->input.point_stride = stride_for(w->gemm.taps * w->block * w->input.tile_stride);
   w->output.point_stride = stride_for(w->block * w->output.tile_stride);
   return w->points * w->input.point_stride +
-         TW_MAX(w->points * w->output.point_stride, side * w->input.line_stride);
+         TW_MAX(w->points * w->output.point_stride,
+                (side + TW_WINOGRAD_ENERGY_LINES) * w->input.line_stride);
 }
 
 bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size) {
@@ -148,6 +158,7 @@ bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size)
   w->layer = *layer;
   w->kernels = partition->kernels;
   w->kind = tw_winograd_operands(layer);
+  w->kernel = tw_tiled_kernel(w->kernels, w->kind);
   w->gemm = (tw_gemm){.taps = (size_t)shape->axes[TW_DEPTH].filter,
                       .depth = units_of(shape->input_channels, w->kind),
                       .low = -INFINITY,
@@ -170,6 +181,8 @@ bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size)
   w->gemm.tap_offsets = tap_offsets;
   tw_announce_weights(partition, &w->gemm, w->weights, tw_winograd_weight_bytes(w));
   w->padding = padding;
+  if (w->kind == TW_F32)
+    w->channel_weights = (const float *)(const void *)(w->weights + tw_winograd_weight_bytes(w));
   if (w->kind == TW_I16X2) {
     uint8_t flip = shape->input->type == TWITE_UINT8 ? 128 : 0;
     w->bytes = (tw_winograd_bytes){flip, (int8_t)(shape->input->zero_point - flip)};

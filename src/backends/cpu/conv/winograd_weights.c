@@ -1,11 +1,17 @@
+/* Transforms the weights for Winograd's algorithm, and finds where integers stay exact in it. */
+#include <math.h>
+
 #include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/pack/weights.h"
 
-/* Of each of the nine taps, to transform at a time. */
+/* This many bytes of each of the nine taps are transformed at a time. */
 #define CHUNK_BYTES 4096
 #define SCAN_LENGTH 64
 
-/* Of the weights of one output channel, less their zero point. */
+/* This keeps every channel's infinities and NaNs in sight, even if all its weights are zeros. */
+#define LEAST_CHANNEL_WEIGHT 1e-30f
+
+/* These describe the weights of one output channel, less their zero point. */
 typedef struct extremes {
   int64_t positive, negative; /* the sums of the magnitudes of each sign */
   int32_t largest;            /* magnitude */
@@ -74,11 +80,32 @@ static void transform_chunk(const tw_winograd *w, const char *taps, size_t bytes
   }
 }
 
+/* Adds the squares of a chunk's weights, which are [tap][input channel][column], to their channels.
+ */
+static void weigh_channels(const tw_winograd *w, const float *taps, size_t channels, size_t columns,
+                           float *channel_weights) {
+  for (size_t tap = 0; tap < 9; tap++) {
+    for (size_t c = 0; c < channels; c++, taps += columns)
+      channel_weights[c] += w->kernels->energy(taps, NULL, columns);
+  }
+}
+
+/* Only the ratios matter, so the largest becomes 1. */
+static void normalize(float *channel_weights, size_t count) {
+  float most = 0;
+  for (size_t c = 0; c < count; c++) most = TW_MAX(most, channel_weights[c]);
+  for (size_t c = 0; c < count; c++) {
+    float ratio = channel_weights[c] / most;
+    channel_weights[c] = isfinite(ratio) ? TW_MAX(ratio, LEAST_CHANNEL_WEIGHT) : 1;
+  }
+}
+
 static void pack(const void *context, void *packed) {
   const tw_winograd *w = context;
   const tw_convolution *shape = &w->layer.shape;
   size_t units = w->gemm.taps * w->gemm.depth;
   _Alignas(TW_ALIGNMENT) char taps[9 * CHUNK_BYTES];
+  float *channel_weights = (float *)(void *)((char *)packed + tw_winograd_weight_bytes(w));
   tw_weight_matrix chunk = plane_of_filter(shape);
   for (size_t column = 0; column < shape->output_channels; column += chunk.columns) {
     chunk.first_column = column;
@@ -92,12 +119,16 @@ static void pack(const void *context, void *packed) {
       chunk.channels = TW_MIN(shape->input_channels - channel, most_channels);
       chunk.origin = (ptrdiff_t)(column * shape->output_stride + plane * 9 * shape->tap_stride +
                                  channel * shape->input_stride);
-      tw_pack(w->kernels, shape->filter, &chunk, w->kind, taps);
+      tw_pack(w->kernels, w->kernel, shape->filter, &chunk, taps);
+      if (w->kind == TW_F32)
+        weigh_channels(w, (const float *)(void *)taps, chunk.channels, unit_stride / 4,
+                       channel_weights + channel);
       size_t bytes = tw_matrix_depth(&chunk, w->kind) * unit_stride;
       transform_chunk(w, taps, bytes, to, units * unit_stride);
       to += bytes;
     }
   }
+  if (w->kind == TW_F32) normalize(channel_weights, shape->input_channels);
 }
 
 size_t tw_winograd_weight_bytes(const tw_winograd *w) {
@@ -108,7 +139,8 @@ size_t tw_winograd_weight_bytes(const tw_winograd *w) {
 const void *tw_winograd_weights(tw_partition *partition, const tw_winograd *w, int size) {
   tw_weight_matrix key = plane_of_filter(&w->layer.shape);
   key.taps[TW_DEPTH] = w->gemm.taps;
-  size_t layout = TW_LAYOUT_WINOGRAD + (size_t)w->kind * TW_WINOGRAD_SIZES + (size_t)size;
-  return tw_cached(partition, w->kernels, w->layer.shape.filter, &key, layout,
-                   tw_winograd_weight_bytes(w), pack, w);
+  tw_layout layout = {TW_LAYOUT_WINOGRAD, w->kind, w->kernel->panel_width, (size_t)size, true};
+  size_t channel_bytes = 4 * tw_round_up(key.channels, w->kernels->lanes);
+  return tw_cached(partition, w->layer.shape.filter, &key, layout,
+                   tw_size_add(tw_winograd_weight_bytes(w), channel_bytes), pack, w);
 }

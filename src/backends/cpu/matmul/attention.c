@@ -35,7 +35,7 @@ static void multiply(const tw_kernels *kernels, tw_gemm *gemm, const float *pack
     gemm->columns = TW_MIN(columns - column, kernels->panel_width);
     gemm->weights = packed + column * gemm->depth;
     gemm->output = output + column;
-    kernels->gemm[TW_F32](gemm);
+    tw_tiled_kernel(kernels, TW_F32)->run(gemm);
   }
 }
 

@@ -1,12 +1,9 @@
 #include "backends/cpu/matmul/gemm_i4.h"
 
 #include "backends/cpu/pack/weights.h"
+#include "backends/cpu/tuning.h"
 
-/* Of quantized rows, to keep in cache while the panels pass. */
-#define ROW_BLOCK_BYTES ((size_t)384 << 10)
-/* Of results, to compute before the epilogue passes over them. */
-#define EPILOGUE_BYTES 16384
-/* Whole tiles at every level. */
+/* This many rows are whole tiles on every instruction set. */
 #define ROW_MULTIPLE ((size_t)2 * TW_TILE_ROWS)
 
 bool tw_gemm_i4_suits(const tw_partition *partition, const tw_layer *layer) {
@@ -168,7 +165,7 @@ static bool pack_matrix(tw_partition *partition, const tw_convolution *shape, tw
                            blocks ? (uintptr_t)blocks->scales->data : 0,
                            p.has_shifts ? (uintptr_t)blocks->zero_points->data : 0,
                            p.has_shifts ? blocks->zero_points->type : 0};
-  tw_packing packing = {shape->filter, key, sizeof key, lay_out(&p, NULL, m), pack, &p};
+  tw_packing packing = {shape->filter, key, sizeof key, lay_out(&p, NULL, m), pack, &p, NULL};
   const void *packed =
       tw_weight_cache_get(partition->lowering->cache, &packing, partition->lowering->error);
   if (packed) lay_out(&p, (char *)packed, m);
@@ -226,7 +223,7 @@ static void multiply_task(const void *context, size_t task, int thread) {
 
   size_t width = n->kernels->panel_width, panels = tw_divide_up(columns, width);
   size_t end = TW_MIN(tw_share_start(panels, n->chunks, chunk + 1) * width, columns);
-  size_t step = tw_round_up(EPILOGUE_BYTES / (p.rows * sizeof(float)) + 1, width);
+  size_t step = tw_round_up(TW_EPILOGUE_BYTES / (p.rows * sizeof(float)) + 1, width);
   p.first_column = tw_share_start(panels, n->chunks, chunk) * width;
   for (; p.first_column < end; p.first_column = p.end_column) {
     p.end_column = TW_MIN(p.first_column + step, end);
@@ -251,7 +248,7 @@ static void plan_tasks(const tw_partition *partition, i4_layer *n) {
   n->parallel = wanted > 1;
   n->chunks = TW_MIN(wanted, tw_divide_up(columns, n->kernels->panel_width));
   size_t blocks = TW_MAX(tw_divide_up(wanted, n->chunks),
-                         tw_divide_up(rows, ROW_BLOCK_BYTES / n->gemm.input_stride + 1));
+                         tw_divide_up(rows, TW_GEMM_I4_BLOCK_BYTES / n->gemm.input_stride + 1));
   n->block_rows = tw_round_up(tw_divide_up(rows, blocks), ROW_MULTIPLE);
   n->row_blocks = tw_divide_up(rows, n->block_rows);
 }

@@ -17,7 +17,6 @@ typedef struct matmul {
   const tw_tensor *bias; /* or NULL */
   tw_epilogue epilogue;  /* empty unless the result's rows follow one another */
   tw_gemm gemm;
-  const tw_column_multipliers *multipliers; /* for any panel, or NULL */
   size_t row_blocks, chunk_count, task_count;
   size_t panel_bytes; /* with a last row for its bias */
   bool parallel;
@@ -64,7 +63,8 @@ static void run_task(const void *context, size_t task, int thread) {
     if (m->bias) memcpy(bias, (const uint32_t *)m->bias->data + column, 4 * gemm.columns);
     tw_pack_columns(m->kernels, &m->right, m->kind, batch, column, gemm.columns, panel);
     gemm.output = output + column * size;
-    tw_multiply_columns(m->kernels, m->kind, &gemm, m->multipliers, 0, gemm.columns, false);
+    tw_multiply_columns(m->kernels, tw_tiled_kernel(m->kernels, m->kind), &gemm, 0, gemm.columns,
+                        false, NULL);
   }
   tw_epilogue_apply(&m->epilogue, output, batch * rows + first, gemm.rows, start, end - start);
 }
@@ -98,8 +98,8 @@ static bool plan_quantization(tw_partition *partition, const tw_call *call, int3
                       .result = call->outputs[0],
                       .epilogue.channels = width,
                       .upward_channels = call->node->code == TW_FULLY_CONNECTED ? width : 0};
-    m->multipliers = tw_layer_multipliers(partition, &layer, 0, width);
-    return m->multipliers != NULL;
+    m->gemm.multipliers = tw_layer_multipliers(partition, &layer, 0, width);
+    return m->gemm.multipliers != NULL;
   }
   float *scales = TW_PLAN_NEW(partition, float, width);
   for (size_t c = 0; scales && c < width; c++)

@@ -190,7 +190,7 @@ void tw_pack_columns(const tw_kernels *kernels, const tw_matrices *right, tw_ope
       .channel_stride = (ptrdiff_t)tw_row_stride(right),
       .joined_taps = 1,
   };
-  tw_pack(kernels, right->tensor, &part, kind, packed);
+  tw_pack(kernels, tw_tiled_kernel(kernels, kind), right->tensor, &part, packed);
 }
 
 void tw_read_float_rows(const tw_kernels *kernels, const tw_matrices *left, size_t matrix,

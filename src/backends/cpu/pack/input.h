@@ -13,7 +13,7 @@ typedef struct tw_conversion {
   uint8_t padding;          /* the byte that zeros are made of */
 } tw_conversion;
 
-/* For any input but floats that are to be quantized. */
+/* This takes any input but floats that are to be quantized. */
 tw_conversion tw_conversion_of(const tw_kernels *kernels, const tw_tensor *input, tw_operands kind);
 
 /* The 8-bit quantization that covers some floats, and the conversion to it. */

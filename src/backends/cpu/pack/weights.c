@@ -4,13 +4,20 @@
 #define BLOCK_COLUMNS 16
 #define BLOCK_UNITS 128
 
+/* Planning asks this often, and memcmp is the fastest loop at hand. */
+static bool has_one_zero_point(const twite_quantization *quantization) {
+  const int32_t *all = quantization->zero_points;
+  return quantization->count <= 1 ||
+         memcmp(all, all + 1, sizeof *all * (size_t)(quantization->count - 1)) == 0;
+}
+
 bool tw_weights_are_symmetric(const tw_tensor *weights) {
+  const twite_quantization *quantization = &weights->quantization;
   bool is_signed =
       weights->type == TWITE_INT8 || weights->type == TWITE_INT4 || weights->type == TWITE_INT2;
-  for (int32_t i = 0; is_signed && i < weights->quantization.count; i++) {
-    if (weights->quantization.zero_points[i] != 0) return false;
-  }
-  return is_signed && !weights->blocks;
+  return is_signed && !weights->blocks &&
+         (quantization->count == 0 ||
+          (quantization->zero_points[0] == 0 && has_one_zero_point(quantization)));
 }
 
 static float real_at(const tw_tensor *tensor, size_t i) {
@@ -57,6 +64,7 @@ void tw_weights_centred(const tw_tensor *weights, size_t channel, ptrdiff_t firs
 /* One run of one panel. */
 typedef struct strip {
   const tw_kernels *kernels;
+  const tw_gemm_kernel *kernel;
   const tw_tensor *weights;
   const tw_weight_matrix *matrix;
   tw_operands kind;
@@ -66,7 +74,7 @@ typedef struct strip {
   size_t unit_stride;
 } strip;
 
-/* `count` weights along the input channels, in the form that the GEMM wants. */
+/* Gives `count` weights along the input channels, in the form that the GEMM wants. */
 static void convert_channels(const strip *s, size_t output, ptrdiff_t from, size_t count,
                              void *to) {
   const tw_tensor *weights = s->weights;
@@ -95,7 +103,7 @@ static void convert_channels(const strip *s, size_t output, ptrdiff_t from, size
   }
 }
 
-/* Elements [first, first + count) of a column's run. */
+/* Converts elements [first, first + count) of a column's run. */
 static void convert(const strip *s, size_t column, size_t first, size_t count, size_t element_size,
                     char *to) {
   const tw_weight_matrix *m = s->matrix;
@@ -160,13 +168,14 @@ static void pack_strip(const strip *s) {
   }
 }
 
-void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_weight_matrix *m,
-             tw_operands kind, void *packed) {
-  strip s = {kernels, weights, m, kind, .to = packed};
+void tw_pack(const tw_kernels *kernels, const tw_gemm_kernel *kernel, const tw_tensor *weights,
+             const tw_weight_matrix *m, void *packed) {
+  tw_operands kind = kernel->kind;
+  strip s = {kernels, kernel, weights, m, kind, .to = packed};
   size_t runs = tw_matrix_runs(m), per_line = m->taps[TW_WIDTH] / m->joined_taps;
-  for (; s.first_column < m->columns; s.first_column += kernels->panel_width) {
-    s.columns = TW_MIN(m->columns - s.first_column, kernels->panel_width);
-    s.unit_stride = tw_round_up(s.columns, kernels->lanes) * (kind == TW_I16X2_W8 ? 2 : 4);
+  for (; s.first_column < m->columns; s.first_column += kernel->panel_width) {
+    s.columns = TW_MIN(m->columns - s.first_column, kernel->panel_width);
+    s.unit_stride = tw_round_up(s.columns, kernel->column_multiple) * (kind == TW_I16X2_W8 ? 2 : 4);
     for (size_t run = 0; run < runs; run++) {
       size_t line = run / per_line;
       s.origin = m->origin + (ptrdiff_t)s.first_column * m->column_stride +
@@ -179,38 +188,43 @@ void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_weigh
   }
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value) { return (hash ^ value) * 0x100000001b3; }
-
 /* Tensors that share a buffer may quantize it differently. Only floats take in the scales. */
 static uint64_t quantization_digest(const tw_tensor *weights, bool with_scales) {
   const twite_quantization *quantization = &weights->quantization;
   const tw_blocks *blocks = weights->blocks;
-  uint64_t hash = mix(1, weights->type);
+  uint64_t hash = tw_hash(1, weights->type);
   if (blocks) {
-    hash = mix(mix(hash, (uint64_t)blocks->size), (uintptr_t)blocks->scales->data);
-    hash = mix(hash, (uintptr_t)(blocks->zero_points ? blocks->zero_points->data : NULL));
+    hash = tw_hash(tw_hash(hash, (uint64_t)blocks->size), (uintptr_t)blocks->scales->data);
+    hash = tw_hash(hash, (uintptr_t)(blocks->zero_points ? blocks->zero_points->data : NULL));
   }
-  for (int32_t i = 0; i < quantization->count; i++) {
-    hash = mix(hash, (uint32_t)quantization->zero_points[i]);
-    if (with_scales) hash = mix(hash, tw_float_bits(quantization->scales[i]));
-  }
-  return hash;
+  size_t count = (size_t)quantization->count;
+  hash = tw_hash_bytes(hash, quantization->zero_points,
+                       4 * (has_one_zero_point(quantization) ? TW_MIN(count, 1) : count));
+  return with_scales ? tw_hash_bytes(hash, quantization->scales, 4 * count) : hash;
 }
 
-const void *tw_cached(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
-                      const tw_weight_matrix *matrix, size_t layout, size_t size,
+const void *tw_cached(tw_partition *partition, const tw_tensor *weights,
+                      const tw_weight_matrix *matrix, tw_layout layout, size_t size,
                       void (*pack)(const void *context, void *packed), const void *context) {
   struct {
     uint64_t quantization;
-    size_t layout, lanes;
+    size_t family, kind, width, variant;
     tw_weight_matrix matrix;
   } key;
   memset(&key, 0, sizeof key);
-  key.quantization = quantization_digest(
-      weights, tw_operands_are_real((tw_operands)(layout % 16)) || layout >= TW_LAYOUT_WINOGRAD);
-  key.layout = layout, key.lanes = kernels->lanes, key.matrix = *matrix;
-  tw_packing packing = {weights, &key, sizeof key, size, pack, context};
-  return tw_weight_cache_get(partition->lowering->cache, &packing, partition->lowering->error);
+  key.quantization = quantization_digest(weights, tw_operands_are_real(layout.kind));
+  key.family = layout.family, key.kind = layout.kind;
+  key.width = layout.width, key.variant = layout.variant;
+  key.matrix = *matrix;
+  tw_lowering *lowering = partition->lowering;
+  tw_packing packing = {weights,
+                        &key,
+                        sizeof key,
+                        size,
+                        pack,
+                        context,
+                        layout.is_transient ? lowering->region : NULL};
+  return tw_weight_cache_get(lowering->cache, &packing, lowering->error);
 }
 
 typedef struct repacking {
@@ -237,22 +251,23 @@ void *tw_packed_on_every_run(tw_partition *partition, const tw_tensor *source, s
   return packed;
 }
 
-/* i8x4 are followed by the sums of their columns, taken while each panel is in cache. */
+/* The panels of i8x4 are followed by the sums of their columns, taken while each panel is in cache.
+ */
 static void pack_with_sums(const void *context, void *packed) {
   const strip *whole = context;
-  const tw_kernels *kernels = whole->kernels;
+  const tw_gemm_kernel *kernel = whole->kernel;
   tw_weight_matrix panel = *whole->matrix;
   size_t column_bytes = tw_packed_column_bytes(&panel, whole->kind);
-  int32_t *sums = (int32_t *)((char *)packed + tw_packed_bytes(kernels, &panel, whole->kind));
+  int32_t *sums = (int32_t *)((char *)packed + tw_packed_bytes(kernel, &panel));
   for (size_t column = 0; column < whole->matrix->columns; column += panel.columns) {
     char *to = (char *)packed + column * column_bytes;
-    panel.columns = TW_MIN(whole->matrix->columns - column, kernels->panel_width);
-    tw_pack(kernels, whole->weights, &panel, whole->kind, to);
-    if (whole->kind == TW_I8X4)
-      kernels->sum_i8x4(to, column_bytes / 4, panel.columns, sums + column);
-    tw_arrangement *arrange = kernels->arrangements[whole->kind];
-    if (arrange)
-      arrange(to, tw_matrix_runs(&panel), tw_matrix_depth(&panel, whole->kind), panel.columns);
+    panel.columns = TW_MIN(whole->matrix->columns - column, kernel->panel_width);
+    tw_pack(whole->kernels, kernel, whole->weights, &panel, to);
+    if (kernel->sum_columns)
+      kernel->sum_columns(to, column_bytes / 4, panel.columns, sums + column);
+    if (kernel->arrange)
+      kernel->arrange(to, tw_matrix_runs(&panel), tw_matrix_depth(&panel, whole->kind),
+                      panel.columns);
     panel.first_column += panel.columns;
     panel.origin += (ptrdiff_t)panel.columns * panel.column_stride;
   }
@@ -267,14 +282,18 @@ static const void *pack_computed(tw_partition *partition, const strip *whole, si
   return tw_packed_on_every_run(partition, whole->weights, size, pack_with_sums, lasting);
 }
 
-bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
-                   const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels) {
-  strip whole = {kernels, weights, matrix, kind, .to = NULL};
-  size_t bytes = tw_packed_bytes(kernels, matrix, kind);
-  size_t sum_bytes = kind == TW_I8X4 ? 4 * tw_round_up(matrix->columns, kernels->lanes) : 0;
-  size_t size = tw_size_add(bytes, sum_bytes), layout = TW_LAYOUT_PANELS + (size_t)kind;
-  panels->weights = weights->origin == TW_CONSTANT ? tw_cached(partition, kernels, weights, matrix,
-                                                               layout, size, pack_with_sums, &whole)
+bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_gemm_kernel *kernel,
+                   const tw_tensor *weights, const tw_weight_matrix *matrix, bool is_transient,
+                   tw_panels *panels) {
+  strip whole = {kernels, kernel, weights, matrix, kernel->kind, .to = NULL};
+  size_t bytes = tw_packed_bytes(kernel, matrix);
+  size_t sum_bytes =
+      kernel->sum_columns ? 4 * tw_round_up(matrix->columns, kernel->column_multiple) : 0;
+  size_t size = tw_size_add(bytes, sum_bytes);
+  tw_layout layout = {TW_LAYOUT_PANELS, kernel->kind, kernel->panel_width, kernel->column_multiple,
+                      is_transient};
+  panels->weights = weights->origin == TW_CONSTANT ? tw_cached(partition, weights, matrix, layout,
+                                                               size, pack_with_sums, &whole)
                                                    : pack_computed(partition, &whole, size);
   if (!panels->weights) return false;
   panels->sums = sum_bytes ? (const int32_t *)(panels->weights + bytes) : NULL;

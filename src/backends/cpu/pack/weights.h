@@ -1,11 +1,16 @@
-/* Reads weights of any stored type and layout, and packs them into a GEMM's panels. */
+/* Reads weights of any stored type and layout, and packs them for a microkernel.
+ *
+ * The columns (output channels) are cut into panels of the kernel's width, which follow one
+ * another. A panel is laid out as [run][unit][column], so the microkernel reads it strictly in
+ * order. */
 #ifndef TW_BACKENDS_CPU_WEIGHTS_H
 #define TW_BACKENDS_CPU_WEIGHTS_H
 
 #include "backends/cpu/partition.h"
 #include "ops/support/window.h"
 
-/* Integers that fit a signed byte as they are, with a scale for each output channel at most. */
+/* Whether they are integers that fit a signed byte as they are, with a scale for each output
+ * channel at most. */
 bool tw_weights_are_symmetric(const tw_tensor *weights);
 
 /* The scale of an output channel. */
@@ -18,8 +23,8 @@ static inline int32_t tw_weight_zero_point(const tw_tensor *weights, size_t chan
                                          : weights->zero_point;
 }
 
-/* `count` weights of output channel `channel`, from element `first` at intervals of `stride`: as
- * real numbers, or as integers less their zero point. */
+/* These read `count` weights of output channel `channel`, from element `first` at intervals of
+ * `stride`: as real numbers, or as integers less their zero point. */
 void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t stride,
                      size_t count, float *to);
 void tw_weights_centred(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t stride,
@@ -41,7 +46,7 @@ typedef struct tw_weight_matrix {
   size_t joined_taps;
 } tw_weight_matrix;
 
-/* Of one activation, as the GEMM reads it. */
+/* The size of one activation, as the microkernel reads it. */
 static inline size_t tw_activation_size(tw_operands kind) {
   return kind == TW_F32 ? 4 : kind == TW_I8X4 ? 1 : 2;
 }
@@ -61,24 +66,26 @@ static inline size_t tw_packed_column_bytes(const tw_weight_matrix *m, tw_operan
   return tw_matrix_runs(m) * tw_matrix_depth(m, kind) * (kind == TW_I16X2_W8 ? 2 : 4);
 }
 
-static inline size_t tw_packed_bytes(const tw_kernels *kernels, const tw_weight_matrix *m,
-                                     tw_operands kind) {
-  return tw_size_multiply(tw_packed_column_bytes(m, kind), tw_round_up(m->columns, kernels->lanes));
+static inline size_t tw_packed_bytes(const tw_gemm_kernel *kernel, const tw_weight_matrix *m) {
+  return tw_size_multiply(tw_packed_column_bytes(m, kernel->kind),
+                          tw_round_up(m->columns, kernel->column_multiple));
 }
 
-/* For kinds that need no arrangement. Leaves the columns that pad the last vector as they are. */
-void tw_pack(const tw_kernels *kernels, const tw_tensor *weights, const tw_weight_matrix *matrix,
-             tw_operands kind, void *packed);
+/* Packs in the plain order, without the kernel's `arrange`. It leaves the padding columns alone. */
+void tw_pack(const tw_kernels *kernels, const tw_gemm_kernel *kernel, const tw_tensor *weights,
+             const tw_weight_matrix *matrix, void *packed);
 
 typedef struct tw_panels {
   const char *weights;
   const int32_t *sums; /* of each column, for i8x4 */
 } tw_panels;
 
-/* The same for a layer's weights of any kind: through the network's cache if they are constant, and
- * else on every run. Sets the error on failure. */
-bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
-                   const tw_weight_matrix *matrix, tw_operands kind, tw_panels *panels);
+/* Packs and arranges a layer's weights: through the network's cache if they are constant, and else
+ * on every run. They are transient if other shapes may want another layout. Sets the error on
+ * failure. */
+bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_gemm_kernel *kernel,
+                   const tw_tensor *weights, const tw_weight_matrix *matrix, bool is_transient,
+                   tw_panels *panels);
 
 /* Has the GEMM that was planned before this one end by fetching these weights. `gemm` must
  * last as long as the plan. */
@@ -94,18 +101,25 @@ static inline void tw_announce_weights(tw_partition *partition, tw_gemm *gemm, c
 void *tw_packed_on_every_run(tw_partition *partition, const tw_tensor *source, size_t size,
                              void (*pack)(const void *context, void *packed), const void *context);
 
-/* Gets `size` bytes from the cache, or has `pack` make them. Adds what else the result depends on
- * to `layout`: the weights' type and quantization, and the vector width. */
-const void *tw_cached(tw_partition *partition, const tw_kernels *kernels, const tw_tensor *weights,
-                      const tw_weight_matrix *matrix, size_t layout, size_t size,
-                      void (*pack)(const void *context, void *packed), const void *context);
+typedef enum tw_layout_family {
+  TW_LAYOUT_PANELS,
+  TW_LAYOUT_DEPTHWISE,
+  TW_LAYOUT_WINOGRAD,
+  TW_LAYOUT_FOLDED,
+} tw_layout_family;
 
-/* Values of `layout`, each plus a tw_operands or a tile size. */
-enum {
-  TW_LAYOUT_PANELS = 0,
-  TW_LAYOUT_DEPTHWISE = 16,
-  TW_LAYOUT_WINOGRAD = 32,
-  TW_LAYOUT_FOLDED = 48
-};
+/* With the weights and their matrix, this identifies a packed form. */
+typedef struct tw_layout {
+  tw_layout_family family;
+  tw_operands kind;
+  size_t width;   /* of a panel, or of a depthwise kernel's vector */
+  size_t variant; /* a panel's column multiple, or Winograd's tile size */
+  bool is_transient;
+} tw_layout;
+
+/* Gets `size` bytes from the network's cache, or has `pack` make them. */
+const void *tw_cached(tw_partition *partition, const tw_tensor *weights,
+                      const tw_weight_matrix *matrix, tw_layout layout, size_t size,
+                      void (*pack)(const void *context, void *packed), const void *context);
 
 #endif

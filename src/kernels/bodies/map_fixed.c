@@ -1,69 +1,8 @@
-/* The kernels that round bytes in fixed point. */
+/* The element-wise kernels that round bytes in fixed point. */
 #include "kernels/fixed_vector.h"
 
 /* Elements that a map combines before it rescales them. */
 #define BATCH 256
-
-/* A multiplier in each lane. `mask` has the bits that the right shift drops. */
-typedef struct multipliers {
-  vi left, mantissa, right, mask, away;
-} multipliers;
-
-INLINE multipliers multipliers_of(vi mantissa, vi shift, vi away) {
-  vi right = -shift & (shift < 0), mask = (vi)(((vu)vi_splat(1) << (vu)right) - 1);
-  return (multipliers){shift + right, mantissa, right, mask, away};
-}
-
-/* A true comparison is -1. */
-INLINE vi rescaled(vi x, const multipliers *m, bool is_ordinary) {
-#if !IS_COMPACT
-  if (is_ordinary) return vi_scale_down(x, m->mantissa, m->right);
-#endif
-  (void)is_ordinary;
-  x = vi_multiply_high((vi)((vu)x << (vu)m->left), m->mantissa);
-  return (x >> m->right) - ((x & m->mask) > (m->mask >> 1) - (x >> 31 & m->away));
-}
-
-/* Four rows at a time make one vector of bytes. */
-INLINE void rescale_columns(const tw_rescaling *r, size_t column, size_t count,
-                            const vector_range *range, bool is_ordinary) {
-  const tw_column_multipliers *all = r->multipliers;
-  size_t at = r->first_column + column, left = r->rows;
-  multipliers m = multipliers_of(vi_load(all->mantissas + at), vi_load(all->shifts + at),
-                                 vi_load(all->away + at));
-  const char *from = (const char *)r->sums + 4 * column;
-  char *to = (char *)r->output + column;
-  ROLLED for (; !IS_COMPACT && count == LANES && left >= 4; left -= 4) {
-    vi values[4];
-    UNROLLED for (int i = 0; i < 4; i++, from += r->sums_stride) {
-      values[i] = rescaled(vi_load(from), &m, is_ordinary);
-    }
-    vb bytes = vb_narrow(values, range);
-    UNROLLED for (int i = 0; i < 4; i++, to += r->output_stride) vb_store(to, bytes, i, 1, LANES);
-  }
-  ROLLED for (; left > 0; left--, from += r->sums_stride, to += r->output_stride) {
-    vi value = rescaled((vi)vf_load_part(from, count), &m, is_ordinary);
-    vb_store(to, vb_narrow((vi[]){value, value, value, value}, range), 0, 1, count);
-  }
-}
-
-/* The last vector starts early, if there is room. */
-INLINE void rescale_all(const tw_rescaling *r, bool is_ordinary) {
-  vector_range range = vector_range_of(r->range);
-  size_t count = TW_MIN(r->columns, LANES);
-  ROLLED for (size_t column = 0; column < r->columns; column += LANES) {
-    rescale_columns(r, TW_MIN(column, r->columns - count), count, &range, is_ordinary);
-  }
-}
-
-static void rescale(const tw_rescaling *given) {
-  const tw_rescaling r = *given;
-  if (!IS_COMPACT && r.multipliers->is_ordinary) {
-    rescale_all(&r, true);
-  } else {
-    rescale_all(&r, false);
-  }
-}
 
 /* As tw_rescale, for the values and the shifts of the maps, which leave room for the half. */
 INLINE vi rescaled_small(vi x, tw_multiplier multiplier) {
@@ -153,8 +92,7 @@ DEFINE(MULTIPLY_FIXED)
 DEFINE(PRELU_FIXED)
 DEFINE(SQUARED_DIFFERENCE_FIXED)
 
-INSTALL(rescale) {
-  table->rescale = rescale;
+INSTALL(map_fixed) {
   table->maps[TW_MAP_ADD_FIXED] = map_ADD_FIXED;
   table->maps[TW_MAP_MULTIPLY_FIXED] = map_MULTIPLY_FIXED;
   table->maps[TW_MAP_PRELU_FIXED] = map_PRELU_FIXED;

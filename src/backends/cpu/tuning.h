@@ -1,0 +1,61 @@
+/* The cache sizes that the `cpu` backend blocks its work for, and the choice among kernels.
+ *
+ * The sizes suit a core with 32 to 48 KiB of L1 and at least 512 KiB of L2. They are not read from
+ * the machine, so a model gets the same plan on every CPU that has the same instruction set. */
+#ifndef TW_BACKENDS_CPU_TUNING_H
+#define TW_BACKENDS_CPU_TUNING_H
+
+#include "backends/cpu/partition.h"
+
+#define TW_KIB(count) ((size_t)(count) << 10)
+
+/* ---- L1 ---- */
+
+/* This many bytes of results are computed before an epilogue passes over them. */
+#define TW_EPILOGUE_BYTES TW_KIB(16)
+/* While the weights stay in L2, a GEMM's block of inputs and outputs has this size. */
+#define TW_GEMM_L1_BLOCK_BYTES TW_KIB(40)
+/* This many bytes wait between the two halves of a Winograd transform. */
+#define TW_WINOGRAD_STRIP_BYTES TW_KIB(16)
+/* Byte weights up to this count are packed as i16x2. More stay bytes, as i16x2_w8. */
+#define TW_MOST_WIDE_WEIGHTS TW_KIB(10)
+
+/* ---- L2 ---- */
+
+/* Weights up to these sizes stay in L2. Larger ones are streamed once for each block. */
+#define TW_GEMM_RESIDENT_BYTES TW_KIB(192)
+#define TW_WINOGRAD_RESIDENT_BYTES TW_KIB(256)
+/* While the weights stream, a GEMM's block of inputs has this size. */
+#define TW_GEMM_L2_BLOCK_BYTES TW_KIB(256)
+/* The 4-bit GEMM keeps this many bytes of quantized rows in cache while the panels pass. */
+#define TW_GEMM_I4_BLOCK_BYTES TW_KIB(384)
+/* The points of a block of Winograd tiles, before and after the GEMMs, have this size. */
+#define TW_WINOGRAD_BLOCK_BYTES TW_KIB(384)
+/* This is enough of the next weights to start on, and does not evict the current ones. */
+#define TW_MOST_PREFETCHED_BYTES TW_KIB(320)
+/* A panel of i16x2_w8 is widened into scratch memory only if it then has at most this size. */
+#define TW_MOST_WIDENED_BYTES TW_KIB(256)
+
+/* ---- Rows ---- */
+
+/* These bound the rows of a GEMM's block, and the tiles of Winograd's. */
+#define TW_FEWEST_BLOCK_ROWS ((size_t)8 * TW_TILE_ROWS)
+#define TW_MOST_BLOCK_ROWS ((size_t)192 * TW_TILE_ROWS)
+#define TW_MOST_BLOCK_TILES ((size_t)8 * TW_TILE_ROWS)
+/* With this many rows in a block, widening a panel of i16x2_w8 once beats doing so in each tile. */
+#define TW_FEWEST_WIDENING_ROWS ((size_t)36)
+/* Its blocks have at least this many rows, so that the widening costs under 1%. */
+#define TW_FEWEST_W8_BLOCK_ROWS ((size_t)32 * TW_TILE_ROWS)
+
+/* ---- Kernels ---- */
+
+/* Points the partition at its network's kernel tables. Sets the error on failure. */
+bool tw_find_kernels(tw_partition *partition);
+
+/* Returns the narrowest table that has `kind` and whose vectors hold all the columns, or else the
+ * best table. The narrowest of all is left out on x86, where it lacks FMA. Narrow vectors are as
+ * fast as wide ones that are half empty, or faster. */
+const tw_kernels *tw_kernels_for_columns(const tw_partition *partition, tw_operands kind,
+                                         size_t columns);
+
+#endif

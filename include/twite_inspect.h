@@ -90,8 +90,6 @@ TWITE_API const int32_t *twite_inspect_operands(const twite_network *network, in
 TWITE_API const twite_tensor *twite_inspect_tensor(const twite_network *network,
                                                    const twite_runner *runner, int subgraph,
                                                    int index);
-/* Whether a planned tensor has memory, which one inside a fused step has not. */
-TWITE_API bool twite_inspect_has_memory(const twite_tensor *tensor);
 
 /* The bytes that a runner and its network hold now. */
 typedef struct twite_memory_report {
@@ -116,6 +114,16 @@ TWITE_API bool twite_inspect_step(const twite_runner *runner, int position,
                                   twite_step_report *report);
 /* The position of the node that names a step, or -1 beyond the last step. */
 TWITE_API int twite_inspect_step_node(const twite_runner *runner, int position);
+
+/* These two plan the selected subgraph again, which discards its results. */
+
+/* Passes the plan to `print`, as pieces of text. src/plan/dump.h describes that. */
+TWITE_API bool twite_inspect_plan(twite_runner *runner,
+                                  void (*print)(void *context, const char *text), void *context,
+                                  twite_error *error);
+/* Gives, for the node at each position, the position of the one that names the step which does its
+ * work. That is its own for a node that needs no step, or has not been planned yet. */
+TWITE_API bool twite_inspect_hosts(twite_runner *runner, int32_t *hosts, twite_error *error);
 
 typedef enum twite_event_kind {
   TWITE_EVENT_STEP,

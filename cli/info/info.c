@@ -6,12 +6,14 @@
 
 static struct {
   const char *dot;
-  bool lists_nodes, optimised;
+  bool lists_nodes, prints_plan, optimised;
 } asked;
 
 static const option options[] = {
     {0, "nodes", NULL, "list each node with its result, MACs, backend and kernel",
      .flag = &asked.lists_nodes},
+    {0, "plan", NULL, "print only the plan: each step with its operands, after all fusion",
+     .flag = &asked.prints_plan},
     {0, "dot", "FILE", "write the graph for Graphviz; with -, print only that", .text = &asked.dot},
     {0, "optimised", NULL, "draw the graph as it runs: after the passes, fused, and by backend",
      .flag = &asked.optimised},
@@ -20,6 +22,10 @@ static const option options[] = {
 
 static bool describe(const overview *all, bool json) {
   if (asked.optimised && !asked.dot) return fail("--optimised goes with --dot FILE");
+  if (asked.prints_plan) {
+    return json || asked.dot || asked.lists_nodes ? fail("--plan goes with no other kind of report")
+                                                  : print_plans(all);
+  }
   if (asked.dot && strcmp(asked.dot, "-") == 0) {
     return json ? fail("--dot - and --json cannot share standard output")
                 : write_graph(all, asked.optimised, stdout);

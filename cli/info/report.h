@@ -1,4 +1,4 @@
-/* The three forms in which `twite info` describes a model. Each reports its own failure. */
+/* The forms in which `twite info` describes a model. Each reports its own failure. */
 #ifndef CLI_REPORT_H
 #define CLI_REPORT_H
 
@@ -6,6 +6,8 @@
 
 bool print_overview(const overview *all, bool lists_nodes);
 bool print_overview_json(const overview *all);
+/* The plans of the main subgraph and of each signature's. */
+bool print_plans(const overview *all);
 /* For Graphviz: the file's own operators, or the steps that they become. */
 bool write_graph(const overview *all, bool optimised, FILE *stream);
 bool save_graph(const overview *all, bool optimised, const char *path);

@@ -131,24 +131,11 @@ int survey_tensor_count(const survey *part) {
   return count;
 }
 
-static int owner_of(surveyed_node *nodes, int position) {
-  while (nodes[position].step_owner != position) {
-    position = nodes[position].step_owner = nodes[nodes[position].step_owner].step_owner;
-  }
-  return position;
-}
-
-static void join(surveyed_node *nodes, int first, int second) {
-  int a = owner_of(nodes, first), b = owner_of(nodes, second);
-  if (!nodes[b].kernel) {
-    nodes[b].step_owner = a;
-  } else if (!nodes[a].kernel) {
-    nodes[a].step_owner = b;
-  }
-}
-
-/* A step is named by one of its nodes. The others hang on it by tensors that have no memory. */
-static void find_steps(survey *part) {
+/* A step is named by one of its nodes. */
+static bool find_steps(survey *part) {
+  twite_error error;
+  int32_t *hosts = allocate((size_t)part->node_count, sizeof *hosts);
+  bool is_planned = twite_inspect_hosts(part->open.runner, hosts, &error);
   twite_step_report step;
   for (int i = 0; twite_inspect_step(part->open.runner, i, &step); i++) {
     int position = twite_inspect_step_node(part->open.runner, i);
@@ -157,21 +144,12 @@ static void find_steps(survey *part) {
     }
     if (position >= 0 && position < part->node_count) part->nodes[position].kernel = step.kernel;
   }
-  int *writers = find_writers(part->nodes, part->node_count, survey_tensor_count(part));
   for (int n = 0; n < part->node_count; n++) {
-    for (int i = 0; i < part->nodes[n].input_count; i++) {
-      int32_t tensor = part->nodes[n].inputs[i];
-      if (tensor < 0 || writers[tensor] < 0 || !part->nodes[n].report.backend) continue;
-      if (!twite_inspect_has_memory(survey_tensor(part, tensor)))
-        join(part->nodes, writers[tensor], n);
-    }
+    bool is_fused = !part->nodes[n].kernel && part->nodes[hosts[n]].kernel;
+    part->nodes[n].step_owner = is_fused ? hosts[n] : n;
   }
-  for (int n = 0; n < part->node_count; n++) part->nodes[n].step_owner = owner_of(part->nodes, n);
-  /* Stages that wait for values have no steps yet. */
-  for (int n = 0; n < part->node_count; n++) {
-    if (!part->nodes[part->nodes[n].step_owner].kernel) part->nodes[n].step_owner = n;
-  }
-  free(writers);
+  free(hosts);
+  return is_planned || fail("%s", error.message);
 }
 
 static bool is_claimed_by_opencl(const surveyed_node *node) {
@@ -202,7 +180,7 @@ bool survey_open(const overview *all, int subgraph, survey *part) {
   if (!plan(all, part)) return false;
   if (part->network) list_nodes(part);
   if (!part->is_planned) return true;
-  find_steps(part);
+  if (!find_steps(part)) return false;
   follow_plan(part);
   return true;
 }

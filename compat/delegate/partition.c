@@ -95,7 +95,7 @@ static bool build_network(partition *p, const TfLiteContext *context, twite_erro
 static bool is_sized_by_plan(const tw_frame *frame, const tw_tensor *tensor) {
   if (tensor->type == TWITE_STRING) return false;
   if (tensor->origin == TW_CONSTANT) return true;
-  int32_t end = tw_stage_awaits_values(frame, 0) ? 0 : frame->schedule->stage_starts[1];
+  int32_t end = tw_stage_awaits_values(frame, 0) ? 0 : frame->staging->stage_starts[1];
   for (const tw_node *node = frame->subgraph->nodes; node < frame->subgraph->nodes + end; node++) {
     for (int i = 0; i < node->outputs.count; i++) {
       if (node->outputs.items[i] == tensor->index) return !(node->op->flags & TW_OP_DATA_SHAPED);

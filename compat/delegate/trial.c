@@ -2,7 +2,7 @@
 
 #include "messages.h"
 #include "ops/call.h"
-#include "runtime/schedule.h"
+#include "runtime/stages.h"
 
 /* This is larger than any usual window, and a multiple of the usual strides. */
 #define LARGE_EXTENT 384

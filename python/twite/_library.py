@@ -113,6 +113,7 @@ class StepReport(ctypes.Structure):
 
 
 Poll = ctypes.CFUNCTYPE(c_bool)
+Print = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 
 _handle = c_void_p
 _error = POINTER(Error)
@@ -169,6 +170,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "inspect_layer": (_handle, _handle, c_int, c_int, _error),
     "inspect_with_constants": (_handle, _handle, c_size_t, POINTER(c_int32), c_void_p, _error),
     "inspect_node": (c_bool, _handle, c_int, c_int, POINTER(NodeReport)),
+    "inspect_plan": (c_bool, _handle, Print, c_void_p, _error),
     "inspect_poll": (None, _handle, Poll),
     "inspect_profile": (None, _handle, c_bool),
     "inspect_step": (c_bool, _handle, c_int, POINTER(StepReport)),

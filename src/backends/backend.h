@@ -1,12 +1,12 @@
-/* What a backend is: it claims nodes when the network is made, and whenever shapes are known it
- * lowers each run of its nodes to steps. */
+/* What a backend is: it claims operators when the network is made. Whenever shapes are known, it
+ * says which nodes of the plan graph it accepts, and then lowers each run of its nodes to steps. */
 #ifndef TW_BACKENDS_BACKEND_H
 #define TW_BACKENDS_BACKEND_H
 
 #include "backends/weight_cache.h"
 #include "base/cpu.h"
 #include "base/pool.h"
-#include "ops/nn/convolution.h"
+#include "plan/graph.h"
 
 /* Scratch memory is aligned, shared by all steps, and holds nothing from one to the next. */
 typedef struct tw_workspace {
@@ -41,31 +41,22 @@ typedef struct tw_step {
   uint64_t device_start, device_end;
 } tw_step;
 
-/* How the steps use one tensor. */
-typedef struct tw_usage {
-  int32_t first_step, last_step; /* counted from 1; 0 if no step uses it */
-  tw_tensor *parent;             /* the tensor that it is a view of, or NULL */
-  size_t offset;                 /* of the view */
-  const tw_tensor *owner;        /* of a view's memory; the one member that later stages see */
-  tw_tensor *donor;              /* a tensor that it may overwrite, or NULL */
-} tw_usage;
-
 typedef struct tw_lowering {
   tw_region *region; /* lasts as long as the steps */
   tw_weight_cache *cache;
   tw_pool *pool;
   tw_isa isa;
   bool allow_fp16, builtin_rounding;
-  void *shared;      /* what the backend keeps for the whole network */
-  void *device_plan; /* what a device's partitions of this plan share; NULL at first */
+  void *shared; /* what the backend keeps for the whole network */
+  /* What the host's backend, and what a device's, keeps for this plan. */
+  void *host_plan, *device_plan;
   const tw_interrupt *interrupt;
   twite_error *error;
-  int32_t tensor_count;
-  /* Both by tensor index. The first counts the node inputs, in the whole subgraph, that read it. */
-  const int32_t *reader_counts;
-  tw_usage *usages;
+  const tw_call *calls; /* of the whole stage; they outlive the steps */
+  size_t call_count;
   tw_step *steps;
   size_t step_count;
+  size_t finished_count; /* of the steps that belong to nodes which have been lowered */
 } tw_lowering;
 
 /* For a backend whose work is not done by the host. */
@@ -73,10 +64,8 @@ typedef struct tw_device_hooks {
   /* Gives what it keeps for a network, or NULL. TWITE_DEVICE_ERROR says that there is no device. */
   void *(*open)(const twite_options *options, twite_error *error);
   void (*close)(void *shared);
-  /* Whether it can run a call that it has claimed, now that the shapes are known. */
-  bool (*suits)(const void *shared, const tw_call *call);
-  /* Whether consecutive calls save the host more time than their copies take. */
-  bool (*repays)(tw_lowering *lowering, const tw_call *calls, size_t count);
+  /* Whether consecutive calls save the host more time than the copies of these bytes take. */
+  bool (*repays)(const tw_call *calls, size_t count, double copied_bytes);
   /* Serves `twite_inspect_device`. */
   const char *(*name)(const void *shared, bool *is_stand_in);
 } tw_device_hooks;
@@ -85,8 +74,16 @@ typedef struct tw_backend {
   const char *name;
   /* NULL if it can run the node, whatever the shapes turn out to be; otherwise why not. */
   const char *(*decline)(const tw_subgraph *subgraph, const tw_node *node);
-  /* The calls are consecutive and prepared, and have no empty input. They outlive the steps. */
-  bool (*lower)(tw_lowering *lowering, tw_call *calls, size_t count);
+  /* Optional. Called first for each plan. Sets the error on failure. */
+  bool (*begin)(tw_lowering *lowering);
+  /* Optional. Whether it can run a call that it has claimed, now that the shapes are known. The
+   * call has no empty input. */
+  bool (*suits)(const tw_lowering *lowering, const void *shared, const tw_call *call);
+  /* Whether it can run a node or a group that is made of calls that suit it, and gains by that. */
+  bool (*accepts)(tw_lowering *lowering, const tw_plan_node *node);
+  /* For consecutive nodes that it has accepted. `end` is the node after them, or NULL. The nodes do
+   * not outlive the plan graph, but their calls and their tensors do. */
+  bool (*lower)(tw_lowering *lowering, tw_plan_node *first, const tw_plan_node *end);
 } tw_backend;
 
 extern const tw_backend tw_backend_ref;
@@ -103,22 +100,12 @@ void *tw_lowering_allocate(tw_lowering *lowering, size_t count, size_t size);
 tw_step *tw_emit(tw_lowering *lowering, const tw_node *node, const char *kernel, tw_step_run *run,
                  void *state);
 
-/* Declares that the latest step reads or writes a tensor, which may be NULL. A tensor that no step
- * uses gets no memory. */
-void tw_use(tw_lowering *lowering, const tw_tensor *tensor);
-/* The same for all of a call's inputs and outputs. */
-void tw_use_operands(tw_lowering *lowering, const tw_call *call);
+/* Appends a step that runs the operator's own kernel. */
+bool tw_emit_reference(tw_lowering *lowering, tw_call *call);
 
-/* Declares that the latest step is right even if `output` lies exactly on top of `input`. */
-void tw_allow_in_place(tw_lowering *lowering, const tw_tensor *output, tw_tensor *input);
-
-/* Makes `view` the bytes of `parent` from `offset` on, with no step. False, with no error, if it
- * needs memory of its own. */
-bool tw_make_view(tw_lowering *lowering, const tw_tensor *view, tw_tensor *parent, size_t offset);
-
-/* If `reader` is a convolution of the result of a PAD, and can do that padding itself, describes it
- * as reading the PAD's input. Sets no error. */
-bool tw_absorb_padding(const tw_call *padding, const tw_call *reader, tw_convolution *shape);
+/* For a backend on the host: the steps since the last such call are the node's, and its operands
+ * need memory for all of them. */
+void tw_finish_node(tw_lowering *lowering, tw_plan_node *node);
 
 /* Applies the reference kernel of a call from bytes to bytes, with one input, to 256 values. */
 bool tw_tabulate(const tw_call *call, uint8_t *values, uint8_t *results, twite_error *error);

@@ -9,10 +9,10 @@
 
 /* A term stands for tw_rescale(sums[i] + bias[i]). The addition wraps around, the bias may be NULL,
  * and the multiplier is not negative. */
-typedef struct tw_term {
+typedef struct tw_gate_term {
   const int32_t *sums, *bias;
   tw_multiplier multiplier;
-} tw_term;
+} tw_gate_term;
 
 /* A rescaled value becomes an int8 by adding the zero point and clamping. */
 typedef struct tw_int8_range {
@@ -51,8 +51,9 @@ typedef struct tw_cell_loops {
                      float *to);
 
   /* Adds one term or two, and saturates after each. */
-  void (*sum_to_int16)(const tw_term *first, const tw_term *second, size_t count, int16_t *to);
-  void (*term_to_int8)(const tw_term *term, size_t count, tw_int8_range range, int8_t *to);
+  void (*sum_to_int16)(const tw_gate_term *first, const tw_gate_term *second, size_t count,
+                       int16_t *to);
+  void (*term_to_int8)(const tw_gate_term *term, size_t count, tw_int8_range range, int8_t *to);
   /* The logistic function takes fixed point with 3 integer bits, and tanh with 0 to 6. Their
    * results have none. Either may work in place. */
   void (*logistic_int16)(const int16_t *values, size_t count, int16_t *to);

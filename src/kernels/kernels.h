@@ -7,6 +7,7 @@
 #define TW_KERNELS_KERNELS_H
 
 #include "base/cpu.h"
+#include "kernels/attention.h"
 #include "kernels/depthwise.h"
 #include "kernels/gemm.h"
 #include "kernels/gemm_i4.h"
@@ -47,6 +48,7 @@ typedef struct tw_kernels {
   /* Sums the squares of the values, each times its weight unless `weights` is NULL. */
   float (*energy)(const float *values, const float *weights, size_t count);
   tw_transpose_kernel *transpose_words;
+  tw_attention_loops attention;
   tw_movement_loops movement;
   tw_i4_loops gemm_i4;
   tw_pooling_loops pooling;
@@ -72,6 +74,7 @@ size_t tw_kernels_by_width(tw_kernels tables[TW_MOST_WIDTHS], tw_isa isa);
 
 /* Each family is a file in bodies/, as is map_plain. */
 #define TW_KERNEL_FAMILIES(X, isa) \
+  X(attention, isa) \
   X(depthwise, isa) \
   X(map_float, isa) \
   X(map_quantized, isa) \

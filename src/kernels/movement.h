@@ -21,6 +21,23 @@ typedef enum tw_cast_kind {
   TW_CAST_KINDS
 } tw_cast_kind;
 
+/* One of the two blocks that a selection chooses from. */
+typedef struct tw_choice {
+  const void *data;
+  size_t stride;
+  bool is_scalar; /* one element for each row */
+} tw_choice;
+
+/* A block of elements of 1, 2, 4 or 8 bytes. The output may be exactly an input of its size. */
+typedef struct tw_selection {
+  size_t rows, count, size;
+  void *output;
+  size_t output_stride;
+  const uint8_t *conditions;
+  size_t condition_stride;
+  tw_choice if_true, if_false;
+} tw_selection;
+
 typedef struct tw_movement_loops {
   tw_rows_kernel *copy;
   /* `from` is the fill, whose element divides `size`. Its stride is ignored. */
@@ -32,6 +49,7 @@ typedef struct tw_movement_loops {
   void (*transpose)(size_t size, size_t rows, size_t columns, const void *from, size_t from_stride,
                     void *to, size_t to_stride);
   tw_map_kernel *casts[TW_CAST_KINDS];
+  void (*select)(const tw_selection *selection);
 } tw_movement_loops;
 
 #endif

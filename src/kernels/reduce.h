@@ -3,6 +3,8 @@
 #ifndef TW_KERNELS_REDUCE_H
 #define TW_KERNELS_REDUCE_H
 
+#include <math.h>
+
 #include "kernels/operands.h"
 
 typedef enum tw_reduce_kind {
@@ -52,9 +54,16 @@ typedef struct tw_normalize {
   float *output;
   const float *centres, *gains, *biases;
   float low, high;
-  float epsilon;
+  float variance_scale, epsilon, least_variance;
   bool is_centred;
 } tw_normalize;
+
+/* What the distances from the centre are multiplied by, given their mean square. NaN stays NaN. */
+static inline float tw_normalizing_factor(const tw_normalize *n, float variance) {
+  variance = variance * n->variance_scale + n->epsilon;
+  return 1 / sqrtf(n->least_variance > 0 && variance < n->least_variance ? n->least_variance
+                                                                         : variance);
+}
 
 typedef void tw_normalize_kernel(const tw_normalize *normalize);
 
@@ -63,10 +72,10 @@ typedef struct tw_reduce_loops {
   tw_reduce_kernel *down[TW_REDUCE_KINDS];  /* a result for each column */
   tw_reduce_kernel *squares_down;           /* sums of floats' squared distances from `centres` */
   tw_search_kernel *search_floats, *search_bytes;
-  /* Ignores `epsilon` and `is_centred`. */
+  /* Needs only the centres, the gains, the biases and the limits. */
   tw_normalize_kernel *normalize_columns;
-  /* A row's centre is its mean, or 0 unless `is_centred`. The distances from that are divided by
-   * the root of `epsilon` plus their mean square before the gains apply. */
+  /* A row's centre is its mean, or 0 unless `is_centred`. The distances from that meet the
+   * normalizing factor, and then the gains. */
   tw_normalize_kernel *normalize_rows;
 } tw_reduce_loops;
 

@@ -27,6 +27,13 @@ INLINE vf vf_exp2(vf t) {
   return vf_scale(vf_fma(vf_exp2_slope(f), f, vf_splat(1)), n);
 }
 
+/* 2^((x - peak) * slope). Masked scores give exactly 0, and never a subnormal, which would slow
+ * what follows. */
+INLINE vf vf_softmax_weight(vf x, vf peak, float slope) {
+  vf exponent = (x - peak) * slope;
+  return (vf)(~(exponent < -125) & (vi)vf_exp2(exponent));
+}
+
 /* 2^t - 1, for t from -127 to 127. */
 INLINE vf vf_exp2_minus_one(vf t) {
   vf n = vf_round(t), f = t - n, power = vf_scale(vf_splat(1), n);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/schedule.h"
+#include "ops/call.h"
 
 static const tw_backend *const backends[TW_BACKEND_COUNT] = {&tw_backend_cpu, &tw_backend_opencl,
                                                              &tw_backend_ref};
@@ -106,41 +106,73 @@ bool tw_assign_backends(tw_graph *graph, tw_subgraph *subgraph, const tw_backend
   return true;
 }
 
-/* Returns the next backend in the list that claims the node, or NULL. */
-static const tw_backend *successor_for(const tw_backend_list *list, const tw_subgraph *subgraph,
-                                       const tw_node *node) {
-  for (int i = position_of(list, node->backend) + 1; i < list->count; i++) {
-    if (!list->items[i]->decline(subgraph, node)) return list->items[i];
+/* The first in the list from `position` on that claims a call and that it suits, or NULL. */
+static const tw_backend *first_suited(const tw_backend_list *list, int position,
+                                      const tw_subgraph *subgraph, const tw_lowering *lowering,
+                                      const tw_call *call) {
+  for (int i = position; i < list->count; i++) {
+    const tw_backend *backend = list->items[i];
+    bool claims = backend == call->node->backend || !backend->decline(subgraph, call->node);
+    if (claims && (!backend->suits || backend->suits(lowering, list->shared[i], call))) {
+      return backend;
+    }
   }
   return NULL;
 }
 
 static const tw_backend *backend_for(const tw_backend_list *list, const tw_subgraph *subgraph,
-                                     const tw_call *call) {
+                                     const tw_lowering *lowering, const tw_call *call) {
+  if (tw_call_is_idle(call)) return NULL;
   /* A result made from nothing, such as an empty sum, is not worth a case in every backend. */
   for (int i = 0; i < call->input_count; i++) {
     if (call->inputs[i] && call->inputs[i]->bytes == 0) return &tw_backend_ref;
   }
-  const tw_device_hooks *device = hooks_of(call->node->backend);
-  if (!device || device->suits(tw_backend_shared(list, call->node->backend), call)) {
-    return call->node->backend;
+  const tw_backend *suited =
+      first_suited(list, position_of(list, call->node->backend), subgraph, lowering, call);
+  return suited ? suited : &tw_backend_ref;
+}
+
+/* What would pass between the host and a device that runs consecutive calls. */
+static double copied_bytes(const tw_subgraph *subgraph, const tw_staging *staging, bool *marks,
+                           const tw_call *calls, size_t count) {
+  ptrdiff_t last = calls[count - 1].node - subgraph->nodes;
+  double bytes = 0;
+  for (int is_counting = 1; is_counting >= 0; is_counting--) {
+    for (const tw_call *call = calls; call < calls + count; call++) {
+      for (int i = 0; i < call->input_count + call->output_count; i++) {
+        bool is_input = i < call->input_count;
+        const tw_tensor *tensor = is_input ? call->inputs[i] : call->outputs[i - call->input_count];
+        if (!tensor) continue;
+        bool crosses = is_input ? !marks[tensor->index] && !tw_tensor_is_known(tensor)
+                                : tensor->readable || staging->last_readers[tensor->index] > last;
+        if (is_counting && crosses) bytes += (double)tensor->bytes;
+        marks[tensor->index] = is_counting;
+      }
+    }
   }
-  const tw_backend *successor = successor_for(list, subgraph, call->node);
-  return successor ? successor : &tw_backend_ref;
+  return bytes;
 }
 
 void tw_choose_backends(const tw_backend_list *list, const tw_subgraph *subgraph,
-                        tw_lowering *lowering, const tw_call *calls, size_t count,
+                        const tw_staging *staging, bool *marks, const tw_lowering *lowering,
                         const tw_backend **chosen) {
-  for (size_t i = 0; i < count; i++) chosen[i] = backend_for(list, subgraph, &calls[i]);
+  const tw_call *calls = lowering->calls;
+  size_t count = lowering->call_count;
+  for (size_t i = 0; i < count; i++) chosen[i] = backend_for(list, subgraph, lowering, &calls[i]);
   /* Without `cpu`, the caller wants the device whatever it costs. */
   if (position_of(list, &tw_backend_cpu) == list->count) return;
   for (size_t first = 0, end = 0; first < count; first = end) {
-    while (end < count && chosen[end] == chosen[first]) end++;
-    const tw_device_hooks *device = hooks_of(chosen[first]);
-    if (!device || device->repays(lowering, calls + first, end - first)) continue;
+    const tw_backend *backend = chosen[first];
+    while (end < count && chosen[end] == backend) end++;
+    const tw_device_hooks *device = hooks_of(backend);
+    if (!device ||
+        device->repays(calls + first, end - first,
+                       copied_bytes(subgraph, staging, marks, calls + first, end - first))) {
+      continue;
+    }
     for (size_t i = first; i < end; i++) {
-      const tw_backend *successor = successor_for(list, subgraph, calls[i].node);
+      const tw_backend *successor =
+          first_suited(list, position_of(list, backend) + 1, subgraph, lowering, &calls[i]);
       if (successor) chosen[i] = successor;
     }
   }

@@ -3,6 +3,7 @@
 #define TW_RUNTIME_ASSIGN_H
 
 #include "backends/backend.h"
+#include "runtime/stages.h"
 
 #define TW_BACKEND_COUNT 3
 
@@ -24,10 +25,12 @@ void *tw_backend_shared(const tw_backend_list *list, const tw_backend *backend);
 bool tw_assign_backends(tw_graph *graph, tw_subgraph *subgraph, const tw_backend_list *list,
                         twite_error *error);
 
-/* Fills `chosen` with the backend that runs each prepared call. That is the one which claimed its
- * node, unless a device cannot take these shapes or would not repay its copies. */
+/* Fills `chosen` with the backend that runs each of the lowering's calls, or NULL if it is idle.
+ * That is the one which claimed its node, unless these shapes do not suit it, or it is a device
+ * that would not repay its copies. `marks` is by tensor index, and is all false before and after.
+ */
 void tw_choose_backends(const tw_backend_list *list, const tw_subgraph *subgraph,
-                        tw_lowering *lowering, const tw_call *calls, size_t count,
+                        const tw_staging *staging, bool *marks, const tw_lowering *lowering,
                         const tw_backend **chosen);
 
 #endif

@@ -23,10 +23,12 @@ static bool provide_memory(tw_tensor *tensor, twite_error *error) {
 
 static bool fill(tw_frame *frame, bool is_called, twite_error *error) {
   size_t count = (size_t)frame->subgraph->tensor_count;
-  frame->usages = TW_NEW(&frame->region, tw_usage, count);
-  frame->stages = TW_NEW(&frame->region, tw_stage, (size_t)frame->schedule->stage_count);
-  frame->tenant_positions = TW_NEW(&frame->region, int32_t, count);
-  if (!frame->usages || !frame->stages || !frame->tenant_positions) return tw_fail_memory(error);
+  frame->owners = TW_NEW(&frame->region, const tw_tensor *, count);
+  frame->values = TW_NEW(&frame->region, tw_value *, count);
+  frame->marks = TW_NEW(&frame->region, bool, count);
+  frame->stages = TW_NEW(&frame->region, tw_stage, (size_t)frame->staging->stage_count);
+  if (!frame->owners || !frame->values || !frame->marks || !frame->stages)
+    return tw_fail_memory(error);
   frame->tensors =
       tw_region_copy(&frame->region, frame->subgraph->tensors, count, sizeof(tw_tensor));
   if (!frame->tensors) return tw_fail_memory(error);
@@ -50,7 +52,7 @@ tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, bool is_called,
       .host = tw_frame_host,
       .context = context,
       .subgraph = &context->network->graph.subgraphs[subgraph],
-      .schedule = &context->network->schedules[subgraph],
+      .staging = &context->network->stagings[subgraph],
       .region = region,
   };
   if (fill(frame, is_called, error)) return frame;
@@ -60,7 +62,7 @@ tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, bool is_called,
 
 void tw_frame_destroy(tw_frame *frame) {
   if (!frame) return;
-  for (int32_t s = 0; frame->stages && s < frame->schedule->stage_count; s++) {
+  for (int32_t s = 0; frame->stages && s < frame->staging->stage_count; s++) {
     tw_region_free(&frame->stages[s].region);
     tw_buffer_free(&frame->stages[s].arena);
   }
@@ -83,15 +85,15 @@ static bool drop_storage(tw_tensor *tensor) {
 }
 
 /* Frees the arenas that unplanned stages keep for their next plans, and the data-shaped results
- * from `stage` on, of which no plan may have a view. Returns whether there were any. */
+ * from `stage` on, of which no plan may have an alias. Returns whether there were any. */
 static bool shed(tw_frame *frame, int32_t stage) {
   bool had_memory = false;
-  for (int32_t s = frame->planned_count; s < frame->schedule->stage_count; s++) {
+  for (int32_t s = frame->planned_count; s < frame->staging->stage_count; s++) {
     had_memory |= frame->stages[s].arena.data != NULL;
     tw_buffer_free(&frame->stages[s].arena);
   }
   const tw_subgraph *subgraph = frame->subgraph;
-  for (int32_t n = frame->schedule->stage_starts[stage]; n < subgraph->node_count; n++) {
+  for (int32_t n = frame->staging->stage_starts[stage]; n < subgraph->node_count; n++) {
     tw_indices outputs = subgraph->nodes[n].outputs;
     for (int i = 0; i < outputs.count; i++)
       had_memory |= drop_storage(&frame->tensors[outputs.items[i]]);
@@ -159,7 +161,7 @@ static bool ensure_planned(tw_frame *frame, int32_t stage, twite_error *error) {
 }
 
 bool tw_frame_prepare(tw_frame *frame, twite_error *error) {
-  for (int32_t s = 0; s < frame->schedule->stage_count && !tw_stage_awaits_values(frame, s); s++) {
+  for (int32_t s = 0; s < frame->staging->stage_count && !tw_stage_awaits_values(frame, s); s++) {
     twite_error unconfirmed;
     if (ensure_planned(frame, s, s == 0 ? error : &unconfirmed)) continue;
     return tw_interrupt_check(&frame->context->interrupt, error) && s > 0;
@@ -168,7 +170,7 @@ bool tw_frame_prepare(tw_frame *frame, twite_error *error) {
 }
 
 static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error) {
-  tw_refresh_views(stage);
+  tw_refresh_aliases(stage);
   stage->workspace.error = error;
   bool profiling = frame->context->profiling;
   for (size_t i = 0; i < stage->step_count; i++) {
@@ -190,9 +192,9 @@ static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error
 bool tw_frame_run(tw_frame *frame, twite_error *error) {
   if (!tw_interrupt_check(&frame->context->interrupt, error)) return false;
   uint64_t start = start_time(frame);
-  for (int32_t s = 0; s < frame->schedule->stage_count; s++) {
+  for (int32_t s = 0; s < frame->staging->stage_count; s++) {
     if (ensure_planned(frame, s, error) && run_stage(frame, &frame->stages[s], error)) continue;
-    tw_frame_unplan(frame, s + 1); /* later stages may have views of results that have moved */
+    tw_frame_unplan(frame, s + 1); /* later stages may have aliases of results that have moved */
     return false;
   }
   record(frame, NULL, NULL, start);

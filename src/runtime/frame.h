@@ -6,11 +6,12 @@
 #include "runtime/network.h"
 #include "runtime/state.h"
 
-typedef struct tw_view {
+/* A tensor that is part of another's memory. */
+typedef struct tw_alias {
   tw_tensor *tensor;
   const tw_tensor *parent;
   size_t offset;
-} tw_view;
+} tw_alias;
 
 /* Something that a plan took for granted about a tensor from outside its stage. */
 typedef struct tw_premise {
@@ -25,8 +26,8 @@ typedef struct tw_stage {
   tw_workspace workspace;
   tw_step *steps;
   size_t step_count;
-  tw_view *views;
-  size_t view_count;
+  tw_alias *aliases;
+  size_t alias_count;
   tw_premise *premises;
   size_t premise_count;
 } tw_stage;
@@ -41,6 +42,10 @@ typedef struct tw_frame_pair {
 typedef void tw_watch(const struct tw_frame *frame, const tw_stage *stage, const tw_step *step,
                       uint64_t start);
 
+/* Sees the plan graph of a stage, once that has been lowered. */
+typedef void tw_plan_watch(const void *watcher, const struct tw_frame *frame, int32_t stage,
+                           const tw_plan *plan);
+
 /* What all frames of a runner share. */
 typedef struct tw_context {
   twite_network *network;
@@ -53,17 +58,21 @@ typedef struct tw_context {
   bool profiling;
   tw_watch *watch; /* only while profiling */
   const void *watcher;
+  tw_plan_watch *plan_watch; /* or NULL */
+  const void *plan_watcher;
 } tw_context;
 
 typedef struct tw_frame {
   tw_host host; /* first, so that it leads back to the frame */
   tw_context *context;
   const tw_subgraph *subgraph;
-  const tw_schedule *schedule;
+  const tw_staging *staging;
   tw_region region;
   tw_tensor *tensors;
-  tw_usage *usages;          /* zeros but for `owner`, except while a stage is planned */
-  int32_t *tenant_positions; /* by tensor index; stale, except while a stage is placed */
+  /* These three are by tensor index. */
+  const tw_tensor **owners; /* of the memory of a planned stage's results, or NULL */
+  tw_value **values;        /* all NULL, except while a stage is planned */
+  bool *marks;              /* all false, except while backends are chosen */
   tw_stage *stages;
   int32_t planned_count; /* a plan rests on those before it, so the valid ones are a prefix */
 } tw_frame;

@@ -57,8 +57,6 @@ const twite_tensor *twite_inspect_tensor(const twite_network *network, const twi
   return runner ? &runner->selected->tensors[index] : &found->tensors[index];
 }
 
-bool twite_inspect_has_memory(const twite_tensor *tensor) { return tensor->data || !tensor->bytes; }
-
 void twite_inspect_memory(const twite_runner *runner, twite_memory_report *report) {
   twite_network *network = runner->context.network;
   const tw_frame *frame = runner->selected;

@@ -89,12 +89,12 @@ static bool mark_kept(tw_graph *graph, const twite_options *options, twite_error
 }
 
 /* Estimates the bytes that will be packed, from the constants that have more than one dimension. */
-static size_t weight_bytes(const tw_subgraph *subgraph, const tw_schedule *schedule) {
+static size_t weight_bytes(const tw_subgraph *subgraph, const tw_staging *staging) {
   size_t bytes = 0;
   for (int32_t i = 0; i < subgraph->tensor_count; i++) {
     const tw_tensor *tensor = &subgraph->tensors[i];
     bool is_weight = tensor->origin == TW_CONSTANT && tensor->shape.rank > 1;
-    if (is_weight && schedule->reader_counts[i]) bytes = tw_size_add(bytes, tensor->bytes);
+    if (is_weight && staging->last_readers[i] >= 0) bytes = tw_size_add(bytes, tensor->bytes);
   }
   return bytes;
 }
@@ -116,17 +116,17 @@ static bool build(twite_network *network, const twite_options *given, twite_erro
   network->allow_fp16 = options.allow_fp16;
   /* `ref` alone runs the graph as the file has it, so that it can expose a pass's mistakes. */
   if (backends->items[0] != &tw_backend_ref && !optimize(graph, error)) return false;
-  network->schedules = TW_NEW(&graph->region, tw_schedule, (size_t)graph->subgraph_count);
-  if (!network->schedules) return tw_fail_memory(error);
+  network->stagings = TW_NEW(&graph->region, tw_staging, (size_t)graph->subgraph_count);
+  if (!network->stagings) return tw_fail_memory(error);
   for (int32_t s = 0; s < graph->subgraph_count; s++) {
-    if (!tw_schedule_subgraph(graph, &graph->subgraphs[s], &network->schedules[s], error) ||
+    if (!tw_cut_into_stages(graph, &graph->subgraphs[s], &network->stagings[s], error) ||
         !tw_assign_backends(graph, &graph->subgraphs[s], backends, error)) {
       return false;
     }
   }
   /* Under the caller's budget, a guess that is too high could cost a run its memory. */
   if (!options.memory_budget) {
-    network->cache.expected_bytes = weight_bytes(&graph->subgraphs[0], &network->schedules[0]);
+    network->cache.expected_bytes = weight_bytes(&graph->subgraphs[0], &network->stagings[0]);
   }
   return true;
 }

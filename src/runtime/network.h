@@ -5,14 +5,14 @@
 #include "backends/backend.h"
 #include "model/model.h"
 #include "runtime/assign.h"
-#include "runtime/schedule.h"
+#include "runtime/stages.h"
 
 struct twite_network {
   atomic_int references;
   twite_model *model;
   tw_budget budget;
   tw_graph graph;
-  tw_schedule *schedules; /* by subgraph */
+  tw_staging *stagings; /* by subgraph */
   tw_backend_list backends;
   tw_isa isa;
   bool allow_fp16;

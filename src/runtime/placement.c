@@ -12,72 +12,29 @@
 #define GAP 0
 #endif
 
-/* A result that lives in the arena. */
-typedef struct tenant {
-  tw_tensor *tensor;
-  size_t block;
-  bool has_parts; /* some view covers less than all of it */
-} tenant;
-
-typedef struct placement {
-  tw_frame *frame;
-  tw_stage *stage;
-  int32_t end_node; /* the position after the stage's last node */
-  tenant *tenants;
-  size_t tenant_count;
-  tw_block *blocks;
-  size_t block_count;
-} placement;
-
-static tenant *tenant_of(const placement *p, const tw_tensor *tensor) {
-  size_t at = (size_t)p->frame->tenant_positions[tensor->index];
-  return at < p->tenant_count && p->tenants[at].tensor == tensor ? &p->tenants[at] : NULL;
+/* Whether a value lives in the arena. One that no step uses has been fused away, but even an empty
+ * one needs an address. */
+static bool is_tenant(const tw_value *value) {
+  return value->is_local && !value->parent && !value->tensor->binding.data &&
+         (value->first_step || value->tensor->bytes == 0);
 }
 
-static bool outlives_stage(const placement *p, const tw_tensor *tensor) {
-  return tensor->readable || p->frame->schedule->last_readers[tensor->index] >= p->end_node;
-}
-
-static bool add_view(placement *p, tw_tensor *tensor, twite_error *error) {
-  tw_stage *stage = p->stage;
-  const tw_usage *usage = &p->frame->usages[tensor->index];
-  tw_view *views = tw_region_extend(&stage->region, stage->views, stage->view_count, sizeof *views);
-  if (!views) return tw_fail_memory(error);
-  stage->views = views;
-  views[stage->view_count++] = (tw_view){tensor, usage->parent, usage->offset};
-  if (outlives_stage(p, tensor)) {
-    p->frame->usages[usage->parent->index].last_step = (int32_t)stage->step_count + 1;
-  }
+static bool add_alias(tw_stage *stage, const tw_value *value) {
+  tw_alias *aliases =
+      tw_region_extend(&stage->region, stage->aliases, stage->alias_count, sizeof *aliases);
+  if (!aliases) return false;
+  stage->aliases = aliases;
+  aliases[stage->alias_count++] = (tw_alias){value->tensor, value->parent->tensor, value->offset};
   return true;
 }
 
-/* Sorts a result into those with memory of their own, views, tenants, and those fused away. */
-static bool classify(placement *p, tw_tensor *tensor, twite_error *error) {
-  tw_usage *usage = &p->frame->usages[tensor->index];
-  if (tensor->binding.data) return tw_tensor_resize(tensor, &tensor->shape, error);
-  if (usage->parent) return add_view(p, tensor, error);
-  if (outlives_stage(p, tensor)) usage->last_step = (int32_t)p->stage->step_count + 1;
-  if (!usage->first_step && tensor->bytes > 0) return true;
-  p->frame->tenant_positions[tensor->index] = (int32_t)p->tenant_count;
-  p->tenants[p->tenant_count++].tensor = tensor;
-  return true;
-}
-
-/* A tenant takes over its donor's block if that falls free at the step that writes it. Donors come
- * first in node order, so they have their blocks by then. */
-static void assign_block(placement *p, tenant *next) {
-  const tw_usage *usage = &p->frame->usages[next->tensor->index];
-  const tenant *donor = usage->donor ? tenant_of(p, usage->donor) : NULL;
-  if (donor && donor < next && !donor->has_parts &&
-      p->frame->usages[usage->donor->index].last_step == usage->first_step &&
-      p->blocks[donor->block].last_step == usage->first_step) {
-    next->block = donor->block;
-    p->blocks[next->block].last_step = usage->last_step;
-    return;
-  }
-  next->block = p->block_count++;
-  size_t size = next->tensor->bytes + GAP;
-  p->blocks[next->block] = (tw_block){size, usage->first_step, usage->last_step, 0};
+/* A value takes over its donor's block, which falls free at the step that writes it. */
+static void assign_block(tw_value *value, tw_block *blocks, size_t *count) {
+  const tw_value *donor = value->donor;
+  value->block = donor && is_tenant(donor) ? donor->block : (*count)++;
+  tw_block *block = &blocks[value->block];
+  if (!block->first_step) *block = (tw_block){value->tensor->bytes + GAP, value->first_step, 0, 0};
+  block->last_step = value->last_step;
 }
 
 /* Scratch follows the tensors. It is in one place for all steps, so that it stays in cache. */
@@ -106,44 +63,43 @@ static bool allocate_arena(tw_stage *stage, tw_pool *pool, size_t extent, twite_
   return true;
 }
 
-static bool place(placement *p, const tw_node *first, tw_region *region, twite_error *error) {
-  tw_frame *frame = p->frame;
-  const tw_node *end = frame->subgraph->nodes + p->end_node;
-  size_t results = 0, extent;
-  for (const tw_node *node = first; node < end; node++) results += (size_t)node->outputs.count;
-  p->tenants = TW_NEW(region, tenant, results);
-  p->blocks = TW_NEW(region, tw_block, results);
-  if (!p->tenants || !p->blocks) return tw_fail_memory(error);
-
-  for (const tw_node *node = first; node < end; node++) {
-    if (!node->backend || node->op->flags & TW_OP_DATA_SHAPED) continue;
-    for (int i = 0; i < node->outputs.count; i++) {
-      if (!classify(p, &frame->tensors[node->outputs.items[i]], error)) return false;
-    }
-  }
-  /* Only now, since a view can come before its parent, as the parts of a concatenation do. */
-  for (size_t i = 0; i < p->stage->view_count; i++) {
-    const tw_view *view = &p->stage->views[i];
-    tenant *owner = tenant_of(p, view->parent);
-    if (owner) owner->has_parts |= view->tensor->bytes != view->parent->bytes;
-  }
-  for (size_t i = 0; i < p->tenant_count; i++) assign_block(p, &p->tenants[i]);
-  if (!tw_arena_place(region, p->blocks, p->block_count, &extent)) return tw_fail_memory(error);
-  if (!allocate_arena(p->stage, frame->context->pool, extent, error)) return false;
-  for (const tenant *each = p->tenants; each < p->tenants + p->tenant_count; each++) {
-    each->tensor->data = (char *)p->stage->arena.data + p->blocks[each->block].offset;
-    ASAN_UNPOISON_MEMORY_REGION(each->tensor->data, each->tensor->bytes);
-    /* Stale bytes would be wild pointers to a caller who reads a result before the first run. */
-    if (each->tensor->type == TWITE_STRING) tw_tensor_clear(each->tensor);
+/* Serves the values that are bound or are aliases, and counts those that live in the arena. */
+static bool place_the_rest(tw_stage *stage, const tw_plan *plan, size_t *tenant_count,
+                           twite_error *error) {
+  for (tw_value *value = plan->values; value; value = value->next) {
+    tw_tensor *tensor = value->tensor;
+    if (!value->is_local) continue;
+    if (value->escapes) value->last_step = (int32_t)stage->step_count + 1;
+    if (tensor->binding.data && !tw_tensor_resize(tensor, &tensor->shape, error)) return false;
+    if (value->parent && !add_alias(stage, value)) return tw_fail_memory(error);
+    *tenant_count += is_tenant(value);
   }
   return true;
 }
 
-bool tw_place_stage(tw_frame *frame, int32_t stage, twite_error *error) {
-  const int32_t *starts = frame->schedule->stage_starts;
-  placement p = {.frame = frame, .stage = &frame->stages[stage], .end_node = starts[stage + 1]};
-  tw_region region = {.budget = frame->region.budget};
-  bool placed = place(&p, frame->subgraph->nodes + starts[stage], &region, error);
-  tw_region_free(&region);
-  return placed;
+bool tw_place_values(tw_stage *stage, tw_plan *plan, tw_pool *pool, twite_error *error) {
+  size_t tenant_count = 0, block_count = 0, extent;
+  if (!place_the_rest(stage, plan, &tenant_count, error)) return false;
+  tw_block *blocks = TW_NEW(&plan->region, tw_block, tenant_count);
+  if (!blocks) return tw_fail_memory(error);
+  /* Donors need their blocks first, so the values that have one follow in the order of the nodes.
+   */
+  for (tw_value *value = plan->values; value; value = value->next) {
+    if (is_tenant(value) && !value->donor) assign_block(value, blocks, &block_count);
+  }
+  TW_EACH_NODE(node, plan) {
+    tw_value *value = node->output_count == 1 ? tw_result_value(node) : NULL;
+    if (value && value->donor && is_tenant(value)) assign_block(value, blocks, &block_count);
+  }
+  if (!tw_arena_place(&plan->region, blocks, block_count, &extent)) return tw_fail_memory(error);
+  if (!allocate_arena(stage, pool, extent, error)) return false;
+  for (const tw_value *value = plan->values; value; value = value->next) {
+    tw_tensor *tensor = value->tensor;
+    if (!is_tenant(value)) continue;
+    tensor->data = (char *)stage->arena.data + blocks[value->block].offset;
+    ASAN_UNPOISON_MEMORY_REGION(tensor->data, tensor->bytes);
+    /* Stale bytes would be wild pointers to a caller who reads a result before the first run. */
+    if (tensor->type == TWITE_STRING) tw_tensor_clear(tensor);
+  }
+  return true;
 }

@@ -1,10 +1,10 @@
-/* Gives memory to the results and the scratch of a stage that has just been lowered. */
+/* Gives the values of a lowered plan their memory. */
 #ifndef TW_RUNTIME_PLACEMENT_H
 #define TW_RUNTIME_PLACEMENT_H
 
 #include "runtime/frame.h"
 
-/* Reads the frame's usages and the stage's steps; sets its arena, views and workspace. */
-bool tw_place_stage(tw_frame *frame, int32_t stage, twite_error *error);
+/* For a stage that has its steps. Also sets up its workspace. */
+bool tw_place_values(tw_stage *stage, tw_plan *plan, tw_pool *pool, twite_error *error);
 
 #endif

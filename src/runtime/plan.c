@@ -1,6 +1,8 @@
 #include "runtime/plan.h"
 
 #include "ops/call.h"
+#include "plan/build.h"
+#include "plan/rewrite/rewrite.h"
 #include "runtime/placement.h"
 
 typedef struct node_range {
@@ -8,7 +10,7 @@ typedef struct node_range {
 } node_range;
 
 static node_range nodes_of(const tw_frame *frame, int32_t stage) {
-  const int32_t *starts = frame->schedule->stage_starts;
+  const int32_t *starts = frame->staging->stage_starts;
   return (node_range){frame->subgraph->nodes + starts[stage],
                       frame->subgraph->nodes + starts[stage + 1]};
 }
@@ -67,73 +69,85 @@ static bool prepare_calls(tw_frame *frame, node_range nodes, tw_lowering *loweri
       tw_blame_node(lowering->error, frame->subgraph, node);
       return false;
     }
-    if (node->backend && !tw_call_is_idle(call)) ++*count;
+    if (node->backend) ++*count;
   }
   return true;
 }
 
-static bool lower_calls(const tw_frame *frame, tw_lowering *lowering, tw_call *calls,
-                        size_t count) {
-  const tw_backend_list *backends = &frame->context->network->backends;
-  const tw_backend **chosen = tw_lowering_allocate(lowering, count, sizeof *chosen);
-  if (!chosen) return false;
-  tw_choose_backends(backends, frame->subgraph, lowering, calls, count, chosen);
-  for (size_t first = 0, end = 0; first < count; first = end) {
-    while (end < count && chosen[end] == chosen[first]) end++;
-    lowering->shared = tw_backend_shared(backends, chosen[first]);
-    if (!chosen[first]->lower(lowering, calls + first, end - first)) return false;
+static bool accepts(void *lowering, const tw_plan_node *node) {
+  return node->backend->accepts(lowering, node);
+}
+
+static bool build_graph(tw_frame *frame, int32_t index, tw_lowering *lowering, tw_call *calls,
+                        tw_plan *plan) {
+  const tw_backend_list *list = &frame->context->network->backends;
+  for (int i = 0; i < list->count; i++) {
+    if (list->items[i]->begin && !list->items[i]->begin(lowering)) return false;
+  }
+  const tw_backend **chosen = TW_NEW(&plan->region, const tw_backend *, lowering->call_count);
+  if (!chosen) return tw_fail_memory(lowering->error);
+  tw_choose_backends(list, frame->subgraph, frame->staging, frame->marks, lowering, chosen);
+  tw_build_plan(plan, &(tw_plan_source){calls, lowering->call_count, chosen, &tw_backend_ref,
+                                        frame->values, frame->owners, frame->staging->last_readers,
+                                        frame->staging->stage_starts[index + 1]});
+  for (const tw_value *value = plan->values; value; value = value->next) {
+    frame->values[value->tensor->index] = NULL;
+  }
+  tw_rewrite_plan(plan);
+  return !plan->is_out_of_memory || tw_fail_memory(lowering->error);
+}
+
+/* Each backend gets the longest runs of its nodes that there are. */
+static bool lower_graph(const tw_backend_list *list, tw_lowering *lowering, const tw_plan *plan) {
+  for (tw_plan_node *first = plan->first, *end = first; first; first = end) {
+    while (end && end->backend == first->backend) end = end->next;
+    lowering->shared = tw_backend_shared(list, first->backend);
+    if (!first->backend->lower(lowering, first, end)) return false;
   }
   return true;
 }
 
-static bool plan(tw_frame *frame, int32_t index, twite_error *error) {
+static bool plan_stage(tw_frame *frame, int32_t index, tw_plan *plan, twite_error *error) {
   tw_stage *stage = &frame->stages[index];
+  tw_context *context = frame->context;
   node_range nodes = nodes_of(frame, index);
+  tw_call *calls = TW_NEW(&stage->region, tw_call, (size_t)(nodes.end - nodes.first));
+  if (!calls || !record_premises(frame, index)) return tw_fail_memory(error);
   tw_lowering lowering = {
       .region = &stage->region,
-      .cache = &frame->context->network->cache,
-      .pool = frame->context->pool,
-      .isa = frame->context->network->isa,
-      .allow_fp16 = frame->context->network->allow_fp16,
-      .builtin_rounding = frame->context->builtin_rounding,
-      .interrupt = &frame->context->interrupt,
+      .cache = &context->network->cache,
+      .pool = context->pool,
+      .isa = context->network->isa,
+      .allow_fp16 = context->network->allow_fp16,
+      .builtin_rounding = context->builtin_rounding,
+      .interrupt = &context->interrupt,
       .error = error,
-      .tensor_count = frame->subgraph->tensor_count,
-      .reader_counts = frame->schedule->reader_counts,
-      .usages = frame->usages,
+      .calls = calls,
   };
-  tw_call *calls = TW_NEW(&stage->region, tw_call, (size_t)(nodes.end - nodes.first));
-  size_t count = 0;
-  if (!calls || !record_premises(frame, index)) return tw_fail_memory(error);
-  if (!prepare_calls(frame, nodes, &lowering, calls, &count) ||
-      !lower_calls(frame, &lowering, calls, count)) {
+  plan->accepts = accepts, plan->context = &lowering;
+  if (!prepare_calls(frame, nodes, &lowering, calls, &lowering.call_count) ||
+      !build_graph(frame, index, &lowering, calls, plan) ||
+      !lower_graph(&context->network->backends, &lowering, plan)) {
     return false;
   }
   stage->steps = lowering.steps;
   stage->step_count = lowering.step_count;
-  if (!tw_place_stage(frame, index, error)) return false;
+  if (!tw_place_values(stage, plan, context->pool, error)) return false;
   stage->workspace.interrupt = lowering.interrupt;
-  tw_refresh_views(stage);
+  tw_refresh_aliases(stage);
+  for (const tw_value *value = plan->values; value; value = value->next) {
+    if (value->parent && !value->is_added) frame->owners[value->tensor->index] = value->owner;
+  }
+  if (context->plan_watch) context->plan_watch(context->plan_watcher, frame, index, plan);
   return true;
 }
 
-static void forget_usages(tw_frame *frame, tw_indices indices) {
-  for (int32_t i = 0; i < indices.count; i++) {
-    if (indices.items[i] < 0) continue;
-    tw_usage *usage = &frame->usages[indices.items[i]];
-    *usage = (tw_usage){.owner = usage->owner};
-  }
-}
-
 bool tw_plan_stage(tw_frame *frame, int32_t stage, twite_error *error) {
-  uint64_t mode = tw_flush_denormals(); /* a settled value must not depend on who asks for it */
-  bool planned = plan(frame, stage, error);
+  tw_plan plan = {.region.budget = frame->region.budget, .lasting = &frame->stages[stage].region};
+  uint64_t mode = tw_flush_denormals(); /* A settled value must not depend on who asks for it. */
+  bool planned = plan_stage(frame, stage, &plan, error);
   tw_restore_float_mode(mode);
-  node_range nodes = nodes_of(frame, stage);
-  for (const tw_node *node = nodes.first; node < nodes.end; node++) {
-    forget_usages(frame, node->inputs);
-    forget_usages(frame, node->outputs);
-  }
+  tw_region_free(&plan.region);
   if (!planned) tw_discard_stage(frame, stage);
   return planned;
 }
@@ -143,7 +157,7 @@ void tw_discard_stage(tw_frame *frame, int32_t index) {
   for (const tw_node *node = nodes.first; node < nodes.end; node++) {
     for (int i = 0; i < node->outputs.count; i++) {
       frame->tensors[node->outputs.items[i]].data = NULL;
-      frame->usages[node->outputs.items[i]].owner = NULL;
+      frame->owners[node->outputs.items[i]] = NULL;
     }
   }
   tw_stage *stage = &frame->stages[index];

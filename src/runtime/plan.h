@@ -1,4 +1,4 @@
-/* Makes the plan of one stage: shapes, then steps, then memory. */
+/* Makes the plan of one stage: shapes, the plan graph and its rewrites, steps, and then memory. */
 #ifndef TW_RUNTIME_PLAN_H
 #define TW_RUNTIME_PLAN_H
 
@@ -12,10 +12,10 @@ void tw_discard_stage(tw_frame *frame, int32_t index);
 bool tw_stage_awaits_values(const tw_frame *frame, int32_t stage);
 
 /* Parents from outside the stage can move between runs. */
-static inline void tw_refresh_views(const tw_stage *stage) {
-  for (size_t i = 0; i < stage->view_count; i++) {
-    const tw_view *view = &stage->views[i];
-    view->tensor->data = view->parent->data ? (char *)view->parent->data + view->offset : NULL;
+static inline void tw_refresh_aliases(const tw_stage *stage) {
+  for (size_t i = 0; i < stage->alias_count; i++) {
+    const tw_alias *alias = &stage->aliases[i];
+    alias->tensor->data = alias->parent->data ? (char *)alias->parent->data + alias->offset : NULL;
   }
 }
 

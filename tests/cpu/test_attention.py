@@ -42,8 +42,7 @@ def test_product_absorbs_a_transpose_that_keeps_rows_or_columns_whole(order, pla
     result = matmul(m, left, right, adjY=adjoint)
     if place == "result":
         transpose(m, result, order)
-    may_turn = "right" in place or (place == "left" and type == "float32")
-    is_absorbed = order[2] == 2 or (may_turn and order[1] == 2)
+    is_absorbed = order[2] == 2 or (place != "result" and order[1] == 2)
     assert len(steps_on_cpu(m, steps=1)) == (1 if is_absorbed else 2)
 
 

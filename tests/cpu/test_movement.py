@@ -200,11 +200,11 @@ def test_a_slice_that_is_fetched_late_is_not_overwritten_before():
     assert_runs_as(m, ["map", "map", "copy"])
 
 
-def test_a_slice_that_is_rescaled_is_copied_first():
+def test_a_slice_that_is_rescaled_is_read_where_it_lies():
     m = Model()
     part = strided(m, m.input("quint8", [1, 8, 8, 4]), [0] * 4, [1, 1, 1, 2])
     concatenate(m, [m.input("quint8", [1, 8, 8, 4]), part], 3)
-    assert_runs_as(m, ["copy", "copy"])
+    assert_runs_as(m, ["copy"])
 
 
 @pytest.mark.parametrize("type", ["quint8", "float32", "int64"])
@@ -263,7 +263,7 @@ def test_a_cast_takes_the_sum_after_it(type):
     m = Model()
     x = m.op("CAST", [m.input(type, [200, 201, 3])], m.tensor("float32"))
     add(m, x, m.constant("float32", [1, 2, 3]))
-    assert_runs_as(m, ["cast"])
+    assert_runs_as(m, ["map"])
 
 
 @pytest.mark.parametrize("type", ["int8", "uint8", "int32"])
@@ -271,4 +271,4 @@ def test_casts_from_float_saturate(type):
     m, edges = Model(), [0.9, 1.5, 127.9, 128.9, 255.9, 256, 2**31 - 128, 2**31, np.inf, np.nan]
     values = m.rng.choice(edges, 100_003) * m.rng.choice([-1, 1], 100_003)
     m.op("CAST", [m.input("float32", values.shape, values=values)], m.tensor(type))
-    assert_runs_as(m, ["cast"])
+    assert_runs_as(m, ["map"])

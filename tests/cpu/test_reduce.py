@@ -167,10 +167,10 @@ def test_near_misses_are_not_normalizations(mean_axis, keep_dims, order, activat
     assert steps_on_cpu(m)[0] == "reduce"
 
 
-def test_gain_that_is_computed_too_late_is_applied_apart():
+def test_gain_that_is_computed_later_in_the_file_is_still_applied():
     m = Model()
     x, seed = m.input("float32", [4, 20]), m.input("float32", [20])
     mean, variance = mean_and_variance(m, x, [1])
     y = binary(m, "MUL", binary(m, "SUB", x, mean), apply(m, "RSQRT", variance))
     binary(m, "MUL", y, apply(m, "EXP", seed))
-    assert steps_on_cpu(m) == ["normalize rows", "map", "map"]
+    assert steps_on_cpu(m) == ["map", "normalize rows"]

@@ -215,7 +215,7 @@ def test_quant_spec_is_refused():
     "record, fields",
     [
         ("code", {"builtinCode": 0}),  # known fault 10: only the old one-byte field is set
-        ("code", {"deprecatedBuiltinCode": 0, "version": 99}),
+        ("code", {"deprecatedBuiltinCode": 0}),
         ("input", {"shapeSignature": [7]}),
         ("quantization", {"quantizedDimension": 3}),
     ],

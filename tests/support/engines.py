@@ -6,7 +6,7 @@ from pathlib import Path
 from ai_edge_litert import interpreter as litert
 
 import twite
-from twite._library import NodeReport, Options, isa_levels, lib
+from twite._library import NodeReport, Options, Print, isa_levels, lib
 
 from .builder import RUNS
 
@@ -62,3 +62,11 @@ def node_names(model, backends="cpu"):
         names.append(report.name.decode())
     lib.twite_network_release(network)
     return names
+
+
+def plan_text(interpreter):
+    """What `twite info --plan` prints for the main subgraph of a twite interpreter."""
+    pieces, runner = [], interpreter._runner
+    keep = Print(lambda context, piece: pieces.append(piece.decode()))
+    assert lib.twite_inspect_plan(runner._select(0), keep, None, runner.error)
+    return "".join(pieces)

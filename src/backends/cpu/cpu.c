@@ -1,15 +1,30 @@
-/* The `cpu` backend: which operators it takes, and the pass that lowers them. */
-#include "backends/cpu/conv/convolution.h"
-#include "backends/cpu/matmul/matrices.h"
+/* The `cpu` backend: which operators it takes, which nodes it accepts, and what lowers each. */
+#include "backends/cpu/conv/builtin_rounding.h"
+#include "backends/cpu/map/epilogue.h"
 #include "backends/cpu/operators.h"
-#include "backends/cpu/reduce/normalization.h"
 #include "backends/cpu/tuning.h"
 #include "ops/support/rearrange.h"
 
+static const char *decline_map(const tw_subgraph *subgraph, const tw_node *node) {
+  const tw_tensor *input = tw_node_input(subgraph, node, 0),
+                  *output = tw_node_output(subgraph, node, 0);
+  tw_map_op op;
+  if (node->code == TW_CAST && input->type == output->type) return NULL;
+  bool fits = tw_map_op_of_node(node, input, tw_node_input(subgraph, node, 1), output, 0, &op);
+  return fits ? NULL : TW_DECLINE_TYPES;
+}
+
+static const char *decline_unless_float(const tw_subgraph *subgraph, const tw_node *node) {
+  return tw_node_output(subgraph, node, 0)->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;
+}
+
 /* `weights` is the second input, or NULL. */
 static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
-  if (node->code == TW_FULLY_CONNECTED && weights->origin != TW_CONSTANT)
+  static const tw_cpu_op map = {decline_map, .lower = tw_lower_untabulated};
+  static const tw_cpu_op norm = {decline_unless_float, .lower = NULL}, move = {.lower = NULL};
+  if (node->code == TW_FULLY_CONNECTED && weights->origin != TW_CONSTANT) {
     return &tw_cpu_computed_weights;
+  }
   if (tw_node_has_filter(node)) return &tw_cpu_convolution;
   switch (node->code) {
     case TW_BATCH_MATMUL: return &tw_cpu_matmul;
@@ -17,7 +32,6 @@ static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
     case TW_ARG_MIN: return &tw_cpu_arg_extreme;
     case TW_DETECTION_POSTPROCESS: return &tw_cpu_detection;
     case TW_ADD_N: return &tw_cpu_add_n;
-    case TW_CAST: return &tw_cpu_cast;
     case TW_AVERAGE_POOL_2D:
     case TW_AVERAGE_POOL_3D:
     case TW_MAX_POOL_2D:
@@ -39,13 +53,16 @@ static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
     case TW_RESIZE_NEAREST_NEIGHBOR: return &tw_cpu_resize;
     case TW_LOG_SOFTMAX:
     case TW_SOFTMAX: return &tw_cpu_softmax;
-    case TW_EXPAND_DIMS:
-    case TW_RESHAPE:
-    case TW_SQUEEZE: return &tw_cpu_reshape;
+    case TW_L2_NORMALIZATION: return &norm;
+    case TW_DYNAMIC_UPDATE_SLICE: return &move;
     default:
-      if (tw_may_be_map(node)) return &tw_cpu_elementwise;
-      return tw_node_rearranges(node) ? &tw_cpu_rearrange : NULL;
+      if (tw_may_be_map(node)) return &map;
+      return tw_node_rearranges(node) ? &move : NULL;
   }
+}
+
+static const tw_cpu_op *op_of(const tw_call *call) {
+  return op_for(call->node, tw_optional_input(call, 1));
 }
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
@@ -54,19 +71,65 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   return op->decline ? op->decline(subgraph, node) : NULL;
 }
 
-static bool lower(tw_lowering *lowering, tw_call *calls, size_t count) {
-  tw_partition partition = {.lowering = lowering, .calls = calls, .end = calls + count};
-  partition.taken = TW_PLAN_NEW(&partition, bool, count);
-  if (!partition.taken || !tw_find_kernels(&partition)) return false;
-  for (size_t i = 0; i < count; i++) {
-    partition.current = &calls[i];
-    if (partition.taken[i] || tw_fold_padding(&partition, &calls[i])) continue;
-    tw_put_off_transpose(&partition, &calls[i]);
-    if (!tw_try_normalization(&partition, &calls[i])) return false;
-    const tw_cpu_op *op = op_for(calls[i].node, tw_optional_input(&calls[i], 1));
-    if (!partition.taken[i] && !op->lower(&partition, &calls[i])) return false;
+static bool begin(tw_lowering *lowering) {
+  tw_partition *partition = tw_lowering_allocate(lowering, 1, sizeof *partition);
+  if (!partition) return false;
+  partition->lowering = lowering;
+  partition->tables = TW_PLAN_NEW(partition, const uint8_t *, lowering->call_count);
+  if (!partition->tables || !tw_find_kernels(partition)) return false;
+  lowering->host_plan = partition;
+  return true;
+}
+
+static bool suits(const tw_lowering *lowering, const void *shared, const tw_call *call) {
+  (void)shared;
+  const tw_cpu_op *op = op_of(call);
+  return !op->suits || op->suits(lowering->host_plan, call);
+}
+
+static bool accepts_call(const tw_plan_node *node) {
+  const tw_cpu_op *op = op_of(node->call);
+  return op->lower && (node->term_count == 0 || (op->has_epilogue && tw_epilogue_suits(node)));
+}
+
+static bool accepts(tw_lowering *lowering, const tw_plan_node *node) {
+  tw_partition *partition = lowering->host_plan;
+  switch (node->kind) {
+    case TW_NODE_CALL: return accepts_call(node);
+    case TW_NODE_CONVOLUTION: return tw_convolution_suits(partition, node);
+    case TW_NODE_MATMUL: return tw_matmul_suits(node);
+    case TW_NODE_ATTENTION: return tw_attention_suits(node);
+    case TW_NODE_NORM: return tw_epilogue_suits(node);
+    case TW_NODE_MAP: return node->term_count > 1 || tw_term_compiles(partition, node->terms);
+    case TW_NODE_UPDATE:
+      return tw_type_size(node->own_result->type) > 0 &&
+             node->inputs[1].view.rank == node->outputs->view.rank;
+    default: return tw_type_size(node->own_result->type) > 0;
+  }
+}
+
+static bool lower_node(tw_partition *partition, const tw_plan_node *node) {
+  switch (node->kind) {
+    case TW_NODE_CALL: return op_of(node->call)->lower(partition, node->call);
+    case TW_NODE_CONVOLUTION: return tw_lower_convolution(partition, node);
+    case TW_NODE_MATMUL: return tw_lower_matmul(partition, node);
+    case TW_NODE_ATTENTION: return tw_lower_attention(partition, node);
+    case TW_NODE_NORM: return tw_lower_norm(partition, node);
+    case TW_NODE_MAP:
+    case TW_NODE_COPY: return tw_lower_group(partition, node);
+    case TW_NODE_UPDATE: return tw_lower_update(partition, node);
+    default: return true;
+  }
+}
+
+static bool lower(tw_lowering *lowering, tw_plan_node *first, const tw_plan_node *end) {
+  tw_partition *partition = lowering->host_plan;
+  for (tw_plan_node *node = first; node != end; node = node->next) {
+    partition->node = node;
+    if (!lower_node(partition, node)) return false;
+    tw_finish_node(lowering, node);
   }
   return true;
 }
 
-const tw_backend tw_backend_cpu = {"cpu", decline, lower};
+const tw_backend tw_backend_cpu = {"cpu", decline, begin, suits, accepts, lower};

@@ -2,9 +2,6 @@
 
 #include "ops/support/activation.h"
 
-/* Bounds the search for a reader, which keeps lowering linear in the number of nodes. */
-#define LOOKAHEAD 48
-
 /* A job costs under a microsecond. A small step that stays on one thread pays more than that to
  * fetch its input from the other cores' caches. */
 #define CYCLES_PER_THREAD 3000.0
@@ -22,41 +19,7 @@ tw_byte_range tw_byte_range_of(const tw_tensor *tensor, int32_t activation) {
 }
 
 bool tw_lower_on_reference(tw_partition *partition, tw_call *call) {
-  return tw_backend_ref.lower(partition->lowering, call, 1);
-}
-
-static bool is_taken(const tw_partition *partition, const tw_call *call) {
-  return partition->taken[call - partition->calls];
-}
-
-tw_call *tw_next_reader(const tw_partition *partition, const tw_call *after,
-                        const tw_tensor *tensor) {
-  tw_call *call = partition->calls + (after - partition->calls) + 1;
-  for (; call < partition->end && call - after <= LOOKAHEAD; call++) {
-    for (int i = 0; i < call->input_count && !is_taken(partition, call); i++) {
-      if (call->inputs[i] == tensor) return call;
-    }
-  }
-  return NULL;
-}
-
-bool tw_is_private(const tw_partition *partition, const tw_tensor *tensor, int reads) {
-  return !tensor->readable && partition->lowering->reader_counts[tensor->index] == reads;
-}
-
-tw_call *tw_sole_reader(const tw_partition *partition, const tw_tensor *tensor) {
-  if (!tw_is_private(partition, tensor, 1)) return NULL;
-  return tw_next_reader(partition, partition->current, tensor);
-}
-
-bool tw_is_ready(const tw_partition *partition, const tw_call *reader, const tw_tensor *input) {
-  if (input->origin == TW_VARIABLE) return false; /* a call in between may update it */
-  for (const tw_call *call = partition->current; call < reader; call++) {
-    for (int i = 0; i < call->output_count; i++) {
-      if (call->outputs[i] == input) return call > partition->current && is_taken(partition, call);
-    }
-  }
-  return true;
+  return tw_emit_reference(partition->lowering, call);
 }
 
 size_t tw_task_count(const tw_partition *partition, double cycles) {

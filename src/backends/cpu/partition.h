@@ -1,5 +1,4 @@
-/* A run of nodes being lowered for the CPU. Calls are lowered in order, and each may take later
- * ones into its own step. */
+/* What the lowering of all the CPU's nodes in one plan shares. */
 #ifndef TW_BACKENDS_CPU_PARTITION_H
 #define TW_BACKENDS_CPU_PARTITION_H
 
@@ -11,21 +10,20 @@ typedef struct tw_partition {
   tw_lowering *lowering;
   const tw_kernels *kernels; /* the best level's */
   const tw_kernels *isas;    /* one for each width of vector, from the narrowest to the best */
-  tw_call *calls, *end;
-  tw_call *current;
-  bool *taken; /* by position: whether some step does that call's work already */
-  /* The latest byte result whose writer would as readily flip its bits, and the flip that it uses.
-   */
-  const tw_tensor *flippable;
-  uint8_t *flip;
-  tw_gemm *latest_gemm; /* whose `upcoming` awaits the next weights */
+  const tw_plan_node *node;  /* the one being lowered */
+  const uint8_t **tables;    /* by call: its lookup table, once that has been made */
+  tw_gemm *latest_gemm;      /* whose `upcoming` awaits the next weights */
 } tw_partition;
 
 /* How the backend handles one operator. */
 typedef struct tw_cpu_op {
   /* As a backend's `decline`; NULL stands for one that takes every node. */
   const char *(*decline)(const tw_subgraph *subgraph, const tw_node *node);
+  /* For the partition's node, which is a call. NULL if the operator runs only as another kind. */
   bool (*lower)(tw_partition *partition, tw_call *call);
+  /* As a backend's `suits`; NULL stands for one that takes every call. */
+  bool (*suits)(const tw_partition *partition, const tw_call *call);
+  bool has_epilogue;
 } tw_cpu_op;
 
 #define TW_DECLINE_TYPES "it has no kernel for these types"
@@ -41,27 +39,8 @@ tw_byte_range tw_byte_range_of(const tw_tensor *tensor, int32_t activation);
 #define TW_PLAN_NEW(partition, type, count) \
   ((type *)tw_lowering_allocate((partition)->lowering, count, sizeof(type)))
 
-/* For the rare shapes that no kernel here suits. */
+/* For the rare shapes that no kernel here suits, of a call that no rewrite has changed. */
 bool tw_lower_on_reference(tw_partition *partition, tw_call *call);
-
-/* ---- Fusion ---- */
-
-/* The first call after `after`, not far on and not taken, that reads `tensor`, or NULL. */
-tw_call *tw_next_reader(const tw_partition *partition, const tw_call *after,
-                        const tw_tensor *tensor);
-
-/* Whether `reads` node inputs are all that anyone sees of it, so that it need never exist. */
-bool tw_is_private(const tw_partition *partition, const tw_tensor *tensor, int reads);
-
-/* The one reader of a private tensor, if `tw_next_reader` finds it after the current call. */
-tw_call *tw_sole_reader(const tw_partition *partition, const tw_tensor *tensor);
-
-/* Whether an input of `reader` will have been written by the time that the current step runs. */
-bool tw_is_ready(const tw_partition *partition, const tw_call *reader, const tw_tensor *input);
-
-static inline void tw_take(tw_partition *partition, const tw_call *call) {
-  partition->taken[call - partition->calls] = true;
-}
 
 /* ---- Threads ---- */
 

@@ -1,5 +1,7 @@
 #include "backends/opencl/commands.h"
 
+#include "plan/schedule.h"
+
 /* Some drivers start nothing until they are told to, and queueing takes a while. */
 #define COMMANDS_PER_FLUSH 16
 
@@ -187,7 +189,10 @@ bool tw_cl_emit(tw_lowering *lowering, tw_cl_queues *queues, tw_cl_command *comm
     if (!step) return false;
     step->multiply_adds = command->multiply_adds;
     step->is_on_device = true;
-    for (size_t k = 0; i == 0 && k < count; k++) tw_use(lowering, commands[k].tensor);
+    for (size_t k = 0; i == 0 && k < count; k++) {
+      if (commands[k].host) tw_keep_for_step(commands[k].host, (int32_t)lowering->step_count);
+    }
   }
+  lowering->finished_count = lowering->step_count;
   return true;
 }

@@ -9,7 +9,8 @@
 typedef struct tw_cl_value {
   tw_cl_format format;
   size_t bytes;
-  tw_cl_handle memory; /* of a constant */
+  tw_cl_handle memory;   /* of a constant */
+  const void *partition; /* the one that can read it, by its first node */
   /* For the others, while their buffers are planned. */
   struct tw_cl_slot *slot;
   size_t last_command;
@@ -34,6 +35,7 @@ typedef struct tw_cl_command {
   tw_cl_value *values[TW_CL_ARGUMENTS];
   /* Either a tensor, which is uploaded to the output or downloaded from the input, or a kernel. */
   const tw_tensor *tensor;
+  tw_value *host; /* the tensor's, only until the steps have been emitted */
   tw_cl_handle kernel, parameters;
   size_t work_items, group_size;
   tw_cl_handle event; /* only during a run */

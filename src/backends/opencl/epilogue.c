@@ -1,80 +1,101 @@
 #include "backends/opencl/epilogue.h"
 
 #include "backends/opencl/movement.h"
+#include "plan/expression.h"
 
 #define BYTES 256
 
-/* Stage i is the call that makes value i + 1 from value i. */
+/* The kernels hold one running value, which each term replaces, and can save one earlier value. */
 typedef struct chain {
-  int length, saved_at, operand_count;
-  const tw_tensor *values[TW_CL_STAGES + 1];
-  int32_t reads[TW_CL_STAGES + 1];
-  const tw_call *calls[TW_CL_STAGES];
-  tw_cl_stage stages[TW_CL_STAGES];
-  const tw_tensor *operands[TW_CL_OPERANDS];
+  const tw_plan_node *node;
+  tw_argument start;
+  int saved_at, operand_count;
+  tw_cl_term terms[TW_CL_TERMS];
+  tw_value *operands[TW_CL_OPERANDS];
 } chain;
 
-static bool find_source(chain *c, const tw_tensor *other, tw_cl_stage *stage) {
-  int at = c->length;
-  while (at >= 0 && c->values[at] != other) at--;
+/* The running value that term `t` meets. */
+static tw_argument running_at(const chain *c, int t) {
+  return t == 0 ? c->start : (tw_argument){TW_FROM_TERM, (uint8_t)(t - 1)};
+}
+
+/* Says where term `t` finds its second value. */
+static bool find_source(chain *c, int t, tw_argument other) {
+  tw_cl_term *term = &c->terms[t];
+  int at = t;
+  while (at >= 0 && !tw_same_argument(running_at(c, at), other)) at--;
   if (at >= 0) {
-    c->reads[at]++;
-    stage->source = at == c->length ? TW_CL_FROM_ITSELF : TW_CL_FROM_SAVED;
-    if (at < c->length && c->saved_at < 0) c->saved_at = at;
-    return at == c->length || at == c->saved_at;
+    term->source = at == t ? TW_CL_FROM_ITSELF : TW_CL_FROM_SAVED;
+    if (at < t && c->saved_at < 0) c->saved_at = at;
+    return at == t || at == c->saved_at;
   }
-  if (tw_tensor_is_known(other) && tw_tensor_count(other) == 1) {
-    stage->scalar =
-        tw_cl_is_byte(other) ? (float)tw_tensor_integer(other, 0) : *(const float *)other->data;
+  tw_value *value = tw_input_value(c->node, other.index);
+  const tw_tensor *tensor = value->tensor;
+  if (tw_known_scalar(c->node, other)) {
+    term->scalar =
+        tw_cl_is_byte(tensor) ? (float)tw_tensor_integer(tensor, 0) : *(const float *)tensor->data;
     return true;
   }
   if (c->operand_count == TW_CL_OPERANDS) return false;
-  stage->source = c->operand_count;
-  c->operands[c->operand_count++] = other;
+  term->source = c->operand_count;
+  c->operands[c->operand_count++] = value;
   return true;
 }
 
-/* Adds an element-wise call that reads the last value. A failure leaves the chain spoilt. */
-static bool add_stage(chain *c, const tw_call *call) {
-  tw_cl_stage *stage = &c->stages[c->length];
-  const tw_tensor *a = call->inputs[0], *b = tw_optional_input(call, 1);
-  tw_cl_describe_stage(call->node, a, b, call->outputs[0], stage);
-  stage->swapped = a != c->values[c->length];
-  if (stage->swapped && b != c->values[c->length]) return false;
-  if (b && !find_source(c, stage->swapped ? a : b, stage)) return false;
-  c->reads[c->length]++;
-  c->calls[c->length++] = call;
-  c->values[c->length] = call->outputs[0];
-  return true;
+static bool add_term(chain *c, int t) {
+  const tw_term *given = &c->node->terms[t];
+  const tw_call *call = given->call;
+  tw_cl_term *term = &c->terms[t];
+  tw_cl_describe_term(call->node, call->inputs[0], tw_optional_input(call, 1), call->outputs[0],
+                      term);
+  term->swapped = !tw_same_argument(given->arguments[0], running_at(c, t));
+  return (!term->swapped || tw_same_argument(given->arguments[1], running_at(c, t))) &&
+         (call->input_count == 1 || find_source(c, t, given->arguments[!term->swapped]));
 }
 
-/* Whether nobody else sees the values from `first` up to the last. */
-static bool is_closed(const tw_cl_partition *partition, const chain *c, int first) {
-  for (int i = first; i < c->length; i++) {
-    const tw_tensor *value = c->values[i];
-    if (value->readable || partition->lowering->reader_counts[value->index] != c->reads[i]) {
+/* A map starts from the larger input of its first term. */
+static tw_argument start_of(const tw_plan_node *node) {
+  if (node->kind != TW_NODE_MAP) return (tw_argument){.source = TW_OWN_RESULT};
+  const tw_argument *arguments = node->terms->arguments;
+  bool second_is_larger =
+      arguments[1].source == TW_FROM_INPUT && tw_input_tensor(node, arguments[1].index)->bytes >
+                                                  tw_input_tensor(node, arguments[0].index)->bytes;
+  return arguments[second_is_larger];
+}
+
+/* False if the expression is no such chain. A kernel is compiled for floats or for bytes, so only
+ * the first term of a map can convert. */
+static bool make_chain(const tw_plan_node *node, chain *c) {
+  *c = (chain){node, start_of(node), .saved_at = -1};
+  bool is_map = node->kind == TW_NODE_MAP, in_bytes = tw_cl_is_byte(tw_result_tensor(node));
+  if (node->term_count > TW_CL_TERMS || (!is_map && tw_cl_is_byte(node->own_result) != in_bytes)) {
+    return false;
+  }
+  for (int t = 0; t < node->term_count; t++) {
+    if (tw_cl_is_byte(node->terms[t].call->outputs[0]) != in_bytes || !add_term(c, t) ||
+        (!is_map && c->terms[t].function >= TW_CL_FIRST_RARE)) {
       return false;
     }
   }
   return true;
 }
 
-/* Only calls that follow directly are taken, so their other inputs are sure to exist. */
-static void extend(tw_cl_partition *partition, chain *c, bool takes_rare_functions) {
-  int first = c->length;
-  const tw_tensor *result = c->values[first];
-  chain longer = *c;
-  for (tw_call *call = partition->current + 1; call < partition->end; call++) {
-    if (longer.length == TW_CL_STAGES || !tw_cl_is_elementwise(call->node) ||
-        !tw_shape_equal(&call->outputs[0]->shape, &result->shape) ||
-        tw_cl_is_byte(call->outputs[0]) != tw_cl_is_byte(result) || !add_stage(&longer, call) ||
-        (!takes_rare_functions && longer.stages[longer.length - 1].function >= TW_CL_FIRST_RARE)) {
-      return;
+/* The kernels know of broadcasts, but of no other view. */
+bool tw_cl_expression_suits(const tw_plan_node *node) {
+  const tw_shape *space = &tw_result_tensor(node)->shape;
+  for (int i = node->own_input_count; i < node->input_count; i++) {
+    const tw_shape *shape = &tw_input_tensor(node, i)->shape;
+    tw_view broadcast = tw_broadcast_view(shape, space);
+    if (shape->rank > space->rank || !tw_views_equal(&node->inputs[i].view, &broadcast))
+      return false;
+    for (int d = 1; d <= shape->rank; d++) {
+      int32_t extent = shape->dims[shape->rank - d];
+      if (extent != 1 && extent != space->dims[space->rank - d]) return false;
     }
-    if (!is_closed(partition, &longer, first)) continue;
-    *c = longer;
-    partition->current = call;
   }
+  chain c;
+  return tw_is_dense(node->outputs) && make_chain(node, &c) &&
+         (node->kind == TW_NODE_MAP || tw_shape_equal(space, &node->own_result->shape));
 }
 
 /* An extent of `shape`, counted as the dimensions of `space` are. */
@@ -125,14 +146,15 @@ static tw_cl_value *bind_operand(tw_cl_partition *partition, const tw_shape *spa
 }
 
 static tw_cl_value *make_tables(tw_cl_partition *partition, const chain *c) {
-  int16_t tables[TW_CL_STAGES][BYTES] = {{0}};
+  int16_t tables[TW_CL_TERMS][BYTES] = {{0}};
   uint8_t bytes[BYTES], results[BYTES];
   for (int i = 0; i < BYTES; i++) bytes[i] = (uint8_t)i;
   size_t size = 0;
-  for (int s = 0; s < c->length && !partition->has_failed; s++) {
-    if (c->stages[s].function != TW_CL_LOOK_UP) continue;
-    partition->has_failed = !tw_tabulate(c->calls[s], bytes, results, partition->lowering->error);
-    int sign = tw_cl_sign(c->values[s + 1]);
+  for (int s = 0; s < c->node->term_count && !partition->has_failed; s++) {
+    if (c->terms[s].function != TW_CL_LOOK_UP) continue;
+    partition->has_failed =
+        !tw_tabulate(c->node->terms[s].call, bytes, results, partition->lowering->error);
+    int sign = tw_cl_sign(c->node->terms[s].call->outputs[0]);
     for (int i = 0; i < BYTES && !partition->has_failed; i++) {
       tables[s][i] = (int16_t)((results[i] ^ sign) - sign);
     }
@@ -143,27 +165,27 @@ static tw_cl_value *make_tables(tw_cl_partition *partition, const chain *c) {
 
 static bool append(tw_cl_partition *partition, tw_cl_launch *launch, const chain *c, int split,
                    tw_cl_format format) {
-  const tw_tensor *result = c->values[c->length];
+  const tw_tensor *result = tw_result_tensor(c->node);
   const tw_shape *space = &result->shape;
   tw_cl_epilogue *e = &launch->parameters.epilogue;
   e->columns = (int)tw_shape_span(space, split, space->rank);
-  e->stage_count = c->length, e->saved_at = c->saved_at;
-  memcpy(e->stages, c->stages, sizeof e->stages);
+  e->term_count = c->node->term_count, e->saved_at = c->saved_at;
+  memcpy(e->terms, c->terms, sizeof e->terms);
   for (int i = 0; i < c->operand_count; i++) {
     launch->values[TW_CL_FIRST_OPERAND + i] =
-        bind_operand(partition, space, split, c->operands[i],
+        bind_operand(partition, space, split, c->operands[i]->tensor,
                      tw_cl_input(partition, c->operands[i]), &e->operands[i]);
   }
   launch->values[TW_CL_TABLES] = make_tables(partition, c);
   launch->values[TW_CL_OUTPUT] = tw_cl_new_value(partition, format, tw_shape_count(space));
   return tw_cl_append(partition, launch) &&
-         tw_cl_publish(partition, result, launch->values[TW_CL_OUTPUT]);
+         tw_cl_publish(partition, tw_result_value(c->node), launch->values[TW_CL_OUTPUT]);
 }
 
 bool tw_cl_finish(tw_cl_partition *partition, tw_cl_launch *launch, size_t columns) {
-  const tw_tensor *result = partition->current->outputs[0];
-  chain c = {.saved_at = -1, .values = {result}};
-  extend(partition, &c, false);
+  const tw_tensor *result = tw_result_tensor(partition->current);
+  chain c;
+  make_chain(partition->current, &c);
   int split = result->shape.rank;
   while (tw_shape_span(&result->shape, split, result->shape.rank) < columns) split--;
   return append(partition, launch, &c, split, tw_cl_format_of(partition, result));
@@ -173,23 +195,22 @@ bool tw_cl_finish(tw_cl_partition *partition, tw_cl_launch *launch, size_t colum
 static int choose_split(const chain *c, const tw_shape *space) {
   int split = 0;
   for (tw_cl_operand unused; split < space->rank - 1; split++) {
-    bool fits = describe_operand(space, split, &c->values[0]->shape, &unused);
+    bool fits =
+        describe_operand(space, split, &tw_input_tensor(c->node, c->start.index)->shape, &unused);
     for (int i = 0; i < c->operand_count; i++) {
-      fits &= describe_operand(space, split, &c->operands[i]->shape, &unused);
+      fits &= describe_operand(space, split, &c->operands[i]->tensor->shape, &unused);
     }
     if (fits) break;
   }
   return split;
 }
 
-static bool lower(tw_cl_partition *partition, const tw_call *call) {
-  const tw_tensor *input = call->inputs[0], *second = tw_optional_input(call, 1);
-  const tw_tensor *result = call->outputs[0];
+bool tw_cl_lower_map(tw_cl_partition *partition) {
+  const tw_tensor *result = tw_result_tensor(partition->current);
   const tw_shape *space = &result->shape;
-  if (second && second->bytes > input->bytes) input = second;
-  chain c = {.saved_at = -1, .values = {input}};
-  add_stage(&c, call);
-  extend(partition, &c, true);
+  chain c;
+  make_chain(partition->current, &c);
+  tw_value *input = tw_input_value(c.node, c.start.index);
 
   int split = choose_split(&c, space);
   size_t columns = tw_shape_span(space, split, space->rank);
@@ -199,25 +220,25 @@ static bool lower(tw_cl_partition *partition, const tw_call *call) {
       .variant = {.kernel = TW_CL_MAP, .is_aligned = columns % 4 == 0 || rows == 1},
       .parameters.items = (int)(rows * tw_cl_vec4s(columns)),
   };
-  for (int i = 0; i < c.length; i++) {
-    launch.variant.has_rare_functions |= c.stages[i].function >= TW_CL_FIRST_RARE;
+  for (int i = 0; i < c.node->term_count; i++) {
+    launch.variant.has_rare_functions |= c.terms[i].function >= TW_CL_FIRST_RARE;
   }
   /* The floats at either end of a quantized model never pass through f16. */
-  bool converts = c.stages[0].function == TW_CL_RESCALE;
+  bool converts = c.terms[0].function == TW_CL_RESCALE;
   bool keeps_floats = converts && !tw_cl_is_byte(result) && c.operand_count == 0;
   tw_cl_value *value = (converts ? tw_cl_unconverted_input : tw_cl_input)(partition, input);
   launch.values[TW_CL_INPUT] =
-      bind_operand(partition, space, split, input, value, &launch.parameters.input);
+      bind_operand(partition, space, split, input->tensor, value, &launch.parameters.input);
   return append(partition, &launch, &c, split,
                 keeps_floats ? TW_CL_FLOAT : tw_cl_format_of(partition, result));
 }
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
-  tw_cl_stage stage;
+  tw_cl_term term;
   bool fits =
-      tw_cl_describe_stage(node, tw_node_input(subgraph, node, 0), tw_node_input(subgraph, node, 1),
-                           tw_node_output(subgraph, node, 0), &stage);
+      tw_cl_describe_term(node, tw_node_input(subgraph, node, 0), tw_node_input(subgraph, node, 1),
+                          tw_node_output(subgraph, node, 0), &term);
   return fits ? NULL : TW_CL_DECLINE_TYPES;
 }
 
-const tw_cl_op tw_cl_elementwise = {lower, .decline = decline};
+const tw_cl_op tw_cl_elementwise = {.decline = decline};

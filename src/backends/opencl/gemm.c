@@ -99,7 +99,7 @@ static void plan_depthwise(tw_cl_launch *launch, const tw_convolution *c) {
 }
 
 static bool lower_convolution(tw_cl_partition *partition, const tw_call *call) {
-  const tw_convolution *c = call->state;
+  const tw_convolution *c = &partition->current->convolution;
   const tw_tensor *result = call->outputs[0];
   bool is_depthwise =
       c->groups > 1 && c->groups == c->input_channels && c->groups == c->output_channels;
@@ -112,7 +112,7 @@ static bool lower_convolution(tw_cl_partition *partition, const tw_call *call) {
                          c->tap_stride,
                          c->input_stride};
   tw_cl_launch launch;
-  tw_cl_begin(partition, &launch, TW_CL_GEMM, c->input);
+  tw_cl_begin(partition, &launch, TW_CL_GEMM, tw_input_value(partition->current, 0));
   launch.values[TW_CL_WEIGHTS] = tw_cl_weights(partition, c->filter, &layout);
   launch.values[TW_CL_EXTRA] = make_columns(partition, c, result);
   launch.multiply_adds = count_multiply_adds(call);
@@ -166,9 +166,9 @@ const tw_cl_op tw_cl_convolution = {lower_convolution, decline_convolution, conv
                                     count_multiply_adds, packed_bytes};
 
 /* One operand of a BATCH_MATMUL, with rows that run along memory and a simple broadcast. */
-static tw_cl_value *matrices_of(tw_cl_partition *partition, const tw_tensor *tensor,
-                                bool is_adjoint, const tw_shape *space, tw_cl_broadcast *parts) {
-  const tw_shape *shape = &tensor->shape;
+static tw_cl_value *matrices_of(tw_cl_partition *partition, int input, bool is_adjoint,
+                                const tw_shape *space, tw_cl_broadcast *parts) {
+  const tw_shape *shape = &tw_input_tensor(partition->current, input)->shape;
   tw_shape own = *shape, batches = *space;
   own.rank -= 2, batches.rank -= 2;
   bool is_simple = tw_cl_find_broadcast(&batches, batches.rank, &own, parts);
@@ -176,7 +176,7 @@ static tw_cl_value *matrices_of(tw_cl_partition *partition, const tw_tensor *ten
   ptrdiff_t rows = shape->dims[own.rank + is_adjoint],
             columns = shape->dims[own.rank + !is_adjoint];
   parts->stride *= (int)(rows * columns);
-  tw_cl_value *value = tw_cl_input(partition, tensor);
+  tw_cl_value *value = tw_cl_input(partition, tw_input_value(partition->current, input));
   if (is_simple && !is_adjoint) return value;
 
   const tw_shape *made = is_simple ? &own : &batches;
@@ -201,7 +201,7 @@ static bool lower_matmul(tw_cl_partition *partition, const tw_call *call) {
   g->part_rows = c->axes[TW_WIDTH].input;
   set_pointwise(&launch, (size_t)g->part_rows);
   launch.values[TW_CL_INPUT] =
-      matrices_of(partition, c->input, tw_node_integer(call->node, "adj_x"), space, &g->inputs);
+      matrices_of(partition, 0, tw_node_integer(call->node, "adj_x"), space, &g->inputs);
   if (c->filter->origin == TW_CONSTANT &&
       tw_tensor_count(c->filter) == c->input_channels * c->output_channels) {
     tw_cl_layout layout = {
@@ -210,7 +210,7 @@ static bool lower_matmul(tw_cl_partition *partition, const tw_call *call) {
     g->weight_stride = (int)tw_round_up(layout.outputs, 4);
   } else {
     launch.values[TW_CL_WEIGHTS] =
-        matrices_of(partition, c->filter, tw_node_integer(call->node, "adj_y"), space, &g->weights);
+        matrices_of(partition, 1, tw_node_integer(call->node, "adj_y"), space, &g->weights);
   }
   launch.values[TW_CL_EXTRA] = make_columns(partition, c, result);
   launch.parameters.range = tw_cl_range_of(result, 0);

@@ -1,7 +1,5 @@
-/* Operators that only move elements. A result that is all of its input is the same buffer. */
+/* Copies. A result that is all of its input is the same buffer. */
 #include "backends/opencl/movement.h"
-
-#include "ops/support/rearrange.h"
 
 _Static_assert(TW_CL_COPY_RANK > TW_WALK_RANK, "a copy has one more dimension than its walk");
 
@@ -37,12 +35,12 @@ tw_cl_value *tw_cl_gather(tw_cl_partition *partition, tw_cl_value *from, const t
   return copy(partition, to, from, walk) ? to : NULL;
 }
 
-static tw_cl_value *look_up(tw_cl_partition *partition, const tw_tensor *tensor,
-                            const uint8_t *table) {
+static tw_cl_value *look_up(tw_cl_partition *partition, tw_value *input, const uint8_t *table) {
+  const tw_tensor *tensor = input->tensor;
   int16_t wide[256];
   for (size_t i = 0; i < TW_COUNT(wide); i++) wide[i] = table[i];
   tw_cl_launch launch;
-  tw_cl_begin(partition, &launch, TW_CL_MAP, tensor);
+  tw_cl_begin(partition, &launch, TW_CL_MAP, input);
   launch.variant.is_aligned = true;
   launch.values[TW_CL_TABLES] = tw_cl_table(partition, wide, sizeof wide);
   launch.values[TW_CL_OUTPUT] = tw_cl_new_value(partition, TW_CL_BYTE, tensor->bytes);
@@ -50,65 +48,30 @@ static tw_cl_value *look_up(tw_cl_partition *partition, const tw_tensor *tensor,
   launch.parameters.input.has_columns = true;
   launch.parameters.epilogue = (tw_cl_epilogue){
       (int)tensor->bytes, 1,
-      .stages = {{TW_CL_LOOK_UP, .source = TW_CL_FROM_SCALAR, .range = {0, 255, 0}}}};
+      .terms = {{TW_CL_LOOK_UP, .source = TW_CL_FROM_SCALAR, .range = {0, 255, 0}}}};
   return tw_cl_append(partition, &launch) ? launch.values[TW_CL_OUTPUT] : NULL;
 }
 
-static bool is_identity(const tw_call *call, const tw_copy *c) {
-  const tw_walk *walk = &c->walk;
-  size_t count = tw_tensor_count(call->outputs[c->output]);
-  return walk->rank == 1 && walk->extents[0] == count && walk->strides[0][1] == 1 &&
-         count == tw_tensor_count(call->inputs[c->input]);
-}
-
-/* Leaves a PAD to the convolution after it, if nobody else sees the result. */
-static bool fold_padding(const tw_cl_partition *partition, const tw_call *call) {
-  const tw_tensor *padded = call->outputs[0];
-  tw_convolution shape;
-  if (padded->readable || partition->lowering->reader_counts[padded->index] != 1 ||
-      call + 1 == partition->end || !tw_absorb_padding(call, call + 1, &shape)) {
-    return false;
-  }
-  *(tw_convolution *)call[1].state = shape;
-  return true;
-}
-
-static bool lower_rearrangement(tw_cl_partition *partition, const tw_call *call) {
-  if (fold_padding(partition, call)) return true;
-  const tw_rearrangement *work = call->state;
-  tw_cl_value **results = tw_cl_allocate(partition, (size_t)call->output_count, sizeof *results);
-  if (!results) return false;
-  for (int i = 0; i < call->output_count; i++) {
-    const tw_tensor *output = call->outputs[i];
-    results[i] =
-        tw_cl_new_value(partition, tw_cl_format_of(partition, output), tw_tensor_count(output));
-  }
-  if (work->fill) {
-    tw_walk all = {0};
-    tw_walk_add(&all, tw_tensor_count(call->outputs[0]), TW_STRIDES(1, 0));
-    copy(partition, results[0], tw_cl_input(partition, work->fill), &all);
-  }
-  for (size_t i = 0; i < work->copy_count; i++) {
-    const tw_copy *c = &work->copies[i];
-    const tw_tensor *input = call->inputs[c->input];
-    tw_cl_value *from =
-        c->table ? look_up(partition, input, c->table) : tw_cl_input(partition, input);
-    if (is_identity(call, c)) {
-      results[c->output] = from;
-    } else {
-      copy(partition, results[c->output], from, &c->walk);
+/* The members of a group that write one result follow each other. */
+bool tw_cl_lower_copies(tw_cl_partition *partition) {
+  tw_cl_value *to = NULL;
+  TW_EACH_MEMBER(member, partition->current) {
+    tw_value *input = tw_input_value(member, 0), *result = tw_result_value(member);
+    bool is_identity =
+        tw_is_dense(member->inputs) && tw_is_dense(member->outputs) && !member->is_fill;
+    tw_cl_value *from = member->table ? look_up(partition, input, member->table)
+                        : is_identity ? tw_cl_unconverted_input(partition, input)
+                                      : tw_cl_input(partition, input);
+    if (!to) {
+      to = is_identity ? from
+                       : tw_cl_new_value(partition, tw_cl_format_of(partition, result->tensor),
+                                         tw_tensor_count(result->tensor));
     }
-  }
-  for (int i = 0; i < call->output_count; i++) {
-    if (call->outputs[i]->bytes) tw_cl_publish(partition, call->outputs[i], results[i]);
+    tw_walk walk = tw_walk_between(&member->outputs->view, &member->inputs->view);
+    if (!is_identity) copy(partition, to, from, &walk);
+    if (member->next_member && tw_result_value(member->next_member) == result) continue;
+    tw_cl_publish(partition, result, to);
+    to = NULL;
   }
   return !partition->has_failed;
 }
-
-static bool lower_reshape(tw_cl_partition *partition, const tw_call *call) {
-  return tw_cl_publish(partition, call->outputs[0],
-                       tw_cl_unconverted_input(partition, call->inputs[0]));
-}
-
-const tw_cl_op tw_cl_rearrange = {.lower = lower_rearrangement};
-const tw_cl_op tw_cl_reshape = {.lower = lower_reshape};

@@ -9,4 +9,7 @@
 tw_cl_value *tw_cl_gather(tw_cl_partition *partition, tw_cl_value *from, const tw_walk *walk,
                           size_t count);
 
+/* For a current node that is a copy, or a group of those. */
+bool tw_cl_lower_copies(tw_cl_partition *partition);
+
 #endif

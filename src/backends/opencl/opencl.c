@@ -1,5 +1,6 @@
-/* The `opencl` backend: which nodes it takes, when that pays, and the pass that lowers them. */
-#include "backends/opencl/stages.h"
+/* The `opencl` backend: which nodes it takes, when that pays, and what lowers each. */
+#include "backends/opencl/epilogue.h"
+#include "backends/opencl/movement.h"
 #include "ops/support/rearrange.h"
 
 /* Costs, as the multiply-adds that a CPU core does in the same time, at some 30 per nanosecond. */
@@ -9,6 +10,7 @@
 #define WORTH_OF_A_RESULT 8 /* apart from the GEMMs in it */
 
 static const tw_cl_op *op_for(const tw_node *node) {
+  static const tw_cl_op rearrangement = {.lower = NULL};
   switch (node->code) {
     case TW_CONV_2D:
     case TW_DEPTHWISE_CONV_2D:
@@ -30,12 +32,9 @@ static const tw_cl_op *op_for(const tw_node *node) {
     case TW_SOFTMAX: return &tw_cl_softmax;
     case TW_RESIZE_BILINEAR:
     case TW_RESIZE_NEAREST_NEIGHBOR: return &tw_cl_resize;
-    case TW_RESHAPE:
-    case TW_EXPAND_DIMS:
-    case TW_SQUEEZE: return &tw_cl_reshape;
     default:
       if (tw_cl_is_elementwise(node)) return &tw_cl_elementwise;
-      return tw_node_rearranges(node) ? &tw_cl_rearrange : NULL;
+      return tw_node_rearranges(node) ? &rearrangement : NULL;
   }
 }
 
@@ -54,7 +53,8 @@ static bool fits_a_buffer(const tw_cl_device *device, size_t bytes) {
          device->largest_buffer; /* rounding takes some too */
 }
 
-static bool suits(const void *device, const tw_call *call) {
+static bool suits(const tw_lowering *lowering, const void *device, const tw_call *call) {
+  (void)lowering;
   for (int i = 0; i < call->input_count + call->output_count; i++) {
     const tw_tensor *tensor =
         i < call->input_count ? call->inputs[i] : call->outputs[i - call->input_count];
@@ -68,77 +68,64 @@ static bool suits(const void *device, const tw_call *call) {
   return !op->suits || op->suits(call);
 }
 
-/* What the partitions of one plan share. */
-typedef struct plan {
-  tw_cl_queues queues;
-  tw_cl_binding bindings[]; /* zeros between partitions */
-} plan;
-
-static plan *plan_of(tw_lowering *lowering) {
-  size_t size = sizeof(plan) + (size_t)lowering->tensor_count * sizeof(tw_cl_binding);
-  if (!lowering->device_plan) lowering->device_plan = tw_lowering_allocate(lowering, 1, size);
-  return lowering->device_plan;
-}
-
-static void count_reads(plan *p, const tw_call *calls, size_t count) {
-  for (const tw_call *call = calls; call < calls + count; call++) {
-    for (int i = 0; i < call->input_count; i++) {
-      if (call->inputs[i]) p->bindings[call->inputs[i]->index].reads++;
-    }
-  }
-}
-
-/* Clears the bindings, and returns how many bytes pass between the host and the device. */
-static double settle_bindings(const tw_lowering *lowering, plan *p, const tw_call *calls,
-                              size_t count) {
-  double bytes = 0;
-  for (const tw_call *call = calls; call < calls + count; call++) {
-    for (int i = 0; i < call->input_count; i++) {
-      const tw_tensor *input = call->inputs[i];
-      if (!input) continue;
-      /* Those that were made here, or met before, have been cleared. */
-      if (p->bindings[input->index].reads && !tw_tensor_is_known(input)) bytes += input->bytes;
-      p->bindings[input->index] = (tw_cl_binding){0};
-    }
-    for (int i = 0; i < call->output_count; i++) {
-      const tw_tensor *output = call->outputs[i];
-      if (tw_cl_is_seen_outside(lowering, p->bindings, output)) bytes += output->bytes;
-      p->bindings[output->index] = (tw_cl_binding){0};
-    }
-  }
-  return bytes;
-}
-
-static bool repays(tw_lowering *lowering, const tw_call *calls, size_t count) {
-  plan *p = plan_of(lowering);
-  if (!p) return false;
-  count_reads(p, calls, count);
-  double gain =
-      -COST_OF_WAITING - COST_OF_A_COPIED_BYTE * settle_bindings(lowering, p, calls, count);
+static bool repays(const tw_call *calls, size_t count, double copied_bytes) {
+  double gain = -COST_OF_WAITING - COST_OF_A_COPIED_BYTE * copied_bytes;
   for (const tw_call *call = calls; call < calls + count; call++) {
     const tw_cl_op *op = op_for(call->node);
-    if (op == &tw_cl_reshape) continue;
+    int32_t code = call->node->code;
+    if (code == TW_RESHAPE || code == TW_EXPAND_DIMS || code == TW_SQUEEZE) continue;
     gain += WORTH_OF_A_RESULT * (double)tw_tensor_count(call->outputs[0]) - COST_OF_A_LAUNCH;
     if (op->multiply_adds) gain += (double)op->multiply_adds(call);
   }
   return gain > 0;
 }
 
-static bool lower(tw_lowering *lowering, tw_call *calls, size_t count) {
-  plan *p = plan_of(lowering);
-  if (!p || !tw_cl_require_own_process(lowering->shared, lowering->error)) return false;
-  tw_cl_partition partition = {lowering, lowering->shared, calls, calls + count,
-                               .bindings = p->bindings};
-  count_reads(p, calls, count);
-  for (; partition.current < partition.end; partition.current++) {
-    partition.node = partition.current->node;
+/* Buffers are the device's own, so no value lies in or on top of another on the host. */
+static bool accepts(tw_lowering *lowering, const tw_plan_node *node) {
+  (void)lowering;
+  if (node->output_count != 1 || tw_result_value(node)->donor) return false;
+  switch (node->kind) {
+    case TW_NODE_CALL:
+      return op_for(node->call->node)->lower && !node->padding && tw_cl_expression_suits(node);
+    case TW_NODE_CONVOLUTION:
+      return !node->next_member && !node->reads_flipped && tw_cl_axes_fit(node->convolution.axes) &&
+             tw_cl_expression_suits(node);
+    case TW_NODE_MATMUL:
+      return tw_input_tensor(node, 0) == node->call->inputs[0] &&
+             tw_input_tensor(node, 1) == node->call->inputs[1] && tw_cl_expression_suits(node);
+    case TW_NODE_MAP: return tw_cl_expression_suits(node);
+    case TW_NODE_COPY: return true;
+    default: return false;
+  }
+}
+
+static bool lower_node(tw_cl_partition *partition, const tw_plan_node *node) {
+  switch (node->kind) {
+    case TW_NODE_MAP: return tw_cl_lower_map(partition);
+    case TW_NODE_COPY: return tw_cl_lower_copies(partition);
+    case TW_NODE_CONVOLUTION: return tw_cl_convolution.lower(partition, node->call);
+    default: return op_for(node->call->node)->lower(partition, node->call);
+  }
+}
+
+static bool lower(tw_lowering *lowering, tw_plan_node *first, const tw_plan_node *end) {
+  if (!lowering->device_plan)
+    lowering->device_plan = tw_lowering_allocate(lowering, 1, sizeof(tw_cl_queues));
+  if (!lowering->device_plan || !tw_cl_require_own_process(lowering->shared, lowering->error))
+    return false;
+  tw_cl_partition partition = {lowering, lowering->shared, first, .end = end};
+  for (tw_plan_node *node = first; node != end; node = node->next) {
+    size_t earlier = partition.command_count;
+    partition.current = node;
     if (!tw_interrupt_check(lowering->interrupt, lowering->error) ||
-        !op_for(partition.node)->lower(&partition, partition.current)) {
+        !lower_node(&partition, node)) {
       return false;
     }
+    /* Each command becomes a step. */
+    node->first_step = lowering->step_count + earlier;
+    node->step_count = partition.command_count - earlier;
   }
-  settle_bindings(lowering, p, calls, count);
-  return tw_cl_emit(lowering, &p->queues, partition.commands, partition.command_count);
+  return tw_cl_emit(lowering, lowering->device_plan, partition.commands, partition.command_count);
 }
 
 static void *open_device(const twite_options *options, twite_error *error) {
@@ -153,5 +140,5 @@ static const char *name_device(const void *shared, bool *is_stand_in) {
   return device->name;
 }
 
-const tw_device_hooks tw_opencl_hooks = {open_device, close_device, suits, repays, name_device};
-const tw_backend tw_backend_opencl = {"opencl", decline, lower};
+const tw_device_hooks tw_opencl_hooks = {open_device, close_device, repays, name_device};
+const tw_backend tw_backend_opencl = {"opencl", decline, .suits = suits, accepts, lower};

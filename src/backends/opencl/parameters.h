@@ -8,7 +8,7 @@
 enum {
   TW_CL_GROUP_SIZE = 64,
   TW_CL_TEAMS_GROUP_SIZE = 256,
-  TW_CL_STAGES = 6,
+  TW_CL_TERMS = 6,
   TW_CL_OPERANDS = 2,
   TW_CL_COPY_RANK = 17, /* a walk's, and one more */
   /* The results of one work-item of a GEMM. */
@@ -54,7 +54,7 @@ enum tw_cl_function {
   TW_CL_ROUND
 };
 
-/* Where a stage finds its second value. */
+/* Where a term finds its second value. */
 enum tw_cl_source {
   TW_CL_FROM_FIRST, /* of the operands */
   TW_CL_FROM_SECOND,
@@ -77,12 +77,12 @@ typedef struct tw_cl_range {
 } tw_cl_range;
 
 /* One element-wise node. Its `a` is the running value, unless that is `swapped` with `b`. */
-typedef struct tw_cl_stage {
+typedef struct tw_cl_term {
   int function, source, swapped;
   float scalar;
   float a_scale, b_scale, a_zero_point, b_zero_point, offset;
   tw_cl_range range;
-} tw_cl_stage;
+} tw_cl_term;
 
 /* Index i stands for the offset i / divisor % modulus * stride. A divisor of 0 means i * stride. */
 typedef struct tw_cl_broadcast {
@@ -97,10 +97,10 @@ typedef struct tw_cl_operand {
 
 /* What happens to every result before it is stored. */
 typedef struct tw_cl_epilogue {
-  int columns, stage_count;
-  int saved_at; /* the stage whose running value later ones may read again */
+  int columns, term_count;
+  int saved_at; /* the term whose running value later ones may read again */
   tw_cl_operand operands[TW_CL_OPERANDS];
-  tw_cl_stage stages[TW_CL_STAGES];
+  tw_cl_term terms[TW_CL_TERMS];
 } tw_cl_epilogue;
 
 /* Output `step * spread + phase` reads, for each tap, input `step * stride + shift / spread`, where

@@ -38,17 +38,19 @@ static tw_cl_command *add_command(tw_cl_partition *partition, const char *name) 
   partition->has_failed = !commands;
   if (!commands) return (void)tw_fail_memory(partition->lowering->error), NULL;
   partition->commands = commands;
-  commands[partition->command_count] = (tw_cl_command){.node = partition->node, .name = name};
+  commands[partition->command_count] =
+      (tw_cl_command){.node = partition->current->call->node, .name = name};
   return &commands[partition->command_count++];
 }
 
 /* `argument` is the output for an upload, and the input for a download. */
-static bool add_transfer(tw_cl_partition *partition, const tw_tensor *tensor, int argument,
+static bool add_transfer(tw_cl_partition *partition, tw_value *host, int argument,
                          tw_cl_value *value) {
   tw_cl_command *command =
       add_command(partition, argument == TW_CL_OUTPUT ? "opencl.upload" : "opencl.download");
   if (!command) return false;
-  command->tensor = tensor;
+  command->tensor = host->tensor;
+  command->host = host;
   command->values[argument] = value;
   return true;
 }
@@ -70,33 +72,43 @@ static tw_cl_format host_format(const tw_tensor *tensor) {
   return tw_cl_is_byte(tensor) ? TW_CL_BYTE : TW_CL_FLOAT;
 }
 
-tw_cl_value *tw_cl_unconverted_input(tw_cl_partition *partition, const tw_tensor *tensor) {
+static tw_cl_value *remember(const tw_cl_partition *partition, tw_value *host, tw_cl_value *value) {
+  if (value) value->partition = partition->first;
+  return host->on_device = value;
+}
+
+tw_cl_value *tw_cl_unconverted_input(tw_cl_partition *partition, tw_value *input) {
+  const tw_tensor *tensor = input->tensor;
   if (tw_tensor_is_known(tensor)) return tw_cl_known_tensor(partition, tensor);
-  tw_cl_value **value = &partition->bindings[tensor->index].value;
-  if (*value) return *value;
-  *value = tw_cl_new_value(partition, host_format(tensor), tw_tensor_count(tensor));
-  return add_transfer(partition, tensor, TW_CL_OUTPUT, *value) ? *value : NULL;
+  tw_cl_value *value = input->on_device;
+  if (value && value->partition == partition->first) return value;
+  value = tw_cl_new_value(partition, host_format(tensor), tw_tensor_count(tensor));
+  return add_transfer(partition, input, TW_CL_OUTPUT, value) ? remember(partition, input, value)
+                                                             : NULL;
 }
 
-tw_cl_value *tw_cl_input(tw_cl_partition *partition, const tw_tensor *tensor) {
-  tw_cl_value *value = in_format(partition, tw_cl_unconverted_input(partition, tensor),
-                                 tw_cl_format_of(partition, tensor));
-  if (!tw_tensor_is_known(tensor)) partition->bindings[tensor->index].value = value;
-  return value;
+tw_cl_value *tw_cl_input(tw_cl_partition *partition, tw_value *input) {
+  return remember(partition, input,
+                  in_format(partition, tw_cl_unconverted_input(partition, input),
+                            tw_cl_format_of(partition, input->tensor)));
 }
 
-bool tw_cl_publish(tw_cl_partition *partition, const tw_tensor *tensor, tw_cl_value *value) {
-  partition->bindings[tensor->index].value = value;
-  if (!tw_cl_is_seen_outside(partition->lowering, partition->bindings, tensor)) {
-    return !partition->has_failed;
-  }
-  return add_transfer(partition, tensor, TW_CL_INPUT,
-                      in_format(partition, value, host_format(tensor)));
+static bool is_seen_outside(const tw_cl_partition *partition, const tw_value *result) {
+  return result->escapes || (partition->end && result->last_reader &&
+                             result->last_reader->position >= partition->end->position);
+}
+
+bool tw_cl_publish(tw_cl_partition *partition, tw_value *result, tw_cl_value *value) {
+  remember(partition, result, value);
+  if (!is_seen_outside(partition, result)) return !partition->has_failed;
+  return add_transfer(partition, result, TW_CL_INPUT,
+                      in_format(partition, value, host_format(result->tensor)));
 }
 
 void tw_cl_begin(tw_cl_partition *partition, tw_cl_launch *launch, tw_cl_kernel kernel,
-                 const tw_tensor *input) {
-  *launch = (tw_cl_launch){.variant.kernel = kernel, .parameters.input.sign = tw_cl_sign(input)};
+                 tw_value *input) {
+  *launch =
+      (tw_cl_launch){.variant.kernel = kernel, .parameters.input.sign = tw_cl_sign(input->tensor)};
   launch->values[TW_CL_INPUT] = tw_cl_input(partition, input);
 }
 

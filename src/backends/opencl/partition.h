@@ -17,30 +17,19 @@
 /* Floats hold a sum of this many bytes exactly. */
 #define TW_CL_LONGEST_BYTE_SUM ((size_t)1 << 16)
 
-typedef struct tw_cl_binding {
-  tw_cl_value *value; /* NULL until the tensor is on the device */
-  int32_t reads;      /* by the inputs of this partition's nodes */
-} tw_cl_binding;
-
 typedef struct tw_cl_partition {
   tw_lowering *lowering;
   tw_cl_device *device;
-  tw_call *current; /* the latest call that a command does the work of */
-  tw_call *end;
-  const tw_node *node;     /* the one being lowered */
-  tw_cl_binding *bindings; /* by tensor index */
+  const tw_plan_node *first, *end; /* `end` may be NULL */
+  const tw_plan_node *current;
   tw_cl_command *commands;
   size_t command_count;
   bool has_failed;
 } tw_cl_partition;
 
-static inline bool tw_cl_is_seen_outside(const tw_lowering *lowering, const tw_cl_binding *bindings,
-                                         const tw_tensor *result) {
-  return result->readable || bindings[result->index].reads < lowering->reader_counts[result->index];
-}
-
 /* How the backend handles one operator, whose results are float32 or bytes. */
 typedef struct tw_cl_op {
+  /* For the current node. NULL if that is never a call, a convolution or a matmul. */
   bool (*lower)(tw_cl_partition *partition, const tw_call *call);
   /* These are optional. The first two are as a backend's. */
   const char *(*decline)(const tw_subgraph *subgraph, const tw_node *node);
@@ -51,7 +40,7 @@ typedef struct tw_cl_op {
 } tw_cl_op;
 
 extern const tw_cl_op tw_cl_convolution, tw_cl_matmul, tw_cl_elementwise, tw_cl_pooling,
-    tw_cl_reduce, tw_cl_softmax, tw_cl_resize, tw_cl_reshape, tw_cl_rearrange;
+    tw_cl_reduce, tw_cl_softmax, tw_cl_resize;
 
 #define TW_CL_DECLINE_TYPES "it has no kernel for these types"
 
@@ -82,12 +71,12 @@ tw_cl_value *tw_cl_new_value(tw_cl_partition *partition, tw_cl_format format, si
 /* A constant of the plan's own. */
 tw_cl_value *tw_cl_table(tw_cl_partition *partition, const void *contents, size_t size);
 
-/* A tensor on the device, in the format that kernels expect. */
-tw_cl_value *tw_cl_input(tw_cl_partition *partition, const tw_tensor *tensor);
+/* A value of the plan on the device, in the format that kernels expect. */
+tw_cl_value *tw_cl_input(tw_cl_partition *partition, tw_value *input);
 /* The same in whichever format it has. */
-tw_cl_value *tw_cl_unconverted_input(tw_cl_partition *partition, const tw_tensor *tensor);
+tw_cl_value *tw_cl_unconverted_input(tw_cl_partition *partition, tw_value *input);
 /* Says where a finished result is, and brings it to the host if anyone there can see it. */
-bool tw_cl_publish(tw_cl_partition *partition, const tw_tensor *tensor, tw_cl_value *value);
+bool tw_cl_publish(tw_cl_partition *partition, tw_value *result, tw_cl_value *value);
 
 /* ---- Launches ---- */
 
@@ -98,9 +87,9 @@ typedef struct tw_cl_launch {
   uint64_t multiply_adds;
 } tw_cl_launch;
 
-/* Starts a launch that reads a tensor. */
+/* Starts a launch that reads a value. */
 void tw_cl_begin(tw_cl_partition *partition, tw_cl_launch *launch, tw_cl_kernel kernel,
-                 const tw_tensor *input);
+                 tw_value *input);
 /* Appends a launch that is complete. */
 bool tw_cl_append(tw_cl_partition *partition, tw_cl_launch *launch);
 

@@ -39,7 +39,7 @@ static bool lower_reduce(tw_cl_partition *partition, const tw_call *call) {
   const tw_walk *walk = &reduction->walk;
   const tw_tensor *input = call->inputs[0], *result = call->outputs[0];
   tw_cl_launch launch;
-  tw_cl_begin(partition, &launch, TW_CL_REDUCE, input);
+  tw_cl_begin(partition, &launch, TW_CL_REDUCE, tw_input_value(partition->current, 0));
   int runs = 0, last = walk->rank - 1;
   for (int d = 0; d <= last; d++) runs += is_reduced(walk, d);
   size_t inner = runs <= 1 && last >= 0 && !is_reduced(walk, last) ? walk->extents[last] : 1;
@@ -101,7 +101,8 @@ static bool lower_pool(tw_cl_partition *partition, const tw_call *call) {
   bool is_reduction = is_global(pool) && reducer != TW_CL_TO_NORM;
   tw_cl_launch launch;
   tw_cl_parameters *p = &launch.parameters;
-  tw_cl_begin(partition, &launch, is_reduction ? TW_CL_REDUCE : TW_CL_POOL, call->inputs[0]);
+  tw_cl_begin(partition, &launch, is_reduction ? TW_CL_REDUCE : TW_CL_POOL,
+              tw_input_value(partition->current, 0));
   p->range =
       tw_cl_stored_range(result, (int32_t)tw_node_integer(call->node, "fused_activation_function"));
   size_t taps = largest_window(pool);
@@ -125,7 +126,7 @@ static bool lower_softmax(tw_cl_partition *partition, const tw_call *call) {
   const tw_shape *shape = &call->inputs[0]->shape;
   size_t count = (size_t)shape->dims[shape->rank - 1];
   tw_cl_launch launch;
-  tw_cl_begin(partition, &launch, TW_CL_SOFTMAX, call->inputs[0]);
+  tw_cl_begin(partition, &launch, TW_CL_SOFTMAX, tw_input_value(partition->current, 0));
   launch.parameters.reduction =
       (tw_cl_reduction){.count = (int)count, .scale = tw_node_float(call->node, "beta")};
   tw_cl_form_teams(&launch, tw_shape_count(shape) / count, 1, tw_cl_vec4s(count));

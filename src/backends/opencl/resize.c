@@ -19,7 +19,7 @@ static bool lower(tw_cl_partition *partition, const tw_call *call) {
 
   tw_cl_launch launch;
   tw_cl_parameters *p = &launch.parameters;
-  tw_cl_begin(partition, &launch, TW_CL_RESIZE, call->inputs[0]);
+  tw_cl_begin(partition, &launch, TW_CL_RESIZE, tw_input_value(partition->current, 0));
   launch.values[TW_CL_EXTRA] = tw_cl_table(partition, sources, count * sizeof *sources);
   for (size_t i = 0; i < count; i++) p->blends |= sources[i].low != sources[i].high;
   p->height = (tw_cl_axis){from[1], .output = to[1]};

@@ -278,6 +278,61 @@ DEFINE(INT32_TO_FLOAT)
 DEFINE(FLOAT_TO_INT32)
 DEFINE(FLOAT_TO_BYTE)
 
+/* Elements [at, at + count) of a row of one side, as they lie in a vector. */
+INLINE vi load_choice(size_t size, const char *row, bool is_scalar, size_t at, size_t count) {
+  if (!is_scalar) return (vi)vb_load_part(row + at * size, count * size);
+  return size == 4 ? vi_broadcast(row) : vi_splat((int32_t)(*(const uint8_t *)row * 0x01010101u));
+}
+
+/* For elements of 1 or 4 bytes. */
+INLINE void select_vector(size_t size, const tw_selection *s, size_t y, size_t at, size_t count) {
+  const uint8_t *conditions = s->conditions + y * s->condition_stride + at;
+  vi holds = size == 4 ? vi_load_bytes(conditions, count, false) != 0
+                       : (vi)(vb_load_part(conditions, count) != 0);
+  vi first = load_choice(size, (const char *)s->if_true.data + y * s->if_true.stride,
+                         s->if_true.is_scalar, at, count);
+  vi second = load_choice(size, (const char *)s->if_false.data + y * s->if_false.stride,
+                          s->if_false.is_scalar, at, count);
+  /* `vf_select` may look only at the top bit of each lane. */
+  vi chosen =
+      size == 4 ? (vi)vf_select(holds, (vf)first, (vf)second) : (holds & first) | (~holds & second);
+  vb_store((char *)s->output + y * s->output_stride + at * size, (vb)chosen, 0, 4, count * size);
+}
+
+INLINE void select_rows(size_t size, tw_selection s) {
+  size_t per_vector = VECTOR_BYTES / size;
+  for (size_t y = 0; y < s.rows; y++) {
+    size_t at = 0;
+    for (; at + per_vector <= s.count; at += per_vector) select_vector(size, &s, y, at, per_vector);
+    if (at < s.count) select_vector(size, &s, y, at, s.count - at);
+  }
+}
+
+/* The mask takes the place of a branch, which random conditions would mispredict. */
+INLINE void select_elements(size_t size, tw_selection s) {
+  size_t first_step = s.if_true.is_scalar ? 0 : size, second_step = s.if_false.is_scalar ? 0 : size;
+  for (size_t y = 0; y < s.rows; y++) {
+    const uint8_t *conditions = s.conditions + y * s.condition_stride;
+    const char *first = (const char *)s.if_true.data + y * s.if_true.stride;
+    const char *second = (const char *)s.if_false.data + y * s.if_false.stride;
+    char *to = (char *)s.output + y * s.output_stride;
+    for (size_t i = 0; i < s.count; i++, first += first_step, second += second_step) {
+      uint64_t holds = -(uint64_t)(conditions[i] != 0);
+      uint64_t chosen = (load_few(first, size) & holds) | (load_few(second, size) & ~holds);
+      memcpy(to + i * size, &chosen, size);
+    }
+  }
+}
+
+static void select_block(const tw_selection *s) {
+  switch (s->size) {
+    case 1: select_rows(1, *s); break;
+    case 2: select_elements(2, *s); break;
+    case 4: select_rows(4, *s); break;
+    default: select_elements(8, *s);
+  }
+}
+
 INSTALL(movement) {
   table->movement = (tw_movement_loops){
       copy,
@@ -285,5 +340,6 @@ INSTALL(movement) {
       gather,
       transpose,
       {cast_BOOL_TO_FLOAT, cast_INT32_TO_FLOAT, cast_FLOAT_TO_INT32, cast_FLOAT_TO_BYTE},
+      select_block,
   };
 }

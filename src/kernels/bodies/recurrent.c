@@ -159,13 +159,14 @@ static void emit_float(const float *gate, const float *values, bool needs_tanh, 
 
 /* ---- Integer cells ---- */
 
-INLINE vi load_term(const tw_term *term, size_t at, size_t count) {
+INLINE vi load_term(const tw_gate_term *term, size_t at, size_t count) {
   vi sum = load_integers(term->sums + at, count);
   if (term->bias) sum = vi_add(sum, load_integers(term->bias + at, count));
   return vi_rescale(sum, term->multiplier);
 }
 
-static void sum_to_int16(const tw_term *first, const tw_term *second, size_t count, int16_t *to) {
+static void sum_to_int16(const tw_gate_term *first, const tw_gate_term *second, size_t count,
+                         int16_t *to) {
   vi low = vi_splat(INT16_MIN), high = vi_splat(INT16_MAX);
   EACH(LANES, count) {
     vi sum = vi_clamp(load_term(first, at, n), low, high);
@@ -182,7 +183,7 @@ INLINE void store_int8(int8_t *to, vi value, tw_int8_range limits, size_t count)
   vb_store(to, vb_quantize((vf[]){x, x, x, x}, &range), 0, 1, count);
 }
 
-static void term_to_int8(const tw_term *term, size_t count, tw_int8_range range, int8_t *to) {
+static void term_to_int8(const tw_gate_term *term, size_t count, tw_int8_range range, int8_t *to) {
   EACH(LANES, count) store_int8(to + at, load_term(term, at, n), range, n);
 }
 

@@ -360,7 +360,7 @@ static void normalize_rows(const tw_normalize *given) {
       const float *row = first + i * n.count;
       float squares = n.count > LONGEST_RUN ? sum_long_squares(row, n.count, centres[i])
                                             : sum_squares(row, n.count, centres[i]);
-      factors[i] = 1 / sqrtf(squares * share + n.epsilon);
+      factors[i] = tw_normalizing_factor(&n, squares * share);
     }
     ROLLED for (size_t i = 0; i < rows; i++) normalize_row(&n, y + i, true, centres[i], factors[i]);
   }

@@ -11,15 +11,9 @@
 /* The weights of this many bytes are kept from one pass to the next. */
 #define KEPT_WEIGHTS ((size_t)2048)
 
-/* Masked scores give exactly 0, and never a subnormal, which would slow what follows. */
-INLINE vf weight_of(vf x, vf peak, float slope) {
-  vf exponent = (x - peak) * slope;
-  return vf_keep(~(exponent < -125), vf_exp2(exponent));
-}
-
 INLINE void softmax_pairs(const float *from, float *to, size_t count, float slope) {
   vf x = vf_load_part(from, count);
-  vf weights = weight_of(x, vf_max(x, PICK_LANES(x, x, PARTNER_LANE)), slope);
+  vf weights = vf_softmax_weight(x, vf_max(x, PICK_LANES(x, x, PARTNER_LANE)), slope);
   vf_store_part(to, weights / (weights + PICK_LANES(weights, weights, PARTNER_LANE)), count);
 }
 
@@ -49,13 +43,14 @@ INLINE void weigh(const float *from, float *to, size_t count, float slope, row_s
   size_t rest = count % LANES, whole = count - rest;
   vf peak = vf_splat(row->peak), sum = vf_splat(0);
   if (rest) {
-    sum = vf_keep(vi_first_lanes(rest), weight_of(vf_load_part(from + whole, rest), peak, slope));
+    sum = vf_keep(vi_first_lanes(rest),
+                  vf_softmax_weight(vf_load_part(from + whole, rest), peak, slope));
   }
   row->tail = sum;
   double earlier = 0;
   for (size_t at = 0;; sum = vf_splat(0)) {
     for (size_t end = TW_MIN(whole, at + LONGEST_RUN); at < end; at += LANES) {
-      vf weights = weight_of(vf_load(from + at), peak, slope);
+      vf weights = vf_softmax_weight(vf_load(from + at), peak, slope);
       vf_store(to + at, weights);
       sum += weights;
     }
@@ -105,7 +100,7 @@ static void softmax_logarithms(const tw_softmax *s) {
       vf sum = vf_splat(0);
       ROLLED for (size_t end = TW_MIN(count, at + LONGEST_RUN); at < end; at += LANES) {
         size_t part = TW_MIN(count - at, LANES);
-        vf weights = weight_of(vf_load_part(from + at, part), peak, LOG2_E);
+        vf weights = vf_softmax_weight(vf_load_part(from + at, part), peak, LOG2_E);
         sum += vf_keep(vi_first_lanes(part), weights);
       }
       total += vf_sum(sum);

@@ -49,19 +49,20 @@ static void emit_float(const float *gate, const float *values, bool needs_tanh, 
   }
 }
 
-static int64_t term_at(const tw_term *term, size_t i) {
+static int64_t term_at(const tw_gate_term *term, size_t i) {
   return tw_rescale(tw_add_wrapping(term->sums[i], term->bias ? term->bias[i] : 0),
                     term->multiplier);
 }
 
-static void sum_to_int16(const tw_term *first, const tw_term *second, size_t count, int16_t *to) {
+static void sum_to_int16(const tw_gate_term *first, const tw_gate_term *second, size_t count,
+                         int16_t *to) {
   for (size_t i = 0; i < count; i++) {
     to[i] = tw_saturate_int16(term_at(first, i));
     if (second) to[i] = tw_saturate_int16(to[i] + term_at(second, i));
   }
 }
 
-static void term_to_int8(const tw_term *term, size_t count, tw_int8_range range, int8_t *to) {
+static void term_to_int8(const tw_gate_term *term, size_t count, tw_int8_range range, int8_t *to) {
   for (size_t i = 0; i < count; i++) {
     int64_t value = term_at(term, i) + range.zero_point;
     to[i] = (int8_t)TW_CLAMP(value, range.low, range.high);

@@ -89,7 +89,7 @@ static void sum_quantized(const tw_call *call, const basic_lstm *cell) {
     for (size_t i = 0; i < columns; i++) total += codes[i];
     int64_t correction = total * (CENTRE - call->inputs[WEIGHTS]->zero_point);
     for (size_t r = 0; r < rows; r++) products[r] = (int32_t)(correction + products[r]);
-    tw_term term = {products, call->inputs[BIAS]->data, cell->to_gate};
+    tw_gate_term term = {products, call->inputs[BIAS]->data, cell->to_gate};
     cell->layer.loops->sum_to_int16(&term, NULL, rows, sums);
   }
 }

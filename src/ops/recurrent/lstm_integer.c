@@ -128,8 +128,8 @@ static void sum_products(const batch *b, int g, int16_t *values) {
     return;
   }
   const int32_t *bias = data_or_null(cell->base.biases.parts[g - cell->first_gate]);
-  b->loops->sum_to_int16(&(tw_term){input, bias, scaling->input.multiplier},
-                         &(tw_term){recurrent, NULL, scaling->recurrent.multiplier},
+  b->loops->sum_to_int16(&(tw_gate_term){input, bias, scaling->input.multiplier},
+                         &(tw_gate_term){recurrent, NULL, scaling->recurrent.multiplier},
                          cell->base.units, values);
 }
 
@@ -191,7 +191,8 @@ static void step_batch(const batch *b, size_t at) {
                       hidden + at);
 }
 
-static void project_narrow(const tw_term *term, size_t count, tw_int8_range range, int8_t *to) {
+static void project_narrow(const tw_gate_term *term, size_t count, tw_int8_range range,
+                           int8_t *to) {
   for (size_t i = 0; i < count; i++) {
     int32_t sum = tw_add_wrapping(term->sums[i], term->bias ? term->bias[i] : 0);
     int64_t value = (int64_t)tw_rescale_wide(sum, term->multiplier) + range.zero_point;
@@ -211,7 +212,7 @@ static void project(const tw_recurrent *layer, const tw_lstm *cell) {
   size_t width = cell->base.width;
   int8_t *result = cell->base.state->data;
   for (size_t b = 0; b < layer->batches; b++, sums += width, result += width) {
-    tw_term term = {sums, data_or_null(cell->projection_bias), scaling->projection};
+    tw_gate_term term = {sums, data_or_null(cell->projection_bias), scaling->projection};
     (scaling->narrow ? project_narrow : layer->loops->term_to_int8)(&term, width, range, result);
   }
 }

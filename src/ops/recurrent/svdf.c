@@ -98,10 +98,10 @@ static void run_integer(const tw_call *call, const svdf *s) {
   size_t count = layer->batches * s->filters, span = s->rank * s->memory;
   const int32_t *products =
       tw_multiply_int8(layer, s->features, input->data, input->zero_point, layer->batches);
-  layer->loops->sum_to_int16(&(tw_term){products, NULL, s->to_state}, NULL, count, latest);
+  layer->loops->sum_to_int16(&(tw_gate_term){products, NULL, s->to_state}, NULL, count, latest);
   for (size_t i = 0; i < count; i++) state[(i + 1) * s->memory - 1] = latest[i];
   int8_t *output = call->outputs[0]->data;
-  tw_term term = {s->sums, bias ? bias->data : NULL, s->to_output};
+  tw_gate_term term = {s->sums, bias ? bias->data : NULL, s->to_output};
   tw_int8_range range = {call->outputs[0]->zero_point, INT8_MIN, INT8_MAX};
   for (size_t b = 0; b < layer->batches; b++, state += s->units * span, output += s->units) {
     layer->loops->dot_int16(call->inputs[TIME_WEIGHTS]->data, state, s->units, span, s->sums);

@@ -25,6 +25,11 @@ typedef struct tw_integer_range {
 /* For `check`: refuses the activations that are not clamps. */
 bool tw_require_clamp(tw_call *call, int32_t activation);
 
+/* TW_ACTIVATION_NONE for an operator that has no such option. */
+static inline int32_t tw_node_activation(const tw_node *node) {
+  return (int32_t)tw_node_integer(node, "fused_activation_function");
+}
+
 tw_float_range tw_activation_range(int32_t activation);
 
 /* Real limits in a quantized tensor's own units, within the range of its type. */

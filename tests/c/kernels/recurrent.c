@@ -144,16 +144,17 @@ static tw_multiplier random_multiplier(void) {
                          one_in(3) ? random_int(-31, 31) : random_int(-20, 0)};
 }
 
-static tw_term random_term(size_t count) {
+static tw_gate_term random_term(size_t count) {
   int32_t reach = 1 << random_int(4, 29);
   const int32_t *sums = one_in(4) ? random_bytes(4 * count) : random_ints(count, -reach, reach);
-  return (tw_term){sums, one_in(2) ? NULL : random_ints(count, -reach, reach), random_multiplier()};
+  return (tw_gate_term){sums, one_in(2) ? NULL : random_ints(count, -reach, reach),
+                        random_multiplier()};
 }
 
 CHECK(cell_sum_to_int16, 1400) {
   size_t count = any_count();
-  tw_term first = random_term(count), other = random_term(count),
-          *second = one_in(3) ? NULL : &other;
+  tw_gate_term first = random_term(count), other = random_term(count),
+               *second = one_in(3) ? NULL : &other;
   output result = new_output(2 * count);
   PLAIN.sum_to_int16(&first, second, count, result.wanted);
   CALL(FAST.sum_to_int16(&first, second, count, result.got));
@@ -162,7 +163,7 @@ CHECK(cell_sum_to_int16, 1400) {
 
 CHECK(cell_term_to_int8, 1400) {
   size_t count = any_count();
-  tw_term term = random_term(count);
+  tw_gate_term term = random_term(count);
   tw_int8_range range = {random_int(-128, 127), random_int(-128, -1), random_int(1, 127)};
   output result = new_output(count);
   PLAIN.term_to_int8(&term, count, range, result.wanted);

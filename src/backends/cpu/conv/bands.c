@@ -3,7 +3,6 @@
  * arena. */
 #include "backends/cpu/conv/bands.h"
 
-#include "backends/cpu/conv/convolution.h"
 #include "backends/cpu/conv/dense.h"
 #include "backends/cpu/conv/depthwise.h"
 
@@ -116,26 +115,34 @@ static bool suits_after_expansion(const tw_partition *partition, const tw_convol
          shares_well(partition, shape, span - (size_t)height->stride);
 }
 
-tw_call *tw_band_successor(tw_partition *partition, const tw_layer *layer) {
-  const tw_tensor *passed = layer->epilogue.output;
-  bool is_depthwise = suits_as_depthwise(partition, &layer->shape);
-  bool is_dense = layer->node->code == TW_CONV_2D && suits_as_dense(&layer->shape);
-  if (passed->bytes < SMALLEST_TENSOR_BYTES || !(is_depthwise || is_dense)) return NULL;
-  if (layer->result->shape.dims[2] == 1) return NULL; /* it is computed as a single line */
-  tw_call *next = tw_sole_reader(partition, passed);
-  if (next && !is_depthwise && tw_fold_padding(partition, next)) {
-    tw_take(partition, next);
-    next = tw_sole_reader(partition, next->outputs[0]);
+/* Whether the second of two neighbours can follow the first through its bands. */
+static bool pair_pays(const tw_partition *partition, const tw_plan_node *first) {
+  const tw_plan_node *next = first->next_member;
+  const tw_tensor *passed = tw_result_tensor(first);
+  const tw_convolution *shape = &next->convolution;
+  if (passed->bytes < SMALLEST_TENSOR_BYTES || tw_tensor_count(passed) > INT32_MAX ||
+      !tw_is_fixed(shape)) {
+    return false;
   }
-  if (!next || next->node->code != (is_depthwise ? TW_CONV_2D : TW_DEPTHWISE_CONV_2D)) return NULL;
-  const tw_convolution *shape = next->state;
-  if (shape->input != passed || !tw_is_fixed(shape) ||
-      !tw_layer_is_possible(partition, next, shape))
-    return NULL;
-  bool suits = is_depthwise ? tw_is_pointwise(shape) && suits_as_dense(shape) &&
-                                  shares_well(partition, shape, 0)
-                            : suits_after_expansion(partition, shape);
-  return suits && tw_tensor_count(passed) <= INT32_MAX ? next : NULL;
+  /* An image that is one pixel wide is computed as a single line. */
+  if (first->convolution.axes[TW_WIDTH].output == 1) return false;
+  /* The epilogue may have written it through a reshape. */
+  if (!tw_shape_equal(&passed->shape, &first->own_result->shape)) return false;
+  if (suits_as_depthwise(partition, &first->convolution)) {
+    return tw_code_of(next) == TW_CONV_2D && tw_is_pointwise(shape) && suits_as_dense(shape) &&
+           !tw_depthwise_suits(partition, shape) && shares_well(partition, shape, 0);
+  }
+  return first->leader == first && tw_code_of(first) == TW_CONV_2D &&
+         suits_as_dense(&first->convolution) &&
+         !tw_depthwise_suits(partition, &first->convolution) &&
+         tw_code_of(next) == TW_DEPTHWISE_CONV_2D && suits_after_expansion(partition, shape);
+}
+
+bool tw_bands_pay(const tw_partition *partition, const tw_plan_node *leader) {
+  TW_EACH_MEMBER(member, leader) {
+    if (member->next_member && !pair_pays(partition, member)) return false;
+  }
+  return true;
 }
 
 static tw_dense *plan_dense(tw_partition *partition, const tw_layer *layer) {
@@ -172,14 +179,8 @@ static size_t lay_out(const tw_partition *partition, bands *b, uint64_t multiply
   return b->dense_scratch_at + TW_MAX(for_expand, for_project);
 }
 
-bool tw_lower_bands(tw_partition *partition, const tw_layer *layer, const tw_call *successor) {
-  tw_layer layers[3] = {*layer};
-  size_t count = 1, middle = tw_depthwise_suits(partition, &layer->shape) ? 0 : 1;
-  while (successor) {
-    tw_take(partition, successor);
-    tw_take_layer(partition, successor, successor->state, &layers[count++]);
-    successor = count == middle + 1 ? tw_band_successor(partition, &layers[middle]) : NULL;
-  }
+bool tw_lower_bands(tw_partition *partition, const tw_layer *layers, size_t count) {
+  size_t middle = tw_depthwise_suits(partition, &layers->shape) ? 0 : 1;
   bands *b = TW_PLAN_NEW(partition, bands, 1);
   if (!b) return false;
   if (middle > 0) b->expand = plan_dense(partition, &layers[0]);
@@ -188,12 +189,9 @@ bool tw_lower_bands(tw_partition *partition, const tw_layer *layer, const tw_cal
   if (count > middle + 1) b->project = plan_dense(partition, &layers[middle + 1]);
   if (count > middle + 1 && !b->project) return false;
 
-  tw_step *step = tw_emit(partition->lowering, layer->node, "depthwise bands", run, b);
+  tw_step *step = tw_emit(partition->lowering, layers->node, "depthwise bands", run, b);
   if (!step) return false;
-  tw_use(partition->lowering, layer->shape.input);
-  tw_use(partition->lowering, layers[count - 1].epilogue.output);
   for (size_t i = 0; i < count; i++) {
-    tw_use_epilogue_operands(partition, &layers[i].epilogue);
     step->multiply_adds += tw_layer_multiply_adds(&layers[i]);
   }
   step->thread_scratch_bytes = lay_out(partition, b, step->multiply_adds);

@@ -4,10 +4,11 @@
 
 #include "backends/cpu/conv/layer.h"
 
-/* The depthwise or pointwise layer that alone reads what `layer` writes, if running the two in
- * bands would pay; otherwise NULL. */
-tw_call *tw_band_successor(tw_partition *partition, const tw_layer *layer);
-/* For a layer that has one. */
-bool tw_lower_bands(tw_partition *partition, const tw_layer *layer, const tw_call *successor);
+#define TW_MOST_BAND_LAYERS 3
+
+/* Whether a group of convolutions can run in bands, and gains by that. */
+bool tw_bands_pay(const tw_partition *partition, const tw_plan_node *leader);
+/* For the layers of such a group. */
+bool tw_lower_bands(tw_partition *partition, const tw_layer *layers, size_t count);
 
 #endif

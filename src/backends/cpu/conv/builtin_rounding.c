@@ -178,6 +178,5 @@ bool tw_lower_untabulated(tw_partition *partition, tw_call *call) {
       !tw_emit(partition->lowering, call->node, "map", run_two_tables, t)) {
     return false;
   }
-  tw_use_operands(partition->lowering, call);
   return true;
 }

@@ -1,5 +1,4 @@
-#include "backends/cpu/conv/convolution.h"
-
+/* Claims convolutions and fully connected layers, and chooses their algorithm. */
 #include "backends/cpu/conv/bands.h"
 #include "backends/cpu/conv/builtin_rounding.h"
 #include "backends/cpu/conv/dense.h"
@@ -12,27 +11,12 @@
 /* Below this many weights for each output, quantizing the activations costs more than it saves. */
 #define SHORTEST_DYNAMIC_SUM 32
 
-bool tw_fold_padding(tw_partition *partition, const tw_call *call) {
-  tw_call *reader = call->node->code == TW_PAD ? tw_sole_reader(partition, call->outputs[0]) : NULL;
-  tw_convolution shape;
-  if (!reader || !tw_absorb_padding(call, reader, &shape)) return false;
-  if (!tw_dense_suits(&shape) || !tw_accumulators_fit(&shape, reader->outputs[0])) return false;
-  *(tw_convolution *)reader->state = shape;
-  return true;
-}
-
 static tw_arithmetic arithmetic_of(const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
   if (shape->input->type != TWITE_FLOAT32) return tw_is_byte(shape->input) ? TW_IN_I8 : TW_IN_I16;
   bool is_long = tw_layer_taps(layer) * shape->input_channels >= SHORTEST_DYNAMIC_SUM;
   bool pays = is_long && shape->groups == 1 && tw_weights_are_symmetric(shape->filter);
   return pays ? TW_DYNAMIC_RANGE : TW_IN_F32;
-}
-
-bool tw_layer_is_possible(const tw_partition *partition, const tw_call *call,
-                          const tw_convolution *shape) {
-  return (tw_depthwise_suits(partition, shape) || tw_dense_suits(shape)) &&
-         tw_accumulators_fit(shape, call->outputs[0]);
 }
 
 /* Audio models run along the height of an image one pixel wide. It is the same memory as one line,
@@ -45,43 +29,80 @@ static void lay_flat(tw_convolution *shape) {
   shape->axes[TW_HEIGHT] = TW_UNIT_AXIS;
 }
 
-void tw_take_layer(tw_partition *partition, const tw_call *call, const tw_convolution *shape,
-                   tw_layer *layer) {
-  *layer = (tw_layer){.node = call->node, .shape = *shape, .result = call->outputs[0]};
+/* All of a layer but the program of its epilogue. */
+static void describe(const tw_partition *partition, const tw_plan_node *node, tw_layer *layer) {
+  const tw_convolution *shape = &node->convolution;
+  const tw_call *call = node->call;
+  *layer = (tw_layer){.node = call->node, .shape = *shape, .result = node->own_result};
+  tw_outline_epilogue(node, &layer->epilogue);
   lay_flat(&layer->shape);
   layer->arithmetic = arithmetic_of(layer);
   layer->clamp = tw_activation_range(shape->activation);
   if (layer->arithmetic == TW_IN_I8) {
     layer->range = tw_byte_range_of(layer->result, shape->activation);
     layer->in_fixed_point = partition->lowering->builtin_rounding;
-    layer->upward_channels = tw_upward_channels(call->node, shape);
+    layer->upward_channels = tw_upward_channels(call->node, call->state);
   }
   if (layer->arithmetic == TW_IN_I16) {
     tw_integer_range steps = tw_quantized_range(layer->clamp, layer->result);
     layer->clamp = (tw_float_range){(float)steps.low, (float)steps.high};
   }
-  tw_take_epilogue(partition, call->outputs[0], &layer->epilogue);
+}
+
+static bool plan_layer(tw_partition *partition, const tw_plan_node *node, tw_layer *layer) {
+  describe(partition, node, layer);
+  if (!tw_plan_epilogue(partition, node, &layer->epilogue)) return false;
   tw_epilogue_yield_clamp(&layer->epilogue, &layer->clamp);
+  return true;
 }
 
-bool tw_lower_convolution(tw_partition *partition, tw_call *call, const tw_convolution *shape) {
-  if (!tw_layer_is_possible(partition, call, shape)) return tw_lower_on_reference(partition, call);
+/* The size of Winograd's tile if that algorithm is the best, or -1. */
+static int winograd_tile(const tw_partition *partition, const tw_layer *layer, bool is_depthwise) {
+  bool has_few_channels = 4 * layer->shape.output_channels <= partition->kernels->lanes;
+  bool is_general = !is_depthwise && !has_few_channels && layer->arithmetic != TW_IN_I16 &&
+                    tw_is_fixed(&layer->shape);
+  return is_general ? tw_winograd_choice(partition, layer) : -1;
+}
+
+/* Whether the GEMM could read the bytes where they lie, if only they had the other signedness. */
+static bool gains_by_flip(const tw_partition *partition, const tw_plan_node *node) {
   tw_layer layer;
-  tw_take_layer(partition, call, shape, &layer);
-  if (tw_gemm_i4_suits(partition, &layer)) return tw_lower_gemm_i4(partition, &layer);
-  bool is_depthwise = tw_depthwise_suits(partition, shape);
-  bool has_few_channels = 4 * shape->output_channels <= partition->kernels->lanes;
-  bool is_general =
-      !is_depthwise && !has_few_channels && layer.arithmetic != TW_IN_I16 && tw_is_fixed(shape);
-  int tile = is_general ? tw_winograd_choice(partition, &layer) : -1;
-  if (tile >= 0) return tw_lower_winograd(partition, &layer, tile);
-  const tw_call *successor = tw_band_successor(partition, &layer);
-  if (successor) return tw_lower_bands(partition, &layer, successor);
-  return is_depthwise ? tw_lower_depthwise(partition, &layer) : tw_lower_dense(partition, &layer);
+  describe(partition, node, &layer);
+  return !tw_depthwise_suits(partition, &node->convolution) &&
+         winograd_tile(partition, &layer, false) < 0 && tw_dense_gains_by_flip(partition, &layer);
 }
 
-static bool lower(tw_partition *partition, tw_call *call) {
-  return tw_lower_convolution(partition, call, call->state);
+static bool chain_pays(const tw_partition *partition, const tw_plan_node *leader) {
+  if (!tw_bands_pay(partition, leader)) return false;
+  tw_layer first;
+  describe(partition, leader, &first);
+  return winograd_tile(partition, &first, tw_depthwise_suits(partition, &leader->convolution)) < 0;
+}
+
+bool tw_convolution_suits(const tw_partition *partition, const tw_plan_node *node) {
+  const tw_convolution *shape = &node->convolution;
+  if (node->reads_flipped) return gains_by_flip(partition, node);
+  if (node->next_member) return chain_pays(partition, node);
+  return (tw_depthwise_suits(partition, shape) || tw_dense_suits(shape)) && tw_epilogue_suits(node);
+}
+
+bool tw_lower_convolution(tw_partition *partition, const tw_plan_node *node) {
+  tw_layer layers[TW_MOST_BAND_LAYERS];
+  size_t count = 0;
+  TW_EACH_MEMBER(member, node) {
+    if (!plan_layer(partition, member, &layers[count++])) return false;
+  }
+  if (count > 1) return tw_lower_bands(partition, layers, count);
+  if (tw_gemm_i4_suits(partition, layers)) return tw_lower_gemm_i4(partition, layers);
+  bool is_depthwise = tw_depthwise_suits(partition, &node->convolution);
+  int tile = winograd_tile(partition, layers, is_depthwise);
+  if (tile >= 0) return tw_lower_winograd(partition, layers, tile);
+  return is_depthwise ? tw_lower_depthwise(partition, layers) : tw_lower_dense(partition, layers);
+}
+
+static bool suits(const tw_partition *partition, const tw_call *call) {
+  (void)partition;
+  return tw_accumulators_fit(call->state, call->outputs[0]);
 }
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
@@ -110,4 +131,4 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   return in_bytes && (!bias || bias->type == TWITE_INT32) ? NULL : TW_DECLINE_TYPES;
 }
 
-const tw_cpu_op tw_cpu_convolution = {decline, lower};
+const tw_cpu_op tw_cpu_convolution = {decline, .suits = suits};

@@ -74,4 +74,8 @@ bool tw_dense_suits(const tw_convolution *shape);
 /* The operands of its tiled microkernel, except that the weights of i16x2 may yet stay bytes. */
 tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *layer);
 
+/* Whether it would read its input of bytes in place if that had the other signedness, and only
+ * then. */
+bool tw_dense_gains_by_flip(const tw_partition *partition, const tw_layer *layer);
+
 #endif

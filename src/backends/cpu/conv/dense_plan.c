@@ -350,18 +350,25 @@ static bool plan_parts(tw_partition *partition, tw_dense *dense) {
   return dense->parts != NULL;
 }
 
-/* Whether the GEMM can read the input as it is. With i8x4 it can if it need not read past its end,
- * and the bytes need no flip or their writer agrees to do it. */
-static bool read_in_place(tw_partition *partition, tw_dense *dense) {
-  const tw_convolution *shape = &dense->layer.shape;
+/* An i8x4 GEMM must not read past the end of its input. */
+static bool has_whole_units(const tw_convolution *shape) {
+  return tw_is_byte(shape->input) && shape->input_channels / shape->groups % 4 == 0;
+}
+
+/* Whether the GEMM can read the input as it is. */
+static bool reads_in_place(const tw_dense *dense) {
   if (dense->kernel->kind != TW_I8X4) return dense->kernel->kind == TW_F32;
-  if (!tw_is_byte(shape->input) || shape->input_channels / shape->groups % 4 != 0) return false;
-  uint8_t *flip = &dense->conversion.constants.range.flip;
-  if (partition->flippable == shape->input) {
-    *partition->flip ^= *flip;
-    *flip = 0;
+  return has_whole_units(&dense->layer.shape) && dense->conversion.constants.range.flip == 0;
+}
+
+bool tw_dense_gains_by_flip(const tw_partition *partition, const tw_layer *layer) {
+  const tw_convolution *shape = &layer->shape;
+  if (!has_whole_units(shape) || tw_dense_operands(partition, layer) != TW_I8X4) return false;
+  for (int a = 0; a < TW_WINDOW_AXES; a++) {
+    tw_sweep sweep = tw_sweep_of(&shape->axes[a], shape->transposed);
+    if (tw_sweep_is_padded(&sweep)) return false;
   }
-  return *flip == 0;
+  return tw_conversion_of(partition->kernels, shape->input, TW_I8X4).constants.range.flip != 0;
 }
 
 static size_t block_rows(const tw_dense *dense) {
@@ -400,11 +407,10 @@ bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands
   choose_kernel(partition, dense);
   if (!is_dynamic)
     dense->conversion = tw_conversion_of(partition->kernels, shape->input, dense->kernel->kind);
-  if (!dense->packs_input) dense->packs_input = !read_in_place(partition, dense);
+  if (!dense->packs_input) dense->packs_input = !reads_in_place(dense);
   plan_tasks(partition, in_bands, dense);
   if (!plan_parts(partition, dense)) return false;
   plan_widening(dense);
-  if (dense->part_count == 1) tw_offer_flip(partition, layer, &dense->parts->gemm.range.flip);
   return true;
 }
 

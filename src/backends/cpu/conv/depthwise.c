@@ -228,7 +228,7 @@ static const int32_t *packed_weights(tw_partition *partition, const tw_kernels *
     packing *lasting = TW_PLAN_NEW(partition, packing, 1);
     if (!lasting) return NULL;
     *lasting = *p;
-    return tw_packed_on_every_run(partition, shape->filter, size, pack, lasting);
+    return tw_packed_on_every_run(partition, size, pack, lasting);
   }
   tw_weight_matrix key = {
       .columns = shape->output_channels,
@@ -286,7 +286,6 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
       .flip = flip,
       .padding = zero ^ flip,
   };
-  tw_offer_flip(partition, layer, &depthwise->line.range.flip);
   double vectors = (double)tw_tensor_count(layer->result) / (double)kernels->lanes;
   depthwise->tasks = tw_task_count(partition, vectors * (double)(p.unit_count + 6));
   return true;

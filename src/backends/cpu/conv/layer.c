@@ -21,19 +21,11 @@ uint64_t tw_layer_multiply_adds(const tw_layer *layer) {
   return (uint64_t)tw_tensor_count(swept) * tw_layer_taps(layer) * others;
 }
 
-void tw_offer_flip(tw_partition *partition, const tw_layer *layer, uint8_t *flip) {
-  if (layer->epilogue.length > 0 || !tw_is_private(partition, layer->epilogue.output, 1)) return;
-  partition->flippable = layer->epilogue.output;
-  partition->flip = flip;
-}
-
 tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const char *kernel,
                        tw_step_run *run, void *state) {
   tw_step *step = tw_emit(partition->lowering, layer->node, kernel, run, state);
   if (!step) return NULL;
   step->multiply_adds = tw_layer_multiply_adds(layer);
-  tw_use(partition->lowering, layer->shape.input);
-  tw_use_epilogue(partition, &layer->epilogue);
   return step;
 }
 

@@ -12,7 +12,7 @@ typedef enum tw_arithmetic {
   TW_DYNAMIC_RANGE, /* floats in and out, quantized on the way in */
 } tw_arithmetic;
 
-/* A convolution and the nodes that it has taken. */
+/* A convolution and its epilogue. */
 typedef struct tw_layer {
   const tw_node *node;
   tw_convolution shape;
@@ -44,11 +44,7 @@ uint64_t tw_layer_multiply_adds(const tw_layer *layer);
  * weights and scales. */
 bool tw_accumulators_fit(const tw_convolution *shape, const tw_tensor *result);
 
-/* Lets a layer's only reader change `flip`, so that the bytes arrive with the sign that i8x4 wants.
- * That is possible only if no epilogue follows the kernel. */
-void tw_offer_flip(tw_partition *partition, const tw_layer *layer, uint8_t *flip);
-
-/* Appends a layer's step, and declares its input and its epilogue as used. */
+/* Appends a layer's step. */
 tw_step *tw_emit_layer(tw_partition *partition, const tw_layer *layer, const char *kernel,
                        tw_step_run *run, void *state);
 

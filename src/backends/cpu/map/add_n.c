@@ -34,7 +34,6 @@ static bool run(void *state, const tw_workspace *workspace) {
 }
 
 static bool lower(tw_partition *partition, tw_call *call) {
-  if (call->input_count == 1) return tw_cpu_reshape.lower(partition, call);
   add_n *s = TW_PLAN_NEW(partition, add_n, 1);
   if (!s) return false;
   size_t bytes = call->outputs[0]->bytes;
@@ -43,7 +42,6 @@ static bool lower(tw_partition *partition, tw_call *call) {
   double vectors = (double)bytes / (double)(4 * partition->kernels->lanes);
   s->tasks = tw_task_count(partition, 2 * vectors * call->input_count);
   if (!tw_emit(partition->lowering, call->node, "map", run, s)) return false;
-  tw_use_operands(partition->lowering, call);
   return true;
 }
 
@@ -51,4 +49,4 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   return tw_node_output(subgraph, node, 0)->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;
 }
 
-const tw_cpu_op tw_cpu_add_n = {decline, lower};
+const tw_cpu_op tw_cpu_add_n = {decline, .lower = lower};

@@ -1,47 +1,42 @@
-/* Element-wise nodes that a step applies to each block of its result while that is in cache. Every
- * node's own rounding is kept. */
+/* The expression that a step applies to each block of its result while that is in cache. */
 #ifndef TW_BACKENDS_CPU_EPILOGUE_H
 #define TW_BACKENDS_CPU_EPILOGUE_H
 
-#include "backends/cpu/map/map_op.h"
+#include "backends/cpu/map/program.h"
 #include "ops/support/activation.h"
 
-#define TW_EPILOGUE_LENGTH 6
-
-/* How a link's `b` lines up with the result, which is seen as rows of channels. */
-typedef enum tw_spread { TW_ONE_VALUE, TW_PER_CHANNEL, TW_PER_ROW, TW_PER_ELEMENT } tw_spread;
-
-typedef struct tw_link {
-  tw_map_op op;
-  tw_map_kernel *kernel;
-  tw_spread spread;
-  const void *repeated; /* a short row of `b`, or NULL */
+/* An input of the expression, as it lines up with the rows of the result. Strides count bytes. */
+typedef struct tw_epilogue_input {
+  const tw_tensor *tensor;
+  ptrdiff_t offset, row_stride, stride;
+  const void *repeated; /* copies of a short row that all rows share, or NULL */
   size_t repeats;
-} tw_link;
+} tw_epilogue_input;
 
+/* The result is seen as rows of channels, which are the last dimension of the node's own. */
 typedef struct tw_epilogue {
-  tw_tensor *output; /* where the step writes, instead of its own node's result */
+  tw_tensor *output; /* where the step writes */
   size_t channels, element_size;
   size_t fold; /* if above 1, the step computes this many whole rows as one */
-  int length;
-  tw_link links[TW_EPILOGUE_LENGTH];
+  int length;  /* the instructions that are left to run */
+  tw_program program;
+  const tw_epilogue_input *inputs;
+  int input_count;
 } tw_epilogue;
 
-/* Takes whatever follows `result`, whose last dimension counts as the channels. */
-void tw_take_epilogue(tw_partition *partition, tw_tensor *result, tw_epilogue *epilogue);
+/* Whether a node's expression, which may be empty, can run as an epilogue. */
+bool tw_epilogue_suits(const tw_plan_node *node);
+
+/* Fills in the output and its rows, as if there were no expression. */
+void tw_outline_epilogue(const tw_plan_node *node, tw_epilogue *epilogue);
+/* Fills in all of it. Sets the error on failure. */
+bool tw_plan_epilogue(tw_partition *partition, const tw_plan_node *node, tw_epilogue *epilogue);
 
 /* For float kernels that do part of the work themselves. The first narrows `clamp` by the clamps
  * that open the epilogue. The second, if `clamp` is still open, may also return a tensor to add
- * before clamping. Both remove those links. */
+ * before clamping. Both remove those instructions. */
 void tw_epilogue_yield_clamp(tw_epilogue *epilogue, tw_float_range *clamp);
 const tw_tensor *tw_epilogue_yield_residual(tw_epilogue *epilogue, tw_float_range *clamp);
-
-/* Declares the output and the operands as used by the latest step. */
-void tw_use_epilogue(tw_partition *partition, const tw_epilogue *epilogue);
-void tw_use_epilogue_operands(tw_partition *partition, const tw_epilogue *epilogue);
-
-/* Whether it reads a tensor that is written during the run. */
-bool tw_epilogue_reads_results(const tw_epilogue *epilogue);
 
 /* Applies it in place to part of the result. `rows_start` is where row `first_row` starts. */
 void tw_epilogue_apply(const tw_epilogue *epilogue, void *rows_start, size_t first_row, size_t rows,

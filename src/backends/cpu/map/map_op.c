@@ -7,7 +7,7 @@
 #include "ops/support/fixed_point.h"
 #include "ops/types.h"
 
-#define NONE TW_MAP_KINDS
+#define NONE TW_MAP_NONE
 #define COMPARE TW_MAP_COMPARE_FLOATS
 /* Output LSBs for one LSB of an operand. Beyond this, rounding errors can grow past an LSB. */
 #define STEEPEST 0x1p12f
@@ -50,6 +50,9 @@ static const struct function {
     {.code = TW_LESS_EQUAL, COMPARE, COMPARE},
     {.code = TW_GREATER, COMPARE, COMPARE},
     {.code = TW_GREATER_EQUAL, COMPARE, COMPARE},
+    {.code = TW_LOGICAL_NOT, TW_MAP_LOOKUP, NONE},
+    {.code = TW_LOGICAL_AND, TW_MAP_MINIMUM_BYTES, TW_MAP_MINIMUM_BYTES},
+    {.code = TW_LOGICAL_OR, TW_MAP_MAXIMUM_BYTES, TW_MAP_MAXIMUM_BYTES},
     {.code = TW_ADD, TW_MAP_ADD, TW_MAP_ADD},
     {.code = TW_SUB, TW_MAP_SUBTRACT, TW_MAP_SUBTRACT_FROM},
     {.code = TW_MUL, TW_MAP_MULTIPLY, TW_MAP_MULTIPLY},
@@ -71,7 +74,13 @@ static bool is_conversion(const tw_node *node) {
   return node->code == TW_QUANTIZE || node->code == TW_DEQUANTIZE;
 }
 
-bool tw_may_be_map(const tw_node *node) { return is_conversion(node) || function_of(node); }
+static bool is_selection(const tw_node *node) {
+  return node->code == TW_SELECT || node->code == TW_SELECT_V2;
+}
+
+bool tw_may_be_map(const tw_node *node) {
+  return is_conversion(node) || is_selection(node) || node->code == TW_CAST || function_of(node);
+}
 
 static bool is_quantized_byte(const tw_tensor *tensor) {
   return tw_is_byte(tensor) && tw_is_quantized(tensor);
@@ -101,6 +110,26 @@ static bool describe_conversion(const tw_tensor *input, const tw_tensor *output,
     return false;
   }
   return true;
+}
+
+/* Casts between float32 and the common integers. */
+static bool describe_cast(const tw_tensor *from, const tw_tensor *to, tw_map_op *op) {
+  float lowest = to->type == TWITE_INT8 ? INT8_MIN : 0;
+  op->constants = (tw_map_constants){
+      .low = lowest, .high = lowest + 255, .a_scale = 1, .is_unsigned = from->type == TWITE_UINT8};
+  switch (from->type) {
+    case TWITE_FLOAT32:
+      op->kind =
+          TW_MAP_FIRST_CAST + (tw_is_byte(to) ? TW_CAST_FLOAT_TO_BYTE : TW_CAST_FLOAT_TO_INT32);
+      return tw_is_byte(to) || to->type == TWITE_INT32;
+    case TWITE_BOOL: op->kind = TW_MAP_FIRST_CAST + TW_CAST_BOOL_TO_FLOAT; break;
+    case TWITE_INT32: op->kind = TW_MAP_FIRST_CAST + TW_CAST_INT32_TO_FLOAT; break;
+    case TWITE_INT16: op->kind = TW_MAP_DEQUANTIZE_I16; break;
+    case TWITE_INT8:
+    case TWITE_UINT8: op->kind = TW_MAP_DEQUANTIZE; break;
+    default: return false;
+  }
+  return to->type == TWITE_FLOAT32;
 }
 
 /* The functions below turn a float kernel's description into that of a kernel for other types. */
@@ -220,12 +249,23 @@ bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_ten
   op->constants.a_zero_point = input->zero_point;
   op->constants.is_unsigned = input->type == TWITE_UINT8;
   if (is_conversion(node)) return describe_conversion(input, output, op);
+  if (node->code == TW_CAST) return describe_cast(input, output, op);
+  if (is_selection(node)) {
+    size_t size = tw_type_size(output->type);
+    op->kind = TW_MAP_SELECT;
+    return size == 1 || size == 2 || size == 4 || size == 8;
+  }
   const struct function *function = function_of(node);
   if (!function) return false;
-  op->kind = (tw_map_kind)(a ? function->swapped : function->kind);
+  op->kind = (a ? function->swapped : function->kind);
   int32_t activation = (int32_t)tw_node_integer(node, "fused_activation_function");
   if (op->kind == NONE || activation > TW_ACTIVATION_RELU6) return false;
   if (op->kind == COMPARE) return describe_comparison(node, input, a, op);
+  if (input->type == TWITE_BOOL) {
+    op->constants.is_unsigned = true;
+    return op->kind == TW_MAP_LOOKUP || op->kind == TW_MAP_MINIMUM_BYTES ||
+           op->kind == TW_MAP_MAXIMUM_BYTES;
+  }
   if (input->type == TWITE_INT32) return !activation && describe_words(op);
   if (input->type == TWITE_INT16) return describe_i16(input, output, activation, op);
   if (tw_is_byte(input)) return describe_bytes(input, output, activation, op);
@@ -244,39 +284,10 @@ bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_ten
 }
 
 bool tw_map_op_of_call(const tw_partition *partition, const tw_call *call, int a, tw_map_op *op) {
-  if (call->input_count < 1 || call->input_count > 2 || call->output_count != 1 ||
-      !tw_map_op_of_node(call->node, call->inputs[0], tw_optional_input(call, 1), call->outputs[0],
+  if (!tw_map_op_of_node(call->node, call->inputs[0], tw_optional_input(call, 1), call->outputs[0],
                          a, op)) {
     return false;
   }
   if (partition->lowering->builtin_rounding) tw_put_in_fixed_point(call, a, op);
   return true;
-}
-
-size_t tw_row_repeats(const tw_partition *partition, const tw_tensor *b) {
-  size_t count = tw_tensor_count(b), vector_bytes = 4 * partition->kernels->lanes, times = 1;
-  bool is_row = count > 1 && (size_t)b->shape.dims[b->shape.rank - 1] == count;
-  if (!is_row || b->bytes >= 4 * vector_bytes) return 1;
-  while (times * b->bytes % vector_bytes != 0 || times * b->bytes < 4 * vector_bytes) times++;
-  return times;
-}
-
-void tw_repeat_row(const tw_tensor *b, size_t repeats, char *to) {
-  for (size_t i = 0; i < repeats; i++) memcpy(to + i * b->bytes, b->data, b->bytes);
-}
-
-tw_tensor *tw_take_silu(tw_partition *partition, const tw_call *first, const tw_tensor *x,
-                        bool consume, tw_map_op *op) {
-  if (first->node->code != TW_LOGISTIC || x->type != TWITE_FLOAT32) return NULL;
-  if (x->origin == TW_VARIABLE) return NULL; /* it may be updated between the two reads */
-  const tw_call *product = tw_sole_reader(partition, first->outputs[0]);
-  if (!product || product->node->code != TW_MUL || (consume && !tw_is_private(partition, x, 2)) ||
-      (product->inputs[0] != x && product->inputs[1] != x) ||
-      tw_node_integer(product->node, "fused_activation_function")) {
-    return NULL;
-  }
-  tw_take(partition, first);
-  tw_take(partition, product);
-  *op = (tw_map_op){.kind = TW_MAP_SILU};
-  return product->outputs[0];
 }

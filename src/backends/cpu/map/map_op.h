@@ -1,13 +1,21 @@
-/* Element-wise nodes as map kernels. */
+/* Element-wise operators as map kernels. */
 #ifndef TW_BACKENDS_CPU_MAP_OP_H
 #define TW_BACKENDS_CPU_MAP_OP_H
 
 #include "backends/cpu/partition.h"
 
+/* These go on from the kinds of `tw_map_kind`. */
+enum {
+  TW_MAP_FIRST_CAST = TW_MAP_KINDS, /* plus a tw_cast_kind */
+  TW_MAP_SELECT = TW_MAP_FIRST_CAST + TW_CAST_KINDS,
+  TW_MAP_MOVE, /* a copy between any two layouts */
+  TW_MAP_NONE
+};
+
 typedef struct tw_map_op {
-  tw_map_kind kind;
+  int kind;
   tw_map_constants constants;
-  const tw_tensor *b; /* NULL for a function of `a` alone */
+  const tw_tensor *b; /* for its type and quantization; NULL for a function of `a` alone */
 } tw_map_op;
 
 /* Whether some map kernel serves the node's operator, in some types. */
@@ -19,19 +27,10 @@ bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_ten
                        const tw_tensor *output, int a, tw_map_op *op);
 bool tw_map_op_of_call(const tw_partition *partition, const tw_call *call, int a, tw_map_op *op);
 
-/* Short rows waste the vectors, so a `b` that is one such row is laid out this many times over. */
-size_t tw_row_repeats(const tw_partition *partition, const tw_tensor *b);
-void tw_repeat_row(const tw_tensor *b, size_t repeats, char *to);
-
-/* These take the calls from `first` on that together are a function of `x` alone, and return the
- * last one's result, or NULL. With `consume`, they must be all the readers of `x`. */
-
-/* x * logistic(x) in floats. */
-tw_tensor *tw_take_silu(tw_partition *partition, const tw_call *first, const tw_tensor *x,
-                        bool consume, tw_map_op *op);
-/* Any such function of a byte, as one table. NULL too for lack of memory, which loses only speed.
- */
-tw_tensor *tw_take_table(tw_partition *partition, const tw_call *first, const tw_tensor *x,
-                         bool consume, tw_map_op *op);
+/* NULL for a selection or a move. */
+static inline tw_map_kernel *tw_map_kernel_of(const tw_kernels *kernels, const tw_map_op *op) {
+  if (op->kind < TW_MAP_FIRST_CAST) return kernels->maps[op->kind];
+  return op->kind < TW_MAP_SELECT ? kernels->movement.casts[op->kind - TW_MAP_FIRST_CAST] : NULL;
+}
 
 #endif

@@ -1,228 +1,318 @@
+/* With many queries, everything is transposed so that vectors run across the queries of a tile:
+ *
+ *   gather the queries as Q[depth, queries]
+ *   for each block of keys that the mask does not rule out
+ *     S[keys, queries]  = K[keys, depth] x Q
+ *     S                 = the expression of S, and then its weights in an online softmax
+ *     O[width, queries] = O * carry + V'[width, keys] x S
+ *   scatter O / totals
+ *
+ * The elements of K and V are broadcast one by one, so they are read where they lie, in any layout,
+ * and S is already the panel that the second GEMM wants.
+ *
+ * With few queries, as in decoding, time goes to reading K and V. Vectors then run along whichever
+ * of their dimensions is consecutive, and each query has a whole row of scores. */
 #include "backends/cpu/matmul/attention.h"
 
 #include <math.h>
 
-#include "backends/cpu/map/map_op.h"
-#include "backends/cpu/matmul/matrices.h"
+#define ALL_FLAGS (TW_SOME_KEY_IS_SEEN | TW_SOME_SCORE_CHANGES)
+/* A weight is exactly 0 once its score is this far below the peak, in natural logarithms. */
+#define VANISHING 88.0f
 
-/* The most calls between the two GEMMs. */
-#define LONGEST_CHAIN 10
-/* Rows of scores at a time. */
-#define BAND_ROWS ((size_t)8 * TW_TILE_ROWS)
+typedef struct tile {
+  const tw_attention *a;
+  size_t group, first, count; /* of its queries */
+  size_t columns;             /* their count, in whole vectors */
+  const float *keys, *values;
+  float *queries, *scores, *sums, *statistics;
+  uint8_t *flags; /* by granule, for any of its queries */
+  char *inputs;
+} tile;
 
-/* An element-wise node between the first GEMM and the softmax. */
-typedef struct adjustment {
-  tw_map_op op;
-  tw_matrices b;
-} adjustment;
+/* Consecutive keys that the mask treats alike. */
+typedef struct run_of_keys {
+  size_t first, count;
+  bool is_masked;
+} run_of_keys;
 
-typedef struct attention {
-  const tw_kernels *kernels;
-  tw_matrices queries, keys, values, result;
-  tw_gemm scoring, mixing;
-  adjustment *adjustments;
-  size_t adjustment_count;
-  float beta;
-  size_t row_blocks, task_count;
-  bool parallel;
-  /* In a thread's scratch, after the packed keys. */
-  size_t values_offset, scores_offset, queries_offset;
-} attention;
+static ptrdiff_t position_of(const tw_query_rows *rows, size_t group, size_t query) {
+  return tw_view_position(&rows->groups, rows->groups.rank, group) +
+         tw_view_position(&rows->queries, rows->queries.rank, query);
+}
 
-static void multiply(const tw_kernels *kernels, tw_gemm *gemm, const float *packed, size_t columns,
-                     float *output) {
-  for (size_t column = 0; column < columns; column += kernels->panel_width) {
-    gemm->columns = TW_MIN(columns - column, kernels->panel_width);
-    gemm->weights = packed + column * gemm->depth;
-    gemm->output = output + column;
-    tw_tiled_kernel(kernels, TW_F32)->run(gemm);
+/* The rows of the tile's queries from number `at` on that are evenly spaced, and how many they are.
+ */
+static size_t find_rows(const tile *t, const tw_query_rows *rows, size_t at, tw_tile *found) {
+  const tw_view *queries = &rows->queries;
+  ptrdiff_t size = (ptrdiff_t)tw_type_size(rows->tensor->type);
+  size_t query = t->first + at, extent = queries->extents[queries->rank - 1];
+  *found = (tw_tile){(char *)rows->tensor->data + position_of(rows, t->group, query) * size,
+                     queries->strides[queries->rank - 1] * size, .stride = rows->stride * size};
+  return TW_MIN(t->count - at, extent - query % extent);
+}
+
+/* Copies elements [first, first + length) of each query's row to `own`, or with `scatters` from it.
+ */
+static void exchange(const tile *t, const tw_query_rows *rows, size_t first, size_t length,
+                     tw_tile own, bool scatters) {
+  size_t size = tw_type_size(rows->tensor->type);
+  for (size_t at = 0, count; at < t->count; at += count) {
+    tw_tile theirs;
+    count = find_rows(t, rows, at, &theirs);
+    theirs.data += (ptrdiff_t)first * theirs.stride;
+    tw_tile from = scatters ? own : theirs, to = scatters ? theirs : own;
+    tw_move_tile(t->a->kernels, size, count, length, &from, &to);
+    own.data += (ptrdiff_t)count * own.row_stride;
   }
 }
 
-static void adjust(const attention *a, size_t head, size_t first, size_t rows, float *scores) {
-  size_t count = tw_columns(&a->keys), stride = count * sizeof(float);
-  for (const adjustment *j = a->adjustments; j < a->adjustments + a->adjustment_count; j++) {
-    tw_map map = {rows, count, scores, stride, scores, stride, .b = NULL};
-    if (j->op.b) {
-      map.b = (const float *)j->op.b->data + tw_row_start(&j->b, head, first);
-      map.b_stride = tw_row_stride(&j->b) * sizeof(float);
-      map.b_is_scalar = tw_column_stride(&j->b) == 0;
+static void multiply(const tw_attention *a, tw_map map) {
+  static const tw_map_constants unclamped = {.low = -INFINITY, .high = INFINITY};
+  map.a = map.output, map.a_stride = map.output_stride;
+  a->kernels->maps[TW_MAP_MULTIPLY](&map, &unclamped);
+}
+
+static void scale_queries(const tile *t, size_t elements) {
+  if (t->a->query_scale == 1) return;
+  multiply(t->a, (tw_map){1, elements, t->queries, .b = &t->a->query_scale, .b_is_scalar = true});
+}
+
+/* ---- The mask ---- */
+
+static void survey_task(const void *context, size_t task, int thread) {
+  const tw_job *job = context;
+  const tw_attention *a = job->state;
+  const tw_attention_mask *mask = &a->mask;
+  const tw_attention_loops *loops = &a->kernels->attention;
+  const void *data = a->inputs[mask->input].tensor->data;
+  size_t rows = tw_view_count(&mask->distinct_rows);
+  size_t end = tw_share_start(rows, mask->survey_tasks, task + 1);
+  for (size_t row = tw_share_start(rows, mask->survey_tasks, task); row < end; row++) {
+    ptrdiff_t at = tw_view_position(&mask->distinct_rows, mask->distinct_rows.rank, row);
+    uint8_t *flags = (uint8_t *)job->workspace->shared_scratch + row * mask->granules;
+    if (mask->is_additive) {
+      loops->survey_floats((const float *)data + at, a->key_count, 2 * mask->ceiling, flags);
+    } else {
+      loops->survey_conditions((const uint8_t *)data + at, a->key_count, mask->seen, flags);
     }
-    a->kernels->maps[j->op.kind](&map, &j->op.constants);
   }
+  (void)thread;
+}
+
+/* Returns whether any key is ruled out. */
+static bool gather_flags(const tile *t, const uint8_t *all_flags) {
+  const tw_attention_mask *mask = &t->a->mask;
+  size_t granules = mask->granules;
+  memset(t->flags, mask->input < 0 ? ALL_FLAGS : 0, granules);
+  if (mask->input < 0) return false;
+  const uint8_t *latest = NULL;
+  for (size_t query = t->first; query < t->first + t->count; query++) {
+    const uint8_t *row = all_flags + position_of(&mask->flags, t->group, query);
+    for (size_t i = 0; row != latest && i < granules; i++) t->flags[i] |= row[i];
+    latest = row;
+  }
+  bool skips = false;
+  for (size_t i = 0; i < granules; i++) skips |= !(t->flags[i] & TW_SOME_KEY_IS_SEEN);
+  return skips;
+}
+
+/* Moves on to the next run of at most `most` keys. False after the last. */
+static bool next_run(const tile *t, size_t most, run_of_keys *run) {
+  size_t granules = t->a->mask.granules;
+  size_t first = tw_divide_up(run->first + run->count, TW_MASK_GRANULE);
+  while (first < granules && !(t->flags[first] & TW_SOME_KEY_IS_SEEN)) first++;
+  if (first >= granules) return false;
+  size_t end = first + 1;
+  while (end < granules && t->flags[end] == t->flags[first] &&
+         (end - first) * TW_MASK_GRANULE < most) {
+    end++;
+  }
+  run->first = first * TW_MASK_GRANULE;
+  run->count = TW_MIN(end * TW_MASK_GRANULE, t->a->key_count) - run->first;
+  run->is_masked = t->flags[first] & TW_SOME_SCORE_CHANGES;
+  return true;
+}
+
+/* Whether the keys that were ruled out would have had weights of exactly 0 beside this score. */
+static bool outweighs_hidden_keys(const tw_attention *a, float score) {
+  return (score - a->mask.ceiling) * a->beta > VANISHING;
+}
+
+/* ---- Many queries ---- */
+
+static void apply_expression(const tile *t, run_of_keys run) {
+  const tw_attention *a = t->a;
+  const tw_program *program = run.is_masked ? &a->masked : &a->unmasked;
+  if (program->length == 0) return;
+  tw_tile tiles[TW_REGISTERS];
+  tiles[TW_RESULT_REGISTER] = (tw_tile){(char *)t->scores, (ptrdiff_t)(t->columns * sizeof(float)),
+                                        .stride = sizeof(float)};
+  for (int i = 0; i < a->input_count; i++) {
+    const tw_query_rows *input = &a->inputs[i];
+    tw_tile *own = &tiles[TW_FIRST_INPUT_REGISTER + i], first;
+    find_rows(t, input, 0, &first);
+    *own = (tw_tile){first.data + (ptrdiff_t)run.first * first.stride, first.stride, .stride = 0};
+    if (tw_view_is_scalar(&input->queries) || (i == a->mask.input && !run.is_masked)) continue;
+    ptrdiff_t size = (ptrdiff_t)tw_type_size(input->tensor->type);
+    *own = (tw_tile){t->inputs + (size_t)i * TW_ATTENTION_KEY_BLOCK * t->columns * sizeof(int64_t),
+                     (ptrdiff_t)t->columns * size, .stride = size};
+    exchange(t, input, run.first, run.count, (tw_tile){own->data, size, .stride = own->row_stride},
+             false);
+  }
+  tw_run_program(program, tiles, 1 + a->input_count, run.count, t->count);
+}
+
+/* Returns whether the result is that of all the keys, including those that were ruled out. */
+static bool attend_across_queries(const tile *t) {
+  const tw_attention *a = t->a;
+  const tw_attention_loops *loops = &a->kernels->attention;
+  size_t columns = t->columns;
+  float *peaks = t->statistics, *totals = peaks + columns, *carry = totals + columns;
+  for (size_t i = 0; i < columns; i++) peaks[i] = -INFINITY, totals[i] = 0;
+  bool is_first = true;
+  for (run_of_keys run = {0}; next_run(t, TW_ATTENTION_KEY_BLOCK, &run); is_first = false) {
+    loops->outer_products(&(tw_strided_gemm){
+        run.count, columns, a->keys.length, t->keys + (ptrdiff_t)run.first * a->keys.key_stride,
+        a->keys.key_stride, a->keys.stride, t->queries, (ptrdiff_t)columns, t->scores, columns,
+        .accumulates = false});
+    apply_expression(t, run);
+    loops->weigh(
+        &(tw_online_softmax){run.count, columns, t->scores, a->beta, peaks, totals, carry});
+    loops->outer_products(&(tw_strided_gemm){
+        a->values.length, columns, run.count,
+        t->values + (ptrdiff_t)run.first * a->values.key_stride, a->values.stride,
+        a->values.key_stride, t->scores, (ptrdiff_t)columns, t->sums, columns, !is_first, carry});
+  }
+  if (is_first) return false;
+  bool is_whole = true;
+  for (size_t i = 0; i < t->count; i++) {
+    is_whole &= outweighs_hidden_keys(a, peaks[i]);
+    totals[i] = 1 / totals[i];
+  }
+  multiply(a, (tw_map){a->values.length, t->count, t->sums, columns * sizeof(float), .b = totals});
+  return is_whole;
+}
+
+/* ---- Few queries ---- */
+
+/* left[queries, depth] x right, where `right` has the given strides. */
+static void multiply_few(const tile *t, tw_strided_gemm gemm, ptrdiff_t depth_stride,
+                         ptrdiff_t column_stride) {
+  const tw_attention_loops *loops = &t->a->kernels->attention;
+  bool has_consecutive_rows = column_stride == 1 || gemm.columns == 1;
+  gemm.rows = t->count, gemm.left_depth_stride = 1;
+  gemm.right_stride = has_consecutive_rows ? depth_stride : column_stride;
+  (has_consecutive_rows ? loops->outer_products : loops->inner_products)(&gemm);
+}
+
+static void apply_expression_by_query(const tile *t, run_of_keys run, float *scores,
+                                      size_t stride) {
+  const tw_attention *a = t->a;
+  const tw_program *program = run.is_masked ? &a->masked : &a->unmasked;
+  for (size_t query = 0; program->length > 0 && query < t->count; query++) {
+    tw_tile tiles[TW_REGISTERS];
+    tiles[TW_RESULT_REGISTER] =
+        (tw_tile){(char *)(scores + query * stride), .stride = sizeof(float)};
+    for (int i = 0; i < a->input_count; i++) {
+      tw_tile *row = &tiles[TW_FIRST_INPUT_REGISTER + i];
+      find_rows(t, &a->inputs[i], query, row);
+      row->data += (ptrdiff_t)run.first * row->stride;
+    }
+    tw_run_program(program, tiles, 1 + a->input_count, 1, run.count);
+  }
+}
+
+/* The scores of the keys that are seen lie side by side, in one row for each query. */
+static bool attend_along_keys(const tile *t, bool skips) {
+  const tw_attention *a = t->a;
+  size_t seen = 0, at = 0;
+  for (run_of_keys run = {0}; next_run(t, SIZE_MAX, &run);) seen += run.count;
+  for (run_of_keys run = {0}; next_run(t, SIZE_MAX, &run); at += run.count) {
+    multiply_few(t,
+                 (tw_strided_gemm){.columns = run.count,
+                                   .depth = a->keys.length,
+                                   .left = t->queries,
+                                   .left_row_stride = (ptrdiff_t)a->keys.length,
+                                   .right = t->keys + (ptrdiff_t)run.first * a->keys.key_stride,
+                                   .output = t->scores + at,
+                                   .output_stride = seen},
+                 a->keys.stride, a->keys.key_stride);
+    apply_expression_by_query(t, run, t->scores + at, seen);
+  }
+  for (size_t query = 0; skips && query < t->count; query++) {
+    for (at = 0; at < seen && !outweighs_hidden_keys(a, t->scores[query * seen + at]);) at++;
+    if (at == seen) return false;
+  }
+  a->kernels->softmax.floats(&(tw_softmax){t->count, seen, t->scores, t->scores, .beta = a->beta});
+  at = 0;
+  for (run_of_keys run = {0}; next_run(t, SIZE_MAX, &run); at += run.count) {
+    multiply_few(t,
+                 (tw_strided_gemm){.columns = a->values.length,
+                                   .depth = run.count,
+                                   .left = t->scores + at,
+                                   .left_row_stride = (ptrdiff_t)seen,
+                                   .right = t->values + (ptrdiff_t)run.first * a->values.key_stride,
+                                   .output = t->sums,
+                                   .output_stride = a->values.length,
+                                   .accumulates = at > 0},
+                 a->values.key_stride, a->values.stride);
+  }
+  return true;
+}
+
+/* ---- Tasks ---- */
+
+/* How the tile holds a row of `length` floats for each query. */
+static tw_tile own_rows(const tile *t, float *data, size_t length) {
+  ptrdiff_t size = sizeof(float);
+  return t->a->has_few_queries
+             ? (tw_tile){(char *)data, (ptrdiff_t)length * size, .stride = size}
+             : (tw_tile){(char *)data, size, .stride = (ptrdiff_t)t->columns * size};
+}
+
+static bool attend(const tile *t, bool skips) {
+  return t->a->has_few_queries ? attend_along_keys(t, skips) : attend_across_queries(t) || !skips;
+}
+
+static const float *group_of(const tw_key_rows *rows, size_t group) {
+  return (const float *)rows->tensor->data +
+         tw_view_position(&rows->groups, rows->groups.rank, group);
 }
 
 static void run_task(const void *context, size_t task, int thread) {
   const tw_job *job = context;
-  const attention *a = job->state;
-  const tw_kernels *kernels = a->kernels;
-  size_t head = task / a->row_blocks, block = task % a->row_blocks;
-  size_t count = tw_columns(&a->keys), width = tw_columns(&a->values);
-  float *keys = tw_thread_scratch(job->workspace, thread);
-  float *values = keys + a->values_offset, *scores = keys + a->scores_offset;
-  tw_pack_columns(kernels, &a->keys, TW_F32, head, 0, count, keys);
-  tw_pack_columns(kernels, &a->values, TW_F32, head, 0, width, values);
+  const tw_attention *a = job->state;
+  char *scratch = tw_thread_scratch(job->workspace, thread);
+  size_t lanes = a->has_few_queries ? 1 : a->kernels->lanes, number = task % a->tiles;
+  size_t vectors = tw_divide_up(a->query_count, lanes);
+  tile t = {a,
+            task / a->tiles,
+            tw_share_start(vectors, a->tiles, number) * lanes,
+            .queries = (float *)scratch,
+            .scores = (float *)(scratch + a->scores_at),
+            .sums = (float *)(scratch + a->sums_at),
+            .statistics = (float *)(scratch + a->statistics_at),
+            .flags = (uint8_t *)scratch + a->flags_at,
+            .inputs = scratch + a->inputs_at};
+  t.columns = tw_share_start(vectors, a->tiles, number + 1) * lanes - t.first;
+  t.count = TW_MIN(t.columns, a->query_count - t.first);
+  t.keys = group_of(&a->keys, t.group), t.values = group_of(&a->values, t.group);
 
-  tw_gemm scoring = a->scoring, mixing = a->mixing;
-  mixing.input = scores;
-  size_t first = tw_share_start(tw_rows(&a->queries), a->row_blocks, block);
-  size_t end = tw_share_start(tw_rows(&a->queries), a->row_blocks, block + 1);
-  for (; first < end; first += BAND_ROWS) {
-    size_t rows = scoring.rows = mixing.rows = TW_MIN(end - first, BAND_ROWS);
-    tw_read_float_rows(kernels, &a->queries, head, first, keys + a->queries_offset, &scoring);
-    multiply(kernels, &scoring, keys, count, scores);
-    adjust(a, head, first, rows, scores);
-    kernels->softmax.floats(&(tw_softmax){rows, count, scores, scores, .beta = a->beta});
-    multiply(kernels, &mixing, values, width,
-             (float *)a->result.tensor->data + tw_row_start(&a->result, head, first));
+  size_t elements = t.columns * a->keys.length;
+  if (t.count < t.columns) memset(t.queries, 0, elements * sizeof(float));
+  exchange(&t, &a->queries, 0, a->keys.length, own_rows(&t, t.queries, a->keys.length), false);
+  scale_queries(&t, elements);
+  /* A query that sees no key at all weighs the hidden ones alike, so none can be skipped. */
+  if (!attend(&t, gather_flags(&t, (const uint8_t *)job->workspace->shared_scratch))) {
+    memset(t.flags, ALL_FLAGS, a->mask.granules);
+    attend(&t, false);
   }
+  exchange(&t, &a->result, 0, a->values.length, own_rows(&t, t.sums, a->values.length), true);
 }
 
-static bool run(void *state, const tw_workspace *workspace) {
-  const attention *a = state;
-  return tw_run_tasks(a, workspace, a->parallel, a->task_count, run_task);
-}
-
-/* Whether two tensors are the same stack of matrices, whatever the dimensions of the stack. */
-static bool are_alike(const tw_tensor *a, const tw_tensor *b) {
-  return b->type == TWITE_FLOAT32 && a->bytes == b->bytes && b->shape.rank >= 2 &&
-         memcmp(a->shape.dims + a->shape.rank - 2, b->shape.dims + b->shape.rank - 2,
-                2 * sizeof(int32_t)) == 0;
-}
-
-static bool is_float_gemm(const tw_call *call) {
-  return call->node->code == TW_BATCH_MATMUL && call->inputs[0]->type == TWITE_FLOAT32 &&
-         call->inputs[1]->type == TWITE_FLOAT32 && !tw_has_one_constant_matrix(call);
-}
-
-/* A variable may change before the step runs. */
-static bool reads_variable(const tw_call *call) {
-  for (int i = 0; i < call->input_count; i++) {
-    if (call->inputs[i] && call->inputs[i]->origin == TW_VARIABLE) return true;
-  }
-  return false;
-}
-
-bool tw_put_off_attention(tw_partition *partition, const tw_call *call) {
-  if (!is_float_gemm(call) || reads_variable(call)) return false;
-  const tw_call *chain[LONGEST_CHAIN], *next;
-  const tw_tensor *scores = call->outputs[0];
-  bool has_softmax = false;
-  int length = 0;
-  while ((next = tw_sole_reader(partition, scores)) && !is_float_gemm(next)) {
-    tw_map_op op;
-    bool is_softmax = next->node->code == TW_SOFTMAX;
-    bool fits = next->node->code == TW_RESHAPE ||
-                (!has_softmax && (is_softmax || tw_map_op_of_call(partition, next,
-                                                                  next->inputs[0] != scores, &op)));
-    if (!fits || length == LONGEST_CHAIN || reads_variable(next) ||
-        !are_alike(scores, next->outputs[0])) {
-      return false;
-    }
-    has_softmax |= is_softmax;
-    chain[length++] = next;
-    scores = next->outputs[0];
-  }
-  if (!next || !has_softmax || next->inputs[0] != scores || tw_node_integer(next->node, "adj_x")) {
-    return false;
-  }
-  const tw_shape *from = &scores->shape, *to = &next->outputs[0]->shape;
-  if (tw_shape_span(from, 0, from->rank - 2) != tw_shape_span(to, 0, to->rank - 2)) return false;
-  for (int i = 0; i < length; i++) tw_take(partition, chain[i]);
-  return true;
-}
-
-/* The call before `call` in a chain that was put off, or NULL. */
-static const tw_call *previous(const tw_partition *partition, const tw_call *call) {
-  const tw_call *writer = tw_put_off_writer(partition, call, call->inputs[0]);
-  if (writer || call->input_count < 2 || !call->inputs[1]) return writer;
-  return tw_put_off_writer(partition, call, call->inputs[1]);
-}
-
-bool tw_ends_attention(const tw_partition *partition, const tw_call *call) {
-  do {
-    call = tw_put_off_writer(partition, call, call->inputs[0]);
-  } while (call && call->node->code == TW_RESHAPE);
-  return call && call->node->code == TW_SOFTMAX;
-}
-
-/* The softmax can take a constant factor that comes just before it. */
-static bool fold_into_beta(attention *a, const tw_map_op *op) {
-  bool scales = op->kind == TW_MAP_MULTIPLY || op->kind == TW_MAP_DIVIDE;
-  if (!scales || !tw_tensor_is_known(op->b) || op->b->bytes != sizeof(float) ||
-      op->constants.low != -INFINITY || op->constants.high != INFINITY) {
-    return false;
-  }
-  float b = *(const float *)op->b->data;
-  float beta = op->kind == TW_MAP_MULTIPLY ? a->beta * b : a->beta / b;
-  if (!(beta > 0x1p-30f && beta < 0x1p30f)) return false;
-  a->beta = beta;
-  return true;
-}
-
-/* Goes back along the chain, so the adjustments fill their array from its end. Returns the first
- * GEMM. */
-static const tw_call *plan_chain(const tw_partition *partition, const tw_call *last, attention *a) {
-  const tw_call *call = previous(partition, last);
-  a->adjustments += LONGEST_CHAIN;
-  for (const tw_call *before; call->node->code != TW_BATCH_MATMUL; call = before) {
-    before = previous(partition, call);
-    int scores = call->inputs[0] != before->outputs[0];
-    adjustment j = {0};
-    if (call->node->code == TW_SOFTMAX) a->beta = tw_node_float(call->node, "beta");
-    if (!tw_map_op_of_call(partition, call, scores, &j.op)) continue;
-    if (a->adjustment_count == 0 && fold_into_beta(a, &j.op)) continue;
-    if (j.op.b) j.b = tw_broadcast_matrices(call->inputs[!scores], &call->outputs[0]->shape);
-    *--a->adjustments = j;
-    a->adjustment_count++;
-  }
-  return call;
-}
-
-bool tw_lower_attention(tw_partition *partition, const tw_call *call) {
-  attention *a = TW_PLAN_NEW(partition, attention, 1);
-  if (!a || !(a->adjustments = TW_PLAN_NEW(partition, adjustment, LONGEST_CHAIN))) return false;
-  const tw_call *first = plan_chain(partition, call, a);
-  a->kernels = partition->kernels;
-  a->queries = tw_operand_matrices(partition, first, 0);
-  a->keys = tw_operand_matrices(partition, first, 1);
-  a->values = tw_operand_matrices(partition, call, 1);
-  a->result = tw_take_result_matrices(partition, call->outputs[0]);
-
-  size_t rows = tw_rows(&a->queries), depth = tw_rows(&a->keys), count = tw_columns(&a->keys);
-  size_t width = tw_columns(&a->values), lanes = a->kernels->lanes;
-  a->scoring = tw_plain_gemm(partition, depth);
-  a->mixing = tw_plain_gemm(partition, count);
-  if (!a->scoring.bias || !a->mixing.bias) return false;
-  a->scoring.output_stride = a->mixing.input_stride = count * sizeof(float);
-  a->mixing.output_stride = tw_row_stride(&a->result) * sizeof(float);
-  size_t band = TW_MIN(rows, BAND_ROWS);
-  a->values_offset = tw_size_multiply(depth, tw_round_up(count, lanes));
-  a->scores_offset =
-      tw_size_add(a->values_offset, tw_size_multiply(count, tw_round_up(width, lanes)));
-  a->queries_offset = tw_size_add(a->scores_offset, band * count);
-
-  size_t scores = tw_tensor_count(first->outputs[0]), heads = scores / (rows * count);
-  size_t wanted =
-      tw_task_count(partition, (double)scores * (double)(depth + width + 16) / (double)lanes);
-  size_t threads = (size_t)tw_pool_size(partition->lowering->pool);
-  a->parallel = wanted > 1;
-  /* Each block packs the keys and values again, so heads are cut only to even out the threads. */
-  a->row_blocks = a->parallel && heads % threads ? tw_divide_up(2 * threads, heads) : 1;
-  if (wanted > 64 * threads) a->row_blocks = tw_divide_up(wanted, heads); /* or to be interrupted */
-  a->row_blocks = TW_MIN(a->row_blocks, tw_divide_up(rows, BAND_ROWS));
-  a->task_count = heads * a->row_blocks;
-
-  tw_lowering *lowering = partition->lowering;
-  tw_step *step = tw_emit(lowering, call->node, "attention", run, a);
-  if (!step) return false;
-  step->thread_scratch_bytes =
-      tw_size_multiply(tw_size_add(a->queries_offset, band * depth), sizeof(float));
-  step->multiply_adds = (uint64_t)scores * (depth + width);
-  tw_use(lowering, a->queries.tensor);
-  tw_use(lowering, a->keys.tensor);
-  tw_use(lowering, a->values.tensor);
-  tw_use(lowering, a->result.tensor);
-  for (size_t i = 0; i < a->adjustment_count; i++) tw_use(lowering, a->adjustments[i].op.b);
-  return true;
+bool tw_run_attention(void *state, const tw_workspace *workspace) {
+  const tw_attention *a = state;
+  if (a->mask.input >= 0) tw_run_tasks(a, workspace, true, a->mask.survey_tasks, survey_task);
+  return tw_run_tasks(a, workspace, a->is_parallel, a->group_count * a->tiles, run_task);
 }

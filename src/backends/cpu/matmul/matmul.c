@@ -1,41 +1,89 @@
-/* BATCH_MATMUL. One constant matrix on the right is a fully connected layer; any other right
- * operand is packed on every run, a panel at a time. So are the computed weights of a
- * FULLY_CONNECTED, which is how older converters write attention. */
+/* A matrix multiplication whose right operand is computed, and is therefore packed on every run:
+ *
+ *   for each matrix, block of rows and chunk of columns (a task)
+ *     bring the rows into the GEMM's format, unless they are floats that lie in rows
+ *     for each panel of the chunk
+ *       pack the panel, and multiply
+ *     apply the epilogue */
+#include <math.h>
+
 #include "backends/cpu/conv/builtin_rounding.h"
-#include "backends/cpu/conv/convolution.h"
-#include "backends/cpu/matmul/attention.h"
-#include "backends/cpu/matmul/matrices.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/pack/columns.h"
 #include "backends/cpu/pack/input.h"
+#include "backends/cpu/pack/weights.h"
+#include "plan/build.h"
+
+/* A stack of matrices. Positions count elements. */
+typedef struct matrices {
+  const tw_tensor *tensor;
+  tw_view view;
+  size_t rows, columns;
+  ptrdiff_t row_stride, column_stride; /* A dimension with one index counts as consecutive. */
+} matrices;
 
 typedef struct matmul {
   const tw_kernels *kernels;
   tw_operands kind;
   tw_conversion conversion;
-  tw_matrices left, right, result;
+  matrices left, right, result;
   const tw_tensor *bias; /* or NULL */
-  tw_epilogue epilogue;  /* empty unless the result's rows follow one another */
+  tw_epilogue epilogue;
   tw_gemm gemm;
   size_t row_blocks, chunk_count, task_count;
   size_t panel_bytes; /* with a last row for its bias */
+  size_t turned_at;   /* in the scratch: where bytes of a transposed left operand are put in rows */
   bool parallel;
 } matmul;
 
+static matrices matrices_of(const tw_operand *operand) {
+  const tw_view *view = &operand->view;
+  size_t rows = view->extents[view->rank - 2], columns = view->extents[view->rank - 1];
+  return (matrices){operand->value->tensor,
+                    *view,
+                    rows,
+                    columns,
+                    rows > 1 ? view->strides[view->rank - 2] : 1,
+                    columns > 1 ? view->strides[view->rank - 1] : 1};
+}
+
+static ptrdiff_t row_start(const matrices *m, size_t matrix, size_t row) {
+  return tw_view_position(&m->view, m->view.rank - 2, matrix) + (ptrdiff_t)row * m->row_stride;
+}
+
 /* Points the GEMM at its rows in its own format, which may mean a copy in `scratch`. */
 static void read_rows(const matmul *m, size_t batch, size_t first, char *scratch, tw_gemm *gemm) {
-  if (m->kind == TW_F32) {
-    tw_read_float_rows(m->kernels, &m->left, batch, first, scratch, gemm);
-    return;
+  size_t depth = m->left.columns;
+  ptrdiff_t size = (ptrdiff_t)tw_type_size(m->left.tensor->type);
+  tw_tile rows = {(char *)m->left.tensor->data + row_start(&m->left, batch, first) * size,
+                  m->left.row_stride * size, .stride = m->left.column_stride * size};
+  if (m->left.column_stride != 1) {
+    tw_tile turned = {scratch + m->turned_at, (ptrdiff_t)depth * size, .stride = size};
+    tw_move_tile(m->kernels, (size_t)size, gemm->rows, depth, &rows, &turned);
+    rows = turned;
   }
-  size_t depth = tw_columns(&m->left);
-  const char *start = (const char *)m->left.tensor->data + tw_row_start(&m->left, batch, first);
-  gemm->input = scratch;
+  gemm->input = rows.data, gemm->input_stride = (size_t)rows.row_stride;
+  if (m->kind == TW_F32) return;
+  gemm->input = scratch + m->panel_bytes;
   gemm->input_stride = depth * tw_activation_size(m->kind);
-  tw_map rows = {gemm->rows, depth, scratch, gemm->input_stride, .a = start};
-  rows.a_stride = tw_row_stride(&m->left);
-  if (rows.a_stride == depth) rows.count *= rows.rows, rows.rows = 1;
-  m->conversion.kernel(&rows, &m->conversion.constants);
+  tw_map map = {gemm->rows, depth, scratch + m->panel_bytes, gemm->input_stride, .a = rows.data};
+  map.a_stride = (size_t)rows.row_stride;
+  if (map.a_stride == depth) map.count *= map.rows, map.rows = 1;
+  m->conversion.kernel(&map, &m->conversion.constants);
+}
+
+static void pack_panel(const matmul *m, size_t matrix, size_t first, size_t count, void *packed) {
+  const matrices *right = &m->right;
+  tw_weight_matrix part = {
+      .origin = row_start(right, matrix, 0) + (ptrdiff_t)first * right->column_stride,
+      .columns = count,
+      .column_stride = right->column_stride,
+      .taps = {1, 1, 1},
+      .channels = right->rows,
+      .channel_stride = right->row_stride,
+      .joined_taps = 1,
+  };
+  tw_pack(m->kernels, tw_tiled_kernel(m->kernels, m->kind), right->tensor, &part, packed);
 }
 
 static void run_task(const void *context, size_t task, int thread) {
@@ -43,15 +91,16 @@ static void run_task(const void *context, size_t task, int thread) {
   const matmul *m = job->state;
   size_t chunk = task % m->chunk_count, block = task / m->chunk_count % m->row_blocks;
   size_t batch = task / m->chunk_count / m->row_blocks;
-  size_t rows = tw_rows(&m->result), columns = tw_columns(&m->result);
+  size_t rows = m->result.rows, columns = m->result.columns;
   char *panel = tw_thread_scratch(job->workspace, thread);
 
   size_t first = tw_share_start(rows, m->row_blocks, block), size = m->epilogue.element_size;
-  char *output = (char *)m->result.tensor->data + tw_row_start(&m->result, batch, first) * size;
+  char *output =
+      (char *)m->result.tensor->data + (size_t)row_start(&m->result, batch, first) * size;
   tw_gemm gemm = m->gemm;
   gemm.rows = tw_share_start(rows, m->row_blocks, block + 1) - first;
   gemm.weights = panel;
-  read_rows(m, batch, first, panel + m->panel_bytes, &gemm);
+  read_rows(m, batch, first, panel, &gemm);
 
   size_t width = m->kernels->panel_width, panels = tw_divide_up(columns, width);
   size_t start = tw_share_start(panels, m->chunk_count, chunk) * width;
@@ -61,7 +110,7 @@ static void run_task(const void *context, size_t task, int thread) {
   for (size_t column = start; column < end; column += width) {
     gemm.columns = TW_MIN(end - column, width);
     if (m->bias) memcpy(bias, (const uint32_t *)m->bias->data + column, 4 * gemm.columns);
-    tw_pack_columns(m->kernels, &m->right, m->kind, batch, column, gemm.columns, panel);
+    pack_panel(m, batch, column, gemm.columns, panel);
     gemm.output = output + column * size;
     tw_multiply_columns(m->kernels, tw_tiled_kernel(m->kernels, m->kind), &gemm, 0, gemm.columns,
                         false, NULL);
@@ -76,8 +125,8 @@ static bool run(void *state, const tw_workspace *workspace) {
 
 static void plan_tasks(const tw_partition *partition, matmul *m) {
   const tw_kernels *kernels = m->kernels;
-  size_t rows = tw_rows(&m->result), columns = tw_columns(&m->result);
-  size_t batches = tw_shape_span(&m->result.shape, 0, m->result.shape.rank - 2);
+  size_t rows = m->result.rows, columns = m->result.columns;
+  size_t batches = tw_view_span(&m->result.view, 0, m->result.view.rank - 2);
   double vectors = (double)(batches * tw_divide_up(columns, kernels->lanes));
   size_t wanted = tw_task_count(partition, vectors * (double)m->gemm.depth * (double)(rows + 8));
   size_t cuts = tw_divide_up(wanted, batches);
@@ -108,90 +157,71 @@ static bool plan_quantization(tw_partition *partition, const tw_call *call, int3
   return scales != NULL;
 }
 
-/* For an `m` that has its matrices and its epilogue. */
-static bool emit(tw_partition *partition, tw_call *call, int32_t activation, matmul *m) {
+/* Returns the bytes of a thread's scratch. */
+static size_t lay_out_scratch(matmul *m) {
+  size_t elements = tw_size_multiply(tw_divide_up(m->left.rows, m->row_blocks), m->left.columns);
+  size_t converted =
+      m->kind == TW_F32 ? 0 : tw_size_multiply(elements, tw_activation_size(m->kind));
+  size_t turned = m->left.column_stride == 1 ? 0 : tw_type_size(m->left.tensor->type);
+  m->panel_bytes = tw_size_multiply(m->gemm.depth + 1, 4 * m->kernels->panel_width);
+  /* The last unit of a row may reach past it, where it meets zero weights. */
+  m->turned_at = tw_aligned_size(tw_size_add(m->panel_bytes, tw_size_add(converted, 4)));
+  return tw_size_add(m->turned_at, tw_size_multiply(elements, turned));
+}
+
+bool tw_lower_matmul(tw_partition *partition, const tw_plan_node *node) {
+  static const uint32_t one_tap = 0;
+  matmul *m = TW_PLAN_NEW(partition, matmul, 1);
+  float *zeros = TW_PLAN_NEW(partition, float, partition->kernels->panel_width);
+  if (!m || !zeros || !tw_plan_epilogue(partition, node, &m->epilogue)) return false;
   m->kernels = partition->kernels;
-  m->kind = tw_is_byte(call->inputs[0]) ? TW_I16X2 : TW_F32;
-  size_t depth = tw_columns(&m->left), row_bytes = depth * tw_activation_size(m->kind);
-  m->gemm = tw_plain_gemm(partition, tw_divide_up(row_bytes, 4));
-  m->gemm.output_stride = tw_row_stride(&m->result) * m->epilogue.element_size;
-  tw_float_range clamp = tw_activation_range(activation);
-  m->gemm.low = clamp.low, m->gemm.high = clamp.high;
-  if (!m->gemm.bias ||
-      (m->kind == TW_I16X2 && !plan_quantization(partition, call, activation, m))) {
+  m->left = matrices_of(&node->inputs[0]);
+  m->right = matrices_of(&node->inputs[1]);
+  m->result = matrices_of(node->outputs);
+  m->bias = node->own_input_count > 2 ? tw_input_tensor(node, 2) : NULL;
+  m->kind = tw_is_byte(m->left.tensor) ? TW_I16X2 : TW_F32;
+  tw_float_range clamp = tw_activation_range(node->activation);
+  m->gemm = (tw_gemm){.taps = 1,
+                      .depth = tw_divide_up(m->left.columns * tw_activation_size(m->kind), 4),
+                      .tap_offsets = &one_tap,
+                      .output_stride = (size_t)m->result.row_stride * m->epilogue.element_size,
+                      .bias = zeros,
+                      .low = clamp.low,
+                      .high = clamp.high};
+  if (m->kind == TW_I16X2 && !plan_quantization(partition, node->call, node->activation, m)) {
     return false;
   }
   plan_tasks(partition, m);
-  m->panel_bytes = tw_size_multiply(m->gemm.depth + 1, 4 * m->kernels->panel_width);
-
   const char *kernel = m->kind == TW_F32 ? "matmul f32" : "matmul i16x2";
-  tw_step *step = tw_emit(partition->lowering, call->node, kernel, run, m);
+  tw_step *step = tw_emit(partition->lowering, node->call->node, kernel, run, m);
   if (!step) return false;
-  bool copies_left = m->kind != TW_F32 || tw_column_stride(&m->left) != 1;
-  size_t copied_rows = copies_left ? tw_divide_up(tw_rows(&m->left), m->row_blocks) : 0;
-  step->thread_scratch_bytes =
-      tw_size_add(m->panel_bytes, tw_size_add(tw_size_multiply(copied_rows, row_bytes), 4));
-  step->multiply_adds = (uint64_t)tw_tensor_count(call->outputs[0]) * depth;
-  tw_use(partition->lowering, m->left.tensor);
-  tw_use(partition->lowering, m->right.tensor);
-  tw_use(partition->lowering, m->bias);
-  tw_use_epilogue(partition, &m->epilogue);
+  step->thread_scratch_bytes = lay_out_scratch(m);
+  step->multiply_adds = (uint64_t)tw_view_count(&m->result.view) * m->left.columns;
   return true;
 }
 
-static bool lower_pairs(tw_partition *partition, tw_call *call) {
-  matmul *m = TW_PLAN_NEW(partition, matmul, 1);
-  if (!m) return false;
-  m->left = tw_operand_matrices(partition, call, 0);
-  m->right = tw_operand_matrices(partition, call, 1);
-  tw_take_epilogue(partition, call->outputs[0], &m->epilogue);
-  m->result = tw_take_result_matrices(partition, call->outputs[0]);
-  if (m->epilogue.length > 0) m->result.tensor = m->epilogue.output;
-  m->epilogue.output = m->result.tensor;
-  return emit(partition, call, TW_ACTIVATION_NONE, m);
+/* The packer takes the quantization from the tensor, which a reshape need not have kept. */
+static bool is_quantized_as_in_model(const tw_plan_node *node, int input) {
+  const tw_tensor *read = tw_input_tensor(node, input), *named = node->call->inputs[input];
+  return read == named || (read->scale == named->scale && read->zero_point == named->zero_point &&
+                           read->quantization.count == named->quantization.count && !read->blocks);
 }
 
-static bool lower_computed_weights(tw_partition *partition, tw_call *call) {
-  const tw_convolution *shape = call->state;
-  int32_t rows = shape->axes[TW_WIDTH].output;
-  size_t depth = shape->input_channels, columns = shape->output_channels;
-  matmul *m = TW_PLAN_NEW(partition, matmul, 1);
-  if (!m) return false;
-  tw_take_epilogue(partition, call->outputs[0], &m->epilogue);
-  m->left = (tw_matrices){call->inputs[0], {2, {rows, (int32_t)depth}}, {depth, 1}};
-  m->right = (tw_matrices){call->inputs[1], {2, {(int32_t)depth, (int32_t)columns}}, {1, depth}};
-  m->result = (tw_matrices){m->epilogue.output, {2, {rows, (int32_t)columns}}, {columns, 1}};
-  m->bias = shape->bias;
-  return emit(partition, call, shape->activation, m);
+bool tw_matmul_suits(const tw_plan_node *node) {
+  for (int i = 0; i < 2; i++) {
+    matrices m = matrices_of(&node->inputs[i]);
+    bool has_lines = m.row_stride == 1 || m.column_stride == 1;
+    if (!has_lines || m.row_stride <= 0 || m.column_stride <= 0 ||
+        !is_quantized_as_in_model(node, i)) {
+      return false;
+    }
+  }
+  return matrices_of(node->outputs).column_stride == 1 && tw_epilogue_suits(node);
 }
 
-static bool lower_fully_connected(tw_partition *partition, tw_call *call) {
-  const tw_shape *result = &call->outputs[0]->shape;
-  bool right_is_transposed = tw_node_integer(call->node, "adj_y");
-  size_t columns = (size_t)result->dims[result->rank - 1];
-  size_t depth = tw_tensor_count(call->inputs[1]) / columns;
-  tw_convolution shape = {
-      .input = call->inputs[0],
-      .filter = call->inputs[1],
-      .batches = 1,
-      .axes = {TW_UNIT_AXIS, TW_UNIT_AXIS, TW_UNIT_AXIS},
-      .input_channels = depth,
-      .output_channels = columns,
-      .groups = 1,
-      .output_stride = right_is_transposed ? depth : 1,
-      .input_stride = right_is_transposed ? 1 : columns,
-  };
-  shape.axes[TW_WIDTH].input = shape.axes[TW_WIDTH].output =
-      (int32_t)tw_shape_span(result, 0, result->rank - 1);
-  return tw_lower_convolution(partition, call, &shape);
-}
-
-static bool lower(tw_partition *partition, tw_call *call) {
-  if (tw_has_one_constant_matrix(call)) return lower_fully_connected(partition, call);
-  if (tw_is_one_constant_matrix(call->node, call->inputs[1]))
-    return tw_lower_on_reference(partition, call);
-  if (tw_ends_attention(partition, call)) return tw_lower_attention(partition, call);
-  return tw_put_off_attention(partition, call) || lower_pairs(partition, call);
+static bool suits(const tw_partition *partition, const tw_call *call) {
+  return !tw_is_one_constant_matrix(call->node, call->inputs[1]) ||
+         tw_cpu_convolution.suits(partition, call);
 }
 
 static const char *decline_operands(const tw_subgraph *subgraph, const tw_node *node) {
@@ -205,7 +235,7 @@ static const char *decline_operands(const tw_subgraph *subgraph, const tw_node *
   /* The kernels need scaled sums to fit 32 bits. */
   if (!(left->scale * right->scale / output->scale < 0.99f))
     return "its output's scale is too fine";
-  return tw_node_integer(node, "adj_x") ? "its quantized left operand is transposed" : NULL;
+  return NULL;
 }
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
@@ -223,5 +253,5 @@ static const char *decline_computed_weights(const tw_subgraph *subgraph, const t
   return decline_operands(subgraph, node);
 }
 
-const tw_cpu_op tw_cpu_matmul = {decline, lower};
-const tw_cpu_op tw_cpu_computed_weights = {decline_computed_weights, lower_computed_weights};
+const tw_cpu_op tw_cpu_matmul = {decline, .suits = suits};
+const tw_cpu_op tw_cpu_computed_weights = {decline_computed_weights, .suits = NULL};

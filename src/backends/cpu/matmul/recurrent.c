@@ -180,8 +180,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
   tw_step *step = tw_emit(partition->lowering, call->node, "recurrent", run, state);
   if (!step) return false;
   step->multiply_adds = weights * layer->batches * layer->steps;
-  tw_use_operands(partition->lowering, call);
   return true;
 }
 
-const tw_cpu_op tw_cpu_recurrent = {NULL, lower};
+const tw_cpu_op tw_cpu_recurrent = {NULL, .lower = lower};

@@ -76,17 +76,64 @@ double tw_move_cycles(const tw_move *move) {
   return bytes / (move->table ? 8 : 24) + bytes / (double)move->size;
 }
 
+/* Writes element (r, c) of `from` as element (c, r) of `to`. */
+static void transpose_matrix(const tw_kernels *kernels, size_t size, size_t rows, size_t columns,
+                             const char *from, ptrdiff_t from_stride, char *to,
+                             ptrdiff_t to_stride) {
+  if (size == 4 && TW_MIN(rows, columns) >= 8) {
+    kernels->transpose_words(rows, columns, from, (size_t)from_stride, to, (size_t)to_stride);
+  } else {
+    kernels->movement.transpose(size, rows, columns, from, (size_t)from_stride, to,
+                                (size_t)to_stride);
+  }
+}
+
 static void transpose(const tw_move *move, size_t turns, const char *from, char *to) {
   tw_loop inner = {turns, move->inner.to, move->inner.from};
   bool inner_is_rows = inner.to == (ptrdiff_t)move->size;
   tw_loop rows = inner_is_rows ? inner : move->across;
   tw_loop columns = inner_is_rows ? move->across : inner;
-  size_t from_stride = (size_t)rows.from, to_stride = (size_t)columns.to;
-  if (move->size == 4 && TW_MIN(rows.count, columns.count) >= 8) {
-    move->kernels->transpose_words(rows.count, columns.count, from, from_stride, to, to_stride);
+  transpose_matrix(move->kernels, move->size, rows.count, columns.count, from, rows.from, to,
+                   columns.to);
+}
+
+static void spread_rows(const tw_kernels *kernels, size_t size, size_t rows, size_t count,
+                        const tw_tile *from, const tw_tile *to) {
+  char pattern[TW_FILL_BYTES];
+  size_t together = from->row_stride == 0 ? rows : 1;
+  for (size_t y = 0; y < rows; y += together) {
+    kernels->movement.copy(TW_FILL_BYTES / size, size, from->data + (ptrdiff_t)y * from->row_stride,
+                           0, pattern, (ptrdiff_t)size);
+    kernels->movement.fill(together, count * size, pattern, 0,
+                           to->data + (ptrdiff_t)y * to->row_stride, to->row_stride);
+  }
+}
+
+void tw_move_tile(const tw_kernels *kernels, size_t size, size_t rows, size_t count,
+                  const tw_tile *from, const tw_tile *to) {
+  ptrdiff_t unit = (ptrdiff_t)size;
+  bool may_turn = size <= 4 && rows > 1 && count > 1 && from->stride > 0 && from->row_stride > 0;
+  if (to->stride == unit && from->stride == unit) {
+    kernels->movement.copy(rows, count * size, from->data, from->row_stride, to->data,
+                           to->row_stride);
+  } else if (to->stride == unit && from->stride == 0 && count >= 16 && TW_FILL_BYTES % size == 0) {
+    spread_rows(kernels, size, rows, count, from, to);
+  } else if (may_turn && to->stride == unit && from->row_stride == unit) {
+    transpose_matrix(kernels, size, count, rows, from->data, from->stride, to->data,
+                     to->row_stride);
+  } else if (may_turn && from->stride == unit && to->row_stride == unit) {
+    transpose_matrix(kernels, size, rows, count, from->data, from->row_stride, to->data,
+                     to->stride);
+  } else if (count >= rows) {
+    for (ptrdiff_t y = 0; y < (ptrdiff_t)rows; y++) {
+      kernels->movement.copy(count, size, from->data + y * from->row_stride, from->stride,
+                             to->data + y * to->row_stride, to->stride);
+    }
   } else {
-    move->kernels->movement.transpose(move->size, rows.count, columns.count, from, from_stride, to,
-                                      to_stride);
+    for (ptrdiff_t x = 0; x < (ptrdiff_t)count; x++) {
+      kernels->movement.copy(rows, size, from->data + x * from->stride, from->row_stride,
+                             to->data + x * to->stride, to->row_stride);
+    }
   }
 }
 

@@ -46,4 +46,15 @@ static inline void tw_run_flat_move(const tw_move *move) {
                move->inner.from, (char *)move->to->data + move->to_origin, move->inner.to);
 }
 
+/* A block of rows, somewhere in memory. Strides count bytes, and may be zero or negative. */
+typedef struct tw_tile {
+  char *data;
+  ptrdiff_t row_stride, stride;
+  size_t repeats; /* if above 1, all rows are the same, and that many lie in a row from `data` */
+} tw_tile;
+
+/* Copies `rows` by `count` elements of `size` bytes between any two layouts. */
+void tw_move_tile(const tw_kernels *kernels, size_t size, size_t rows, size_t count,
+                  const tw_tile *from, const tw_tile *to);
+
 #endif

@@ -182,9 +182,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
   const int32_t *from = input->shape.dims, *to = result->shape.dims;
   mapping down = mapping_of(sources->rows, from[1], to[1]);
   mapping across = mapping_of(sources->columns, from[2], to[2]), both = TW_MAX(down, across);
-  if (both == IDENTITY && tw_make_view(partition->lowering, result, input, 0)) return true;
   size_t size = tw_type_size(input->type), input_length = tw_shape_span(&input->shape, 2, 4);
-  if (size == 0 || (uint64_t)input_length >> 32) return tw_lower_on_reference(partition, call);
 
   resize *r = TW_PLAN_NEW(partition, resize, 1);
   if (!r) return false;
@@ -200,7 +198,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
       .rows = tw_shape_span(&result->shape, 0, 2),
       .kernels = partition->kernels,
   };
-  tw_take_epilogue(partition, result, &r->epilogue);
+  if (!tw_plan_epilogue(partition, partition->node, &r->epilogue)) return false;
   size_t scratch_bytes = 0;
   if (both == BLENDS ? !plan_blends(partition, r, sources->columns, &scratch_bytes)
                      : !plan_picks(partition, r, sources->columns)) {
@@ -214,9 +212,13 @@ static bool lower(tw_partition *partition, tw_call *call) {
   tw_step *step = tw_emit(partition->lowering, call->node, kernel, run, r);
   if (!step) return false;
   step->thread_scratch_bytes = scratch_bytes;
-  tw_use(partition->lowering, input);
-  tw_use_epilogue(partition, &r->epilogue);
   return true;
 }
 
-const tw_cpu_op tw_cpu_resize = {NULL, lower};
+static bool suits(const tw_partition *partition, const tw_call *call) {
+  const tw_tensor *input = call->inputs[0];
+  (void)partition;
+  return tw_type_size(input->type) > 0 && (uint64_t)tw_shape_span(&input->shape, 2, 4) >> 32 == 0;
+}
+
+const tw_cpu_op tw_cpu_resize = {.lower = lower, .suits = suits, .has_epilogue = true};

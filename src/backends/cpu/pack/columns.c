@@ -22,7 +22,7 @@ static uint32_t *bias_of(tw_partition *partition, const tw_layer *layer, bias_pa
     bias_part *lasting = TW_PLAN_NEW(partition, bias_part, 1);
     if (!lasting) return NULL;
     *lasting = part;
-    return tw_packed_on_every_run(partition, part.bias, 4 * padded, copy_bias, lasting);
+    return tw_packed_on_every_run(partition, 4 * padded, copy_bias, lasting);
   }
   uint32_t *bias = TW_PLAN_NEW(partition, uint32_t, padded);
   if (bias && part.bias && layer->arithmetic != TW_IN_I16) copy_bias(&part, bias);

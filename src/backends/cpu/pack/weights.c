@@ -240,14 +240,14 @@ static bool repack(void *state, const tw_workspace *workspace) {
   return true;
 }
 
-void *tw_packed_on_every_run(tw_partition *partition, const tw_tensor *source, size_t size,
+void *tw_packed_on_every_run(tw_partition *partition, size_t size,
                              void (*pack)(const void *context, void *packed), const void *context) {
   repacking *r = TW_PLAN_NEW(partition, repacking, 1);
   void *packed = TW_PLAN_NEW(partition, char, size);
-  if (!r || !packed || !tw_emit(partition->lowering, partition->current->node, "pack", repack, r))
+  if (!r || !packed ||
+      !tw_emit(partition->lowering, partition->node->call->node, "pack", repack, r))
     return NULL;
   *r = (repacking){pack, context, packed};
-  tw_use(partition->lowering, source);
   return packed;
 }
 
@@ -279,7 +279,7 @@ static const void *pack_computed(tw_partition *partition, const strip *whole, si
   if (!lasting || !matrix) return NULL;
   *lasting = *whole, *matrix = *whole->matrix;
   lasting->matrix = matrix;
-  return tw_packed_on_every_run(partition, whole->weights, size, pack_with_sums, lasting);
+  return tw_packed_on_every_run(partition, size, pack_with_sums, lasting);
 }
 
 bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_gemm_kernel *kernel,

@@ -98,7 +98,7 @@ static inline void tw_announce_weights(tw_partition *partition, tw_gemm *gemm, c
 
 /* For weights and biases that are not constant: `size` bytes of the plan's, which a new step has
  * `pack` fill on every run. `context` must last as long as the plan. Sets the error on failure. */
-void *tw_packed_on_every_run(tw_partition *partition, const tw_tensor *source, size_t size,
+void *tw_packed_on_every_run(tw_partition *partition, size_t size,
                              void (*pack)(const void *context, void *packed), const void *context);
 
 typedef enum tw_layout_family {

@@ -52,8 +52,6 @@ static bool lower(tw_partition *partition, tw_call *call) {
       .output_stride = output->bytes / search.outer,
       .tasks = TW_MIN(tasks, search.outer),
   };
-  tw_use(partition->lowering, input);
-  tw_use(partition->lowering, output);
   return true;
 }
 
@@ -62,4 +60,4 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   return input->type == TWITE_FLOAT32 || tw_is_byte(input) ? NULL : TW_DECLINE_TYPES;
 }
 
-const tw_cpu_op tw_cpu_arg_extreme = {decline, lower};
+const tw_cpu_op tw_cpu_arg_extreme = {decline, .lower = lower};

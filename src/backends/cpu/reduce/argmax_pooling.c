@@ -117,8 +117,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
     if (!p->stretches) return false;
   }
   if (!tw_emit(partition->lowering, node, is_pool ? "argmax pool" : "unpool", run, p)) return false;
-  tw_use_operands(partition->lowering, call);
   return true;
 }
 
-const tw_cpu_op tw_cpu_argmax_pooling = {NULL, lower};
+const tw_cpu_op tw_cpu_argmax_pooling = {NULL, .lower = lower};

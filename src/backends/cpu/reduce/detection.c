@@ -37,7 +37,6 @@ static bool lower(tw_partition *partition, tw_call *call) {
   tw_step *step = tw_emit(partition->lowering, call->node, "detection", run, d);
   if (!step) return false;
   step->shared_scratch_bytes = call->scratch_bytes;
-  tw_use_operands(partition->lowering, call);
   return true;
 }
 
@@ -46,4 +45,4 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   return tw_node_integer(node, "use_regular_nms") ? "its boxes compete class by class" : NULL;
 }
 
-const tw_cpu_op tw_cpu_detection = {decline, lower};
+const tw_cpu_op tw_cpu_detection = {decline, .lower = lower};

@@ -103,16 +103,6 @@ bool tw_pool_has_short_rows(const tw_pooling *shape) {
   return reads <= 0x1p30;
 }
 
-tw_call *tw_pool_after_padding(const tw_partition *partition, const tw_call *padding) {
-  const tw_rearrangement *work = padding->state;
-  if (!work->is_border || !tw_tensor_is_known(work->fill)) return NULL;
-  tw_call *reader = tw_sole_reader(partition, padding->outputs[0]);
-  if (!reader || !takes_maximum(reader) || !tw_pool_has_short_rows(reader->state)) return NULL;
-  const tw_shape *inner = &padding->inputs[0]->shape, *outer = &padding->outputs[0]->shape;
-  int last = inner->rank - 1;
-  return inner->dims[0] == outer->dims[0] && inner->dims[last] == outer->dims[last] ? reader : NULL;
-}
-
 static void take_border(pool *p, const tw_call *padding) {
   const tw_rearrangement *work = padding->state;
   p->input = padding->inputs[0];
@@ -178,14 +168,20 @@ static bool sums_fit(const tw_pooling *shape, twite_type type, bool rounds_away)
   return type == TWITE_FLOAT32 || taps <= (type == TWITE_INT16 ? 0x1p16 : 0x1p23);
 }
 
-bool tw_lower_pool(tw_partition *partition, tw_call *call, const tw_call *padding) {
+static bool rounds_away(const tw_partition *partition, const tw_call *call) {
+  return partition->lowering->builtin_rounding && tw_is_byte(call->inputs[0]);
+}
+
+static bool suits(const tw_partition *partition, const tw_call *call) {
+  return tw_pool_has_short_rows(call->state) &&
+         (takes_maximum(call) ||
+          sums_fit(call->state, call->inputs[0]->type, rounds_away(partition, call)));
+}
+
+static bool lower(tw_partition *partition, tw_call *call) {
   const tw_pooling *shape = call->state;
+  const tw_call *padding = partition->node->padding;
   bool is_maximum = takes_maximum(call);
-  bool rounds_away = partition->lowering->builtin_rounding && tw_is_byte(call->inputs[0]);
-  if (!tw_pool_has_short_rows(shape) ||
-      (!is_maximum && !sums_fit(shape, call->inputs[0]->type, rounds_away))) {
-    return tw_lower_on_reference(partition, call);
-  }
   pool *p = TW_PLAN_NEW(partition, pool, 1);
   if (!p) return false;
   *p = (pool){.input = call->inputs[0], .output = call->outputs[0], .axes = shape->axes};
@@ -196,7 +192,7 @@ bool tw_lower_pool(tw_partition *partition, tw_call *call, const tw_call *paddin
   p->image_bytes = p->input->bytes / shape->batches;
   p->row_elements = (size_t)width[0] * shape->channels;
   p->windows.channels = shape->channels;
-  p->windows.rounds_away = rounds_away;
+  p->windows.rounds_away = rounds_away(partition, call);
   p->windows.input_pixel_stride =
       (size_t)TW_MIN(p->axes[TW_WIDTH].stride, width[0]) * p->pixel_bytes;
   p->windows.row_stride = (size_t)width[0] * p->pixel_bytes;
@@ -212,14 +208,7 @@ bool tw_lower_pool(tw_partition *partition, tw_call *call, const tw_call *paddin
   tw_step *step = tw_emit(partition->lowering, call->node, "pool", run, p);
   if (!step) return false;
   step->thread_scratch_bytes = p->first_pass ? p->windows.row_stride : 0;
-  tw_use(partition->lowering, p->input);
-  tw_use(partition->lowering, p->output);
-  tw_take(partition, call);
   return true;
 }
 
-static bool lower(tw_partition *partition, tw_call *call) {
-  return tw_lower_pool(partition, call, NULL);
-}
-
-const tw_cpu_op tw_cpu_pooling = {NULL, lower};
+const tw_cpu_op tw_cpu_pooling = {.lower = lower, .suits = suits};

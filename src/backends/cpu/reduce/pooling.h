@@ -1,4 +1,4 @@
-/* What the steps that slide a pool's window share, and how one takes over a PAD. */
+/* What the steps that slide a pool's window share. */
 #ifndef TW_BACKENDS_CPU_POOLING_H
 #define TW_BACKENDS_CPU_POOLING_H
 
@@ -19,12 +19,6 @@ tw_stretch tw_window_at(const tw_axis *axis, const int32_t *border, size_t at);
 /* Cuts a whole axis into stretches. NULL, with the error set, if memory runs out. */
 const tw_stretch *tw_find_stretches(tw_partition *partition, const tw_axis *axis,
                                     const int32_t *border, size_t *count);
-
-/* The max pool that can read the input of this rearrangement in place of its result, or NULL. */
-tw_call *tw_pool_after_padding(const tw_partition *partition, const tw_call *padding);
-
-/* Lowers a pool, together with the padding that the function above found it for, if not NULL. */
-bool tw_lower_pool(tw_partition *partition, tw_call *call, const tw_call *padding);
 
 /* A row cannot be interrupted, so one that could take seconds is left to the reference kernel. */
 bool tw_pool_has_short_rows(const tw_pooling *shape);

@@ -204,8 +204,6 @@ static bool lower(tw_partition *partition, tw_call *call) {
   if (!step) return false;
   step->shared_scratch_bytes = r->scratch_bytes;
   step->thread_scratch_bytes = sizeof(float) * 2 * WIDEST_FOLDED;
-  tw_use(partition->lowering, r->input);
-  tw_use(partition->lowering, r->output);
   return true;
 }
 
@@ -215,4 +213,4 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   return fits ? NULL : TW_DECLINE_TYPES;
 }
 
-const tw_cpu_op tw_cpu_reduce = {decline, lower};
+const tw_cpu_op tw_cpu_reduce = {decline, .lower = lower};

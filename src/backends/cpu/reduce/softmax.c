@@ -142,8 +142,6 @@ static bool lower(tw_partition *partition, tw_call *call) {
   s->tasks = tw_task_count(partition, (double)rows * (count == 2 ? 2 : 20 + row_cycles));
   s->tasks = TW_MIN(s->tasks, rows);
   if (!tw_emit(partition->lowering, call->node, "softmax", run, s)) return false;
-  tw_use_operands(partition->lowering, call);
-  tw_allow_in_place(partition->lowering, s->output, input);
   return true;
 }
 
@@ -156,4 +154,4 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   return beta > 0 && beta < FLT_MAX / 2 ? NULL : "its beta is not an ordinary positive number";
 }
 
-const tw_cpu_op tw_cpu_softmax = {decline, lower};
+const tw_cpu_op tw_cpu_softmax = {decline, .lower = lower};

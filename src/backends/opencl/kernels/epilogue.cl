@@ -3,7 +3,7 @@
 
 float4 logistic(float4 x) { return 1 / (1 + exp(-x)); }
 
-float4 apply(constant tw_cl_stage *s, global const short *table, float4 a, float4 b) {
+float4 apply(constant tw_cl_term *s, global const short *table, float4 a, float4 b) {
   switch (s->function) {
     case TW_CL_RESCALE: return (a - s->a_zero_point) * s->a_scale;
 #if OUTPUT_SIZE == 1
@@ -50,12 +50,12 @@ float4 apply(constant tw_cl_stage *s, global const short *table, float4 a, float
   }
 }
 
-/* Takes four results from `column` on through the stages, and stores the first `count`. */
+/* Takes four results from `column` on through the terms, and stores the first `count`. */
 void finish(EPILOGUE_PARAMETERS, float4 x, int row, int column, int count) {
   constant tw_cl_epilogue *e = &p->epilogue;
   float4 saved = x;
-  for (int i = 0; i < e->stage_count; i++) {
-    constant tw_cl_stage *s = &e->stages[i];
+  for (int i = 0; i < e->term_count; i++) {
+    constant tw_cl_term *s = &e->terms[i];
     if (i == e->saved_at) saved = x;
     float4 other = s->scalar;
     if (s->source < TW_CL_OPERANDS) {

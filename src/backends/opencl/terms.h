@@ -1,6 +1,6 @@
-/* Element-wise nodes as stages of an epilogue. */
-#ifndef TW_BACKENDS_OPENCL_STAGES_H
-#define TW_BACKENDS_OPENCL_STAGES_H
+/* Element-wise nodes as terms of an epilogue. */
+#ifndef TW_BACKENDS_OPENCL_TERMS_H
+#define TW_BACKENDS_OPENCL_TERMS_H
 
 #include "backends/opencl/partition.h"
 
@@ -13,7 +13,7 @@ bool tw_cl_is_elementwise(const tw_node *node);
 
 /* Describes an element-wise node with the inputs `a` and `b`, of which the second may be NULL;
  * false if no function fits. Where `b` comes from, and a lookup's table, are left to the caller. */
-bool tw_cl_describe_stage(const tw_node *node, const tw_tensor *a, const tw_tensor *b,
-                          const tw_tensor *output, tw_cl_stage *stage);
+bool tw_cl_describe_term(const tw_node *node, const tw_tensor *a, const tw_tensor *b,
+                         const tw_tensor *output, tw_cl_term *term);
 
 #endif

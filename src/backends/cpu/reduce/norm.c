@@ -1,10 +1,9 @@
 /* Rows are normalized one by one. Columns take two passes: the first finds the mean and the squared
  * distances from it in each block of rows while that is in cache, and those are then merged. */
-#include "backends/cpu/reduce/normalization.h"
-
 #include <math.h>
 
 #include "backends/cpu/map/epilogue.h"
+#include "backends/cpu/operators.h"
 #include "backends/cpu/reduce/reduce.h"
 
 /* Of a block, in floats: for the epilogue's sake along rows, and the statistics' down columns. */
@@ -13,7 +12,8 @@
 #define FEWEST_BLOCK_ROWS 32
 
 typedef struct normalization {
-  tw_normalization form;
+  tw_norm form;
+  const tw_tensor *input, *gain, *bias; /* The last two may be NULL. */
   const tw_reduce_loops *loops;
   tw_epilogue epilogue;
   const float *ones, *zeros; /* stand in for the gain and the bias */
@@ -37,7 +37,7 @@ static void measure(const void *context, size_t block, int thread) {
   size_t first = tw_share_start(n->rows, n->blocks, block);
   size_t rows = tw_share_start(n->rows, n->blocks, block + 1) - first;
   float *means = p->statistics + 2 * block * n->width;
-  const float *input = (const float *)n->form.input->data + p->origin + first * n->width;
+  const float *input = (const float *)n->input->data + p->origin + first * n->width;
   tw_reduce r = {rows, n->width, input, means, .scale = 1 / (float)rows, .centres = means};
   if (n->form.is_centred) {
     n->loops->down[TW_SUM_FLOATS](&r);
@@ -49,29 +49,42 @@ static void measure(const void *context, size_t block, int thread) {
   (void)thread;
 }
 
+/* Finds the mean and the variance of `group` channels from `first`. */
+static void merge_group(const pass *p, size_t first, double *mean, double *variance) {
+  const normalization *n = p->n;
+  size_t shorter = n->rows / n->blocks, longer_blocks = n->rows % n->blocks;
+  /* Distances from the first mean are small, so nothing cancels. */
+  double origin = p->statistics[first], distances = 0, squares = 0;
+  for (size_t block = 0; block < n->blocks; block++) {
+    const float *means = p->statistics + 2 * block * n->width;
+    double rows = (double)(shorter + (block < longer_blocks));
+    for (size_t start = first; start < n->width; start += n->form.inner) {
+      for (size_t i = start; i < start + n->form.group; i++) {
+        double distance = means[i] - origin;
+        distances += rows * distance;
+        squares += rows * distance * distance + means[n->width + i];
+      }
+    }
+  }
+  double count = (double)(n->form.count * n->form.group), shift = distances / count;
+  *mean = origin + shift, *variance = fabs(squares / count - shift * shift);
+}
+
 /* Points the pass at rows of centres, gains and biases, which follow the statistics. */
 static void merge_blocks(pass *p) {
   const normalization *n = p->n;
   size_t width = n->width, channels = n->form.inner;
   float *centres = p->statistics + 2 * n->blocks * width, *gains = centres + width;
   float *biases = gains + width;
-  size_t shorter = n->rows / n->blocks, longer_blocks = n->rows % n->blocks;
-  for (size_t c = 0; c < channels; c++) {
-    /* Distances from the first mean are small, so nothing cancels. */
-    double origin = p->statistics[c], distances = 0, squares = 0, count = (double)n->form.count;
-    for (size_t block = 0; block < n->blocks; block++) {
-      const float *means = p->statistics + 2 * block * width;
-      double rows = (double)(shorter + (block < longer_blocks));
+  for (size_t first = 0; first < channels; first += n->form.group) {
+    double mean, variance;
+    merge_group(p, first, &mean, &variance);
+    float factor = tw_normalizing_factor(&p->whole, (float)variance);
+    for (size_t c = first; c < first + n->form.group; c++) {
       for (size_t i = c; i < width; i += channels) {
-        double distance = means[i] - origin;
-        distances += rows * distance;
-        squares += rows * distance * distance + means[width + i];
+        centres[i] = (float)mean;
+        gains[i] = p->whole.gains[c] * factor, biases[i] = p->whole.biases[c];
       }
-    }
-    double shift = distances / count, variance = squares / count - shift * shift;
-    float gain = p->whole.gains[c] / sqrtf((float)fabs(variance) + n->form.epsilon);
-    for (size_t i = c; i < width; i += channels) {
-      centres[i] = (float)(origin + shift), gains[i] = gain, biases[i] = p->whole.biases[c];
     }
   }
   p->whole.centres = centres, p->whole.gains = gains, p->whole.biases = biases;
@@ -87,7 +100,7 @@ static void apply(const void *context, size_t task, int thread) {
   for (tw_normalize block = p->whole; row < end; row += step) {
     size_t at = p->origin + row * n->width;
     block.rows = TW_MIN(end - row, step);
-    block.input = (const float *)n->form.input->data + at;
+    block.input = (const float *)n->input->data + at;
     block.output = (float *)epilogue->output->data + at;
     p->kernel(&block);
     if (epilogue->length == 0) continue;
@@ -98,13 +111,15 @@ static void apply(const void *context, size_t task, int thread) {
 }
 
 static pass start_pass(const normalization *n, tw_normalize_kernel *kernel) {
-  const tw_normalization *form = &n->form;
+  const tw_norm *form = &n->form;
   tw_normalize whole = {.count = n->width,
-                        .gains = form->gain ? form->gain->data : n->ones,
-                        .biases = form->bias ? form->bias->data : n->zeros,
+                        .gains = n->gain ? n->gain->data : n->ones,
+                        .biases = n->bias ? n->bias->data : n->zeros,
                         .low = form->clamp.low,
                         .high = form->clamp.high,
+                        .variance_scale = form->variance_scale,
                         .epsilon = form->epsilon,
+                        .least_variance = form->least_variance,
                         .is_centred = form->is_centred};
   return (pass){n, .whole = whole, .kernel = kernel};
 }
@@ -136,37 +151,36 @@ static void plan_columns(normalization *n) {
                      tw_divide_up(n->rows, FEWEST_BLOCK_ROWS));
 }
 
-bool tw_try_normalization(tw_partition *partition, const tw_call *call) {
-  tw_normalization form;
-  if (!tw_take_normalization(partition, call, &form)) return true;
+bool tw_lower_norm(tw_partition *partition, const tw_plan_node *node) {
+  tw_norm form = node->norm;
   bool along_rows = form.inner == 1;
   size_t length = along_rows ? form.count : form.inner;
   normalization *n = TW_PLAN_NEW(partition, normalization, 1);
   float *stand_ins = TW_PLAN_NEW(partition, float, 2 * length);
   if (!n || !stand_ins) return false;
   for (size_t i = 0; i < length; i++) stand_ins[i] = 1;
-  *n = (normalization){form, .ones = stand_ins, .zeros = stand_ins + length, .rows = form.outer,
+  *n = (normalization){form,
+                       tw_input_tensor(node, 0),
+                       tw_input_tensor(node, 1),
+                       tw_input_tensor(node, 2),
+                       .ones = stand_ins,
+                       .zeros = stand_ins + length,
+                       .rows = form.outer,
                        .width = form.count};
   if (!along_rows) plan_columns(n);
   const tw_kernels *kernels = tw_kernels_for_rows(partition, n->width, false);
   n->loops = &kernels->reduce;
-  tw_take_epilogue(partition, form.result, &n->epilogue);
+  if (!tw_plan_epilogue(partition, node, &n->epilogue)) return false;
   tw_epilogue_yield_clamp(&n->epilogue, &n->form.clamp);
   double vectors = (double)tw_divide_up(n->width, kernels->lanes);
   n->tasks = tw_task_count(partition, (double)n->rows * (10 + vectors * (5 + n->epilogue.length)));
   n->tasks = TW_MIN(n->tasks, n->rows);
 
   tw_lowering *lowering = partition->lowering;
-  tw_step *step = along_rows ? tw_emit(lowering, call->node, "normalize rows", run_rows, n)
-                             : tw_emit(lowering, call->node, "normalize columns", run_columns, n);
+  tw_step *step = along_rows
+                      ? tw_emit(lowering, node->call->node, "normalize rows", run_rows, n)
+                      : tw_emit(lowering, node->call->node, "normalize columns", run_columns, n);
   if (!step) return false;
   if (!along_rows) step->shared_scratch_bytes = (2 * n->blocks + 3) * n->width * sizeof(float);
-  tw_use(lowering, form.input);
-  tw_use(lowering, form.gain);
-  tw_use(lowering, form.bias);
-  tw_use_epilogue(partition, &n->epilogue);
-  if (!tw_epilogue_reads_results(&n->epilogue)) {
-    tw_allow_in_place(lowering, n->epilogue.output, form.input);
-  }
   return true;
 }

@@ -1,4 +1,4 @@
-#include "backends/opencl/stages.h"
+#include "backends/opencl/terms.h"
 
 #include "ops/support/activation.h"
 #include "ops/types.h"
@@ -72,55 +72,55 @@ static bool is_quantized_byte(const tw_tensor *tensor) {
 
 /* The constants, and the order of their operations, are the cpu backend's. */
 static bool describe_bytes(const tw_tensor *a, const tw_tensor *b, const tw_tensor *output,
-                           tw_cl_stage *stage) {
+                           tw_cl_term *term) {
   if (!is_quantized_byte(a) || !is_quantized_byte(output)) return false;
   if (!b) {
-    *stage = (tw_cl_stage){TW_CL_LOOK_UP, .source = TW_CL_FROM_SCALAR,
-                           .range = tw_cl_stored_range(output, 0)};
+    *term = (tw_cl_term){TW_CL_LOOK_UP, .source = TW_CL_FROM_SCALAR,
+                         .range = tw_cl_stored_range(output, 0)};
     return true;
   }
   if (b->type != a->type || !tw_is_quantized(b)) return false;
   float ratio = a->scale / output->scale, product = a->scale * b->scale / output->scale;
-  stage->b_zero_point = (float)b->zero_point;
-  switch (stage->function) {
+  term->b_zero_point = (float)b->zero_point;
+  switch (term->function) {
     case TW_CL_ADD:
     case TW_CL_SUBTRACT:
-      stage->a_scale = ratio;
-      stage->b_scale = (stage->function == TW_CL_ADD ? b->scale : -b->scale) / output->scale;
-      stage->offset = -(stage->a_zero_point * ratio + stage->b_zero_point * stage->b_scale);
-      stage->function = TW_CL_ADD_BYTES;
+      term->a_scale = ratio;
+      term->b_scale = (term->function == TW_CL_ADD ? b->scale : -b->scale) / output->scale;
+      term->offset = -(term->a_zero_point * ratio + term->b_zero_point * term->b_scale);
+      term->function = TW_CL_ADD_BYTES;
       return true;
     case TW_CL_MULTIPLY:
-      stage->a_scale = product;
-      stage->function = TW_CL_MULTIPLY_BYTES;
+      term->a_scale = product;
+      term->function = TW_CL_MULTIPLY_BYTES;
       return true;
     case TW_CL_PRELU:
-      stage->a_scale = ratio, stage->b_scale = product;
-      stage->function = TW_CL_PRELU_BYTES;
+      term->a_scale = ratio, term->b_scale = product;
+      term->function = TW_CL_PRELU_BYTES;
       return true;
     default: return false;
   }
 }
 
-bool tw_cl_describe_stage(const tw_node *node, const tw_tensor *a, const tw_tensor *b,
-                          const tw_tensor *output, tw_cl_stage *stage) {
+bool tw_cl_describe_term(const tw_node *node, const tw_tensor *a, const tw_tensor *b,
+                         const tw_tensor *output, tw_cl_term *term) {
   const struct function *function = function_of(node);
   int32_t fused = (int32_t)tw_node_integer(node, "fused_activation_function");
   if (fused > TW_ACTIVATION_RELU6) return false;
-  *stage = (tw_cl_stage){function->function, .source = TW_CL_FROM_SCALAR,
-                         .a_zero_point = (float)a->zero_point,
-                         .range = tw_cl_range_of(output, fused ? fused : function->activation)};
+  *term = (tw_cl_term){function->function, .source = TW_CL_FROM_SCALAR,
+                       .a_zero_point = (float)a->zero_point,
+                       .range = tw_cl_range_of(output, fused ? fused : function->activation)};
   bool from_floats = a->type == TWITE_FLOAT32, to_floats = output->type == TWITE_FLOAT32;
-  if (stage->function == TW_CL_RESCALE && from_floats != to_floats) {
-    stage->a_scale = to_floats ? a->scale : 1 / output->scale;
-    if (from_floats) stage->a_zero_point = 0;
+  if (term->function == TW_CL_RESCALE && from_floats != to_floats) {
+    term->a_scale = to_floats ? a->scale : 1 / output->scale;
+    if (from_floats) term->a_zero_point = 0;
     return is_quantized_byte(to_floats ? a : output);
   }
-  if (!from_floats) return describe_bytes(a, b, output, stage);
-  if (stage->function == TW_CL_RESCALE) return false;
-  if (node->code == TW_RELU_0_TO_1) stage->range = (tw_cl_range){0, 1, 0};
-  if (node->code == TW_SQUARE) stage->source = TW_CL_FROM_ITSELF;
-  stage->scalar = node->code == TW_NEG ? -1 : tw_node_float(node, "alpha");
-  if (tw_node_integer(node, "approximate")) stage->function = TW_CL_GELU_TANH;
+  if (!from_floats) return describe_bytes(a, b, output, term);
+  if (term->function == TW_CL_RESCALE) return false;
+  if (node->code == TW_RELU_0_TO_1) term->range = (tw_cl_range){0, 1, 0};
+  if (node->code == TW_SQUARE) term->source = TW_CL_FROM_ITSELF;
+  term->scalar = node->code == TW_NEG ? -1 : tw_node_float(node, "alpha");
+  if (tw_node_integer(node, "approximate")) term->function = TW_CL_GELU_TANH;
   return to_floats && (!b || b->type == TWITE_FLOAT32);
 }

@@ -1,0 +1,30 @@
+/* A map that runs on its own, or beside the other members of its group. */
+#ifndef TW_BACKENDS_CPU_MAP_MAP_H
+#define TW_BACKENDS_CPU_MAP_MAP_H
+
+#include "backends/cpu/map/program.h"
+
+/* Its view counts bytes, and ends with the rows and the columns of the tiles. */
+typedef struct tw_map_operand {
+  const tw_tensor *tensor;
+  tw_view view;
+  size_t repeats, repeated_at; /* if above 1, tasks lay out its row that often in their scratch */
+} tw_map_operand;
+
+typedef struct tw_map_loops {
+  tw_program program;
+  const tw_map_operand *operands; /* the result, and then the inputs */
+  int operand_count;
+  size_t planes, rows, columns;
+  size_t tile_rows, tile_columns;
+  size_t scratch_bytes;
+  double cycles; /* roughly */
+} tw_map_loops;
+
+/* Sets the error on failure. */
+bool tw_plan_map(tw_partition *partition, const tw_plan_node *node, tw_map_loops *map);
+
+/* Does one of `shares` nearly equal parts of it. */
+void tw_run_map(const tw_map_loops *map, size_t share, size_t shares, char *scratch);
+
+#endif

@@ -192,6 +192,28 @@ TWITE_API const twite_signature *twite_model_signature(const twite_model *model,
 TWITE_API const void *twite_model_metadata(const twite_model *model, const char *name,
                                            size_t *size);
 
+/* ---- Bundles ---- */
+
+/* A bundle is a .litertlm or .task file, whose named parts are models and what goes with them, such
+ * as a tokenizer. Its main model is a language model's decoder, or else its only one. The functions
+ * that load a model take a bundle too, and give that model. A bundle may be shared between threads,
+ * and its models keep it alive. */
+typedef struct twite_bundle twite_bundle;
+
+TWITE_API twite_bundle *twite_bundle_from_file(const char *path, twite_error *error);
+TWITE_API twite_bundle *twite_bundle_from_memory(const void *bytes, size_t size,
+                                                 twite_ownership ownership, twite_error *error);
+TWITE_API void twite_bundle_release(twite_bundle *bundle);
+
+/* NULL beyond the last part. */
+TWITE_API const char *twite_bundle_part_name(const twite_bundle *bundle, int index);
+/* These two take a part's name, or NULL for the main model, and read the bytes where they lie. For
+ * a wrong name, the error lists the right ones. */
+TWITE_API const void *twite_bundle_part_data(const twite_bundle *bundle, const char *name,
+                                             size_t *size, twite_error *error);
+TWITE_API twite_model *twite_model_from_bundle(twite_bundle *bundle, const char *name,
+                                               twite_error *error);
+
 /* ---- Custom operators ---- */
 
 /* One node of a custom operator. It and its tensors are valid only during the function that gets

@@ -48,6 +48,16 @@ TWITE_API const char *twite_inspect_metadata_name(const twite_model *model, int 
 /* The file that a model was read from. */
 TWITE_API const void *twite_inspect_file(const twite_model *model, size_t *size);
 
+typedef struct twite_part_report {
+  const char *name;
+  size_t size; /* as stored */
+  bool is_model;
+  bool is_encoded; /* compressed or encrypted, and so unreadable */
+} twite_part_report;
+
+/* False beyond a bundle's last part. */
+TWITE_API bool twite_inspect_part(const twite_bundle *bundle, int index, twite_part_report *report);
+
 /* A model whose main subgraph is one operator, after those that compute its constant operands. Its
  * other operands are the inputs, and tensors keep their indices. It keeps `model` alive. An
  * operator that depends on resources, which cannot be handed in, is TWITE_UNSUPPORTED. */

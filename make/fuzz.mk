@@ -4,7 +4,7 @@
 #
 # A finding is saved as build/fuzz/NAME-*, and `build/fuzz/fuzz_NAME FILE` repeats it.
 
-FUZZERS ?= bytes graphs readers
+FUZZERS ?= bytes bundles graphs readers
 FUZZ_SECONDS ?= 1200
 
 LARGEST_BLOCK := max_allocation_size_mb=64
@@ -12,7 +12,7 @@ FUZZ_ENVIRONMENT := UBSAN_OPTIONS=print_stacktrace=1 \
   ASAN_OPTIONS=allocator_may_return_null=1:quarantine_size_mb=16:malloc_context_size=2:$(LARGEST_BLOCK)
 FUZZ_FLAGS = -timeout=30 $(if $(filter readers,$(name)),-max_len=8192 -close_fd_mask=3,-max_len=65536)
 WRITE_SEEDS := PYTHONPATH=python:tests:examples TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python
-SEEDS = seeds/$(if $(filter readers,$(name)),files,models)
+SEEDS = seeds/$(if $(filter readers,$(name)),files,$(if $(filter bundles,$(name)),bundles,models))
 
 .PHONY: fuzz test-fuzz short-fuzz coverage
 test: test-fuzz
@@ -28,6 +28,7 @@ fuzz: build-everything
 	rm -rf build/fuzz/seeds
 	TWITE_TEST_SEEDS=3 $(WRITE_SEEDS) tests/fuzz/model_seeds.py build/fuzz/seeds/models
 	$(WRITE_SEEDS) tests/fuzz/file_seeds.py build/fuzz/seeds
+	$(WRITE_SEEDS) tests/fuzz/bundle_seeds.py build/fuzz/seeds/bundles
 	mkdir -p $(FUZZERS:%=build/fuzz/corpus/%)
 	$(foreach name,$(FUZZERS),$(FUZZ_ENVIRONMENT) build/fuzz/fuzz_$(name) $(FUZZ_FLAGS) \
 	  -max_total_time=$(FUZZ_SECONDS) -entropic_scale_per_exec_time=1 -print_final_stats=1 \
@@ -41,6 +42,7 @@ test-fuzz: test-sanitize
 	rm -rf build/sanitize/seeds
 	TWITE_TEST_SEEDS=1 $(WRITE_SEEDS) tests/fuzz/model_seeds.py build/sanitize/seeds/models
 	$(WRITE_SEEDS) tests/fuzz/file_seeds.py build/sanitize/seeds
+	$(WRITE_SEEDS) tests/fuzz/bundle_seeds.py build/sanitize/seeds/bundles
 	printf 'name=%s\n' $(FUZZERS) | xargs -n 1 -P $(JOBS) $(MAKE) --no-print-directory short-fuzz
 
 # A fuzzer has one thread, so test-fuzz runs several of these side by side.

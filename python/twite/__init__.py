@@ -3,6 +3,7 @@
 from . import experimental
 from ._library import CancelledError, DeadlineError
 from ._library import lib as _lib
+from .bundle import Bundle
 from .delegate import Delegate, delegate_path, load_delegate
 from .interpreter import Interpreter, InterpreterWithCustomOps, OpResolverType
 from .model import Model, load
@@ -11,6 +12,7 @@ from .signature_runner import SignatureRunner
 __version__: str = _lib.twite_version().decode()
 __git_version__ = f"v{__version__}"
 __all__ = [
+    "Bundle",
     "CancelledError",
     "DeadlineError",
     "Delegate",

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-import os
-from typing import Any, NamedTuple, Union
+from typing import Any, NamedTuple
 
-from ._library import BORROW, UNSUPPORTED, Error, lib, own, text
+from ._library import UNSUPPORTED, Error, lib, own, text
 from ._tensor import Tensor, Values
-
-Source = Union[str, "os.PathLike[str]", bytes]
+from .bundle import Bundle, Source, open_source
 
 
 class SignatureInfo(NamedTuple):
@@ -36,17 +34,13 @@ class ModelFile:
         self._variables: dict[int, list[int]] = {}
 
     @classmethod
-    def open(cls, source: Source) -> ModelFile:
-        error = Error()
-        if isinstance(source, bytes):
-            handle = lib.twite_model_from_memory(source, len(source), BORROW, error)
-        elif b"\0" in (path := os.fsencode(source)):
-            raise ValueError("The model's path holds a null byte")
-        else:
-            handle = lib.twite_model_from_file(path, error)
-        if not handle:
-            raise error.as_exception(ValueError)
-        return cls(handle, source)
+    def open(cls, source: Source | Bundle, part: str | None = None) -> ModelFile:
+        """`part` names one of a bundle's models, in place of its main one."""
+        if part is None and not isinstance(source, Bundle):
+            handle = open_source(source, lib.twite_model_from_file, lib.twite_model_from_memory)
+            return cls(handle, source)
+        bundle = source if isinstance(source, Bundle) else Bundle(source)
+        return cls(bundle._open_model(part), bundle)
 
     def layer(self, subgraph: int, index: int) -> ModelFile | None:
         """Cuts out a model of one operator, unless that depends on resources."""
@@ -132,15 +126,19 @@ class ModelFile:
 
     def signatures(self) -> dict[str, SignatureInfo]:
         """Lists them in the order of their keys, as are the inputs and outputs of each."""
-        found = {}
+        return dict(sorted(dict(self.signatures_in_order()).items()))
+
+    def signatures_in_order(self) -> list[tuple[str, SignatureInfo]]:
+        """Lists them in the file's order."""
+        found = []
         for i in range(lib.twite_model_signature_count(self.handle)):
             each = lib.twite_model_signature(self.handle, i).contents
             inputs, outputs = (
                 dict(sorted((text(port.name), port.tensor) for port in ports))
                 for ports in (each.inputs[: each.input_count], each.outputs[: each.output_count])
             )
-            found[text(each.key)] = SignatureInfo(each.subgraph, inputs, outputs)
-        return dict(sorted(found.items()))
+            found.append((text(each.key), SignatureInfo(each.subgraph, inputs, outputs)))
+        return found
 
     def signature(self, key: str | None) -> SignatureInfo:
         """The key may be None if the model has exactly one signature."""

@@ -137,6 +137,12 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "tensor_mutable_data": (c_void_p, _handle, _error),
     "model_from_file": (_handle, c_char_p, _error),
     "model_from_memory": (_handle, c_char_p, c_size_t, c_int, _error),
+    "model_from_bundle": (_handle, _handle, c_char_p, _error),
+    "bundle_from_file": (_handle, c_char_p, _error),
+    "bundle_from_memory": (_handle, c_char_p, c_size_t, c_int, _error),
+    "bundle_release": (None, _handle),
+    "bundle_part_name": (c_char_p, _handle, c_int),
+    "bundle_part_data": (c_void_p, _handle, c_char_p, POINTER(c_size_t), _error),
     "model_release": (None, _handle),
     "model_subgraph_count": (c_int, _handle),
     "model_tensor_count": (c_int, _handle, c_int),
@@ -185,9 +191,9 @@ for _name, (_result, *_arguments) in _FUNCTIONS.items():
     _function = getattr(lib, f"twite_{_name}")
     _function.restype, _function.argtypes = _result, _arguments
 
-# Left without `argtypes`, whose conversions take longer than a small model does. Its arguments must
-# be ctypes objects.
-run = lib.twite_runner_run
+# Left without `argtypes`, whose conversions take longer than a small model does. Their arguments
+# must be ctypes objects.
+run, bind = lib.twite_runner_run, lib.twite_runner_bind
 
 
 def isa_levels() -> list[str]:

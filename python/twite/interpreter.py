@@ -46,6 +46,7 @@ class Interpreter:
     The arguments are LiteRT's. Those that only tune its delegates are accepted and mean nothing
     here. Those that must be named are twite's own:
 
+    - `part`, the name of one of a bundle's models, in place of its main one
     - `backends`, a comma-separated preference list; `fallback` lets `ref` take what they decline
     - `isa`, a cap on the instruction set
     - `allow_fp16`, which lets float32 layers compute in half precision
@@ -68,6 +69,7 @@ class Interpreter:
         experimental_disable_delegate_node_fusion: bool = False,
         experimental_force_delegate_node_profiling: bool = False,
         *,
+        part: str | None = None,
         backends: str | None = None,
         fallback: bool = True,
         isa: str | None = None,
@@ -101,7 +103,7 @@ class Interpreter:
                 raise ValueError("twite cannot host LiteRT's delegates; choose with `backends`")
             settings = settings._replace(**delegate._settings)
         source = os.fsdecode(model_path) if model_path else _as_bytes(model_content)
-        self._file = ModelFile.open(source)
+        self._file = ModelFile.open(source, part)
         self._runner = RevisableRunner(Network(self._file, settings))
         self._compress_zero_points = experimental_compress_quantization_zero_points
 

@@ -28,6 +28,7 @@ class Port(NamedTuple):
 def load(
     model: str | os.PathLike[str] | bytes,
     *,
+    part: str | None = None,
     signature: str | None = None,
     real: bool = False,
     deadline: float | None = None,
@@ -41,15 +42,15 @@ def load(
 ) -> Model:
     """Opens a model from a path or from its bytes.
 
-    `signature` chooses an entry point other than the main one. With `real`, quantized inputs and
-    outputs are given as real numbers. A run that lasts over `deadline` seconds raises
-    `DeadlineError`. The other options are those of `Interpreter`.
+    `part` chooses a model of a bundle, and `signature` an entry point, other than the main one.
+    With `real`, quantized inputs and outputs are given as real numbers. A run that lasts over
+    `deadline` seconds raises `DeadlineError`. The other options are those of `Interpreter`.
     """
     settings = Settings(
         threads, backends, fallback, isa, allow_fp16, cache_directory, memory_budget
     )
     source = model if isinstance(model, (str, os.PathLike)) else bytes(memoryview(model))
-    return Model(source, settings, signature, real, deadline)
+    return Model(source, settings, signature, real, deadline, part)
 
 
 class Model:
@@ -62,10 +63,11 @@ class Model:
         signature: str | None,
         real: bool,
         deadline: float | None,
+        part: str | None = None,
     ) -> None:
         self._arguments = settings, signature, real, deadline
         self._real, self._deadline = real, deadline
-        file = self._file = ModelFile.open(source)
+        file = self._file = ModelFile.open(source, part)
         if signature is None:
             main = (each for each in file.signatures().values() if each.subgraph == 0)
             entry = next(main, SignatureInfo(0, {}, {}))

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/numeric.h"
+#include "model/bundle/bundle.h"
 #include "model/reader.h"
 
 /* These are the slots of the schema's tables. */
@@ -236,6 +237,24 @@ static bool read_model(twite_model *model, twite_error *error) {
   return read;
 }
 
+static bool read_part(twite_model *model, const char *name, twite_error *error) {
+  const tw_part *part = tw_bundle_find(model->bundle, name, error);
+  if (!part || !model->bundle) return false;
+  model->source = (tw_source){
+      .bytes = part->bytes, .mapping = model->bundle->source.mapping, .is_borrowed = true};
+  if (read_model(model, error)) return true;
+  tw_error_prepend(error, "part '" TW_NAME "': ", part->name);
+  return false;
+}
+
+/* Reads the model that the source is, or the main one of the bundle that it is. */
+static bool read_source(twite_model *model, twite_error *error) {
+  if (!tw_is_bundle(model->source.bytes)) return read_model(model, error);
+  model->bundle = tw_bundle_adopt(&model->source, error);
+  model->source = (tw_source){0};
+  return model->bundle && read_part(model, NULL, error);
+}
+
 static twite_model *new_model(twite_error *error) {
   twite_model *model = calloc(1, sizeof *model);
   if (model) atomic_init(&model->references, 1);
@@ -249,7 +268,7 @@ twite_model *twite_model_from_file(const char *path, twite_error *error) {
     return NULL;
   }
   twite_model *model = new_model(error);
-  if (model && tw_source_open(&model->source, path, error) && read_model(model, error))
+  if (model && tw_source_open(&model->source, path, error) && read_source(model, error))
     return model;
   tw_error_prepend(error, "%s: ", path);
   twite_model_release(model);
@@ -264,9 +283,19 @@ twite_model *twite_model_from_memory(const void *bytes, size_t size, twite_owner
   }
   twite_model *model = new_model(error);
   if (model && tw_source_adopt(&model->source, (tw_bytes){bytes, size}, ownership, error) &&
-      read_model(model, error)) {
+      read_source(model, error)) {
     return model;
   }
+  twite_model_release(model);
+  return NULL;
+}
+
+twite_model *twite_model_from_bundle(twite_bundle *bundle, const char *name, twite_error *error) {
+  twite_model *model = new_model(error);
+  if (!model) return NULL;
+  if (bundle) atomic_fetch_add(&bundle->references, 1);
+  model->bundle = bundle;
+  if (read_part(model, name, error)) return model;
   twite_model_release(model);
   return NULL;
 }
@@ -281,5 +310,6 @@ void twite_model_release(twite_model *model) {
   tw_region_free(&model->region);
   tw_region_free(&model->expanded);
   tw_source_close(&model->source);
+  twite_bundle_release(model->bundle);
   free(model);
 }

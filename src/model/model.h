@@ -44,6 +44,7 @@ typedef struct tw_model_metadata {
 struct twite_model {
   atomic_int references;
   tw_source source;
+  twite_bundle *bundle; /* that the source is a part of, or NULL */
   tw_region region;
   tw_region expanded; /* sparse constants, made dense */
   tw_flatbuffer flatbuffer;

@@ -200,7 +200,13 @@ static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
   tensor->readable = true;
   tensor->mapping = reader->model->source.mapping;
   if (is_sparse) return tw_read_sparse(reader, sparsity, stored, tensor);
-  return tw_give_dense(reader, stored, tensor);
+  if (!tw_give_dense(reader, stored, tensor)) return false;
+  /* A copy of misaligned bytes serves the buffer's later tensors too, so they share one packing. */
+  if (tensor->type != TWITE_STRING && tensor->data != stored.data && tensor->bytes == stored.size) {
+    reader->buffers[buffer].data = tensor->data;
+    tw_mapping_evict(tensor->mapping, stored.data, stored.size);
+  }
+  return true;
 }
 
 static bool read_quantization(tw_reader *reader, tw_fb_table table,

@@ -75,9 +75,7 @@ static const char *foreign_kind(tw_bytes bytes) {
   } formats[] = {
       {0, "version https://git-lfs", "a Git LFS pointer; run 'git lfs pull' to get the model"},
       {0, "\x89HDF\r\n", "a Keras (HDF5) model; convert it to .tflite first"},
-      {0, "PK\x03\x04",
-       "a zip archive, such as a Keras or PyTorch model or a MediaPipe .task bundle; convert it, "
-       "or unpack the .tflite file in it"},
+      {0, "PK\x03\x04", "a zip archive"},
       {0, "\x1f\x8b", "gzip-compressed; unpack it first"},
       {0, "GGUF", "a GGUF model"},
       {0, "<!", "a web page; download the raw file instead"},
@@ -91,9 +89,11 @@ static const char *foreign_kind(tw_bytes bytes) {
   return protobuf_kind(bytes);
 }
 
+bool tw_is_tflite(tw_bytes bytes) { return has_at(bytes, 4, "TFL3"); }
+
 bool tw_source_identify(const tw_source *source, twite_error *error) {
   tw_bytes bytes = source->bytes;
-  if (has_at(bytes, 4, "TFL3")) return true;
+  if (tw_is_tflite(bytes)) return true;
   if (bytes.size == 0) return tw_fail(error, TWITE_BAD_MODEL, "the file is empty");
   const char *kind = foreign_kind(bytes);
   if (kind) return tw_fail(error, TWITE_BAD_MODEL, "not a TensorFlow Lite model: it is %s", kind);

@@ -9,7 +9,7 @@
 typedef struct tw_source {
   tw_bytes bytes;
   tw_mapping *mapping; /* or NULL */
-  bool is_borrowed;    /* whether the mapping belongs to another model */
+  bool is_borrowed;    /* whether the mapping belongs to another model or to a bundle */
   tw_buffer copy;
 } tw_source;
 
@@ -30,6 +30,7 @@ static inline bool tw_source_confirm(const tw_source *source, twite_error *error
   return !tw_mapping_is_lost(source->mapping) || tw_fail_overwritten(error);
 }
 
+bool tw_is_tflite(tw_bytes bytes);
 /* Succeeds for what starts like a .tflite file; otherwise says what it looks like instead. */
 bool tw_source_identify(const tw_source *source, twite_error *error);
 

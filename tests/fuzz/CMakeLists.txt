@@ -13,6 +13,7 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(bytes)
+add_fuzzer(bundles)
 add_fuzzer(graphs agreement.c draft.c numbers.c mutate.c mutate_tensor.c mutate_node.c)
 if(TWITE_CLI)
   add_fuzzer(readers)

@@ -41,7 +41,7 @@ def test_missing_file_and_directory(tmp_path):
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "Git LFS pointer"),
         (b"\x08\x07\x12\x07pytorch\x1a\x032.1", "an ONNX model"),
         (b"\x89HDF\r\n\x1a\n" + bytes(100), "Keras"),
-        (b"PK\x03\x04" + bytes(100), "Keras"),
+        (b"PK\x03\x04" + bytes(100), "zip archive is truncated"),
         (b"<!DOCTYPE html>", "a web page"),
         (b"just some words", "lacks the identifier TFL3"),
     ],

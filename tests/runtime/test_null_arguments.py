@@ -6,12 +6,14 @@ import re
 import pytest
 
 from support.builder import Model
+from support.bundles import task
 from support.engines import ROOT
 from support.graphs import apply
 from twite._library import Error, lib
 
 BAD_ARGUMENT = 1
-HANDLES = ("twite_model", "twite_network", "twite_runner", "twite_tensor", "twite_call")
+OWNED = ("twite_model", "twite_network", "twite_runner", "twite_bundle")
+HANDLES = (*OWNED, "twite_tensor", "twite_call")
 HEADER = re.sub(r"/\*.*?\*/|#.*?\n", "", (ROOT / "include" / "twite.h").read_text(), flags=re.S)
 FUNCTIONS = {
     name: (result.strip(), [each.strip() for each in parameters.split(",") if each != "void"])
@@ -50,7 +52,9 @@ def arguments(tmp_path):
     network = function("twite_network_create")(model, None, None)
     runner = function("twite_runner_create")(network, None, None)
     tensor = function("twite_runner_input")(runner, 0)
-    handles = dict(zip(HANDLES, (model, network, runner, tensor, None)))
+    archive = task({"x": content})
+    bundle = function("twite_bundle_from_memory")(archive, len(archive), 0, None)
+    handles = dict(zip(HANDLES, (model, network, runner, bundle, tensor, None)))
     named = {"path": bytes(path), "bytes": content, "name": b"x", "options": None}
 
     def sound(declaration):
@@ -62,7 +66,7 @@ def arguments(tmp_path):
         return named.get(name, ctypes.create_string_buffer(len(content)))
 
     yield sound
-    for kind in HANDLES[:3]:
+    for kind in OWNED:
         function(f"{kind}_release")(handles[kind])
 
 

@@ -115,6 +115,18 @@ def with_sums(m, x, axes, gain, bias):
     return binary(m, "MUL", centred, apply(m, "RSQRT", binary(m, "ADD", variance, number(m, 1e-3))))
 
 
+def with_flat_statistics(m, x, axes, gain, bias):
+    """PyTorch's exporter drops the reduced dimensions, and negates by subtracting from zero."""
+    kept = [1 if d in axes else n for d, n in enumerate(x.shape)]
+    mean = reduce(m, "MEAN", x, axes, keep_dims=False)
+    squares = apply(m, "SQUARED_DIFFERENCE", x, reshape(m, mean, kept))
+    variance = reduce(m, "MEAN", squares, axes, keep_dims=False)
+    factor = apply(m, "RSQRT", binary(m, "ADD", variance, number(m, 1e-3)))
+    shift = binary(m, "SUB", number(m, 0), binary(m, "MUL", factor, mean))
+    y = binary(m, "ADD", binary(m, "MUL", x, reshape(m, factor, kept)), reshape(m, shift, kept))
+    return binary(m, "ADD", bias, binary(m, "MUL", gain, y))
+
+
 def root_mean_square(m, x, axes, gain, bias):
     squares = mean_by_sum(m, binary(m, "MUL", x, x), x.shape, axes)
     factor = apply(m, "RSQRT", binary(m, "ADD", squares, number(m, 1e-3)))
@@ -122,7 +134,15 @@ def root_mean_square(m, x, axes, gain, bias):
 
 
 @pytest.mark.parametrize(
-    "form", [as_batch_norm, with_negated_mean, as_in_the_textbook, with_sums, root_mean_square]
+    "form",
+    [
+        as_batch_norm,
+        with_negated_mean,
+        as_in_the_textbook,
+        with_sums,
+        with_flat_statistics,
+        root_mean_square,
+    ],
 )
 @pytest.mark.parametrize(
     ("shape", "axes", "parameters", "kernel"),

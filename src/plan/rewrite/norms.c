@@ -124,6 +124,7 @@ static formula of_two(int32_t code, const fact *first, const fact *second) {
 
 static formula with_number(int32_t code, const formula *known, bool is_first, float number) {
   formula f = *known;
+  if (code == TW_SUB && number == 0) return is_first ? f : negated(f);
   if (code == TW_ADD && f.form == VARIANCE && f.least == 0) return f.epsilon += number, f;
   if (code == TW_MAXIMUM && (f.form == VARIANCE || f.form == DEVIATION) && number >= 0) {
     f.least = fmaxf(f.least, f.form == VARIANCE ? number : number * number);
@@ -228,7 +229,8 @@ static formula evaluate(const match *m, const tw_plan_node *node, const fact *co
     return operands[0] ? of_one(m, call, &operands[0]->formula) : unknown;
   }
   if (operands[0] && operands[1]) {
-    bool fits = lines_up(m, call->inputs[0]) && lines_up(m, call->inputs[1]);
+    bool fits = have_same_extents(&call->inputs[0]->shape, &call->inputs[1]->shape) ||
+                (lines_up(m, call->inputs[0]) && lines_up(m, call->inputs[1]));
     return fits ? of_two(code, operands[0], operands[1]) : unknown;
   }
   bool is_first = operands[0] != NULL;

@@ -327,8 +327,14 @@ TWITE_API twite_tensor *twite_runner_tensor(twite_runner *runner, int index);
 TWITE_API twite_status twite_runner_resize(twite_runner *runner, twite_tensor *input, int rank,
                                            const int32_t *shape, twite_error *error);
 
-/* Makes an input or output live in the caller's buffer, which is aligned for its type and overlaps
- * no other. NULL returns to the runner's own memory. A run fails if the buffer is too small. */
+/* Makes an input or output live in the caller's buffer, which is aligned for its type. NULL
+ * returns to the runner's own memory. A run fails if the buffer is too small.
+ *
+ * An output may overlap inputs, but no other output of its subgraph. The run gives the results for
+ * the inputs as they were when it began. That is free where the output replaces the input element
+ * by element, or updates a slice of it as a language model does its cache; otherwise the run may
+ * first copy the input. One buffer can be bound so in several subgraphs. If a run fails, the
+ * contents of its outputs' buffers are undefined. */
 TWITE_API twite_status twite_runner_bind(twite_runner *runner, twite_tensor *tensor, void *buffer,
                                          size_t size, twite_error *error);
 

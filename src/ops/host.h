@@ -19,6 +19,8 @@ typedef struct tw_host {
   tw_tensor *(*tensors)(struct tw_host *host, int32_t subgraph, twite_error *error);
   /* Runs it on those tensors, whatever shapes its inputs now have. */
   bool (*run)(struct tw_host *host, int32_t subgraph, twite_error *error);
+  /* The same, but a result may be written over the input of its position, and then has its data. */
+  bool (*run_in_place)(struct tw_host *host, int32_t subgraph, twite_error *error);
   /* The record of this kind and key, which is made if it is new. */
   void *(*state)(struct tw_host *host, const tw_state_kind *kind, uint64_t key, twite_error *error);
 } tw_host;

@@ -4,7 +4,6 @@
 
 bool tw_optimize(tw_graph *graph, twite_error *error) {
   static bool (*const passes[])(tw_graph *, tw_subgraph *, twite_error *) = {
-
       tw_drop_densify,
       tw_read_half_filters,
       tw_prune_dead_nodes,
@@ -15,5 +14,9 @@ bool tw_optimize(tw_graph *graph, twite_error *error) {
       if (!passes[p](graph, &graph->subgraphs[s], error)) return false;
     }
   }
-  return tw_fold_constants(graph, error);
+  if (!tw_fold_constants(graph, error)) return false;
+  for (int32_t s = 0; s < graph->subgraph_count; s++) {
+    if (!tw_find_row_updates(graph, &graph->subgraphs[s], error)) return false;
+  }
+  return true;
 }

@@ -24,6 +24,9 @@ bool tw_read_half_filters(tw_graph *graph, tw_subgraph *subgraph, twite_error *e
  * computed when a plan is made. */
 bool tw_fold_constants(tw_graph *graph, twite_error *error);
 
+/* Makes one update of the two slices and the concatenation that replace a row of a tensor. */
+bool tw_find_row_updates(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
+
 /* Removes nodes whose results nobody reads. */
 bool tw_prune_dead_nodes(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
 

@@ -30,7 +30,8 @@ static bool make_values(builder *b) {
     tw_value **value = &source->values[tensor->index];
     if (!*value) {
       if (!(*value = tw_new_value(b->plan, tensor))) return false;
-      (*value)->escapes = tensor->readable || source->last_readers[tensor->index] >= source->end;
+      bool is_kept = tensor->origin == TW_INPUT ? source->lent[tensor->index] : tensor->readable;
+      (*value)->escapes = is_kept || source->last_readers[tensor->index] >= source->end;
       if (is_input && source->owners[tensor->index])
         (*value)->owner = source->owners[tensor->index];
     }

@@ -14,6 +14,7 @@ typedef struct tw_plan_source {
   /* These are by tensor index. The first is all NULL, and gains the values that are made. */
   tw_value **values;
   const tw_tensor *const *owners; /* of the results of earlier stages; NULL for the tensor itself */
+  const bool *lent;               /* whether an input's memory is seen beyond its own readers */
   const int32_t *last_readers;    /* as positions in the subgraph */
   int32_t end;                    /* the position after the stage's last node */
 } tw_plan_source;

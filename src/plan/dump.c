@@ -99,7 +99,10 @@ void tw_print_node(const tw_printer *printer, const tw_plan_node *node) {
     print_expression(printer, node);
   }
   if (node->reads_flipped) tw_print(printer, " flipped");
-  if (node->output_count == 1 && tw_result_value(node)->donor) tw_print(printer, " in place");
+  const tw_value *donor = node->output_count == 1 ? tw_result_value(node)->donor : NULL;
+  if (donor && node->kind != TW_NODE_ALIAS) {
+    tw_print(printer, donor->is_local ? " in place" : " in place if bound");
+  }
 }
 
 /* The operators of an inlined composite share its number, which is printed once for a run of them.

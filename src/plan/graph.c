@@ -244,3 +244,9 @@ void tw_credit_node(tw_plan *plan, tw_plan_node *node, const tw_node *source) {
   credit->node = source;
   pass_credits(node, &(tw_plan_node){.credits = credit, .last_credit = credit});
 }
+
+void tw_flatten_parents(tw_plan *plan) {
+  for (tw_value *value = plan->values; value; value = value->next) {
+    if (value->parent) value->parent = tw_root_of(value->parent);
+  }
+}

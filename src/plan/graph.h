@@ -18,7 +18,7 @@ typedef struct tw_value {
   tw_tensor *tensor;       /* its shape and storage type, and where its data will be */
   tw_plan_node *writer;    /* NULL if it comes from outside the stage; the leader, of a group */
   struct tw_operand *uses; /* the inputs that read it */
-  bool escapes;            /* the caller or a later stage reads it */
+  bool escapes;            /* the caller reads it as a result, or a later stage reads it */
   bool is_added;           /* a rewrite has made it */
   bool is_local;           /* this stage finds memory for it */
   bool is_internal;        /* it only passes between the members of a group, and has no memory */
@@ -30,6 +30,7 @@ typedef struct tw_value {
   size_t offset;                 /* in bytes */
   const tw_tensor *owner;        /* of its memory, through parents of earlier stages too */
   struct tw_value *donor;        /* its writer may overwrite this value, unless NULL */
+  struct tw_value *overlay;      /* an input in whose memory it could lie, or NULL */
   tw_plan_node *last_reader;     /* of it and of the values that it is the parent of */
   int32_t first_step, last_step; /* counted from 1; 0 if no step uses it */
   size_t block;                  /* of the arena */
@@ -284,6 +285,9 @@ tw_value *tw_add_value(tw_plan *plan, const tw_value *like);
 /* A tensor like another, with no memory yet, that lasts as long as the steps. NULL if memory has
  * run out. */
 tw_tensor *tw_copy_description(tw_plan *plan, const tw_tensor *like);
+
+/* Where a value's parent has been given a parent in turn, makes that the value's own. */
+void tw_flatten_parents(tw_plan *plan);
 
 /* For build.c. The first two give NULL if memory has run out, and the node is in no list. */
 tw_value *tw_new_value(tw_plan *plan, tw_tensor *tensor);

@@ -125,7 +125,8 @@ static const tw_backend *backend_for(const tw_backend_list *list, const tw_subgr
   if (tw_call_is_idle(call)) return NULL;
   /* A result made from nothing, such as an empty sum, is not worth a case in every backend. */
   for (int i = 0; i < call->input_count; i++) {
-    if (call->inputs[i] && call->inputs[i]->bytes == 0) return &tw_backend_ref;
+    bool is_shape = call->node->code == TW_RESHAPE && i == 1; /* A scalar's is empty. */
+    if (call->inputs[i] && call->inputs[i]->bytes == 0 && !is_shape) return &tw_backend_ref;
   }
   const tw_backend *suited =
       first_suited(list, position_of(list, call->node->backend), subgraph, lowering, call);

@@ -1,6 +1,7 @@
 #include "runtime/frame.h"
 
 #include "runtime/host.h"
+#include "runtime/overlaps.h"
 #include "runtime/plan.h"
 
 void tw_tensor_clear(tw_tensor *tensor) {
@@ -27,8 +28,15 @@ static bool fill(tw_frame *frame, bool is_called, twite_error *error) {
   frame->values = TW_NEW(&frame->region, tw_value *, count);
   frame->marks = TW_NEW(&frame->region, bool, count);
   frame->stages = TW_NEW(&frame->region, tw_stage, (size_t)frame->staging->stage_count);
-  if (!frame->owners || !frame->values || !frame->marks || !frame->stages)
+  frame->lent = TW_NEW(&frame->region, bool, count);
+  frame->lifetimes = TW_NEW(&frame->region, tw_lifetime, count);
+  if (!frame->owners || !frame->values || !frame->marks || !frame->stages || !frame->lent ||
+      !frame->lifetimes) {
     return tw_fail_memory(error);
+  }
+  for (int32_t i = 0; i < frame->subgraph->outputs.count; i++) {
+    frame->lent[frame->subgraph->outputs.items[i]] = true;
+  }
   frame->tensors =
       tw_region_copy(&frame->region, frame->subgraph->tensors, count, sizeof(tw_tensor));
   if (!frame->tensors) return tw_fail_memory(error);
@@ -37,7 +45,7 @@ static bool fill(tw_frame *frame, bool is_called, twite_error *error) {
     bool owns_memory = (tensor->origin == TW_INPUT && !is_called) || tensor->origin == TW_VARIABLE;
     if (owns_memory && !provide_memory(tensor, error)) return false;
   }
-  return true;
+  return is_called || tw_prepare_protection(frame) || tw_fail_memory(error);
 }
 
 tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, bool is_called,
@@ -54,6 +62,7 @@ tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, bool is_called,
       .subgraph = &context->network->graph.subgraphs[subgraph],
       .staging = &context->network->stagings[subgraph],
       .region = region,
+      .is_called = is_called,
   };
   if (fill(frame, is_called, error)) return frame;
   tw_frame_destroy(frame);
@@ -69,6 +78,7 @@ void tw_frame_destroy(tw_frame *frame) {
   for (int32_t i = 0; frame->tensors && i < frame->subgraph->tensor_count; i++) {
     tw_buffer_free(&frame->tensors[i].storage);
   }
+  tw_buffer_free(&frame->protection.copies);
   tw_region region = frame->region;
   tw_region_free(&region);
 }
@@ -169,7 +179,8 @@ bool tw_frame_prepare(tw_frame *frame, twite_error *error) {
   return true;
 }
 
-static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error) {
+static bool run_stage(const tw_frame *frame, tw_stage *stage, bool in_place, twite_error *error) {
+  tw_place_overlays(stage, in_place);
   tw_refresh_aliases(stage);
   stage->workspace.error = error;
   bool profiling = frame->context->profiling;
@@ -189,16 +200,28 @@ static bool run_stage(const tw_frame *frame, tw_stage *stage, twite_error *error
   return true;
 }
 
-bool tw_frame_run(tw_frame *frame, twite_error *error) {
-  if (!tw_interrupt_check(&frame->context->interrupt, error)) return false;
-  uint64_t start = start_time(frame);
+static bool run_stages(tw_frame *frame, bool in_place, twite_error *error) {
   for (int32_t s = 0; s < frame->staging->stage_count; s++) {
-    if (ensure_planned(frame, s, error) && run_stage(frame, &frame->stages[s], error)) continue;
+    if ((s == 0 || ensure_planned(frame, s, error)) &&
+        run_stage(frame, &frame->stages[s], in_place, error)) {
+      continue;
+    }
     tw_frame_unplan(frame, s + 1); /* later stages may have aliases of results that have moved */
     return false;
   }
-  record(frame, NULL, NULL, start);
   return true;
+}
+
+bool tw_frame_run(tw_frame *frame, bool in_place, twite_error *error) {
+  if (!tw_interrupt_check(&frame->context->interrupt, error)) return false;
+  uint64_t start = start_time(frame);
+  if (!ensure_planned(frame, 0, error) || !(frame->is_called || tw_protect_inputs(frame, error))) {
+    return false;
+  }
+  bool succeeded = run_stages(frame, in_place, error);
+  tw_restore_inputs(frame);
+  if (succeeded) record(frame, NULL, NULL, start);
+  return succeeded;
 }
 
 void tw_frame_reset(tw_frame *frame) {

@@ -13,6 +13,32 @@ typedef struct tw_alias {
   size_t offset;
 } tw_alias;
 
+/* A result of a loop's body that may be written over the input which it replaces. */
+typedef struct tw_overlay {
+  tw_tensor *result;
+  const tw_tensor *input;
+  void *own_data;
+} tw_overlay;
+
+/* How the first stage uses an input or a bound result. */
+typedef struct tw_lifetime {
+  int32_t step;             /* the last that reads an input, or the first that writes a result */
+  const tw_tensor *overlay; /* the input that a result may lie exactly on top of, or NULL */
+} tw_lifetime;
+
+/* The inputs that a run must read from copies, since results are bound to their memory. */
+typedef struct tw_protection {
+  const tw_tensor **results; /* all that can be bound */
+  size_t result_count;
+  struct tw_protected {
+    tw_tensor *tensor;
+    void *own_data;
+  } * inputs;
+  size_t count;
+  tw_buffer copies;
+  bool is_current; /* no binding and no plan has changed since the inputs were listed */
+} tw_protection;
+
 /* Something that a plan took for granted about a tensor from outside its stage. */
 typedef struct tw_premise {
   const tw_tensor *tensor;
@@ -28,6 +54,8 @@ typedef struct tw_stage {
   size_t step_count;
   tw_alias *aliases;
   size_t alias_count;
+  tw_overlay *overlays;
+  size_t overlay_count;
   tw_premise *premises;
   size_t premise_count;
 } tw_stage;
@@ -69,11 +97,15 @@ typedef struct tw_frame {
   const tw_staging *staging;
   tw_region region;
   tw_tensor *tensors;
-  /* These three are by tensor index. */
+  /* These five are by tensor index. */
   const tw_tensor **owners; /* of the memory of a planned stage's results, or NULL */
   tw_value **values;        /* all NULL, except while a stage is planned */
   bool *marks;              /* all false, except while backends are chosen */
+  bool *lent;               /* whether a result, or a later stage, may see its memory */
+  tw_lifetime *lifetimes;
   tw_stage *stages;
+  tw_protection protection;
+  bool is_called;
   int32_t planned_count; /* a plan rests on those before it, so the valid ones are a prefix */
 } tw_frame;
 
@@ -94,8 +126,9 @@ void tw_frame_shed(tw_frame *frame);
  * shapes, and a failure that rests on such a guess is left for the run to confirm. */
 bool tw_frame_prepare(tw_frame *frame, twite_error *error);
 
-/* Plans again wherever a premise no longer holds. */
-bool tw_frame_run(tw_frame *frame, twite_error *error);
+/* Plans again wherever a premise no longer holds. With `in_place`, a called frame may write a
+ * result over the input of the same position. */
+bool tw_frame_run(tw_frame *frame, bool in_place, twite_error *error);
 
 /* Gives variable tensors their first values. */
 void tw_frame_reset(tw_frame *frame);

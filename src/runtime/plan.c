@@ -3,6 +3,7 @@
 #include "ops/call.h"
 #include "plan/build.h"
 #include "plan/rewrite/rewrite.h"
+#include "runtime/overlaps.h"
 #include "runtime/placement.h"
 
 typedef struct node_range {
@@ -87,9 +88,10 @@ static bool build_graph(tw_frame *frame, int32_t index, tw_lowering *lowering, t
   const tw_backend **chosen = TW_NEW(&plan->region, const tw_backend *, lowering->call_count);
   if (!chosen) return tw_fail_memory(lowering->error);
   tw_choose_backends(list, frame->subgraph, frame->staging, frame->marks, lowering, chosen);
-  tw_build_plan(plan, &(tw_plan_source){calls, lowering->call_count, chosen, &tw_backend_ref,
-                                        frame->values, frame->owners, frame->staging->last_readers,
-                                        frame->staging->stage_starts[index + 1]});
+  tw_build_plan(
+      plan, &(tw_plan_source){calls, lowering->call_count, chosen, &tw_backend_ref, frame->values,
+                              frame->owners, frame->lent, frame->staging->last_readers,
+                              frame->staging->stage_starts[index + 1]});
   for (const tw_value *value = plan->values; value; value = value->next) {
     frame->values[value->tensor->index] = NULL;
   }
@@ -138,6 +140,7 @@ static bool plan_stage(tw_frame *frame, int32_t index, tw_plan *plan, twite_erro
   for (const tw_value *value = plan->values; value; value = value->next) {
     if (value->parent && !value->is_added) frame->owners[value->tensor->index] = value->owner;
   }
+  if (!tw_record_overlays(frame, index, plan)) return tw_fail_memory(error);
   if (context->plan_watch) context->plan_watch(context->plan_watcher, frame, index, plan);
   return true;
 }

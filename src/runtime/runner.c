@@ -205,6 +205,7 @@ static bool bind(twite_runner *runner, tw_tensor *tensor, tw_buffer binding, twi
                    "a buffer for " TW_TENSOR " must be aligned to %zu bytes", TW_OF(tensor),
                    alignment);
   }
+  runner->selected->protection.is_current = false;
   if (tensor->origin == TW_INPUT) return rehouse(tensor, &tensor->shape, binding, error);
   /* Swapping one buffer for another keeps the plan, which is what makes double buffering cheap. */
   if (tensor->binding.data && binding.data && tensor->data && tensor->bytes <= binding.capacity) {
@@ -242,7 +243,7 @@ twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
   tw_interrupt_arm(&runner->context.interrupt);
   set_busy(runner, true);
   uint64_t mode = tw_flush_denormals();
-  bool succeeded = tw_frame_run(runner->selected, error);
+  bool succeeded = tw_frame_run(runner->selected, false, error);
   tw_restore_float_mode(mode);
   if (!succeeded) tw_frame_forget_strings(runner->selected);
   if (!succeeded && error->status == TWITE_OUT_OF_MEMORY) tw_frame_shed(runner->selected);

@@ -214,37 +214,70 @@ static bool check_while(tw_call *call) {
          check_callee(call, options->body_subgraph_index, outputs_of(call), outputs_of(call));
 }
 
-/* The state is the tensor that holds each value of the loop. Most loops keep their shapes, so
- * those are the best guess until it has run. */
-static bool prepare_while(tw_call *call) {
-  for (int i = 0; i < call->output_count; i++) {
-    tw_tensor_set_shape(call->outputs[i], &call->inputs[i]->shape);
-  }
-  call->state = tw_call_allocate(call, (size_t)call->input_count, sizeof(tw_tensor *));
-  return call->state != NULL;
-}
+typedef struct loop {
+  tw_tensor **values; /* the tensor that holds each: at first an input, and later an output */
+  bool body_needs_copies;
+} loop;
 
 static bool is_invariant(const tw_subgraph *body, int i) {
   int32_t input = body->inputs.items[i];
   return input == body->outputs.items[i] && body->tensors[input].origin != TW_VARIABLE;
 }
 
-/* A result can be another of the body's inputs, so the body reads copies of whatever the results
- * overwrite. */
-static bool iterate(tw_call *call, const tw_subgraph *body, tw_tensor **values) {
-  tw_tensor *tensors = call->host->tensors(call->host, body->index, call->error);
-  if (!tensors) return false;
-  for (int i = 0; i < call->input_count; i++) {
-    tw_tensor *parameter = &tensors[body->inputs.items[i]];
-    bool passed = values[i] == call->outputs[i] ? tw_copy_tensor(parameter, values[i], call->error)
-                                                : pass(call, parameter, values[i]);
-    if (!passed) return false;
+/* Whether storing one result could spoil another, which is an input or points into one. */
+static bool results_depend_on_inputs(const tw_subgraph *body) {
+  for (int i = 0; i < body->outputs.count; i++) {
+    const tw_tensor *result = &body->tensors[body->outputs.items[i]];
+    if (!is_invariant(body, i) && (result->origin == TW_INPUT || result->type == TWITE_STRING)) {
+      return true;
+    }
   }
-  if (!call->host->run(call->host, body->index, call->error)) return false;
+  return false;
+}
+
+/* Most loops keep their shapes, so those are the best guess until it has run. */
+static bool prepare_while(tw_call *call) {
+  const while_options *options = call->options;
+  for (int i = 0; i < call->output_count; i++) {
+    tw_tensor_set_shape(call->outputs[i], &call->inputs[i]->shape);
+  }
+  loop *state = TW_NEW_STATE(call, loop);
+  if (!state) return false;
+  state->body_needs_copies =
+      results_depend_on_inputs(&call->graph->subgraphs[options->body_subgraph_index]);
+  state->values = tw_call_allocate(call, (size_t)call->input_count, sizeof(tw_tensor *));
+  return state->values != NULL;
+}
+
+/* The body may overwrite what it is given, so it never gets the loop's own inputs, unless it only
+ * passes them on. */
+static bool pass_state(tw_call *call, const tw_subgraph *body, int i, tw_tensor *parameter) {
+  const loop *state = call->state;
+  tw_tensor **value = &state->values[i];
+  if (is_invariant(body, i)) return pass(call, parameter, *value);
+  if (state->body_needs_copies) return tw_copy_tensor(parameter, *value, call->error);
+  if (*value != call->outputs[i] && !tw_copy_tensor(call->outputs[i], *value, call->error)) {
+    return false;
+  }
+  return pass(call, parameter, call->outputs[i]);
+}
+
+static bool iterate(tw_call *call, const tw_subgraph *body) {
+  tw_tensor **values = ((const loop *)call->state)->values;
+  tw_tensor *tensors = call->host->tensors(call->host, body->index, call->error);
+  for (int i = 0; tensors && i < call->input_count; i++) {
+    if (!pass_state(call, body, i, &tensors[body->inputs.items[i]])) return false;
+  }
+  if (!tensors || !call->host->run_in_place(call->host, body->index, call->error)) return false;
   for (int i = 0; i < call->output_count; i++) {
     if (is_invariant(body, i)) continue;
+    const tw_tensor *result = &tensors[body->outputs.items[i]];
     values[i] = call->outputs[i];
-    if (!tw_copy_tensor(values[i], &tensors[body->outputs.items[i]], call->error)) return false;
+    if (result->data == values[i]->data && result->bytes == values[i]->bytes) {
+      values[i]->shape = result->shape;
+    } else if (!tw_copy_tensor(values[i], result, call->error)) {
+      return false;
+    }
   }
   return true;
 }
@@ -252,7 +285,7 @@ static bool iterate(tw_call *call, const tw_subgraph *body, tw_tensor **values) 
 static bool run_while(tw_call *call) {
   const while_options *options = call->options;
   const tw_subgraph *condition = &call->graph->subgraphs[options->cond_subgraph_index];
-  tw_tensor **values = call->state;
+  tw_tensor **values = ((const loop *)call->state)->values;
   for (int i = 0; i < call->input_count; i++) values[i] = call->inputs[i];
   for (;;) {
     const tw_tensor *tensors = run_on(call, condition, values);
@@ -261,7 +294,7 @@ static bool run_while(tw_call *call) {
     TW_REQUIRE(call, tw_tensor_count(verdict) == 1,
                "its condition gave " TW_TENSOR ", which must have 1 element", TW_OF(verdict));
     if (!tw_tensor_integer(verdict, 0)) break;
-    if (!iterate(call, &call->graph->subgraphs[options->body_subgraph_index], values)) return false;
+    if (!iterate(call, &call->graph->subgraphs[options->body_subgraph_index])) return false;
   }
   for (int i = 0; i < call->output_count; i++) {
     tw_tensor *output = call->outputs[i];

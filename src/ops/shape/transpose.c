@@ -30,10 +30,9 @@ const tw_op tw_op_TRANSPOSE = {
     .run = tw_run_rearrangement,
 };
 
-/* The axes do not decide the shape, so they may arrive with each run. */
-static bool run_reverse(tw_call *call) {
-  const tw_tensor *input = call->inputs[0], *axes = call->inputs[1];
-  const tw_shape *shape = &input->shape;
+static bool find_reversal(tw_call *call, tw_walk *walk) {
+  const tw_tensor *axes = call->inputs[1];
+  const tw_shape *shape = &call->inputs[0]->shape;
   bool reversed[TWITE_MAX_RANK] = {false};
   for (size_t i = 0; i < tw_tensor_count(axes); i++) {
     int axis;
@@ -41,20 +40,38 @@ static bool run_reverse(tw_call *call) {
     TW_REQUIRE(call, !reversed[axis], TW_TENSOR " names axis %d twice", TW_OF(axes), axis);
     reversed[axis] = true;
   }
-  tw_walk walk = {0};
   for (int d = 0; d < shape->rank; d++) {
     tw_stepping forward = TW_ALONG(shape, d, 0, 1);
     tw_stepping backward = TW_ALONG(shape, d, shape->dims[d] - 1, -1);
-    tw_walk_add_steps(&walk, shape->dims[d], forward, reversed[d] ? backward : forward);
+    tw_walk_add_steps(walk, shape->dims[d], forward, reversed[d] ? backward : forward);
   }
-  tw_copy_walk(&walk, call->outputs[0], input);
   return true;
+}
+
+/* The axes do not decide the shape, so they may arrive with each run. */
+static bool run_reverse(tw_call *call) {
+  tw_walk walk = {0};
+  if (!find_reversal(call, &walk)) return false;
+  tw_copy_walk(&walk, call->outputs[0], call->inputs[0]);
+  return true;
+}
+
+static bool prepare_known_reverse(tw_call *call) {
+  tw_walk walk = {0};
+  return find_reversal(call, &walk) && tw_begin_rearrangement(call, &call->inputs[0]->shape) &&
+         tw_add_copy(call, 0, 0, &walk);
+}
+
+static const tw_op *specialize_reverse(const tw_subgraph *subgraph, const tw_node *node) {
+  static const tw_op known = {.prepare = prepare_known_reverse, .run = tw_run_rearrangement};
+  return tw_tensor_is_known(tw_node_input(subgraph, node, 1)) ? &known : NULL;
 }
 
 const tw_op tw_op_REVERSE_V2 = {
     .types = TW_EVERY_TYPE("T int32|int64 > T"),
     .prepare = tw_prepare_same_shape,
     .run = run_reverse,
+    .specialize = specialize_reverse,
 };
 
 typedef struct sequence_options {

@@ -1,5 +1,7 @@
 /* Operators that write one tensor over part of another: DYNAMIC_UPDATE_SLICE, MATRIX_SET_DIAG and
  * MATRIX_DIAG. */
+#include "ops/shape/update.h"
+
 #include "ops/support/rearrange.h"
 
 /* Writes input 1 over input 0. A backend may have the output share the memory of input 0, and then
@@ -27,8 +29,17 @@ static bool prepare_update_slice(tw_call *call) {
   return tw_prepare_same_shape(call);
 }
 
+bool tw_require_update_starts(tw_call *call) {
+  if (call->node->op != &tw_op_row_update) return true;
+  int64_t row = tw_tensor_integer(call->inputs[2], 0);
+  TW_REQUIRE(call, row >= 0 && row < call->inputs[0]->shape.dims[0],
+             "row %lld is outside " TW_TENSOR, (long long)row, TW_OF(call->inputs[0]));
+  return true;
+}
+
 /* An update that would stick out is moved inside. */
 static bool run_update_slice(tw_call *call) {
+  if (!tw_require_update_starts(call)) return false;
   const tw_shape *whole = &call->inputs[0]->shape, *update = &call->inputs[1]->shape;
   tw_walk walk = {0};
   for (int d = 0; d < whole->rank; d++) {
@@ -44,6 +55,15 @@ const tw_op tw_op_DYNAMIC_UPDATE_SLICE = {
     .prepare = prepare_update_slice,
     .run = run_update_slice,
 };
+
+static bool prepare_row_update(tw_call *call) {
+  tw_shape row = call->inputs[0]->shape;
+  row.dims[0] = 1;
+  return tw_require_rank(call, call->inputs[0], 1, TWITE_MAX_RANK) &&
+         tw_require_shape(call, call->inputs[1], &row) && prepare_update_slice(call);
+}
+
+const tw_op tw_op_row_update = {.prepare = prepare_row_update, .run = run_update_slice};
 
 /* From a dense list of diagonals to their places in a stack of matrices. */
 static tw_walk diagonal_walk(const tw_shape *stack) {

@@ -25,8 +25,30 @@ static void make_alias(tw_plan *plan, tw_plan_node *copy) {
   result->parent->escapes |= result->escapes;
 }
 
+/* A result in the caller's buffer cannot move, but all of its input can move there instead. */
+static void make_reverse_alias(tw_plan *plan, tw_plan_node *copy) {
+  tw_value *root = tw_root_of(tw_input_value(copy, 0)), *result = tw_result_value(copy);
+  if (!root->is_local || root->escapes || root->parent || !tw_is_dense(copy->inputs) ||
+      root->tensor->bytes != result->tensor->bytes) {
+    return;
+  }
+  tw_draft draft;
+  tw_draft_from(&draft, copy);
+  draft.node.kind = TW_NODE_ALIAS;
+  result->donor = root;
+  if (tw_try(plan, copy, &draft)) {
+    root->parent = result;
+  } else {
+    result->donor = NULL;
+  }
+}
+
 void tw_make_aliases(tw_plan *plan) {
   TW_EACH_NODE(node, plan) {
     if (tw_is_view(node)) make_alias(plan, node);
   }
+  TW_EACH_NODE(node, plan) {
+    if (tw_is_view(node) && tw_result_tensor(node)->binding.data) make_reverse_alias(plan, node);
+  }
+  tw_flatten_parents(plan);
 }

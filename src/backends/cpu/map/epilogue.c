@@ -3,6 +3,8 @@
 #include <math.h>
 
 static size_t channels_of(const tw_plan_node *node) {
+  /* A group norm's result has its channels cut in two dimensions. */
+  if (node->kind == TW_NODE_NORM && node->norm.group > 1) return node->norm.inner;
   const tw_shape *shape = &node->own_result->shape;
   return shape->rank ? (size_t)shape->dims[shape->rank - 1] : 1;
 }

@@ -1,10 +1,12 @@
 /* DYNAMIC_UPDATE_SLICE. Where the result lies on top of the tensor, only the slice is written. */
+#include "ops/shape/update.h"
 #include "backends/cpu/move/move.h"
 #include "backends/cpu/operators.h"
 
 typedef struct update {
   tw_move whole, slice; /* the second as if the slice started at 0 */
   size_t whole_tasks, slice_tasks;
+  tw_call *call;
   const tw_tensor *starts;
   int rank;
   int32_t last_starts[TWITE_MAX_RANK];
@@ -25,6 +27,8 @@ static void run_task(const void *context, size_t task, int thread) {
 /* A slice that would stick out is moved inside. */
 static bool run(void *state, const tw_workspace *workspace) {
   const update *u = state;
+  u->call->error = workspace->error;
+  if (!tw_require_update_starts(u->call)) return false;
   if (u->whole.to->data != u->whole.from->data) {
     tw_run_tasks(&(shared_move){&u->whole, u->whole_tasks}, workspace, true, u->whole_tasks,
                  run_task);
@@ -54,7 +58,7 @@ bool tw_lower_update(tw_partition *partition, const tw_plan_node *node) {
   tw_view slice = node->inputs[1].view;
   slice.offset = 0;
   u->starts = tw_input_tensor(node, 2);
-  u->rank = whole->rank;
+  u->call = node->call, u->rank = whole->rank;
   for (int d = 0; d < whole->rank; d++) {
     slice.strides[d] = slice.extents[d] > 1 ? whole->strides[d] : 0;
     u->last_starts[d] = (int32_t)(whole->extents[d] - slice.extents[d]);

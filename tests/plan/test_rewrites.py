@@ -77,6 +77,44 @@ def test_views():
     assert "= map(ABS(t0[6:-40,20:1]+220))" in text and len(text.splitlines()) == 1
 
 
+@pytest.mark.parametrize(
+    "axis, view", [(0, "[3:0,320:1]"), (1, "[4:80,3:0,80:1]"), (2, "[20:16,3:0,16:1]")]
+)
+def test_repeats(axis, view):
+    m = Traced()
+    y = m.unary("TANH", m.concatenate([m.given([4, 5, 16])] * 3, axis))
+    assert planned(m, y) == ["map(TANH(t))"]
+    assert f"TANH(t0{view})" in m.verify()
+
+
+def test_repeats_of_equal_slices_that_escape_are_one_copy():
+    m = Traced()
+    x = m.given([4, 16])
+    assert planned(m, m.concatenate([m.slice(x, 1, 2, 10) for _ in range(2)], 0)) == ["copy(t)"]
+
+
+def test_attention_reads_a_repeated_mask_where_it_lies():
+    m = Traced()
+    mask = m.given([1, 8, 32])
+    scores = m.matmul(m.given([2, 24, 16]), m.given([2, 32, 16]), adjoint=True)
+    weights = m.softmax(m.binary("ADD", scores, m.concatenate([mask] * 3, 1)))
+    y = m.matmul(weights, m.given([2, 32, 16]))
+    assert planned(m, y) == ["attention(t, t, t) scores ADD(., t)"]
+
+
+@pytest.mark.parametrize("last", ["value", "offset", "order"])
+def test_parts_that_differ_are_no_repeats(last):
+    m = Traced()
+    x = m.given([16, 8])
+    part = m.slice(x, 0, 0, 8)
+    other = {
+        "value": lambda: m.slice(m.given([16, 8]), 0, 0, 8),
+        "offset": lambda: m.slice(x, 0, 8, 16),
+        "order": lambda: m.transpose(part, [1, 0]),
+    }[last]()
+    assert planned(m, m.concatenate([part, part, other], 0)) == ["copy(t) | copy(t) | copy(t)"]
+
+
 def test_elementwise():
     """A value with two readers is computed once, within the pass."""
     m = Traced()

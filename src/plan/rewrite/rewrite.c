@@ -8,6 +8,8 @@ static void (*const rewrites[])(tw_plan *plan) = {
     tw_fold_padding,
     tw_sink_transposes,
     tw_read_through_views,
+    tw_broadcast_repeats,
+    tw_read_through_views, /* The broadcasts are new views. */
     tw_merge_maps,
     tw_read_through_concatenations,
     tw_merge_maps, /* The pieces of a concatenation have new neighbours. */

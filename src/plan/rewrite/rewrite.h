@@ -14,6 +14,7 @@ void tw_find_norms(tw_plan *plan);
 void tw_fold_padding(tw_plan *plan);
 void tw_sink_transposes(tw_plan *plan);
 void tw_read_through_views(tw_plan *plan);
+void tw_broadcast_repeats(tw_plan *plan);
 void tw_merge_maps(tw_plan *plan);
 void tw_read_through_concatenations(tw_plan *plan);
 void tw_find_attention(tw_plan *plan);

@@ -62,7 +62,8 @@ typedef enum tw_node_kind {
   TW_NODE_NORM,
   /* Only an expression. All its views are of one space. */
   TW_NODE_MAP,
-  /* One input, whose view is of the same space as the output's. */
+  /* One input, whose view is of the same space as the output's. The copies that write parts of one
+   * value, as for a concatenation, form a group. */
   TW_NODE_COPY,
   /* A dense tensor, a view of the slice that is written over it, and where the slice starts. */
   TW_NODE_UPDATE,
@@ -168,6 +169,8 @@ typedef struct tw_plan {
   bool is_out_of_memory;
 } tw_plan;
 
+/* The loop's body may remove `node`, but not the node after it. A node that it inserts right after
+ * `node` is not visited. */
 #define TW_EACH_NODE(node, plan) \
   for (tw_plan_node *node = (plan)->first, *node##_after = node ? node->next : NULL; node; \
        node = node##_after, node##_after = node ? node->next : NULL)
@@ -210,7 +213,7 @@ static inline bool tw_is_alone(const tw_plan_node *node) {
 
 /* Whether an operand visits all of its value in order. */
 bool tw_is_dense(const tw_operand *operand);
-/* Whether it visits all of its value in any order. */
+/* Whether it visits each element of its value once, in any order, with no negative stride. */
 bool tw_is_permuted(const tw_operand *operand);
 
 /* Whether one of them may take over the work of the other. */
@@ -241,7 +244,8 @@ typedef struct tw_draft {
 
 /* Starts as a copy of a node with one output and at most TW_MOST_INPUTS inputs. */
 void tw_draft_from(tw_draft *draft, const tw_plan_node *node);
-/* Starts with no inputs and no expression, and with the backend, call and output of `like`. */
+/* Starts alone and not pinned, with no inputs and no expression, and with the backend, call and
+ * output of `like`. That includes the output's view, which in a group may cover only a part. */
 void tw_draft_anew(tw_draft *draft, tw_node_kind kind, const tw_plan_node *like);
 /* Adds one of the kind's own inputs, before any of an expression. Both arguments may be NULL: there
  * is then no input, or the view is dense. */
@@ -257,14 +261,16 @@ static inline bool tw_is_accepted(const tw_plan *plan, const tw_draft *draft) {
 
 /* ---- Changes ---- */
 
-/* Makes `node` what the draft is, in its present place. False only if memory has run out. */
+/* Makes `node` what the draft is, in its present place and in its present group. False only if
+ * memory has run out. */
 bool tw_commit(tw_plan *plan, tw_plan_node *node, const tw_draft *draft);
 /* The same if the backend accepts it. */
 static inline bool tw_try(tw_plan *plan, tw_plan_node *node, const tw_draft *draft) {
   return tw_is_accepted(plan, draft) && tw_commit(plan, node, draft);
 }
 
-/* Adds a node after `previous`, or first if that is NULL. NULL if memory has run out. */
+/* Adds a node after `previous`, or first if that is NULL, and makes it the writer of its result. It
+ * does not ask the backend. NULL if memory has run out. */
 tw_plan_node *tw_insert(tw_plan *plan, tw_plan_node *previous, const tw_draft *draft);
 
 /* Removes a node or a whole group, whose results nobody reads or `heir` now writes. The heir, which

@@ -78,7 +78,8 @@ bool tw_view_compose(const tw_view *outer, const tw_view *inner, tw_view *result
 bool tw_view_as_matrix(const tw_view *view, size_t columns, tw_view *matrix);
 
 /* Sorts the dimensions of `view` so that the permutation `by`, of the same space, would become
- * dense. An index number of the result is therefore a position of `by`. */
+ * dense. An index number of the result is therefore a position of `by`: a copy from `view` to `by`
+ * equals one from the result to the result's numbering view. */
 tw_view tw_view_reorder(const tw_view *view, const tw_view *by);
 
 /* The same view with positions that count bytes, for elements of that size. */

@@ -11,13 +11,16 @@
 typedef void tw_rows_kernel(size_t rows, size_t size, const void *from, ptrdiff_t from_stride,
                             void *to, ptrdiff_t to_stride);
 
-/* Those that are not among the maps. Floats are cut toward zero and saturate, with NaN giving the
- * highest value. For bytes, the limits are the constants' `low` and `high`. */
+/* Those that are not among the maps. On the way to integers, floats are cut toward zero and
+ * saturate, with NaN giving the highest value. For bytes, the limits are the constants' `low` and
+ * `high`. */
 typedef enum tw_cast_kind {
   TW_CAST_BOOL_TO_FLOAT,
   TW_CAST_INT32_TO_FLOAT,
   TW_CAST_FLOAT_TO_INT32,
   TW_CAST_FLOAT_TO_BYTE,
+  TW_CAST_HALF_TO_FLOAT,
+  TW_CAST_FLOAT_TO_HALF,
   TW_CAST_KINDS
 } tw_cast_kind;
 

@@ -18,10 +18,16 @@ static tw_value *value_of(const builder *b, const tw_tensor *tensor) {
   return tensor ? b->source->values[tensor->index] : NULL;
 }
 
+static bool has_dynamic_range(const tw_call *call) {
+  return tw_node_has_filter(call->node) && call->outputs[0]->type == TWITE_FLOAT32 &&
+         tw_type_bits(call->inputs[1]->type) <= 8;
+}
+
 static bool make_values(builder *b) {
   const tw_plan_source *source = b->source;
   const tw_call *call = b->call;
   int32_t depth = 0;
+  bool is_coarse = has_dynamic_range(call);
   b->is_pinned = call->node->op->flags & (TW_OP_STATEFUL | TW_OP_DATA_SHAPED);
   for (int i = 0; i < call->input_count + call->output_count; i++) {
     bool is_input = i < call->input_count;
@@ -38,8 +44,9 @@ static bool make_values(builder *b) {
     b->is_pinned |= tensor->origin == TW_VARIABLE;
     if (is_input) {
       depth = TW_MAX(depth, (*value)->depth);
+      is_coarse |= (*value)->is_coarse;
     } else {
-      (*value)->depth = depth + 1;
+      (*value)->depth = depth + 1, (*value)->is_coarse = is_coarse;
       (*value)->is_local = !(call->node->op->flags & TW_OP_DATA_SHAPED);
     }
   }

@@ -215,7 +215,7 @@ tw_tensor *tw_copy_description(tw_plan *plan, const tw_tensor *like) {
 tw_value *tw_add_value(tw_plan *plan, const tw_value *like) {
   tw_value *value = tw_new_value(plan, tw_copy_description(plan, like->tensor));
   if (!value) return NULL;
-  value->depth = like->depth;
+  value->depth = like->depth, value->is_coarse = like->is_coarse;
   value->is_local = value->is_added = true;
   return value;
 }

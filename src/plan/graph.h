@@ -22,6 +22,7 @@ typedef struct tw_value {
   bool is_added;           /* a rewrite has made it */
   bool is_local;           /* this stage finds memory for it */
   bool is_internal;        /* it only passes between the members of a group, and has no memory */
+  bool is_coarse;          /* it follows from activations that were rounded to bytes on the fly */
   int32_t depth;           /* the longest chain of operators behind it */
   struct tw_value *next;   /* of the plan's values, which are listed as they are made */
 
@@ -132,8 +133,10 @@ struct tw_plan_node {
   union {
     tw_convolution convolution; /* whose tensors are those of its inputs */
     tw_norm norm;
-    int32_t activation;     /* of a matmul */
-    float beta;             /* of attention's softmax */
+    int32_t activation; /* of a matmul */
+    struct {
+      float scale, beta; /* of the scores before the expression, and after it */
+    } attention;
     const uint8_t *table;   /* of a copy: NULL, or what it writes for each byte */
     const tw_call *padding; /* of a call: NULL, or a PAD that it applies to its first input */
   };

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "kernels/harness.h"
+#include "os/system.h"
 
 enum { MOST_CHECKS = 512, MOST_OPERANDS = 48, MOST_CALLS = 8 };
 #define SLOT_BYTES ((size_t)4 << 20)

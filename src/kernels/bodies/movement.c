@@ -234,6 +234,16 @@ static void transpose(size_t size, size_t row_count, size_t columns, const void 
   }
 }
 
+/* As `tw_half_from_float`, with the sign extended. */
+INLINE vi narrow_to_half(vf x) {
+  vi magnitude = (vi)x & INT32_MAX;
+  vi normal = (vi)((vu)magnitude + (0xfff - (112u << 23)) + (vu)(magnitude >> 13 & 1)) >> 13;
+  vi subnormal = (vi)((vf)magnitude + 0.5f) - 0x3f000000;
+  vi special = 0x7c00 | ((magnitude > 0x7f800000) & 0x200);
+  vf finite = vf_select(magnitude < 0x38800000, (vf)subnormal, (vf)normal);
+  return (vi)vf_select(magnitude < 0x477ff000, finite, (vf)special) | ((vi)x >> 16 & INT16_MIN);
+}
+
 /* Elements [at, at + count) of a row, which fill at most a vector. */
 INLINE void cast_vector(tw_cast_kind kind, const tw_map_constants *c, const char *from, char *to,
                         size_t at, size_t count) {
@@ -242,8 +252,16 @@ INLINE void cast_vector(tw_cast_kind kind, const tw_map_constants *c, const char
     vf_store_part(to + 4 * at, (vf)(is_true & (vi)vf_splat(1)), count);
     return;
   }
+  if (kind == TW_CAST_HALF_TO_FLOAT) {
+    vb halves = count < LANES ? vb_load_part(from + 2 * at, 2 * count) : (vb){0};
+    const void *source = count < LANES ? (const void *)&halves : from + 2 * at;
+    vf_store_part(to + 4 * at, vf_load_float16(source), count);
+    return;
+  }
   vf x = vf_load_part(from + 4 * at, count);
-  if (kind == TW_CAST_INT32_TO_FLOAT) {
+  if (kind == TW_CAST_FLOAT_TO_HALF) {
+    vi_store_i16(to + 2 * at, narrow_to_half(x), count);
+  } else if (kind == TW_CAST_INT32_TO_FLOAT) {
     vf_store_part(to + 4 * at, vf_from_int((vi)x), count);
   } else if (kind == TW_CAST_FLOAT_TO_INT32) {
     vi fits = x < 0x1p31f;
@@ -277,6 +295,8 @@ DEFINE(BOOL_TO_FLOAT)
 DEFINE(INT32_TO_FLOAT)
 DEFINE(FLOAT_TO_INT32)
 DEFINE(FLOAT_TO_BYTE)
+DEFINE(HALF_TO_FLOAT)
+DEFINE(FLOAT_TO_HALF)
 
 /* Elements [at, at + count) of a row of one side, as they lie in a vector. */
 INLINE vi load_choice(size_t size, const char *row, bool is_scalar, size_t at, size_t count) {
@@ -339,7 +359,8 @@ INSTALL(movement) {
       fill,
       gather,
       transpose,
-      {cast_BOOL_TO_FLOAT, cast_INT32_TO_FLOAT, cast_FLOAT_TO_INT32, cast_FLOAT_TO_BYTE},
+      {cast_BOOL_TO_FLOAT, cast_INT32_TO_FLOAT, cast_FLOAT_TO_INT32, cast_FLOAT_TO_BYTE,
+       cast_HALF_TO_FLOAT, cast_FLOAT_TO_HALF},
       select_block,
   };
 }

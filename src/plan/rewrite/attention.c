@@ -5,6 +5,8 @@
  *
  * The expression holds any scaling, capping and masking. Reshapes may lie between any two parts.
  * The keys and the values are read through their views, so grouped queries need no copy of them. */
+#include <math.h>
+
 #include "plan/expression.h"
 #include "plan/rewrite/rewrite.h"
 
@@ -92,7 +94,8 @@ static bool draft_attention(tw_draft *draft, const pattern *p) {
   tw_view all_values =
       for_each_row(&values->view, weights->view.extents[weights->view.rank - 2], false);
   tw_draft_anew(draft, TW_NODE_ATTENTION, p->mixing);
-  draft->node.beta = tw_node_float(p->softmax->call->node, "beta");
+  draft->node.attention.scale = 1;
+  draft->node.attention.beta = tw_node_float(p->softmax->call->node, "beta");
   if (!tw_view_as_matrix(&p->mixing->outputs->view, last_extent(&values->view),
                          &draft->output.view) ||
       !add_input(draft, queries->value, &queries->view, 1) ||
@@ -107,6 +110,44 @@ static bool draft_attention(tw_draft *draft, const pattern *p) {
                              p->scores->value, (tw_argument){.source = TW_OWN_RESULT});
 }
 
+/* If a map only widens float16 or multiplies by a moderate constant, gives its input and its
+ * factor. */
+static const tw_operand *scaled_input(const tw_plan_node *map, float *factor) {
+  const tw_term *term = map->terms;
+  int32_t code = term->call->node->code;
+  *factor = 1;
+  if (map->term_count != 1 || tw_node_activation(term->call->node)) return NULL;
+  if (code == TW_CAST) return term->call->inputs[0]->type == TWITE_FLOAT16 ? map->inputs : NULL;
+  if (code != TW_MUL && code != TW_DIV) return NULL;
+  int at = code == TW_MUL && tw_known_scalar(map, term->arguments[0]);
+  const float *number = tw_known_scalar(map, term->arguments[!at]);
+  if (!number) return NULL;
+  *factor = code == TW_MUL ? *number : 1 / *number;
+  bool is_moderate = fabsf(*factor) > 0x1p-20f && fabsf(*factor) < 0x1p20f;
+  return is_moderate ? &map->inputs[term->arguments[at].index] : NULL;
+}
+
+/* Such a map would pass over all of a cache, of which attention may need only the start. */
+static void read_through_map(tw_plan *plan, tw_plan_node *attention, int input) {
+  tw_plan_node *map = tw_fusible_writer(&attention->inputs[input], TW_NODE_MAP);
+  if (!map || tw_result_tensor(map)->type != TWITE_FLOAT32 || !tw_sole_use(tw_result_value(map)))
+    return;
+  float factor;
+  const tw_operand *source = scaled_input(map, &factor);
+  if (!source || (input == TW_VALUES && factor != 1)) return;
+  tw_view by_position = tw_view_reorder(&source->view, &map->outputs->view);
+  tw_draft draft;
+  tw_draft_from(&draft, attention);
+  draft.inputs[input].value = source->value;
+  draft.node.attention.scale *= factor;
+  int rank = draft.inputs[input].view.rank - draft.output.view.rank;
+  if (tw_draft_compose(&draft, &draft.inputs[input].view, &by_position) &&
+      draft.inputs[input].view.rank - draft.output.view.rank == rank &&
+      tw_try(plan, attention, &draft)) {
+    tw_absorb(plan, attention, map);
+  }
+}
+
 static void fuse(tw_plan *plan, tw_plan_node *softmax) {
   pattern p = {.softmax = softmax};
   tw_draft draft;
@@ -119,6 +160,7 @@ static void fuse(tw_plan *plan, tw_plan_node *softmax) {
   for (size_t i = 0; i < TW_COUNT(parts); i++) {
     if (parts[i]) tw_absorb(plan, p.mixing, parts[i]);
   }
+  for (int input = TW_QUERIES; input <= TW_VALUES; input++) read_through_map(plan, p.mixing, input);
 }
 
 void tw_find_attention(tw_plan *plan) {

@@ -2,6 +2,10 @@
  * copy with a stride of 0, which views.c can then have its readers read through. */
 #include "plan/rewrite/rewrite.h"
 
+/* In a large tensor, the parts' own long loops beat a broadcast of runs shorter than this. */
+#define SHORTEST_RUN 32
+#define SMALL_TENSOR 1024
+
 /* Whether a member of a group moves the same elements as its leader, to `distance` further on. */
 static bool repeats_leader(const tw_plan_node *member, ptrdiff_t distance) {
   const tw_plan_node *leader = member->leader;
@@ -16,6 +20,7 @@ static bool repeats_leader(const tw_plan_node *member, ptrdiff_t distance) {
 
 static void make_broadcast(tw_plan *plan, tw_plan_node *leader) {
   ptrdiff_t spacing = leader->next_member->outputs->view.offset - leader->outputs->view.offset;
+  if (spacing < SHORTEST_RUN && tw_tensor_count(tw_result_tensor(leader)) > SMALL_TENSOR) return;
   size_t count = 0;
   TW_EACH_MEMBER(member, leader) {
     if (!repeats_leader(member, (ptrdiff_t)count++ * spacing)) return;

@@ -77,8 +77,8 @@ static int32_t truncated(float value, double low, double high) {
 CHECK(cast, (size_t)TW_CAST_KINDS * 70) {
   tw_cast_kind kind = (tw_cast_kind)sweep(0, TW_CAST_KINDS - 1, TW_CAST_FLOAT_TO_BYTE);
   size_t count = sweep(1, 70, 1024), rows = pick(1, 2, 1), total = rows * count;
-  size_t from_size = kind == TW_CAST_BOOL_TO_FLOAT ? 1 : 4;
-  size_t to_size = kind == TW_CAST_FLOAT_TO_BYTE ? 1 : 4;
+  size_t from_size = kind == TW_CAST_BOOL_TO_FLOAT ? 1 : kind == TW_CAST_HALF_TO_FLOAT ? 2 : 4;
+  size_t to_size = kind == TW_CAST_FLOAT_TO_BYTE ? 1 : kind == TW_CAST_FLOAT_TO_HALF ? 2 : 4;
   void *from = one_in(2) ? random_bytes(total * from_size) : random_floats(total, -300, 300);
   tw_map_constants limits = {.low = one_in(2) ? INT8_MIN : 0};
   limits.high = limits.low + 255;
@@ -87,6 +87,12 @@ CHECK(cast, (size_t)TW_CAST_KINDS * 70) {
     if (kind == TW_CAST_BOOL_TO_FLOAT) {
       if (one_in(2)) ((uint8_t *)from)[i] = 0;
       ((float *)result.wanted)[i] = ((uint8_t *)from)[i] != 0;
+    } else if (kind == TW_CAST_HALF_TO_FLOAT) {
+      uint16_t *half = (uint16_t *)from + i;
+      if ((*half & 0x7fff) > 0x7c00) *half |= 0x200; /* Some hardware quiets a signalling NaN. */
+      ((float *)result.wanted)[i] = tw_float_from_half(*half);
+    } else if (kind == TW_CAST_FLOAT_TO_HALF) {
+      ((uint16_t *)result.wanted)[i] = tw_half_from_float(((float *)from)[i]);
     } else if (kind == TW_CAST_INT32_TO_FLOAT) {
       ((float *)result.wanted)[i] = (float)((int32_t *)from)[i];
     } else if (kind == TW_CAST_FLOAT_TO_INT32) {
@@ -98,5 +104,28 @@ CHECK(cast, (size_t)TW_CAST_KINDS * 70) {
   }
   tw_map map = {rows, count, result.got, count * to_size, from, count * from_size, .b = NULL};
   CALL(k->movement.casts[kind](&map, &limits));
+  expect_bytes(result);
+}
+
+CHECK(select, (size_t)4 * 140) {
+  size_t size = (size_t)1 << sweep(0, 3, 2), count = sweep(1, 140, 1024), rows = pick(1, 3, 1);
+  size_t row_bytes = count * size;
+  uint8_t *conditions = random_bytes(rows * count);
+  tw_choice choices[2];
+  for (int i = 0; i < 2; i++) {
+    bool is_scalar = one_in(3);
+    size_t stride = is_scalar ? size : row_bytes;
+    choices[i] = (tw_choice){random_bytes(rows * stride), stride, is_scalar};
+  }
+  output result = new_output(rows * row_bytes);
+  for (size_t i = 0; i < rows * count; i++) {
+    if (one_in(2)) conditions[i] = 0;
+    const tw_choice *chosen = &choices[!conditions[i]];
+    memcpy((char *)result.wanted + i * size,
+           (const char *)chosen->data + (chosen->is_scalar ? i / count : i) * size, size);
+  }
+  tw_selection s = {rows,       count, size,       result.got, row_bytes,
+                    conditions, count, choices[0], choices[1]};
+  CALL(k->movement.select(&s));
   expect_bytes(result);
 }

@@ -90,7 +90,8 @@ CHECK(search_bytes, 400) { check_search(k, true); }
 
 static void check_normalization(const tw_kernels *k, bool by_row) {
   size_t count = sweep(1, 100, 384), rows = pick(1, 20, 16);
-  tw_normalize n = {rows, count, random_floats(rows * count, -1, 5), .epsilon = 0.1f};
+  tw_normalize n = {rows, count, random_floats(rows * count, -1, 5), .epsilon = 0.1f,
+                    .variance_scale = 1};
   n.centres = random_floats(count, -2, 2);
   n.gains = random_floats(count, -2, 2);
   n.biases = random_floats(count, -2, 2);

@@ -90,6 +90,8 @@ static bool describe_conversion(const tw_tensor *input, const tw_tensor *output,
   tw_map_constants *constants = &op->constants;
   if (is_quantized_byte(input) && is_quantized_byte(output)) {
     op->kind = TW_MAP_LOOKUP;
+  } else if (output->type == TWITE_FLOAT32 && input->type == TWITE_FLOAT16) {
+    op->kind = TW_MAP_FIRST_CAST + TW_CAST_HALF_TO_FLOAT;
   } else if (output->type == TWITE_FLOAT32 && tw_is_quantized(input)) {
     op->kind = input->type == TWITE_INT16 ? TW_MAP_DEQUANTIZE_I16 : TW_MAP_DEQUANTIZE;
     constants->a_scale = input->scale;
@@ -112,13 +114,16 @@ static bool describe_conversion(const tw_tensor *input, const tw_tensor *output,
   return true;
 }
 
-/* Casts between float32 and the common integers. */
+/* Casts between float32 and float16 or the common integers. */
 static bool describe_cast(const tw_tensor *from, const tw_tensor *to, tw_map_op *op) {
   float lowest = to->type == TWITE_INT8 ? INT8_MIN : 0;
   op->constants = (tw_map_constants){
       .low = lowest, .high = lowest + 255, .a_scale = 1, .is_unsigned = from->type == TWITE_UINT8};
   switch (from->type) {
+    case TWITE_FLOAT16: op->kind = TW_MAP_FIRST_CAST + TW_CAST_HALF_TO_FLOAT; break;
     case TWITE_FLOAT32:
+      if (to->type == TWITE_FLOAT16)
+        return op->kind = TW_MAP_FIRST_CAST + TW_CAST_FLOAT_TO_HALF, true;
       op->kind =
           TW_MAP_FIRST_CAST + (tw_is_byte(to) ? TW_CAST_FLOAT_TO_BYTE : TW_CAST_FLOAT_TO_INT32);
       return tw_is_byte(to) || to->type == TWITE_INT32;

@@ -8,7 +8,8 @@
  *   scatter O / totals
  *
  * The elements of K and V are broadcast one by one, so they are read where they lie, in any layout,
- * and S is already the panel that the second GEMM wants.
+ * and S is already the panel that the second GEMM wants. Where 16-bit products are allowed, a first
+ * pass rounds the blocks of K and V that any query sees, and Q and S are rounded in place.
  *
  * With few queries, as in decoding, time goes to reading K and V. Vectors then run along whichever
  * of their dimensions is consecutive, and each query has a whole row of scores. */
@@ -24,9 +25,10 @@ typedef struct tile {
   const tw_attention *a;
   size_t group, first, count; /* of its queries */
   size_t columns;             /* their count, in whole vectors */
-  const float *keys, *values;
   float *queries, *scores, *sums, *statistics;
-  uint8_t *flags; /* by granule, for any of its queries */
+  float *block;        /* room for a block of keys or values */
+  char *narrow_blocks; /* the shared scratch, or NULL if the GEMMs are in floats */
+  uint8_t *flags;      /* by granule, for any of its queries */
   char *inputs;
 } tile;
 
@@ -86,7 +88,7 @@ static void survey_task(const void *context, size_t task, int thread) {
   const tw_attention_mask *mask = &a->mask;
   const tw_attention_loops *loops = &a->kernels->attention;
   const void *data = a->inputs[mask->input].tensor->data;
-  size_t rows = tw_view_count(&mask->distinct_rows);
+  size_t rows = mask->rows;
   size_t end = tw_share_start(rows, mask->survey_tasks, task + 1);
   for (size_t row = tw_share_start(rows, mask->survey_tasks, task); row < end; row++) {
     ptrdiff_t at = tw_view_position(&mask->distinct_rows, mask->distinct_rows.rank, row);
@@ -117,21 +119,25 @@ static bool gather_flags(const tile *t, const uint8_t *all_flags) {
   return skips;
 }
 
-/* Moves on to the next run of at most `most` keys. False after the last. */
-static bool next_run(const tile *t, size_t most, run_of_keys *run) {
+/* Moves on to the next run, which may have to lie within one block. False after the last. */
+static bool next_run(const tile *t, bool within_block, run_of_keys *run) {
   size_t granules = t->a->mask.granules;
   size_t first = tw_divide_up(run->first + run->count, TW_MASK_GRANULE);
   while (first < granules && !(t->flags[first] & TW_SOME_KEY_IS_SEEN)) first++;
   if (first >= granules) return false;
   size_t end = first + 1;
   while (end < granules && t->flags[end] == t->flags[first] &&
-         (end - first) * TW_MASK_GRANULE < most) {
+         !(within_block && end * TW_MASK_GRANULE % TW_ATTENTION_KEY_BLOCK == 0)) {
     end++;
   }
   run->first = first * TW_MASK_GRANULE;
   run->count = TW_MIN(end * TW_MASK_GRANULE, t->a->key_count) - run->first;
   run->is_masked = t->flags[first] & TW_SOME_SCORE_CHANGES;
   return true;
+}
+
+static tw_key_block block_of(const tile *t, const tw_key_rows *rows, run_of_keys run) {
+  return tw_read_key_block(t->a->kernels, rows, t->group, run.first, run.count, t->block);
 }
 
 /* Whether the keys that were ruled out would have had weights of exactly 0 beside this score. */
@@ -163,26 +169,66 @@ static void apply_expression(const tile *t, run_of_keys run) {
   tw_run_program(program, tiles, 1 + a->input_count, run.count, t->count);
 }
 
-/* Returns whether the result is that of all the keys, including those that were ruled out. */
-static bool attend_across_queries(const tile *t) {
+/* The rows of `statistics`. */
+enum { PEAKS, TOTALS, CARRY, QUERY_SCALES, WEIGHT_SCALES };
+static float *statistic(const tile *t, size_t row) { return t->statistics + row * t->columns; }
+
+static tw_online_softmax softmax_of(const tile *t, run_of_keys run) {
+  return (tw_online_softmax){
+      run.count,           t->columns,           t->scores,           t->a->beta,
+      statistic(t, PEAKS), statistic(t, TOTALS), statistic(t, CARRY), statistic(t, WEIGHT_SCALES)};
+}
+
+static void attend_in_floats(const tile *t, run_of_keys run, bool is_first) {
   const tw_attention *a = t->a;
   const tw_attention_loops *loops = &a->kernels->attention;
   size_t columns = t->columns;
-  float *peaks = t->statistics, *totals = peaks + columns, *carry = totals + columns;
+  tw_key_block keys = block_of(t, &a->keys, run);
+  loops->outer_products(&(tw_strided_gemm){
+      run.count, columns, a->keys.length, keys.data, keys.key_stride, keys.stride, t->queries,
+      (ptrdiff_t)columns, t->scores, columns, .accumulates = false});
+  apply_expression(t, run);
+  tw_online_softmax softmax = softmax_of(t, run);
+  loops->weigh(&softmax);
+  tw_key_block values = block_of(t, &a->values, run);
+  loops->outer_products(&(tw_strided_gemm){
+      a->values.length, columns, run.count, values.data, values.stride, values.key_stride,
+      t->scores, (ptrdiff_t)columns, t->sums, columns, !is_first, .carry = softmax.carry});
+}
+
+static void attend_in_pairs(const tile *t, run_of_keys run, bool is_first) {
+  const tw_attention *a = t->a;
+  const tw_attention_loops *loops = &a->kernels->attention;
+  size_t columns = t->columns, width = a->values.length, at = run.first % TW_ATTENTION_KEY_BLOCK;
+  tw_narrow_block block =
+      tw_narrow_block_at(a, t->narrow_blocks, t->group, run.first / TW_ATTENTION_KEY_BLOCK);
+  loops->outer_products_i16(
+      &(tw_strided_gemm){run.count, columns, tw_divide_up(a->keys.length, 2), block.keys + at, 1,
+                         TW_ATTENTION_KEY_BLOCK, t->queries, (ptrdiff_t)columns, t->scores, columns,
+                         .row_scales = block.key_scales + at, statistic(t, QUERY_SCALES)});
+  apply_expression(t, run);
+  tw_online_softmax softmax = softmax_of(t, run);
+  loops->weigh_i16(&softmax);
+  loops->outer_products_i16(
+      &(tw_strided_gemm){width, columns, tw_divide_up(run.count, 2), block.values + at / 2 * width,
+                         1, (ptrdiff_t)width, t->scores, (ptrdiff_t)columns, t->sums, columns,
+                         !is_first, softmax.carry, block.value_scales, softmax.scales});
+}
+
+/* Returns whether the result is that of all the keys, including those that were ruled out. */
+static bool attend_across_queries(const tile *t) {
+  const tw_attention *a = t->a;
+  size_t columns = t->columns;
+  float *peaks = statistic(t, PEAKS), *totals = statistic(t, TOTALS);
   for (size_t i = 0; i < columns; i++) peaks[i] = -INFINITY, totals[i] = 0;
+  if (t->narrow_blocks) {
+    a->kernels->attention.narrow_columns(
+        &(tw_narrowing){a->keys.length, columns, t->queries, (ptrdiff_t)columns, TW_QUERY_NORM,
+                        t->queries, columns, statistic(t, QUERY_SCALES)});
+  }
   bool is_first = true;
-  for (run_of_keys run = {0}; next_run(t, TW_ATTENTION_KEY_BLOCK, &run); is_first = false) {
-    loops->outer_products(&(tw_strided_gemm){
-        run.count, columns, a->keys.length, t->keys + (ptrdiff_t)run.first * a->keys.key_stride,
-        a->keys.key_stride, a->keys.stride, t->queries, (ptrdiff_t)columns, t->scores, columns,
-        .accumulates = false});
-    apply_expression(t, run);
-    loops->weigh(
-        &(tw_online_softmax){run.count, columns, t->scores, a->beta, peaks, totals, carry});
-    loops->outer_products(&(tw_strided_gemm){
-        a->values.length, columns, run.count,
-        t->values + (ptrdiff_t)run.first * a->values.key_stride, a->values.stride,
-        a->values.key_stride, t->scores, (ptrdiff_t)columns, t->sums, columns, !is_first, carry});
+  for (run_of_keys run = {0}; next_run(t, true, &run); is_first = false) {
+    (t->narrow_blocks ? attend_in_pairs : attend_in_floats)(t, run, is_first);
   }
   if (is_first) return false;
   bool is_whole = true;
@@ -227,17 +273,19 @@ static void apply_expression_by_query(const tile *t, run_of_keys run, float *sco
 static bool attend_along_keys(const tile *t, bool skips) {
   const tw_attention *a = t->a;
   size_t seen = 0, at = 0;
-  for (run_of_keys run = {0}; next_run(t, SIZE_MAX, &run);) seen += run.count;
-  for (run_of_keys run = {0}; next_run(t, SIZE_MAX, &run); at += run.count) {
+  bool widens = a->keys.tensor->type != TWITE_FLOAT32 || a->values.tensor->type != TWITE_FLOAT32;
+  for (run_of_keys run = {0}; next_run(t, false, &run);) seen += run.count;
+  for (run_of_keys run = {0}; next_run(t, widens, &run); at += run.count) {
+    tw_key_block keys = block_of(t, &a->keys, run);
     multiply_few(t,
                  (tw_strided_gemm){.columns = run.count,
                                    .depth = a->keys.length,
                                    .left = t->queries,
                                    .left_row_stride = (ptrdiff_t)a->keys.length,
-                                   .right = t->keys + (ptrdiff_t)run.first * a->keys.key_stride,
+                                   .right = keys.data,
                                    .output = t->scores + at,
                                    .output_stride = seen},
-                 a->keys.stride, a->keys.key_stride);
+                 keys.stride, keys.key_stride);
     apply_expression_by_query(t, run, t->scores + at, seen);
   }
   for (size_t query = 0; skips && query < t->count; query++) {
@@ -246,17 +294,18 @@ static bool attend_along_keys(const tile *t, bool skips) {
   }
   a->kernels->softmax.floats(&(tw_softmax){t->count, seen, t->scores, t->scores, .beta = a->beta});
   at = 0;
-  for (run_of_keys run = {0}; next_run(t, SIZE_MAX, &run); at += run.count) {
+  for (run_of_keys run = {0}; next_run(t, widens, &run); at += run.count) {
+    tw_key_block values = block_of(t, &a->values, run);
     multiply_few(t,
                  (tw_strided_gemm){.columns = a->values.length,
                                    .depth = run.count,
                                    .left = t->scores + at,
                                    .left_row_stride = (ptrdiff_t)seen,
-                                   .right = t->values + (ptrdiff_t)run.first * a->values.key_stride,
+                                   .right = values.data,
                                    .output = t->sums,
                                    .output_stride = a->values.length,
                                    .accumulates = at > 0},
-                 a->values.key_stride, a->values.stride);
+                 values.key_stride, values.stride);
   }
   return true;
 }
@@ -272,12 +321,11 @@ static tw_tile own_rows(const tile *t, float *data, size_t length) {
 }
 
 static bool attend(const tile *t, bool skips) {
+  size_t length = t->a->keys.length, elements = t->columns * length;
+  if (t->count < t->columns) memset(t->queries, 0, elements * sizeof(float));
+  exchange(t, &t->a->queries, 0, length, own_rows(t, t->queries, length), false);
+  scale_queries(t, elements);
   return t->a->has_few_queries ? attend_along_keys(t, skips) : attend_across_queries(t) || !skips;
-}
-
-static const float *group_of(const tw_key_rows *rows, size_t group) {
-  return (const float *)rows->tensor->data +
-         tw_view_position(&rows->groups, rows->groups.rank, group);
 }
 
 static void run_task(const void *context, size_t task, int thread) {
@@ -293,26 +341,52 @@ static void run_task(const void *context, size_t task, int thread) {
             .scores = (float *)(scratch + a->scores_at),
             .sums = (float *)(scratch + a->sums_at),
             .statistics = (float *)(scratch + a->statistics_at),
+            .block = (float *)(scratch + a->blocks_at),
+            .narrow_blocks = a->is_narrow ? job->workspace->shared_scratch : NULL,
             .flags = (uint8_t *)scratch + a->flags_at,
             .inputs = scratch + a->inputs_at};
   t.columns = tw_share_start(vectors, a->tiles, number + 1) * lanes - t.first;
   t.count = TW_MIN(t.columns, a->query_count - t.first);
-  t.keys = group_of(&a->keys, t.group), t.values = group_of(&a->values, t.group);
-
-  size_t elements = t.columns * a->keys.length;
-  if (t.count < t.columns) memset(t.queries, 0, elements * sizeof(float));
-  exchange(&t, &a->queries, 0, a->keys.length, own_rows(&t, t.queries, a->keys.length), false);
-  scale_queries(&t, elements);
   /* A query that sees no key at all weighs the hidden ones alike, so none can be skipped. */
   if (!attend(&t, gather_flags(&t, (const uint8_t *)job->workspace->shared_scratch))) {
     memset(t.flags, ALL_FLAGS, a->mask.granules);
+    t.narrow_blocks = NULL;
     attend(&t, false);
   }
   exchange(&t, &a->result, 0, a->values.length, own_rows(&t, t.sums, a->values.length), true);
 }
 
+static uint8_t *union_of_flags(const tw_attention *a, const tw_workspace *workspace) {
+  return (uint8_t *)workspace->shared_scratch + a->mask.rows * a->mask.granules;
+}
+
+static void unite_flags(const tw_attention *a, const tw_workspace *workspace) {
+  size_t granules = a->mask.granules;
+  const uint8_t *row = (const uint8_t *)workspace->shared_scratch;
+  uint8_t *all = memset(union_of_flags(a, workspace), a->mask.input < 0 ? ALL_FLAGS : 0, granules);
+  for (; row < all; row += granules) {
+    for (size_t i = 0; i < granules; i++) all[i] |= row[i];
+  }
+}
+
+static void narrow_task(const void *context, size_t task, int thread) {
+  const tw_job *job = context;
+  const tw_attention *a = job->state;
+  const size_t per_block = TW_ATTENTION_KEY_BLOCK / TW_MASK_GRANULE;
+  size_t block = task % a->key_blocks, end = TW_MIN((block + 1) * per_block, a->mask.granules);
+  uint8_t flags = 0;
+  for (size_t i = block * per_block; i < end; i++) flags |= union_of_flags(a, job->workspace)[i];
+  if (!(flags & TW_SOME_KEY_IS_SEEN)) return;
+  tw_narrow_key_block(a, task / a->key_blocks, block, job->workspace->shared_scratch,
+                      (float *)((char *)tw_thread_scratch(job->workspace, thread) + a->blocks_at));
+}
+
 bool tw_run_attention(void *state, const tw_workspace *workspace) {
   const tw_attention *a = state;
   if (a->mask.input >= 0) tw_run_tasks(a, workspace, true, a->mask.survey_tasks, survey_task);
+  if (a->is_narrow) {
+    unite_flags(a, workspace);
+    tw_run_tasks(a, workspace, a->is_parallel, a->group_count * a->key_blocks, narrow_task);
+  }
   return tw_run_tasks(a, workspace, a->is_parallel, a->group_count * a->tiles, run_task);
 }

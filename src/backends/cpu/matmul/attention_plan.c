@@ -10,6 +10,11 @@
  * to be worth a try. */
 #define SMALLEST_GAP 1000.0f
 #define FEWEST_QUERIES_FOR_VECTORS 5
+/* Below these, rounding the keys and the values costs more than it saves. */
+#define FEWEST_QUERIES_FOR_PAIRS 48
+#define SHORTEST_KEYS_FOR_PAIRS 16
+/* Beyond this, each element of a key would keep too few bits. */
+#define LONGEST_KEYS_FOR_PAIRS 1024
 
 /* ---- Groups and queries ---- */
 
@@ -81,7 +86,7 @@ static void move_scale_to_queries(tw_attention *a, tw_plan_node *node, tw_argume
   tw_argument scaled, product = {TW_FROM_TERM, (uint8_t)first};
   float scale;
   if (readers != 1 || !find_scale(node, &node->terms[first], &scaled, &scale)) return;
-  a->query_scale = scale;
+  a->query_scale *= scale;
   if (tw_same_argument(*result, product)) *result = own;
   for (int t = first + 1; t < node->term_count; t++) {
     for (int i = 0; i < TW_TERM_ARGUMENTS; i++) {
@@ -154,8 +159,8 @@ static void plan_survey(const tw_partition *partition, tw_attention *a, const tw
     flags.strides[d] = view->strides[d] == 0 ? 0 : (ptrdiff_t)stride;
   }
   mask->flags = query_rows(node, NULL, &flags);
-  size_t rows = tw_view_count(&mask->distinct_rows);
-  mask->survey_tasks = tw_task_count(partition, 12.0 * (double)rows * (double)mask->granules);
+  mask->rows = tw_view_count(&mask->distinct_rows);
+  mask->survey_tasks = tw_task_count(partition, 12.0 * (double)mask->rows * (double)mask->granules);
 }
 
 static bool plan_expression(tw_partition *partition, tw_attention *a,
@@ -215,8 +220,11 @@ static size_t lay_out_scratch(tw_attention *a) {
   a->sums_at = tw_size_add(a->scores_at, tw_aligned_size(tw_size_multiply(keys, row)));
   a->statistics_at =
       tw_size_add(a->sums_at, tw_aligned_size(tw_size_multiply(a->values.length, row)));
-  a->flags_at = tw_size_add(a->statistics_at, tw_aligned_size(3 * row));
-  a->inputs_at = tw_size_add(a->flags_at, tw_aligned_size(a->mask.granules));
+  a->flags_at = tw_size_add(a->statistics_at, tw_aligned_size(5 * row));
+  a->blocks_at = tw_size_add(a->flags_at, tw_aligned_size(a->mask.granules));
+  bool widens = a->keys.tensor->type != TWITE_FLOAT32 || a->values.tensor->type != TWITE_FLOAT32;
+  size_t blocks = a->is_narrow ? 2 : widens;
+  a->inputs_at = tw_size_add(a->blocks_at, tw_size_multiply(tw_key_block_floats(a), 4 * blocks));
   size_t gathered = a->has_few_queries ? 0 : (size_t)a->input_count * TW_ATTENTION_KEY_BLOCK;
   return tw_size_add(a->inputs_at, gathered * a->tile_queries * sizeof(int64_t));
 }
@@ -226,10 +234,25 @@ static bool has_consecutive_dimension(const tw_key_rows *rows) {
 }
 
 bool tw_attention_suits(const tw_plan_node *node) {
-  for (int i = TW_QUERIES; i <= TW_VALUES; i++) {
-    if (tw_input_tensor(node, i)->type != TWITE_FLOAT32) return false;
+  for (int i = TW_KEYS; i <= TW_VALUES; i++) {
+    tw_key_rows rows = key_rows(node, i);
+    bool can_widen = rows.tensor->type == TWITE_FLOAT16 && has_consecutive_dimension(&rows) &&
+                     rows.stride > 0 && rows.key_stride > 0;
+    if (rows.tensor->type != TWITE_FLOAT32 && !can_widen) return false;
   }
-  return true;
+  return tw_input_tensor(node, TW_QUERIES)->type == TWITE_FLOAT32;
+}
+
+/* 16-bit products err by about 3e-4, which does not show beside activations that have been rounded
+ * to bytes. They pay where the instruction set multiplies two pairs as fast as two floats. */
+static bool narrowing_pays(const tw_partition *partition, const tw_plan_node *node,
+                           const tw_attention *a) {
+  bool is_allowed =
+      partition->lowering->allow_fp16 ||
+      (tw_input_value(node, TW_QUERIES)->is_coarse && tw_input_value(node, TW_VALUES)->is_coarse);
+  return is_allowed && a->query_count >= FEWEST_QUERIES_FOR_PAIRS &&
+         a->keys.length >= SHORTEST_KEYS_FOR_PAIRS && a->keys.length <= LONGEST_KEYS_FOR_PAIRS &&
+         tw_tiled_kernel(a->kernels, TW_I16X2)->unit_cost < 2;
 }
 
 bool tw_lower_attention(tw_partition *partition, const tw_plan_node *node) {
@@ -243,8 +266,8 @@ bool tw_lower_attention(tw_partition *partition, const tw_plan_node *node) {
       .keys = key_rows(node, TW_KEYS),
       .values = key_rows(node, TW_VALUES),
       .key_count = node->inputs[TW_SCORES].view.extents[space_rank(node)],
-      .query_scale = 1,
-      .beta = node->beta,
+      .query_scale = node->attention.scale,
+      .beta = node->attention.beta,
   };
   a->query_count = tw_view_count(&a->queries.queries);
   a->group_count = tw_view_count(&a->queries.groups);
@@ -254,13 +277,17 @@ bool tw_lower_attention(tw_partition *partition, const tw_plan_node *node) {
       a->query_count < TW_MAX(FEWEST_QUERIES_FOR_VECTORS, a->kernels->lanes / 2 + 1) &&
       has_consecutive_dimension(&a->keys) && has_consecutive_dimension(&a->values);
   if (!plan_expression(partition, a, node)) return false;
+  a->is_narrow = narrowing_pays(partition, node, a);
   plan_tiles(partition, a);
-  tw_step *step = tw_emit(partition->lowering, node->call->node, "attention", tw_run_attention, a);
+  const char *kernel = a->is_narrow ? "attention i16x2" : "attention";
+  tw_step *step = tw_emit(partition->lowering, node->call->node, kernel, tw_run_attention, a);
   if (!step) return false;
   step->thread_scratch_bytes = lay_out_scratch(a);
-  if (a->mask.input >= 0) {
-    step->shared_scratch_bytes = tw_view_count(&a->mask.distinct_rows) * a->mask.granules;
-  }
+  a->key_blocks = tw_divide_up(a->key_count, TW_ATTENTION_KEY_BLOCK);
+  a->narrow_blocks_at = tw_aligned_size((a->mask.rows + 1) * a->mask.granules);
+  size_t blocks = a->is_narrow ? a->group_count * a->key_blocks : 0;
+  step->shared_scratch_bytes =
+      tw_size_add(a->narrow_blocks_at, tw_size_multiply(blocks, tw_narrow_block_bytes(a)));
   step->multiply_adds =
       (uint64_t)tw_view_count(&node->inputs[TW_SCORES].view) * (a->keys.length + a->values.length);
   return true;

@@ -1,4 +1,4 @@
-# What `cmake --install` and CPack deliver. The components `tflite` and `aliases` bear other
+# What `cmake --install` and CPack deliver. All components but `twite` bear other
 # projects' file names, so they are installed only when asked for.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
@@ -32,23 +32,9 @@ set(summary "A fast, small inference engine for TensorFlow Lite models")
 configure_file(cmake/twite.pc.in ${generated}/twite.pc @ONLY)
 install(FILES ${generated}/twite.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT twite)
 
-install(TARGETS twite_tflite_c EXPORT twite-tflite-targets
-  LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT tflite EXCLUDE_FROM_ALL
-  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-# The checkout's two links become copies, since a link cannot replace TensorFlow's own folder.
-set(headers compat/include/tensorflow)
-install(DIRECTORY ${headers}/compiler DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tensorflow
-  COMPONENT tflite EXCLUDE_FROM_ALL)
-foreach(root ${CMAKE_INSTALL_INCLUDEDIR}/tensorflow/lite ${CMAKE_INSTALL_INCLUDEDIR}/tflite)
-  install(DIRECTORY ${headers}/lite/ DESTINATION ${root} COMPONENT tflite EXCLUDE_FROM_ALL
-    REGEX "lite/core/c$" EXCLUDE)
-  install(DIRECTORY ${headers}/lite/c DESTINATION ${root}/core COMPONENT tflite EXCLUDE_FROM_ALL)
-endforeach()
-install(EXPORT twite-tflite-targets NAMESPACE twite:: DESTINATION ${config_dir}
-  COMPONENT tflite EXCLUDE_FROM_ALL)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/twite-tflite
-  COMPONENT tflite EXCLUDE_FROM_ALL RENAME copyright)
-set(CPACK_COMPONENTS_ALL twite tflite)
+set(CPACK_COMPONENTS_ALL twite)
+
+include(cmake/install_tflite.cmake)
 
 if(TWITE_CLI)
   install(TARGETS twite_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT twite)
@@ -79,7 +65,6 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_TWITE_PACKAGE_NAME twite)
 set(CPACK_DEBIAN_TWITE_DESCRIPTION "The library, its header, the LiteRT delegate and the command.")
-set(CPACK_DEBIAN_TFLITE_DESCRIPTION "The engine as libtensorflowlite_c.so, with headers to match.")
 set(CPACK_DEBIAN_ALIASES_DESCRIPTION "The command as ExecuteNetwork and as benchmark_model.")
 set(CPACK_DEBIAN_ALIASES_PACKAGE_DEPENDS "twite (= ${PROJECT_VERSION})")
 include(CPack)

@@ -2,5 +2,17 @@
 add_library(twite_tflite_headers OBJECT layout.c)
 target_include_directories(twite_tflite_headers PUBLIC include)
 
+# Makes links in `folder`, so that -lNAME finds `library` for each further argument.
+function(twite_link_names folder library)
+  file(MAKE_DIRECTORY ${folder})
+  foreach(name ${ARGN})
+    file(CREATE_LINK ${library}${CMAKE_SHARED_LIBRARY_SUFFIX}
+      ${folder}/lib${name}${CMAKE_SHARED_LIBRARY_SUFFIX} SYMBOLIC)
+  endforeach()
+endfunction()
+
 add_subdirectory(c_api)
 add_subdirectory(delegate)
+if(TWITE_CXX)
+  add_subdirectory(cpp)
+endif()

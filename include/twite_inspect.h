@@ -101,6 +101,11 @@ TWITE_API const twite_tensor *twite_inspect_tensor(const twite_network *network,
                                                    const twite_runner *runner, int subgraph,
                                                    int index);
 
+/* Gives a runner another number of threads, at least 1. Its inputs and its state stay, but every
+ * subgraph has to be planned again, and so loses its results. */
+TWITE_API twite_status twite_inspect_set_threads(twite_runner *runner, int threads,
+                                                 twite_error *error);
+
 /* The bytes that a runner and its network hold now. */
 typedef struct twite_memory_report {
   size_t total; /* what `memory_budget` bounds */

@@ -52,7 +52,7 @@ short-fuzz:
 	  -artifact_prefix=build/sanitize/$(name)- build/sanitize/$(SEEDS)
 
 # These test other copies of the library, or need large downloads or real models.
-UNCOVERED := browser c_api delegate models packages
+UNCOVERED := browser c_api cpp delegate models packages
 
 # Lines that this machine does not compile, such as another architecture's kernels, do not count.
 coverage: configure-everything cli-test-tools opencl-driver

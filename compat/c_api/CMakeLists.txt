@@ -1,11 +1,18 @@
+# The C++ library has these too, but for xnnpack.c, which it compiles in another way. The external
+# delegate takes the options of twite's own.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX /xnnpack.c$)
+add_library(twite_tflite_objects OBJECT ${sources} ../delegate/messages.c ../delegate/settings.c)
+target_link_libraries(twite_tflite_objects PUBLIC twite_tflite_headers twite_static)
+target_include_directories(twite_tflite_objects PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(twite_tflite_objects PRIVATE TW_VERSION="${PROJECT_VERSION}")
+
 # The engine is linked in, so that this one file can replace another build of the library.
-add_library(twite_tflite_c SHARED ${sources})
+add_library(twite_tflite_c SHARED xnnpack.c)
 add_library(twite::tflite_c ALIAS twite_tflite_c)
-target_link_libraries(twite_tflite_c PRIVATE twite_tflite_headers twite_static)
+target_link_libraries(twite_tflite_c PRIVATE twite_tflite_objects twite_static)
 target_include_directories(twite_tflite_c INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/compat/include>)
-target_compile_definitions(twite_tflite_c PRIVATE TW_VERSION="${PROJECT_VERSION}")
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(twite_tflite_c PROPERTIES
   OUTPUT_NAME tensorflowlite_c
@@ -18,3 +25,7 @@ else()
   # Its calls to itself must not reach another TensorFlow Lite that the process has loaded.
   target_link_options(twite_tflite_c PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic)
 endif()
+
+# The xnnpack package of mattn/go-tflite links these.
+set(TWITE_TFLITE_C_NAMES tensorflowlite-delegate_xnnpack XNNPACK CACHE INTERNAL "")
+twite_link_names(${PROJECT_BINARY_DIR} libtensorflowlite_c ${TWITE_TFLITE_C_NAMES})

@@ -115,6 +115,7 @@ static twite_status prepare(twite_call *call) {
   if (!call->state) call->state = lite_node_create(call, all->model, all->threads);
   lite_node *node = call->state;
   if (!node) return TWITE_OUT_OF_MEMORY;
+  node->context.recommended_num_threads = all->threads;
   bool succeeded = prepare_node(node, call);
   node->call = NULL;
   return succeeded ? TWITE_OK : TWITE_BAD_SHAPE;
@@ -133,13 +134,13 @@ static void release(void *state) {
   lite_node_destroy(node);
 }
 
-static bool define(lite_customs *customs, const TfLiteInterpreterOptions *options,
-                   const twite_operator **definitions) {
-  customs->items = calloc(options->operator_count, sizeof(lite_custom));
-  if (!customs->items) return false;
+bool lite_customs_define(lite_customs *customs, const TfLiteInterpreterOptions *options,
+                         twite_error *error) {
+  customs->items = calloc(options->operator_count + 1, sizeof(lite_custom));
+  if (!customs->items) return lite_fail_memory(error);
   for (size_t i = 0; i < options->operator_count; i++) {
     TfLiteOperator *op = lite_operator_copy(options->operators[i].op);
-    if (!op) return false;
+    if (!op) return lite_fail_memory(error);
     lite_custom *custom = &customs->items[customs->count++];
     /* Whether an output is dynamic is learnt only by preparing, so every one may be. */
     twite_operator definition = {.size = sizeof definition,
@@ -150,20 +151,22 @@ static bool define(lite_customs *customs, const TfLiteInterpreterOptions *option
                                  .release = release,
                                  .run_sets_shapes = true};
     *custom = (lite_custom){definition, op, customs};
-    definitions[i] = &custom->definition;
   }
   return true;
 }
 
 twite_network *lite_customs_network(lite_customs *customs, twite_model *model,
-                                    const TfLiteInterpreterOptions *options, twite_error *error) {
-  const twite_operator **definitions = calloc(options->operator_count, sizeof(twite_operator *));
-  twite_options with_operators = TWITE_DEFAULT_OPTIONS;
-  with_operators.operators = definitions;
-  with_operators.operator_count = options->operator_count;
+                                    twite_options options, twite_error *error) {
+  const twite_operator **definitions = calloc(customs->count + 1, sizeof(twite_operator *));
+  if (!definitions) {
+    (void)lite_fail_memory(error);
+    return NULL;
+  }
+  for (size_t i = 0; i < customs->count; i++) definitions[i] = &customs->items[i].definition;
+  options.operators = definitions;
+  options.operator_count = customs->count;
   customs->model = model;
-  bool defined = (definitions && define(customs, options, definitions)) || lite_fail_memory(error);
-  twite_network *network = defined ? twite_network_create(model, &with_operators, error) : NULL;
+  twite_network *network = twite_network_create(model, &options, error);
   free(definitions);
   return network;
 }

@@ -2,7 +2,6 @@
  * that a program that names them loads, and then gets an error that it can handle. */
 #include "interpreter.h"
 #include "tensorflow/lite/c/c_api_opaque.h"
-#include "tensorflow/lite/delegates/external/external_delegate.h"
 
 /* The signatures are TensorFlow Lite's, and a refusal needs few of their parameters. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -30,24 +29,6 @@ void *TfLiteOpaqueDelegateGetData(const TfLiteOpaqueDelegate *delegate) {
   const TfLiteOpaqueDelegateBuilder *builder = delegate->opaque_delegate_builder;
   return builder ? builder->data : delegate->data_;
 }
-
-TfLiteExternalDelegateOptions TfLiteExternalDelegateOptionsDefault(const char *lib_path) {
-  return (TfLiteExternalDelegateOptions){lib_path, .insert = TfLiteExternalDelegateOptionsInsert};
-}
-
-TfLiteStatus TfLiteExternalDelegateOptionsInsert(TfLiteExternalDelegateOptions *options,
-                                                 const char *key, const char *value) {
-  if (!options || (unsigned)options->count >= kExternalDelegateMaxOptions) return kTfLiteError;
-  options->keys[options->count] = key;
-  options->values[options->count++] = value;
-  return kTfLiteOk;
-}
-
-TfLiteDelegate *TfLiteExternalDelegateCreate(const TfLiteExternalDelegateOptions *options) {
-  return NULL;
-}
-
-void TfLiteExternalDelegateDelete(TfLiteDelegate *delegate) {}
 
 /* ---- Buffer handles and telemetry ---- */
 

@@ -2,35 +2,17 @@
 
 #include "arrays.h"
 #include "model.h"
-#include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
-
-/* TensorFlow Lite's library gives XNNPACK the quantized layers only when it is asked to. */
-static twite_runner *create_runner(twite_network *network, int32_t threads, bool has_xnnpack,
-                                   twite_error *error) {
-  twite_options options = TWITE_DEFAULT_OPTIONS;
-  options.threads = threads;
-  options.builtin_rounding = !has_xnnpack;
-  return network ? twite_runner_create(network, &options, error) : NULL;
-}
 
 static bool start(TfLiteInterpreter *interpreter, const TfLiteModel *model,
                   const TfLiteInterpreterOptions *options, twite_error *error) {
   interpreter->subgraph_count = twite_model_subgraph_count(model->model);
   interpreter->reporter = options->reporter;
-  interpreter->has_xnnpack = options->has_xnnpack;
   interpreter->can_cancel = options->can_cancel;
-  interpreter->threads = lite_thread_count(options->threads, options->delegate_threads);
-  interpreter->customs.threads = interpreter->threads;
-  if (!lite_options_check(options, error)) return false;
-  bool is_shared = options->operator_count == 0;
-  twite_network *network =
-      is_shared ? lite_model_network(model, error)
-                : lite_customs_network(&interpreter->customs, model->model, options, error);
-  interpreter->runner = create_runner(network, interpreter->threads, options->has_xnnpack, error);
-  if (!is_shared) twite_network_release(network);
-  if (!interpreter->runner) return false;
-  interpreter->subgraphs[0] = lite_subgraph_open(interpreter->runner, 0, error);
-  return interpreter->subgraphs[0] != NULL;
+  interpreter->setup = options->setup;
+  if (options->may_skip_delegates) interpreter->setup.needs_device = false;
+  return lite_options_check(options, error) &&
+         lite_customs_define(&interpreter->customs, options, error) &&
+         lite_interpreter_start(interpreter, model, error);
 }
 
 TfLiteInterpreter *TfLiteInterpreterCreate(const TfLiteModel *model,
@@ -62,7 +44,22 @@ void TfLiteInterpreterDelete(TfLiteInterpreter *interpreter) {
   }
   twite_runner_release(interpreter->runner);
   lite_customs_release(&interpreter->customs);
+  free(interpreter->kept);
   free(interpreter);
+}
+
+twite_runner *lite_interpreter_runner(const TfLiteInterpreter *interpreter) {
+  return interpreter->runner;
+}
+
+bool lite_interpreter_has_run(const TfLiteInterpreter *interpreter) { return interpreter->has_run; }
+
+lite_subgraph *lite_interpreter_subgraph(TfLiteInterpreter *interpreter, int index,
+                                         twite_error *error) {
+  lite_subgraph **subgraph = &interpreter->subgraphs[index];
+  if (*subgraph) return *subgraph;
+  *subgraph = lite_subgraph_open(interpreter->runner, index, interpreter->setup.pins_data, error);
+  return *subgraph;
 }
 
 /* ---- Tensors ---- */
@@ -134,25 +131,6 @@ TfLiteTensor *TfLiteInterpreterGetVariableTensor(const TfLiteInterpreter *interp
                                     lite_int_array_at(variables_of(interpreter), position));
 }
 
-TfLiteStatus TfLiteInterpreterSetCustomAllocationForTensor(TfLiteInterpreter *interpreter,
-                                                           int index,
-                                                           const TfLiteCustomAllocation *allocation,
-                                                           int64_t flags) {
-  if (!interpreter) return kTfLiteError;
-  twite_error error;
-  bool is_set;
-  if (!allocation || !allocation->data) {
-    is_set = lite_fail(&error, "the custom allocation is NULL");
-  } else if (!(flags & kTfLiteCustomAllocationFlagsSkipAlignCheck) &&
-             (uintptr_t)allocation->data % 64 != 0) {
-    is_set = lite_fail(&error, "a custom allocation must be aligned to 64 bytes");
-  } else {
-    is_set = lite_subgraph_set_buffer(interpreter->subgraphs[0], interpreter->runner, index,
-                                      *allocation, &error);
-  }
-  return lite_conclude(interpreter->reporter, is_set, &error);
-}
-
 /* ---- Running ---- */
 
 TfLiteStatus TfLiteInterpreterResizeInputTensor(TfLiteInterpreter *interpreter, int32_t position,
@@ -165,6 +143,29 @@ TfLiteStatus TfLiteInterpreterResizeInputTensor(TfLiteInterpreter *interpreter, 
                            : lite_subgraph_resize(interpreter->subgraphs[0], interpreter->runner,
                                                   index, shape, rank, &error);
   return lite_conclude(interpreter->reporter, resized, &error);
+}
+
+TfLiteStatus lite_interpreter_bind(TfLiteInterpreter *interpreter, lite_subgraph *subgraph,
+                                   int index, const TfLiteCustomAllocation *memory, int64_t flags) {
+  twite_error error;
+  bool is_bound = false;
+  if (!memory || !memory->data) {
+    lite_error_set(&error, "the custom allocation of tensor %d is NULL", index);
+  } else if ((uintptr_t)memory->data % 64 &&
+             !(flags & kTfLiteCustomAllocationFlagsSkipAlignCheck)) {
+    lite_error_set(&error, "the custom allocation of tensor %d is not aligned to 64 bytes", index);
+  } else {
+    is_bound = lite_subgraph_bind(subgraph, interpreter->runner, index, *memory, &error);
+  }
+  return lite_conclude(interpreter->reporter, is_bound, &error);
+}
+
+TfLiteStatus TfLiteInterpreterSetCustomAllocationForTensor(TfLiteInterpreter *interpreter,
+                                                           int index,
+                                                           const TfLiteCustomAllocation *memory,
+                                                           int64_t flags) {
+  if (!interpreter) return kTfLiteError;
+  return lite_interpreter_bind(interpreter, interpreter->subgraphs[0], index, memory, flags);
 }
 
 TfLiteStatus lite_interpreter_allocate(TfLiteInterpreter *interpreter, lite_subgraph *subgraph) {
@@ -205,51 +206,6 @@ TfLiteStatus TfLiteInterpreterCancel(const TfLiteInterpreter *interpreter) {
 TfLiteStatus TfLiteInterpreterResetVariableTensors(TfLiteInterpreter *interpreter) {
   if (!interpreter) return kTfLiteError;
   twite_runner_reset(interpreter->runner);
+  interpreter->has_run = false;
   return kTfLiteOk;
-}
-
-/* A runner's threads and rounding are fixed, so this takes a new one, and state cannot move to
- * that. */
-static bool add_xnnpack(TfLiteInterpreter *interpreter, int32_t threads, twite_error *error) {
-  if (threads == interpreter->threads && (interpreter->has_xnnpack || interpreter->has_run))
-    return true;
-  if (interpreter->has_run) {
-    return lite_fail(error, "the thread count cannot change after the first invocation");
-  }
-  twite_network *network = (twite_network *)twite_runner_network(interpreter->runner);
-  twite_runner *runner = create_runner(network, threads, true, error);
-  interpreter->customs.threads = threads;
-  bool succeeded = runner != NULL;
-  for (int i = 0; succeeded && i < interpreter->subgraph_count; i++) {
-    const lite_subgraph *subgraph = interpreter->subgraphs[i];
-    succeeded = !subgraph || lite_subgraph_replay(subgraph, runner, error);
-  }
-  if (!succeeded) {
-    twite_runner_release(runner);
-    return false;
-  }
-  for (int i = 0; i < interpreter->subgraph_count; i++) {
-    lite_subgraph *subgraph = interpreter->subgraphs[i];
-    succeeded &= !subgraph || lite_subgraph_follow(subgraph, runner, error);
-  }
-  twite_runner_release(interpreter->runner);
-  interpreter->runner = runner;
-  interpreter->threads = threads;
-  interpreter->has_xnnpack = true;
-  return succeeded;
-}
-
-TfLiteStatus TfLiteInterpreterModifyGraphWithDelegate(const TfLiteInterpreter *interpreter,
-                                                      TfLiteDelegate *delegate) {
-  if (!interpreter) return kTfLiteError;
-  const TfLiteXNNPackDelegateOptions *request = TfLiteXNNPackDelegateGetOptions(delegate);
-  twite_error error;
-  if (!request) {
-    lite_error_set(&error, LITE_FOREIGN_DELEGATE);
-  } else if (add_xnnpack((TfLiteInterpreter *)interpreter,
-                         lite_thread_count(interpreter->threads, request->num_threads), &error)) {
-    return kTfLiteOk;
-  }
-  lite_report(interpreter->reporter, &error);
-  return kTfLiteDelegateError;
 }

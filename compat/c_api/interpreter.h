@@ -3,15 +3,16 @@
 
 #include <stdatomic.h>
 
+#include "control.h"
 #include "custom.h"
-#include "subgraph.h"
 
 struct TfLiteInterpreter {
   twite_runner *runner;
   lite_reporter reporter;
   lite_customs customs;
-  int32_t threads;
-  bool has_xnnpack;
+  lite_setup setup;
+  int32_t *kept; /* intermediate tensors that have become outputs */
+  size_t kept_count;
   bool can_cancel;
   bool has_run;
   atomic_bool is_running;
@@ -19,8 +20,8 @@ struct TfLiteInterpreter {
   lite_subgraph *subgraphs[]; /* the main one, and those whose signature has been asked for */
 };
 
-/* The interpreter and its signature runners share these functions. Each reports its failure. */
-TfLiteStatus lite_interpreter_allocate(TfLiteInterpreter *interpreter, lite_subgraph *subgraph);
-TfLiteStatus lite_interpreter_invoke(TfLiteInterpreter *interpreter, lite_subgraph *subgraph);
+/* Makes the first runner, as the setup says, and opens the main subgraph. */
+bool lite_interpreter_start(TfLiteInterpreter *interpreter, const TfLiteModel *model,
+                            twite_error *error);
 
 #endif

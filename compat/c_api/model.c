@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "report.h"
+#include "control.h"
 
 /* This is the release whose layout of the XNNPACK options the library has. */
 const char *TfLiteVersion(void) { return "2.17.1+twite." TW_VERSION; }
@@ -11,15 +11,23 @@ const char *TfLiteExtensionApisVersion(void) { return TfLiteVersion(); }
 
 int TfLiteSchemaVersion(void) { return 3; }
 
-static TfLiteModel *adopt(twite_model *loaded, lite_reporter reporter, twite_error *error) {
-  TfLiteModel *model = loaded ? malloc(sizeof *model) : NULL;
-  if (model) {
-    model->model = loaded;
-    atomic_init(&model->network, NULL);
-    return model;
+TfLiteModel *lite_model_adopt(twite_model *model) {
+  TfLiteModel *adopted = malloc(sizeof *adopted);
+  if (!adopted) {
+    twite_model_release(model);
+    return NULL;
   }
+  adopted->model = model;
+  atomic_init(&adopted->network, NULL);
+  return adopted;
+}
+
+const twite_model *lite_model_contents(const TfLiteModel *model) { return model->model; }
+
+static TfLiteModel *adopt(twite_model *loaded, lite_reporter reporter, twite_error *error) {
+  TfLiteModel *model = loaded ? lite_model_adopt(loaded) : NULL;
+  if (model) return model;
   if (loaded) (void)lite_fail_memory(error);
-  twite_model_release(loaded);
   lite_report(reporter, error);
   return NULL;
 }

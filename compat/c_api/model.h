@@ -9,8 +9,8 @@ struct TfLiteModel {
   twite_network *_Atomic network;
 };
 
-/* The one that all its interpreters without custom operators share. It is made on first use, by any
- * thread, and lent for as long as the model lives. */
+/* The one that all its interpreters with the default setup and no custom operators share. It is
+ * made on first use, by any thread, and lent for as long as the model lives. */
 twite_network *lite_model_network(const TfLiteModel *model, twite_error *error);
 
 #endif

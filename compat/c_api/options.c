@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
-
-/* A runner takes at most this many threads. */
-#define MAX_THREADS 256
+#include "control.h"
 
 /* Takes over an owned operator, which is NULL if there was no memory for it. */
 static bool add(TfLiteInterpreterOptions *options, lite_added_operator added) {
@@ -52,16 +49,18 @@ void TfLiteInterpreterOptionsDelete(TfLiteInterpreterOptions *options) {
 }
 
 void TfLiteInterpreterOptionsSetNumThreads(TfLiteInterpreterOptions *options, int32_t count) {
-  if (options) options->threads = count;
+  if (options) options->setup.threads = count;
+}
+
+void lite_options_set_up(TfLiteInterpreterOptions *options, const lite_setup *setup) {
+  options->setup = *setup;
 }
 
 /* The delegate is read now, so that it can be deleted at any time. */
 void TfLiteInterpreterOptionsAddDelegate(TfLiteInterpreterOptions *options,
                                          TfLiteOpaqueDelegate *delegate) {
   if (!options) return;
-  const TfLiteXNNPackDelegateOptions *request = TfLiteXNNPackDelegateGetOptions(delegate);
-  if (request && options->delegate_threads < 1) options->delegate_threads = request->num_threads;
-  *(request ? &options->has_xnnpack : &options->has_foreign_delegate) = true;
+  options->has_foreign_delegate |= !lite_setup_add_delegate(&options->setup, delegate);
 }
 
 void TfLiteInterpreterOptionsSetErrorReporter(TfLiteInterpreterOptions *options,
@@ -148,9 +147,4 @@ bool lite_options_check(const TfLiteInterpreterOptions *options, twite_error *er
     }
   }
   return true;
-}
-
-int32_t lite_thread_count(int32_t threads, int32_t delegate_threads) {
-  int32_t wanted = delegate_threads > 0 ? delegate_threads : threads;
-  return wanted < 1 ? 1 : wanted > MAX_THREADS ? MAX_THREADS : wanted;
 }

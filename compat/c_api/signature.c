@@ -95,9 +95,8 @@ static TfLiteSignatureRunner *create(TfLiteInterpreter *interpreter, const char 
                    key ? key : "");
     return NULL;
   }
-  lite_subgraph **subgraph = &interpreter->subgraphs[signature->subgraph];
-  if (!*subgraph) *subgraph = lite_subgraph_open(interpreter->runner, signature->subgraph, error);
-  if (!*subgraph) return NULL;
+  lite_subgraph *subgraph = lite_interpreter_subgraph(interpreter, signature->subgraph, error);
+  if (!subgraph) return NULL;
   size_t count = (size_t)signature->input_count + (size_t)signature->output_count;
   TfLiteSignatureRunner *runner = malloc(sizeof *runner + count * sizeof(twite_port));
   if (!runner) {
@@ -105,7 +104,7 @@ static TfLiteSignatureRunner *create(TfLiteInterpreter *interpreter, const char 
     return NULL;
   }
   runner->interpreter = interpreter;
-  runner->subgraph = *subgraph;
+  runner->subgraph = subgraph;
   runner->inputs = sort_into(runner->ports, signature->inputs, signature->input_count);
   runner->outputs = sort_into(runner->ports + signature->input_count, signature->outputs,
                               signature->output_count);

@@ -144,7 +144,8 @@ static bool has_control_flow(const twite_model *model, int subgraph) {
   return false;
 }
 
-static bool fill(lite_subgraph *subgraph, twite_runner *runner, int index, twite_error *error) {
+static bool fill(lite_subgraph *subgraph, twite_runner *runner, int index, bool pins_data,
+                 twite_error *error) {
   const twite_model *model = twite_runner_model(runner);
   int count = twite_model_tensor_count(model, index);
   *subgraph = (lite_subgraph){
@@ -153,7 +154,8 @@ static bool fill(lite_subgraph *subgraph, twite_runner *runner, int index, twite
       .slots = calloc((size_t)count + 1, sizeof(lite_slot *)),
       .inputs = TfLiteIntArrayCreate(twite_model_input_count(model, index)),
       .outputs = TfLiteIntArrayCreate(twite_model_output_count(model, index)),
-      .outputs_may_move = has_control_flow(model, index),
+      .outputs_may_move = pins_data || has_control_flow(model, index),
+      .pins_data = pins_data,
   };
   if (!subgraph->slots || !subgraph->inputs || !subgraph->outputs) return lite_fail_memory(error);
   return select_in(runner, subgraph, error) && open_ports(subgraph, runner, true, error) &&
@@ -161,9 +163,11 @@ static bool fill(lite_subgraph *subgraph, twite_runner *runner, int index, twite
          publish_all(subgraph, false, error);
 }
 
-lite_subgraph *lite_subgraph_open(twite_runner *runner, int index, twite_error *error) {
+lite_subgraph *lite_subgraph_open(twite_runner *runner, int index, bool pins_data,
+                                  twite_error *error) {
   lite_subgraph *subgraph = malloc(sizeof *subgraph);
-  if (subgraph ? fill(subgraph, runner, index, error) : lite_fail_memory(error)) return subgraph;
+  if (subgraph ? fill(subgraph, runner, index, pins_data, error) : lite_fail_memory(error))
+    return subgraph;
   lite_subgraph_close(subgraph);
   return NULL;
 }
@@ -190,6 +194,69 @@ TfLiteTensor *lite_subgraph_tensor(lite_subgraph *subgraph, twite_runner *runner
   if (!select_in(runner, subgraph, &error)) return NULL;
   lite_slot *slot = slot_of(subgraph, twite_runner_tensor(runner, index), &error);
   return slot && publish(subgraph, slot, false, &error) ? &slot->tensor : NULL;
+}
+
+bool lite_subgraph_is_intermediate(const lite_subgraph *subgraph, int index) {
+  const lite_slot *slot = subgraph->slots[index];
+  return !slot->is_input && !slot->is_output && !slot->tensor.is_variable &&
+         slot->tensor.allocation_type != kTfLiteMmapRo;
+}
+
+bool lite_subgraph_add_outputs(lite_subgraph *subgraph, const int32_t *indices, size_t count,
+                               twite_error *error) {
+  for (size_t i = 0; i < count; i++) subgraph->slots[indices[i]]->is_output = true;
+  return publish_all(subgraph, false, error);
+}
+
+/* ---- Memory that is not the runner's ---- */
+
+/* Binds what must outlast the runner: the caller's buffers, and the inputs that are pinned. */
+static bool attach(const lite_subgraph *subgraph, twite_runner *runner, twite_error *error) {
+  for (lite_slot *slot = subgraph->made; slot; slot = slot->next) {
+    TfLiteCustomAllocation memory = slot->custom;
+    if (!memory.data) {
+      if (!subgraph->pins_data || !slot->is_input || !lite_tensor_is_in_arena(&slot->tensor)) {
+        continue;
+      }
+      memory = (TfLiteCustomAllocation){lite_tensor_storage(&slot->tensor), slot->tensor.bytes};
+      if (!memory.data) return lite_fail_memory(error);
+    }
+    twite_tensor *target = twite_runner_tensor(runner, twite_tensor_index(slot->source));
+    if (twite_runner_bind(runner, target, memory.data, memory.bytes, error)) return false;
+  }
+  return true;
+}
+
+static bool plan(const lite_subgraph *subgraph, twite_runner *runner, twite_error *error) {
+  return attach(subgraph, runner, error) && twite_runner_prepare(runner, error) == TWITE_OK;
+}
+
+/* Makes a plan that has been discarded again. After a failure the subgraph is not allocated. */
+static bool refresh(lite_subgraph *subgraph, twite_runner *runner, twite_error *error) {
+  bool is_planned = !subgraph->is_allocated || plan(subgraph, runner, error);
+  if (is_planned) return publish_all(subgraph, false, error);
+  subgraph->is_allocated = false;
+  twite_error later;
+  publish_all(subgraph, false, &later);
+  return false;
+}
+
+bool lite_subgraph_bind(lite_subgraph *subgraph, twite_runner *runner, int index,
+                        TfLiteCustomAllocation memory, twite_error *error) {
+  lite_slot *slot = index >= 0 && index < subgraph->tensor_count ? subgraph->slots[index] : NULL;
+  if (!slot || !(slot->is_input || slot->is_output) ||
+      (slot->tensor.allocation_type != kTfLiteArenaRw && !slot->custom.data)) {
+    return lite_fail(
+        error, "tensor %d is not a numeric input or output, so it cannot have a custom allocation",
+        index);
+  }
+  slot->custom = memory;
+  slot->tensor.allocation_type = kTfLiteCustom;
+  slot->tensor.data.data = slot->published = memory.data;
+  /* A resize may yet make the buffer fit, so the next allocation is the one to report a failure. */
+  subgraph->is_allocated = subgraph->is_allocated && select_in(runner, subgraph, error) &&
+                           plan(subgraph, runner, error);
+  return publish_all(subgraph, false, error);
 }
 
 /* ---- Running ---- */
@@ -240,41 +307,9 @@ static bool collect_inputs(const lite_subgraph *subgraph, twite_runner *runner,
   return true;
 }
 
-/* A resize unbinds an input, so the client's buffers are bound before each prepare. */
-static bool bind_and_prepare(const lite_subgraph *subgraph, twite_runner *runner,
-                             twite_error *error) {
-  if (!select_in(runner, subgraph, error)) return false;
-  for (const lite_slot *slot = subgraph->made; slot; slot = slot->next) {
-    TfLiteCustomAllocation custom = slot->custom;
-    twite_tensor *tensor = twite_runner_tensor(runner, twite_tensor_index(slot->source));
-    if (custom.data && twite_runner_bind(runner, tensor, custom.data, custom.bytes, error)) {
-      return false;
-    }
-  }
-  return twite_runner_prepare(runner, error) == TWITE_OK;
-}
-
-bool lite_subgraph_set_buffer(lite_subgraph *subgraph, twite_runner *runner, int index,
-                              TfLiteCustomAllocation buffer, twite_error *error) {
-  lite_slot *slot = index >= 0 && index < subgraph->tensor_count ? subgraph->slots[index] : NULL;
-  if (!slot || !(slot->is_input || slot->is_output) ||
-      (slot->tensor.allocation_type != kTfLiteArenaRw && !slot->custom.data)) {
-    return lite_fail(
-        error, "tensor %d is not a numeric input or output, so it cannot have a custom allocation",
-        index);
-  }
-  slot->custom = buffer;
-  slot->tensor.allocation_type = kTfLiteCustom;
-  slot->tensor.data.data = slot->published = buffer.data;
-  /* A resize may yet make the buffer fit, so a failure is left for the next allocation to report.
-   */
-  if (subgraph->is_allocated) subgraph->is_allocated = bind_and_prepare(subgraph, runner, error);
-  return publish_all(subgraph, false, error);
-}
-
 bool lite_subgraph_allocate(lite_subgraph *subgraph, twite_runner *runner, twite_error *error) {
   if (subgraph->is_allocated) return true;
-  if (!bind_and_prepare(subgraph, runner, error)) return false;
+  if (!select_in(runner, subgraph, error) || !plan(subgraph, runner, error)) return false;
   reset_variables(subgraph);
   subgraph->is_allocated = true;
   return publish_all(subgraph, false, error);
@@ -295,9 +330,10 @@ bool lite_subgraph_invoke(lite_subgraph *subgraph, twite_runner *runner, twite_e
 
 bool lite_subgraph_replay(const lite_subgraph *subgraph, twite_runner *runner, twite_error *error) {
   if (!select_in(runner, subgraph, error)) return false;
-  for (int i = 0; i < subgraph->inputs->size; i++) {
-    const twite_tensor *from = subgraph->slots[subgraph->inputs->data[i]]->source;
-    twite_tensor *to = twite_runner_input(runner, i);
+  for (const lite_slot *slot = subgraph->made; slot; slot = slot->next) {
+    if (!slot->is_input && !slot->tensor.is_variable) continue;
+    const twite_tensor *from = slot->source;
+    twite_tensor *to = twite_runner_tensor(runner, twite_tensor_index(from));
     if (twite_runner_resize(runner, to, twite_tensor_rank(from), twite_tensor_shape(from), error)) {
       return false;
     }
@@ -305,7 +341,7 @@ bool lite_subgraph_replay(const lite_subgraph *subgraph, twite_runner *runner, t
     memcpy(twite_tensor_mutable_data(to, NULL), twite_tensor_data(from, NULL),
            twite_tensor_bytes(to));
   }
-  return !subgraph->is_allocated || bind_and_prepare(subgraph, runner, error);
+  return !subgraph->is_allocated || plan(subgraph, runner, error);
 }
 
 bool lite_subgraph_follow(lite_subgraph *subgraph, twite_runner *runner, twite_error *error) {
@@ -313,5 +349,5 @@ bool lite_subgraph_follow(lite_subgraph *subgraph, twite_runner *runner, twite_e
   for (int i = 0; i < subgraph->tensor_count; i++) {
     if (subgraph->slots[i]) subgraph->slots[i]->source = twite_runner_tensor(runner, i);
   }
-  return publish_all(subgraph, false, error);
+  return refresh(subgraph, runner, error);
 }

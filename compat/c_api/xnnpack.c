@@ -1,23 +1,11 @@
 /* The XNNPACK delegate, which here is a request for threads and for its rounding. */
 #include <stdlib.h>
 
-#include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
-
-typedef struct thread_request {
-  TfLiteDelegate delegate; /* first, so that it leads back here */
-  TfLiteXNNPackDelegateOptions options;
-} thread_request;
+#include "setup.h"
 
 struct TfLiteXNNPackDelegateWeightsCache {
   char unused;
 };
-
-/* Its address tells this library's delegates from others. */
-static TfLiteStatus claim_nothing(TfLiteContext *context, TfLiteDelegate *delegate) {
-  (void)context;
-  (void)delegate;
-  return kTfLiteOk;
-}
 
 TfLiteXNNPackDelegateOptions TfLiteXNNPackDelegateOptionsDefault(void) {
   static const TfLiteXNNPackDelegateOptions defaults = {.flags = TFLITE_XNNPACK_DELEGATE_FLAG_QS8 |
@@ -26,22 +14,27 @@ TfLiteXNNPackDelegateOptions TfLiteXNNPackDelegateOptionsDefault(void) {
 }
 
 TfLiteDelegate *TfLiteXNNPackDelegateCreate(const TfLiteXNNPackDelegateOptions *options) {
-  thread_request *request = calloc(1, sizeof *request);
+  lite_request *request = lite_request_create();
   if (!request) return NULL;
-  request->delegate.Prepare = claim_nothing;
-  request->options = TfLiteXNNPackDelegateOptionsDefault();
+  request->is_xnnpack = true;
+  request->xnnpack = TfLiteXNNPackDelegateOptionsDefault();
+#ifdef LITE_CALLERS_HAVE_THESE_HEADERS
+  if (options) request->xnnpack = *options;
+#else
   /* The caller's struct may be any release's, and they agree only on the first field. */
-  if (options) request->options.num_threads = *(const int32_t *)(const void *)options;
+  if (options) request->xnnpack.num_threads = *(const int32_t *)(const void *)options;
+#endif
+  request->wanted.delegate_threads = request->xnnpack.num_threads;
+  request->wanted.delegate_allows_fp16 =
+      request->xnnpack.flags & TFLITE_XNNPACK_DELEGATE_FLAG_FORCE_FP16;
   return &request->delegate;
 }
 
-void TfLiteXNNPackDelegateDelete(TfLiteDelegate *delegate) {
-  if (TfLiteXNNPackDelegateGetOptions(delegate)) free(delegate);
-}
+void TfLiteXNNPackDelegateDelete(TfLiteDelegate *delegate) { free(lite_request_of(delegate)); }
 
 const TfLiteXNNPackDelegateOptions *TfLiteXNNPackDelegateGetOptions(TfLiteDelegate *delegate) {
-  bool is_own = delegate && delegate->Prepare == claim_nothing;
-  return is_own ? &((thread_request *)delegate)->options : NULL;
+  const lite_request *request = lite_request_of(delegate);
+  return request && request->is_xnnpack ? &request->xnnpack : NULL;
 }
 
 int TfLiteXNNPackDelegateGetFlags(TfLiteDelegate *delegate) {

@@ -2,6 +2,7 @@
 #include "runtime/runner.h"
 
 #include "ops/control/callees.h"
+#include "twite_inspect.h"
 
 /* Functions that return a status need an error to read it from, even if the caller gave none. */
 #define ENSURE_ERROR(error) \
@@ -261,6 +262,28 @@ twite_status twite_runner_set_deadline(twite_runner *runner, double seconds, twi
                    require_runner(runner, error) &&
                        tw_interrupt_set_limit(&runner->context.interrupt, seconds, error),
                    error);
+}
+
+static bool set_threads(twite_runner *runner, int threads, twite_error *error) {
+  if (!require_runner(runner, error)) return false;
+  if (threads < 1 || threads > TW_MAX_THREADS) {
+    return tw_fail(error, TWITE_BAD_ARGUMENT, "the thread count is %d, but must be 1 to %d",
+                   threads, TW_MAX_THREADS);
+  }
+  tw_pool *pool = threads > 1 ? tw_pool_create(threads, error) : NULL;
+  if (threads > 1 && !pool) return false;
+  for (int32_t s = 0; s < runner->context.network->graph.subgraph_count; s++) {
+    if (runner->frames[s].selected) tw_frame_unplan(runner->frames[s].selected, 0);
+    if (runner->frames[s].called) tw_frame_unplan(runner->frames[s].called, 0);
+  }
+  tw_pool_destroy(runner->context.pool);
+  runner->context.pool = pool;
+  return true;
+}
+
+twite_status twite_inspect_set_threads(twite_runner *runner, int threads, twite_error *error) {
+  ENSURE_ERROR(error);
+  return status_of(runner, set_threads(runner, threads, error), error);
 }
 
 void twite_runner_reset(twite_runner *runner) {

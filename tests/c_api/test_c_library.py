@@ -42,10 +42,20 @@ def test_it_stands_alone_under_tensorflow_lites_name():
     "compiler", [["cc", "-xc", "-std=c11"], ["c++", "-xc++"]], ids=["c", "c++"]
 )
 def test_each_header_compiles_alone(compiler):
-    folders = ("tensorflow/lite", "tensorflow/lite/core/c", "tflite/c")
+    delegates = (f"tflite/delegates/{name}" for name in ("external", "gpu", "xnnpack"))
+    folders = ("tensorflow/lite/core/c", "tflite/c", "tflite/core/async", *delegates)
     headers = [path for folder in folders for path in (INCLUDE / folder).rglob("*.h")]
     assert INCLUDE / "tflite/c/c_api.h" in headers
     subprocess.check_call([*compiler, *STRICT, "-fsyntax-only", "-I", INCLUDE, *headers])
+
+
+def test_the_names_that_go_tflite_links_lead_to_it(tmp_path):
+    source = """#include <tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h>
+        int main(void) { return !TfLiteXNNPackDelegateCreate(NULL); }"""
+    flags = ["-I", INCLUDE, "-L", BUILD, "-ltensorflowlite-delegate_xnnpack", "-lXNNPACK"]
+    output_of("cc", "-xc", "-", *flags, input=source, cwd=tmp_path)
+    needed = re.findall(r"library: \[(.+)\]", output_of("readelf", "-d", tmp_path / "a.out"))
+    assert [name for name in needed if not name.startswith("libc.")] == [LIBRARY.name]
 
 
 def test_the_example_agrees_with_litert():

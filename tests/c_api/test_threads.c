@@ -54,7 +54,7 @@ TEST(the_delegates_thread_count_overrides_the_options) {
   }
 }
 
-TEST(a_delegate_can_come_after_allocation_but_not_after_a_run) {
+TEST(a_delegate_can_come_after_allocation_and_the_first_sets_the_threads) {
   TfLiteInterpreter *interpreter = create(MODEL("triple"), NULL);
   TfLiteDelegate *two = xnnpack(2), *three = xnnpack(3);
   const TfLiteTensor *output = output_of(interpreter);
@@ -65,8 +65,7 @@ TEST(a_delegate_can_come_after_allocation_but_not_after_a_run) {
   assert_ok(TfLiteInterpreterInvoke(interpreter));
   assert_floats(output, 3, 6, 9);
   assert_ok(TfLiteInterpreterModifyGraphWithDelegate(interpreter, two));
-  assert_int_equal(TfLiteInterpreterModifyGraphWithDelegate(interpreter, three),
-                   kTfLiteDelegateError);
+  assert_ok(TfLiteInterpreterModifyGraphWithDelegate(interpreter, three));
   assert_threads(2);
   TfLiteInterpreterDelete(interpreter);
   TfLiteXNNPackDelegateDelete(two);
@@ -189,7 +188,7 @@ TEST(cancelling_must_be_enabled) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_delegates_thread_count_overrides_the_options),
-      cmocka_unit_test(a_delegate_can_come_after_allocation_but_not_after_a_run),
+      cmocka_unit_test(a_delegate_can_come_after_allocation_and_the_first_sets_the_threads),
       cmocka_unit_test(ties_go_upward_without_the_delegate_and_to_even_with_it),
       cmocka_unit_test(only_the_first_field_of_the_options_is_read),
       cmocka_unit_test(null_options_and_the_weights_cache_are_accepted),

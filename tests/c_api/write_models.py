@@ -147,10 +147,21 @@ def accumulator():
     return m
 
 
+def upsample():
+    """MediaPipe's transposed convolution: gives 10 plus 1, 2, 3 and 4 times its input."""
+    m = Model()
+    x, weights = m.input("float32", [1, 1, 1, 1]), np.reshape([1, 2, 3, 4], (1, 2, 2, 1))
+    inputs = [x, m.constant("float32", weights), m.constant("float32", [10])]
+    y, words = m.tensor("float32", [1, 2, 2, 1]), np.int32([2, 2, 2]).tobytes()
+    m.op("Convolution2DTransposeBias", inputs, y, custom=words)
+    return m
+
+
 def main(directory):
     directory.mkdir(parents=True, exist_ok=True)
     plain = [triple, quantized, placeholder, signatures, resource, recurrent, strings, where, loop]
-    models = {make.__name__: make() for make in [*plain, halving, dense, custom, accumulator]}
+    special = [halving, dense, custom, accumulator, upsample]
+    models = {make.__name__: make() for make in plain + special}
     models["main_signature_last"] = main_signature_last()
     models |= {"custom_strings": custom(type="string"), "percent": custom("100%s%n")}
     for name, model in models.items():

@@ -151,7 +151,7 @@ def test_find_package(run, prefix, tmp_path):
 def test_debian_packages(run, tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     debs = {path.name.split("_")[0]: path for path in tmp_path.glob("*.deb")}
-    assert sorted(debs) == ["twite", "twite-aliases", "twite-tflite"]
+    assert sorted(debs) == ["twite", "twite-aliases", "twite-tflite", "twite-tflite-cpp"]
     assert "libzip" in run("dpkg-deb", "--field", debs["twite"], "Depends")
     run("apt-get", "install", "--simulate", *debs.values())
 

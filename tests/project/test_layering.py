@@ -25,9 +25,9 @@ USES = {
     "src/runtime": ["src/import", "src/passes", "src/backends", *PUBLIC],
     "cli": PUBLIC,
     "compat": ["twite.h"],
-    "compat/c_api": ["compat"],
+    "compat/c_api": ["compat/delegate"],
     "compat/cpp": ["compat/c_api"],
-    "compat/armnn": PUBLIC,
+    "compat/armnn": ["compat", *PUBLIC],
     "compat/delegate": ["compat", "src/runtime"],
 }
 

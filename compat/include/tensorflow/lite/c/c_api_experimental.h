@@ -27,8 +27,8 @@ TFL_CAPI_EXPORT void TfLiteInterpreterOptionsSetUseNNAPI(TfLiteInterpreterOption
 TFL_CAPI_EXPORT void TfLiteInterpreterOptionsSetEnableDelegateFallback(
     TfLiteInterpreterOptions *options, bool enable);
 
-/* Takes the thread count of this library's XNNPACK delegate, until the first invocation; fetch data
- * pointers anew afterwards. Otherwise it gives kTfLiteDelegateError, and changes nothing. */
+/* Takes this library's XNNPACK, GPU and external delegates; fetch data pointers anew afterwards.
+ * For any other it gives kTfLiteDelegateError, and changes nothing. */
 TFL_CAPI_EXPORT TfLiteStatus TfLiteInterpreterModifyGraphWithDelegate(
     const TfLiteInterpreter *interpreter, TfLiteDelegate *delegate);
 

@@ -1,5 +1,5 @@
-/* The calls with which programs ask for XNNPACK. twite runs the model itself, and takes only the
- * thread count from them. */
+/* The calls with which programs ask for XNNPACK. twite runs the model itself, and takes the
+ * thread count and the rounding from them. */
 #ifndef TWITE_TFLITE_XNNPACK_DELEGATE_H
 #define TWITE_TFLITE_XNNPACK_DELEGATE_H
 
@@ -31,12 +31,13 @@ typedef struct TfLiteXNNPackDelegateOptions {
 } TfLiteXNNPackDelegateOptions;
 
 TFL_CAPI_EXPORT TfLiteXNNPackDelegateOptions TfLiteXNNPackDelegateOptionsDefault(void);
-/* Reads `num_threads` alone. `options` may be NULL. */
+/* `options` may be NULL. libtensorflowlite_c reads `num_threads` alone; the C++ library also takes
+ * FORCE_FP16, as leave to use half precision. */
 TFL_CAPI_EXPORT TfLiteDelegate *TfLiteXNNPackDelegateCreate(
     const TfLiteXNNPackDelegateOptions *options);
 TFL_CAPI_EXPORT void TfLiteXNNPackDelegateDelete(TfLiteDelegate *delegate);
 
-/* What is in effect: the defaults, and the thread count. */
+/* What was read, and the defaults for the rest. */
 TFL_CAPI_EXPORT const TfLiteXNNPackDelegateOptions *TfLiteXNNPackDelegateGetOptions(
     TfLiteDelegate *delegate);
 TFL_CAPI_EXPORT int TfLiteXNNPackDelegateGetFlags(TfLiteDelegate *delegate);

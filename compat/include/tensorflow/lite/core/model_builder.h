@@ -1,0 +1,2 @@
+/* twite declares these names there. */
+#include "tensorflow/lite/model_builder.h"

@@ -1,0 +1,2 @@
+/* twite declares these names there. */
+#include "tensorflow/lite/signature_runner.h"

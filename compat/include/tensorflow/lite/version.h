@@ -1,0 +1,13 @@
+/* The release of TensorFlow Lite whose interfaces twite follows. */
+#ifndef TWITE_TFLITE_VERSION_H
+#define TWITE_TFLITE_VERSION_H
+
+#define TFLITE_SCHEMA_VERSION (3)
+#define TF_MAJOR_VERSION 2
+#define TF_MINOR_VERSION 17
+#define TF_PATCH_VERSION 1
+#define TF_VERSION_STRING "2.17.1+twite"
+#define TFLITE_VERSION_STRING TF_VERSION_STRING
+#define TFLITE_EXTENSION_APIS_VERSION_STRING TF_VERSION_STRING
+
+#endif

@@ -1,4 +1,4 @@
-#   make packages        Debian packages, a wheel and an sdist, in dist/
+#   make packages        Debian packages, wheels and an sdist, in dist/
 #   make test-packages   install from each kind of package, outside the checkout, and run a model
 
 .PHONY: packages test-packages package-tools
@@ -8,6 +8,7 @@ packages: product package-tools
 	mkdir -p dist
 	cp build/cpack/*.deb dist
 	$(TOOLS)/python -m build --outdir dist
+	$(TOOLS)/python scripts/stand_in_wheels.py dist
 
 test: test-packages
 

@@ -27,7 +27,9 @@ def chosen_commands(builds: list[Path]) -> list[dict[str, str]]:
     for build in builds:
         for entry in json.loads((build / "compile_commands.json").read_text()):
             command = entry["command"]
-            level = ["SIMDe"] if "-DTW_SIMDE" in command else re.findall(r"-DTW_ISA_NAME=\w+", command)
+            level = (
+                ["SIMDe"] if "-DTW_SIMDE" in command else re.findall(r"-DTW_ISA_NAME=\w+", command)
+            )
             key = entry["file"], *(level if entry["file"].endswith(FOR_EVERY_ISA) else [])
             chosen.setdefault(key, entry)
     return list(chosen.values())

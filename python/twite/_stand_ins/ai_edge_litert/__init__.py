@@ -1,0 +1,4 @@
+"""Stands in for the package of this name, on twite. It has only the module `interpreter`."""
+
+__version__ = "2.4.1"
+__git_version__ = "twite"

@@ -1,0 +1,3 @@
+"""twite's `interpreter` module, under LiteRT's name."""
+
+from twite.interpreter import *  # noqa: F403

@@ -99,6 +99,7 @@ if(TWITE_TESTS)
   add_subdirectory(tests/c_api)
   if(TWITE_CXX)
     add_subdirectory(tests/cpp)
+    add_subdirectory(tests/armnn)
   endif()
 endif()
 

@@ -36,6 +36,10 @@ set(CPACK_COMPONENTS_ALL twite)
 
 include(cmake/install_tflite.cmake)
 
+if(TWITE_CXX)
+  include(cmake/install_armnn.cmake)
+endif()
+
 if(TWITE_CLI)
   install(TARGETS twite_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT twite)
   if(NOT CMAKE_CROSSCOMPILING) # the command writes its own manual page

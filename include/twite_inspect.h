@@ -5,11 +5,18 @@
 
 #include "twite.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* The names of the instruction-set levels that the CPU has, from the worst. NULL beyond the best.
  */
 TWITE_API const char *twite_inspect_isa(int index);
 /* The one that networks get unless their options name one. NULL if TWITE_ISA names no level. */
 TWITE_API const char *twite_inspect_default_isa(twite_error *error);
+
+/* Whether a backend, such as "opencl", can be used on this machine. */
+TWITE_API bool twite_inspect_backend(const char *name, twite_error *error);
 
 /* The operators that have a kernel. False beyond the last. */
 TWITE_API bool twite_inspect_operator(int index, const char **name, const char **types);
@@ -170,5 +177,9 @@ TWITE_API const twite_tensor *twite_inspect_event_tensor(const twite_event *even
 /* Has a prepare or run call the function between steps, on its own thread and at most 20 times a
  * second. A true result cancels the work. NULL ends the polling. */
 TWITE_API void twite_inspect_poll(twite_runner *runner, bool (*wants_to_cancel)(void));
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -2,6 +2,14 @@
 #include "runtime/runner.h"
 #include "twite_inspect.h"
 
+bool twite_inspect_backend(const char *name, twite_error *error) {
+  twite_options options = {.size = sizeof options, .backends = name, .no_fallback = true};
+  tw_backend_list list;
+  bool is_usable = tw_backend_list_open(&options, &list, error);
+  tw_backend_list_close(&list);
+  return is_usable;
+}
+
 bool twite_inspect_operator(int index, const char **name, const char **types) {
   for (tw_opcode code = 0; code < TW_OPCODE_COUNT; code++) {
     if (!tw_opcode_op(code) || index-- != 0) continue;

@@ -24,7 +24,7 @@ EXAMPLES = ROOT / "examples"
 MODEL = EXAMPLES / "fashion_mnist_int8.tflite"
 PICTURE = np.array(Image.open(EXAMPLES / "t_shirt.png").resize((28, 28)))
 T_SHIRT = 0
-FOREIGN_NAMES = ["*tensorflow*", "tflite", "ExecuteNetwork", "benchmark_model"]
+FOREIGN_NAMES = ["*tensorflow*", "tflite", "*armnn*", "ExecuteNetwork", "benchmark_model"]
 
 
 @pytest.fixture(scope="module")
@@ -145,13 +145,47 @@ def test_find_package(run, prefix, tmp_path):
         assert_classifies(run, build / program)
 
 
+def test_armnn_stands_beside_the_real_one(run, prefix, tmp_path):
+    before = set(prefix.rglob("*"))
+    run("cmake", "--install", BUILD, "--prefix", prefix, "--component", "armnn")
+    added = [path.relative_to(prefix) for path in set(prefix.rglob("*")) - before]
+    assert added and all("twite" in str(path) for path in added)
+
+    libraries = library_folder(prefix)
+    root, source = libraries / "twite/armnn", tmp_path / "names.cpp"
+    source.write_text(
+        "#include <armnnTfLiteParser/ITfLiteParser.hpp>\n"
+        "int main(int, char **words) {\n"
+        "  auto parser = armnnTfLiteParser::ITfLiteParser::Create();\n"
+        "  parser->CreateNetworkFromBinaryFile(words[1]);\n"
+        "  return parser->GetSubgraphCount() + 6;\n"
+        "}\n"
+    )
+    flags = [f"-I{root}/include", f"-L{root}/lib", "-larmnn", "-larmnnTfLiteParser"]
+    run("c++", source, *flags, "-o", tmp_path / "by_hand")
+    assert "[libarmnn" not in run("readelf", "-d", tmp_path / "by_hand")
+    run(tmp_path / "by_hand", MODEL, status=7, LD_LIBRARY_PATH=libraries)
+
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\n"
+        "project(names CXX)\n"
+        "find_package(Armnn REQUIRED)\n"
+        "add_executable(names names.cpp)\n"
+        "target_link_libraries(names Armnn::Armnn Armnn::armnnTfLiteParser)\n"
+    )
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={root}")
+    run("cmake", "--build", tmp_path / "build")
+    run(tmp_path / "build/names", MODEL, status=7)
+
+
 # ---- Debian packages ----
 
 
 def test_debian_packages(run, tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     debs = {path.name.split("_")[0]: path for path in tmp_path.glob("*.deb")}
-    assert sorted(debs) == ["twite", "twite-aliases", "twite-tflite", "twite-tflite-cpp"]
+    components = ["", "-aliases", "-armnn", "-tflite", "-tflite-cpp"]
+    assert sorted(debs) == ["twite" + component for component in components]
     assert "libzip" in run("dpkg-deb", "--field", debs["twite"], "Depends")
     run("apt-get", "install", "--simulate", *debs.values())
 
@@ -212,6 +246,8 @@ def assert_pip_installs(run, python, what, scratch):
         "libtwite_delegate.so",
     ]
     assert (delegate.parent / "py.typed").exists()
+    switched = "import twite.switch, tflite_runtime.interpreter, importlib.metadata as m"
+    assert "twite" in run(python, "-I", "-c", f"{switched}; print(m.version('ai-edge-litert'))")
     assert_delegate_loads(shutil.copy(delegate, scratch))  # a loaded path is not read again
     run(python, "-m", "pip", "uninstall", "--yes", "twite")
 

@@ -178,6 +178,38 @@ def test_armnn_stands_beside_the_real_one(run, prefix, tmp_path):
     run(tmp_path / "build/names", MODEL, status=7)
 
 
+def test_tflite_cpp_stands_beside_the_real_one(run, prefix, tmp_path):
+    before = set(prefix.rglob("*"))
+    run("cmake", "--install", BUILD, "--prefix", prefix, "--component", "tflite-cpp")
+    added = [path.relative_to(prefix) for path in set(prefix.rglob("*")) - before]
+    assert added and all("twite" in str(path) for path in added)
+
+    libraries = library_folder(prefix)
+    root, source = libraries / "twite/tflite", tmp_path / "loads.cpp"
+    source.write_text(
+        "#include <tensorflow/lite/model_builder.h>\n"
+        "#include <tflite/core/c/common.h>\n"
+        "int main(int, char **words) {\n"
+        "  return tflite::FlatBufferModel::BuildFromFile(words[1]) ? 7 : 1;\n"
+        "}\n"
+    )
+    flags = [f"-I{root}/include", f"-L{root}/lib", "-ltensorflow-lite"]
+    run("c++", source, *flags, "-o", tmp_path / "by_hand")
+    assert "[libtensorflow" not in run("readelf", "-d", tmp_path / "by_hand")
+    run(tmp_path / "by_hand", MODEL, status=7, LD_LIBRARY_PATH=libraries)
+
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\n"
+        "project(loads CXX)\n"
+        "find_package(tensorflow-lite REQUIRED)\n"
+        "add_executable(loads loads.cpp)\n"
+        "target_link_libraries(loads tensorflow-lite::tensorflow-lite)\n"
+    )
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={root}")
+    run("cmake", "--build", tmp_path / "build")
+    run(tmp_path / "build/loads", MODEL, status=7)
+
+
 # ---- Debian packages ----
 
 

@@ -1,8 +1,14 @@
 #pragma once
 
+// Programs count on getting these standard headers from Arm NN's.
 #include <array>
+#include <cassert>
+#include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <functional>
+#include <iterator>
+#include <unordered_map>
 
 #include "BackendId.hpp"
 #include "Exceptions.hpp"

@@ -254,8 +254,8 @@ bool lite_subgraph_bind(lite_subgraph *subgraph, twite_runner *runner, int index
   slot->tensor.allocation_type = kTfLiteCustom;
   slot->tensor.data.data = slot->published = memory.data;
   /* A resize may yet make the buffer fit, so the next allocation is the one to report a failure. */
-  subgraph->is_allocated = subgraph->is_allocated && select_in(runner, subgraph, error) &&
-                           plan(subgraph, runner, error);
+  subgraph->is_allocated =
+      subgraph->is_allocated && select_in(runner, subgraph, error) && plan(subgraph, runner, error);
   return publish_all(subgraph, false, error);
 }
 

@@ -86,7 +86,8 @@ def test_nodes_show_their_options_and_names_stay_text(layers):
 @pytest.mark.parametrize("has_device", [True, False])
 def test_the_gpu_delegate_needs_a_device(layers, has_device, tmp_path):
     path, values = layers
-    variables = {} if has_device else {"OCL_ICD_VENDORS": str(tmp_path)}
+    drivers = "pocl.icd" if has_device else str(tmp_path)
+    variables = {"OCL_ICD_VENDORS": drivers, "TWITE_OPENCL_DEVICE": "0"}
     flags = "--use_gpu", "--gpu_precision_loss_allowed=false"
     printed, errors = describe(path, values, *flags, **variables)
     assert printed.startswith("delegate 0" if has_device else "delegate 2")
@@ -103,10 +104,10 @@ def test_the_operators_have_the_schemas_names():
 
 
 def test_it_exports_only_tensorflow_lites_names():
-    command = ["nm", "-DC", "--defined-only", "-j", BUILD / "libtensorflow-lite.so"]
+    command = ["nm", "-D", "--defined-only", "-j", BUILD / "libtensorflow-lite.so"]
     names = subprocess.check_output(command, text=True).splitlines()
     assert "TfLiteInterpreterInvoke" in names
-    assert [name for name in names if not re.match(r"TfLite|([\w ]+ )?tflite::", name)] == []
+    assert [name for name in names if not re.match(r"TfLite|_Z(NK?|T[ISV]N)6tflite", name)] == []
 
 
 def test_every_header_compiles_as_cpp11_under_both_prefixes():

@@ -14,8 +14,6 @@ import runpy
 import sys
 from pathlib import Path
 
-from .interpreter import Interpreter
-
 # Small packages of those names, with the metadata that checks of requirements look for. Being on
 # `sys.path`, they also reach the processes that `multiprocessing` spawns.
 _STAND_INS = str(Path(__file__).absolute().with_name("_stand_ins"))
@@ -24,16 +22,17 @@ _PACKAGES = "tflite_runtime", "ai_edge_litert"
 
 def _switch() -> None:
     for package in _PACKAGES:
-        loaded = sys.modules.get(f"{package}.interpreter")
-        if loaded and getattr(loaded, "Interpreter", None) is not Interpreter:
+        loaded = sys.modules.get(package)
+        if not loaded or getattr(loaded, "__git_version__", None) == "twite":
+            continue
+        if any(name.startswith(f"{package}.") for name in list(sys.modules)):
             raise ImportError(
                 f"{package} is in use already. Import twite.switch before whatever imports it"
             )
+        del sys.modules[package]
     sys.path.insert(0, _STAND_INS)
     for package in _PACKAGES:
-        if f"{package}.interpreter" not in sys.modules:
-            sys.modules.pop(package, None)
-            importlib.import_module(package)
+        importlib.import_module(package)
     sys.path.insert(1, sys.path.pop(0))  # programs take the first entry for their own folder
 
 

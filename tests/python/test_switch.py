@@ -65,8 +65,28 @@ def test_the_command_switches_subprocesses(python, tmp_path):
     assert python("-m", "twite.switch", "parent.py").stdout == "twite.interpreter\n"
 
 
-def test_a_switch_that_comes_too_late_is_an_error(python):
-    done = python("-c", "import ai_edge_litert.interpreter, twite.switch")
+def test_the_compiled_model_has_literts_modules(python):
+    names = {
+        "compiled_model": "CompiledModel",
+        "cpu_kernel_mode": "CpuKernelMode",
+        "cpu_options": "CpuOptions",
+        "environment": "Environment",
+        "gpu_options": "GpuOptions",
+        "hardware_accelerator": "HardwareAccelerator",
+        "options": "Options",
+        "tensor_buffer": "TensorBuffer",
+    }
+    code = "".join(
+        f"from ai_edge_litert.{module} import {name}; print({name}.__module__.split('.')[0])\n"
+        for module, name in names.items()
+    )
+    assert python("-c", code).stdout.split() == ["ai_edge_litert"] * len(names)
+    assert python("-c", "import twite.switch\n" + code).stdout.split() == ["twite"] * len(names)
+
+
+@pytest.mark.parametrize("module", ["interpreter", "compiled_model"])
+def test_a_switch_that_comes_too_late_is_an_error(python, module):
+    done = python("-c", f"import ai_edge_litert.{module}, twite.switch")
     assert "ImportError: ai_edge_litert is in use already" in done.stderr
 
 

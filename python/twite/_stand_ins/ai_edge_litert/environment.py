@@ -1,0 +1,3 @@
+"""twite's `environment` module, under LiteRT's name."""
+
+from twite.environment import *  # noqa: F403

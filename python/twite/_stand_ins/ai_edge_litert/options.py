@@ -1,0 +1,3 @@
+"""twite's `options` module, under LiteRT's name."""
+
+from twite.options import *  # noqa: F403

@@ -50,8 +50,10 @@ const char *EnumNameBuiltinOperator(BuiltinOperator code) {
 
 const char *const *EnumNamesBuiltinOperator() { return kNames; }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define TWITE_BUILTIN(code, name) \
   TfLiteRegistration *ops::builtin::Register_##name() { return &builtin_kernels[code]; }
+// NOLINTEND(bugprone-macro-parentheses)
 #include "tensorflow/lite/schema/builtin_operators.inc"  // NOLINT(readability-duplicate-include)
 #undef TWITE_BUILTIN
 

@@ -13,7 +13,7 @@ namespace tflite {
 class Session {
  public:
   // It starts as an empty draft.
-  explicit Session(ErrorReporter *reporter);
+  explicit Session(ErrorReporter *given);
   ~Session();
 
   // Replaces the draft with a model's graph.
@@ -58,12 +58,12 @@ class Session {
  private:
   OwnedOptions NewOptions();
   TfLiteStatus Start(const TfLiteModel *model, const TfLiteInterpreterOptions *options);
-  void Describe(int subgraph, const OpResolver &resolver);
+  void Describe(int index, const OpResolver &resolver);
   // Starts the engine for a draft. Null after a report.
   lite_subgraph *Open(int subgraph);
   TfLiteStatus Lend(TensorSpec &spec);
   TfLiteStatus Watch(lite_subgraph *graph);
-  static void Notify(void *session, const twite_event *event);
+  static void Notify(void *context, const twite_event *event);
 
   std::unique_ptr<Draft> draft_;  // null for a model's graph
   std::unique_ptr<TfLiteInterpreter, Releases<TfLiteInterpreterDelete>> engine_;

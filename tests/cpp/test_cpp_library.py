@@ -119,6 +119,33 @@ def test_every_header_compiles_as_cpp11_under_both_prefixes():
     subprocess.run([*command, "-xc++", "-"], input=source, text=True, check=True)
 
 
+def test_arm_nns_delegates_pass_on_their_options(tmp_path):
+    source = """
+        #include <armnn_delegate.hpp>
+        #include <tensorflow/lite/kernels/register.h>
+        #include <tensorflow/lite/model.h>
+
+        int main(int, char **words) {
+          auto model = tflite::FlatBufferModel::BuildFromFile(words[1]);
+          tflite::ops::builtin::BuiltinOpResolver resolver;
+          std::unique_ptr<tflite::Interpreter> interpreter;
+          tflite::InterpreterBuilder(*model, resolver)(&interpreter);
+          armnnDelegate::DelegateOptions options(armnn::Compute::CpuAcc);
+          options.AddBackendOption(armnn::BackendOptions("CpuAcc", {{words[2], 2u}}));
+          TfLiteDelegate *delegate = armnnOpaqueDelegate::TfLiteArmnnOpaqueDelegateCreate(options);
+          return interpreter->ModifyGraphWithDelegate(delegate) + interpreter->AllocateTensors();
+        }"""
+    flags = [*STRICT, "-I", ROOT / "compat/armnn/include", "-L", BUILD, f"-Wl,-rpath,{BUILD}"]
+    flags += ["-larmnnDelegate", "-o", tmp_path / "a"]
+    subprocess.run(["c++", "-xc++", "-", *flags], input=source, text=True, check=True)
+    known, unknown = (
+        subprocess.run([tmp_path / "a", DEMO, option], capture_output=True, text=True)
+        for option in ("NumberOfThreads", "NumberOfNeedles")
+    )
+    assert (known.returncode, known.stderr) == (0, "")
+    assert unknown.returncode == 2 and "NumberOfNeedles" in unknown.stderr
+
+
 def test_the_example_in_the_manual(tmp_path):
     page = (ROOT / "docs/cpp.md").read_text()
     ((source, printed),) = re.findall(

@@ -30,4 +30,19 @@ inline void TfLiteArmnnDelegateDelete(TfLiteDelegate *delegate) {
 
 }  // namespace armnnDelegate
 
+namespace armnnOpaqueDelegate {
+
+inline armnnDelegate::DelegateOptions TfLiteArmnnDelegateOptionsDefault() { return {}; }
+
+inline TfLiteOpaqueDelegate *TfLiteArmnnOpaqueDelegateCreate(
+    const armnnDelegate::DelegateOptions &options) {
+  return armnnDelegate::TfLiteArmnnDelegateCreate(options);
+}
+
+inline void TfLiteArmnnOpaqueDelegateDelete(TfLiteOpaqueDelegate *delegate) {
+  armnnDelegate::TfLiteArmnnDelegateDelete(delegate);
+}
+
+}  // namespace armnnOpaqueDelegate
+
 #endif

@@ -69,7 +69,7 @@ class Interpreter {
   const Subgraph::NodeAndRegistration *node_and_registration(int node) const {
     return main_->node_and_registration(node);
   }
-  const Subgraph::NodeAndRegistration *node_and_registration(int subgraph, int node) const;
+  const Subgraph::NodeAndRegistration *node_and_registration(int index, int node) const;
 
   // ---- Tensors: each getter gives null for an index out of range, or for the wrong type ----
 

@@ -241,7 +241,7 @@ typedef struct TfLiteNode {
   bool might_have_side_effect;
 } TfLiteNode;
 
-struct TfLiteRegistration {
+struct TfLiteRegistration { /* NOLINT(clang-analyzer-optin.performance.Padding): a fixed layout */
   void *(*init)(TfLiteContext *context, const char *buffer, size_t length);
   void (*free)(TfLiteContext *context, void *user_data);
   TfLiteStatus (*prepare)(TfLiteContext *context, TfLiteNode *node);

@@ -6,7 +6,7 @@
 #   make check    the quick tests, in under a minute on a built tree
 #   make test     every test; test-c, test-python and test-sanitize are parts, and make/ has more
 #   make lint     formatting, clang-tidy, ruff and mypy
-#   make bench    measure, and rewrite docs/performance.md; with MODELS or THREADS, only print
+#   make bench    measure, and rewrite docs/performance.md; make/bench.mk has its parts
 #   make format   rewrite the sources in the project's style
 #   make clean    remove build/
 
@@ -26,13 +26,12 @@ CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-di
 PYTHON_ON_BUILD := PYTHONPATH=python TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python
 PYTEST := $(PYTHON_ON_BUILD) -m pytest -q
 PARALLEL_PYTEST := $(PYTEST) --numprocesses $(JOBS) --dist worksteal
-BENCH_MODELS := $(or $(MODELS),build/zoo)
 
 FOLDERS := $(wildcard bench cli compat examples include python scripts src tests)
 C_FILES = $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp')
 TYPED_FILES = $(shell find $(filter-out tests,$(FOLDERS)) -name '*.py')
 
-.PHONY: all product demo check test test-c test-python test-sanitize lint bench format clean \
+.PHONY: all product demo check test test-c test-python test-sanitize lint format clean \
   build-tools style-tools configure-everything build-everything
 # The steps share apt's lock and the build folder, and each is parallel inside.
 .NOTPARALLEL:
@@ -89,12 +88,6 @@ lint: style-tools build-tools
 	@echo clang-tidy; $(TOOLS)/python scripts/tidy.py --jobs $(JOBS) \
 	  --builds build/lint build/lint/arm -- $(filter %.c %.cpp,$(C_FILES))
 
-bench: product $(VENV)/bench-installed $(if $(filter build/zoo%,$(BENCH_MODELS)),build/zoo)
-	$(PYTHON_ON_BUILD) bench/compare.py $(BENCH_MODELS) $(if $(THREADS),--threads $(THREADS)) \
-	  $(if $(MODELS)$(THREADS),,--page docs/performance.md)
-	$(if $(MODELS)$(THREADS),,$(PYTHON_ON_BUILD) bench/levels.py build/zoo/*.tflite \
-	  --page docs/performance.md)
-
 format: style-tools
 	@echo clang-format -i; clang-format -i $(C_FILES)
 	$(TOOLS)/ruff check --select I --fix $(FOLDERS)
@@ -125,16 +118,3 @@ $(VENV)/installed: scripts/requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(TOOLS)/python -I -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
-
-$(VENV)/bench-installed: bench/requirements.txt $(VENV)/installed
-	$(TOOLS)/python -I -m pip install --quiet --disable-pip-version-check --no-deps --requirement $<
-	@touch $@
-
-# TensorFlow is installed only when the models are missing, and the folder appears only when whole.
-build/zoo:
-	@$(INSTALL) python3-venv
-	$(PYTHON) -m venv build/zoo-venv
-	build/zoo-venv/bin/python -I -m pip install --quiet --disable-pip-version-check \
-	  --requirement bench/zoo-requirements.txt
-	build/zoo-venv/bin/python -I bench/zoo.py $@.partial 2>$@.log || { tail $@.log; exit 1; }
-	mv $@.partial $@

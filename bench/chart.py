@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
-from statistics import geometric_mean
+from statistics import median
 
 from engines import LITERT, OPENVINO, PEERS
 from report import is_loss, thread_title
@@ -95,14 +95,14 @@ def heading() -> Iterator[str]:
 
 
 def rows_of(races: Sequence[Race]) -> list[Row]:
-    """One for each model, and then the means."""
-    means = {peer: geometric_mean(found) for peer in PEERS if (found := ratios(races, peer))}
-    return [*({p: race.ratio(p) for p in PEERS if p in race.turns} for race in races), means]
+    """One for each model, and then the medians."""
+    medians = {peer: median(found) for peer in PEERS if (found := ratios(races, peer))}
+    return [*({p: race.ratio(p) for p in PEERS if p in race.turns} for race in races), medians]
 
 
 def draw(races: Mapping[int, Sequence[Race]]) -> str:
     """Each thread count must have the same models, in the same order."""
-    names = [race.model for race in next(iter(races.values()))] + ["Geometric mean"]
+    names = [race.model for race in next(iter(races.values()))] + ["Median"]
     panels = {threads: rows_of(each) for threads, each in races.items()}
     values = [ratio for rows in panels.values() for row in rows for ratio in row.values()]
     low, high = min([1, *values]), max([2, *values])

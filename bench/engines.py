@@ -19,7 +19,7 @@ Run = Callable[[], object]
 Shape = Sequence[int]
 Filler = Callable[[Shape, DTypeLike], NDArray[Any]]
 
-TWITE, LITERT, OPENVINO = "twite", "LiteRT", "OpenVINO"
+TWITE, LITERT, OPENVINO, ONNX_RUNTIME = "twite", "LiteRT", "OpenVINO", "ONNX Runtime"
 PEERS = (LITERT, OPENVINO)
 INTERPRETERS = {TWITE: twite.Interpreter, LITERT: litert.Interpreter}
 
@@ -60,9 +60,10 @@ def import_openvino() -> Any:
     return importlib.import_module("openvino")
 
 
-def load_openvino(model: Path, threads: int) -> Run:
+def open_openvino(model: Path, threads: int, precision: str | None = "f32") -> Any:
+    """Gives a request that is ready to run. By default, OpenVINO uses bfloat16 where it can."""
     settings = {
-        "INFERENCE_PRECISION_HINT": "f32",  # else bfloat16, where the CPU has it
+        **({"INFERENCE_PRECISION_HINT": precision} if precision else {}),
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,  # else it may use fewer threads than the others
@@ -77,7 +78,22 @@ def load_openvino(model: Path, threads: int) -> Run:
     request = core.compile_model(network, "CPU", settings).create_infer_request()
     for tensor in request.input_tensors:
         tensor.data[...] = noise(tensor.data.shape, tensor.data.dtype)
-    return functools.partial(request.infer, share_outputs=True)
+    return request
+
+
+def load_onnx_runtime(model: Path, threads: int) -> Run:
+    """It reads no .tflite file, so it runs the export that modern.py has put beside that."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # else importing it starts to send usage reports
+    runtime = importlib.import_module("onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # once a run has ended
+    session = runtime.InferenceSession(
+        model.with_suffix(".onnx"), options, ["CPUExecutionProvider"]
+    )
+    types = {"tensor(float)": np.float32, "tensor(int64)": np.int64}
+    inputs = {each.name: noise(each.shape, types[each.type]) for each in session.get_inputs()}
+    return functools.partial(session.run, None, inputs)
 
 
 @contextlib.contextmanager
@@ -95,8 +111,11 @@ def silenced_stderr() -> Iterator[None]:
 
 def load(engine: str, model: Path, threads: int = 1) -> Run:
     """The model has run once by the time that this returns."""
+    run: Run
     if engine == OPENVINO:
-        run = load_openvino(model, threads)
+        run = functools.partial(open_openvino(model, threads).infer, share_outputs=True)
+    elif engine == ONNX_RUNTIME:
+        run = load_onnx_runtime(model, threads)
     else:
         with silenced_stderr():
             run = open_interpreter(engine, model, threads).invoke

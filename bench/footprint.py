@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -30,13 +31,25 @@ def resident_mebibytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
+def peak_growth(work: Callable[[], object]) -> float:
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = resident_mebibytes("VmRSS")
+    work()
+    return resident_mebibytes("VmHWM") - before
+
+
 def first_run(engine: str, model: Path, shape: Shape = ()) -> Cost:
     load(engine, WARM_UP)  # so that neither engine pays for paging in its own code
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, start = resident_mebibytes("VmRSS"), time.perf_counter()
-    interpreter = open_interpreter(engine, model, shape=shape, fill=np.zeros)
-    interpreter.invoke()
-    return Cost(time.perf_counter() - start, resident_mebibytes("VmHWM") - before)
+    seconds = []
+
+    def start() -> None:
+        began = time.perf_counter()
+        interpreter = open_interpreter(engine, model, shape=shape, fill=np.zeros)
+        interpreter.invoke()
+        seconds.append(time.perf_counter() - began)
+
+    mebibytes = peak_growth(start)
+    return Cost(seconds[0], mebibytes)
 
 
 def footprint(model: Path) -> Footprint:

@@ -1,11 +1,10 @@
-"""Time models at each instruction-set level that the CPU has: levels.py MODEL...
+"""Time models at each instruction-set level that the CPU has: levels.py MODEL_OR_FOLDER ...
 
 The figures are printed as Markdown, or with --page they replace those of that page. The exit status
 is 1 if a model takes over 3 times as long with SSE4.1 as with AVX2.
 """
 
 import argparse
-import statistics
 import sys
 from pathlib import Path
 
@@ -28,7 +27,7 @@ def main() -> int:
     levels = isa_levels()
     has_avx2 = "avx2" in levels
     rows, slowdowns = [], []
-    for model in args.models:
+    for model in pages.models_in(parser, args.models):
         runs = {level: open_interpreter(TWITE, model, isa=level).invoke for level in levels}
         turns = take_turns(runs, ROUNDS)
         rows.append([model.stem, *(report.amount(1000 * min(turns[level])) for level in levels)])
@@ -38,12 +37,9 @@ def main() -> int:
     head = ["Model", *(f"`{level}` ms" for level in levels)]
     if has_avx2:
         head.append("`sse4.1` over `avx2`")
-        mean = f"{statistics.geometric_mean(slowdowns):.2f}"
-        rows.append(["Geometric mean", *[""] * len(levels), mean])
-    table = pages.table(head, rows)
-    print(table)
-    if args.page:
-        pages.update_page(args.page, {"levels": table})
+        for title, (cell,) in report.summaries(slowdowns):
+            rows.append([title, *[""] * len(levels), cell])
+    pages.publish({"levels": pages.table(head, rows)}, args.page)
     return int(any(slowdown > MOST_FOR_SSE for slowdown in slowdowns))
 
 

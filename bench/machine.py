@@ -11,6 +11,13 @@ from pathlib import Path
 import twite
 from twite._library import lib
 
+PACKAGES = {
+    "LiteRT": "ai-edge-litert",
+    "LiteRT-LM": "litert-lm-api",
+    "OpenVINO": "openvino",
+    "ONNX Runtime": "onnxruntime",
+}
+
 
 def level() -> str:
     """The instruction-set level in use: the CPU's best, unless TWITE_ISA caps it."""
@@ -33,7 +40,7 @@ def cpu_name() -> str:
 
 
 def versions() -> str:
-    peers = f"LiteRT {version('ai-edge-litert')}, OpenVINO {version('openvino')}"
+    peers = ", ".join(f"{peer} {version(package)}" for peer, package in PACKAGES.items())
     return f"twite {twite.__version__}, {peers}, Python {platform.python_version()}"
 
 

@@ -1,10 +1,10 @@
 """The figures of a comparison, as Markdown."""
 
 from collections.abc import Mapping, Sequence
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import machine
-from engines import PEERS, TWITE
+from engines import ONNX_RUNTIME, TWITE
 from footprint import Footprint
 from limits import Limits
 from pages import Row, table
@@ -27,8 +27,12 @@ def ratio_cell(ratio: float) -> str:
     return f"**loss** {ratio:.2f}" if is_loss(ratio) else f"{ratio:.2f}"
 
 
-def mean_cell(values: Sequence[float]) -> str:
-    return ratio_cell(geometric_mean(values)) if values else ""
+def summaries(*columns: Sequence[float]) -> list[tuple[str, list[str]]]:
+    """Gives the title of each closing row, and its cell for each column of ratios."""
+    return [
+        (title, [ratio_cell(summary(values)) if values else "" for values in columns])
+        for title, summary in (("Median", median), ("Geometric mean", geometric_mean))
+    ]
 
 
 def thread_title(threads: int) -> str:
@@ -46,27 +50,29 @@ def machine_table(limits: Limits) -> str:
     return table(("CPU", machine.cpu_name()), rows, text_columns=2)
 
 
-def speed_table(races: Sequence[Race], limits: Limits) -> str:
+def speed_table(races: Sequence[Race], peers: Sequence[str], limits: Limits) -> str:
     def row(race: Race) -> Row:
         share = limits.share(race.work, race.seconds(TWITE) * 1e9, race.threads)
         cells = [race.model, amount(race.seconds(TWITE) * 1000), f"{share:.0%}" if share else ""]
-        for peer in PEERS:
+        for peer in peers:
             if peer in race.turns:
                 cells += [amount(race.seconds(peer) * 1000), ratio_cell(race.ratio(peer))]
             else:
-                cells += ["cannot run", ""]
+                cells += ["" if peer == ONNX_RUNTIME else "cannot run", ""]
         return cells
 
-    head, means = ["Model", "twite ms", "Share of limit"], ["Geometric mean", "", ""]
-    for peer in PEERS:
-        head += [f"{peer} ms", "Ratio"]
-        means += ["", mean_cell(ratios(races, peer))]
-    return table(head, [*map(row, races), means])
+    head = ["Model", "twite ms", "Share of limit"]
+    head += [title for peer in peers for title in (f"{peer} ms", "Ratio")]
+    closing = [
+        [title, "", "", *(each for cell in cells for each in ("", cell))]
+        for title, cells in summaries(*(ratios(races, peer) for peer in peers))
+    ]
+    return table(head, [*map(row, races), *closing])
 
 
-def speed_tables(races: Mapping[int, Sequence[Race]], limits: Limits) -> str:
+def speed_tables(races: Mapping[int, Sequence[Race]], peers: Sequence[str], limits: Limits) -> str:
     return "\n\n".join(
-        f"### {thread_title(threads)}\n\n{speed_table(each, limits)}"
+        f"### {thread_title(threads)}\n\n{speed_table(each, peers, limits)}"
         for threads, each in races.items()
     )
 
@@ -80,7 +86,8 @@ def footprint_table(footprints: Sequence[Footprint]) -> str:
         start = amount(ours.seconds * 1000), amount(theirs.seconds * 1000), ratio_cell(starts[-1])
         memory = amount(ours.mebibytes), amount(theirs.mebibytes), ratio_cell(memories[-1])
         rows.append((each.model, *start, *memory))
-    rows.append(("Geometric mean", "", "", mean_cell(starts), "", "", mean_cell(memories)))
+    for title, cells in summaries(starts, memories):
+        rows.append((title, "", "", cells[0], "", "", cells[1]))
     head = "Model", "twite ms", "LiteRT ms", "Ratio", "twite MiB", "LiteRT MiB", "Ratio"
     return table(head, rows)
 

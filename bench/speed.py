@@ -8,7 +8,7 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
 
-from engines import LITERT, OPENVINO, PEERS, TWITE, Run, load, open_interpreter
+from engines import TWITE, Run, load, open_interpreter
 from limits import Work, quantized_operators, work_of
 from processes import in_fresh_process
 
@@ -72,9 +72,9 @@ def race_against(peers: Sequence[str], model: Path, threads: int) -> Race:
     return Race(model.stem, threads, work, take_turns(runs, ROUNDS))
 
 
-def race(model: Path, threads: int) -> Race:
+def race(model: Path, threads: int, wanted: Sequence[str]) -> Race:
     """A peer that crashes on the model is left out of it."""
-    for peers in (PEERS, [LITERT], [OPENVINO]):
+    for peers in (wanted, *([peer] for peer in wanted)):
         try:
             return in_fresh_process(race_against, peers, model, threads)
         except BrokenProcessPool:

@@ -72,6 +72,7 @@ static void *allocate(tw_weight_cache *cache, size_t size) {
 
 void tw_weight_cache_release(const tw_weight_cache *cache, const tw_tensor *weights) {
   if (weights->bytes < SMALLEST_RELEASE) return;
+  if (weights->is_packed) atomic_store(weights->is_packed, true);
   tw_mapping_evict(cache->mapping, weights->data, weights->bytes);
 }
 

@@ -1,10 +1,12 @@
 #include "base/tensor.h"
 
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/error.h"
 #include "base/numeric.h"
+#include "os/mapping.h"
 
 static const struct {
   const char *name;
@@ -128,5 +130,11 @@ int64_t tw_tensor_integer(const tw_tensor *tensor, size_t i) {
     case TWITE_INT4: return ((((const uint8_t *)data)[i / 2] >> i % 2 * 4 & 15) ^ 8) - 8;
     case TWITE_INT2: return ((((const uint8_t *)data)[i / 4] >> i % 4 * 2 & 3) ^ 2) - 2;
     default: return 0;
+  }
+}
+
+void tw_tensor_evict_if_packed(const tw_tensor *tensor) {
+  if (tensor->is_packed && atomic_load_explicit(tensor->is_packed, memory_order_relaxed)) {
+    tw_mapping_evict(tensor->mapping, tensor->data, tensor->bytes);
   }
 }

@@ -79,6 +79,8 @@ struct twite_tensor {
   const tw_blocks *blocks;    /* blockwise quantization, or NULL */
   const tw_shape *signature;  /* the stored shape, with -1 for open dimensions */
   struct tw_mapping *mapping; /* the file that a constant's data may lie in, or NULL */
+  /* For a large constant in that file, this says whether a backend has packed its bytes. */
+  _Atomic bool *is_packed;
   /* Memory outside the arena: the tensor's own, and a buffer that the caller has bound. */
   tw_buffer storage, binding;
 };
@@ -104,6 +106,10 @@ static inline size_t tw_tensor_count(const tw_tensor *tensor) {
 static inline bool tw_tensor_is_known(const tw_tensor *tensor) {
   return tensor->origin == TW_CONSTANT || tensor->origin == TW_SETTLED;
 }
+
+/* Call this after reading some rows of a constant. If it is resident in packed form too, as an
+ * embedding table that is also the last layer's weights is, the file's pages are given back. */
+void tw_tensor_evict_if_packed(const tw_tensor *tensor);
 
 /* Returns element `i` of a tensor of bool or of any integer type, packed ones included. */
 int64_t tw_tensor_integer(const tw_tensor *tensor, size_t i);

@@ -49,7 +49,8 @@ static tw_bytes read_bytes(tw_fb_table table, int inline_slot, int offset_slot) 
 
 static bool read_buffers(tw_reader *reader, tw_fb_vector tables) {
   reader->buffers = tw_reader_allocate(reader, tables.count, sizeof(tw_bytes));
-  if (!reader->buffers) return false;
+  reader->packed = tw_reader_allocate(reader, tables.count, sizeof(atomic_bool));
+  if (!reader->buffers || !reader->packed) return false;
   reader->buffer_count = tables.count;
   for (size_t i = 0; i < tables.count; i++) {
     reader->buffers[i] = read_bytes(tw_fb_table_at(tables, i), BUFFER_DATA, BUFFER_OFFSET);

@@ -186,6 +186,9 @@ bool tw_give_dense(tw_reader *reader, tw_bytes stored, tw_tensor *tensor) {
   return tensor->data != NULL;
 }
 
+/* Below this size, having a constant resident twice costs less than reading its pages again. */
+#define LARGE_CONSTANT ((size_t)8 << 20)
+
 static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
   size_t buffer = (size_t)tw_fb_unsigned(table, BUFFER, 4);
   if (buffer > 0 && buffer >= reader->buffer_count) {
@@ -199,6 +202,7 @@ static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
   tensor->origin = TW_CONSTANT;
   tensor->readable = true;
   tensor->mapping = reader->model->source.mapping;
+  if (stored.size >= LARGE_CONSTANT) tensor->is_packed = &reader->packed[buffer];
   if (is_sparse) return tw_read_sparse(reader, sparsity, stored, tensor);
   if (!tw_give_dense(reader, stored, tensor)) return false;
   /* A copy of misaligned bytes serves the buffer's later tensors too, so they share one packing. */

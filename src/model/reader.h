@@ -10,6 +10,7 @@ typedef struct tw_reader {
   twite_model *model;
   twite_error *error;
   tw_bytes *buffers;
+  atomic_bool *packed; /* for each buffer, what its tensors' `is_packed` points to */
   size_t buffer_count;
   size_t visited;                      /* see `tw_reader_visit` */
   size_t tensor_count, operator_count; /* so far, in all subgraphs */

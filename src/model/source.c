@@ -7,6 +7,8 @@
 
 /* Up to this size, reading a file costs less than guarding a mapping of it. */
 #define LARGEST_COPY ((uint64_t)384 << 10)
+/* Below this size, the pages are not worth the faults that bring some of them back. */
+#define SMALLEST_EVICTION ((size_t)32 << 20)
 
 static bool fail_to(const char *action, const tw_os_failure *failure, twite_error *error) {
   return tw_fail(error, failure->is_out_of_memory ? TWITE_OUT_OF_MEMORY : TWITE_IO_ERROR,
@@ -54,6 +56,11 @@ bool tw_source_adopt(tw_source *source, tw_bytes bytes, twite_ownership ownershi
 void tw_source_close(tw_source *source) {
   if (!source->is_borrowed) tw_mapping_close(source->mapping);
   tw_buffer_free(&source->copy);
+}
+
+void tw_source_evict(const tw_source *source) {
+  if (source->bytes.size < SMALLEST_EVICTION) return;
+  tw_mapping_evict(source->mapping, source->bytes.data, source->bytes.size);
 }
 
 static bool has_at(tw_bytes bytes, size_t at, const char *magic) {

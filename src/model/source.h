@@ -18,6 +18,10 @@ bool tw_source_adopt(tw_source *source, tw_bytes bytes, twite_ownership ownershi
                      twite_error *error);
 void tw_source_close(tw_source *source);
 
+/* Gives back the pages of a large file, whose tables are not needed again once its graph is built.
+ */
+void tw_source_evict(const tw_source *source);
+
 bool tw_fail_overwritten(twite_error *error);
 
 /* Each public function that reads the bytes calls this first. */

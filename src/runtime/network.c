@@ -146,6 +146,7 @@ twite_network *tw_network_build(twite_model *model, const twite_options *options
   network->model = tw_model_retain(model);
   tw_weight_cache_init(&network->cache, model->source.mapping);
   bool is_built = tw_source_hold(&model->source, error) && build(network, options, error);
+  tw_source_evict(&model->source);
   if (tw_source_confirm(&model->source, error) && is_built) return network;
   tw_budget_explain(&network->budget, error);
   twite_network_release(network);

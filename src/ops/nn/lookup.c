@@ -113,6 +113,8 @@ static bool run_embedding(tw_call *call) {
       dequantize_row(table, (size_t)row, length, wide);
       for (size_t k = 0; k < length; k++) ((uint16_t *)to)[k] = tw_half_from_float(wide[k]);
     }
+    /* Reading one row can make a whole huge page of the file resident. */
+    if (i % 2 || i + 1 == count) tw_tensor_evict_if_packed(table);
   }
   return true;
 }

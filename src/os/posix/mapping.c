@@ -8,9 +8,14 @@
 
 #include "os/linux/lease.h"
 #include "os/posix/descriptors.h"
+#include "os/system.h"
 
 /* What the addresses show. The state only ever leaves LEASED. */
 enum { LEASED, SNAPSHOT, LOST };
+
+/* A writer waits for at least a second before the system breaks a lease by force, so an answer that
+ * is younger than this many nanoseconds still holds. */
+#define ASKING_PERIOD ((uint64_t)1 << 27)
 
 struct tw_mapping {
   uint8_t *bytes;
@@ -18,6 +23,8 @@ struct tw_mapping {
   atomic_int state;
   atomic_int owner;  /* The process whose thread watches the lease. */
   atomic_int locker; /* The process that is changing the fields below, or 0. */
+  /* The time when the lease was last found undisturbed, in `ASKING_PERIOD`s. */
+  atomic_uint asked;
   bool has_file;
   tw_file file;
   tw_lease lease;
@@ -139,7 +146,11 @@ bool tw_mapping_hold(tw_mapping *mapping) {
   if (!mapping || atomic_load(&mapping->state) != LEASED) return !tw_mapping_is_lost(mapping);
   int self = tw_os_process();
   /* The lease is asked too, since a process that was suspended may wake before its watcher. */
-  if (atomic_load(&mapping->owner) == self && tw_lease_is_undisturbed((int)mapping->file.handle)) {
+  unsigned now = (unsigned)(tw_nanoseconds() / ASKING_PERIOD) + 1;
+  bool is_own = atomic_load(&mapping->owner) == self;
+  if (is_own && atomic_load(&mapping->asked) == now) return true;
+  if (is_own && tw_lease_is_undisturbed((int)mapping->file.handle)) {
+    atomic_store(&mapping->asked, now);
     return true;
   }
   lock(mapping);

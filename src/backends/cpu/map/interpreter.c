@@ -71,19 +71,19 @@ static void run_block(const tw_program *program, tw_tile *tiles, size_t rows, si
                       char *temporaries) {
   for (int i = 0; i < program->length; i++) {
     const tw_instruction *op = &program->instructions[i];
-    tw_tile to = tiles[TW_RESULT_REGISTER];
+    /* A temporary that is also an operand keeps its layout, so it can be described first. */
+    tw_tile *to = &tiles[op->output];
     if (op->output != TW_RESULT_REGISTER) {
-      to = (tw_tile){temporaries + (op->output - TW_FIRST_TEMPORARY) * program->temporary_bytes,
-                     (ptrdiff_t)(count * op->output_size), .stride = op->output_size};
+      *to = (tw_tile){temporaries + (op->output - TW_FIRST_TEMPORARY) * program->temporary_bytes,
+                      (ptrdiff_t)(count * op->output_size), .stride = op->output_size};
     }
     if (op->kernel) {
-      apply(op, tiles, &to, rows, count);
+      apply(op, tiles, to, rows, count);
     } else if (op->kind == TW_MAP_SELECT) {
-      apply_selection(program, op, tiles, &to, rows, count);
+      apply_selection(program, op, tiles, to, rows, count);
     } else {
-      tw_move_tile(program->kernels, op->output_size, rows, count, &tiles[op->a], &to);
+      tw_move_tile(program->kernels, op->output_size, rows, count, &tiles[op->a], to);
     }
-    tiles[op->output] = to;
   }
 }
 

@@ -27,13 +27,13 @@ static void run_tile(const tw_map_loops *map, const tw_tile *plane, size_t row, 
   tw_run_program(&map->program, tiles, map->operand_count, rows, columns);
 }
 
-static void find_plane(const tw_map_loops *map, size_t number, tw_tile *plane) {
+static inline void find_plane(const tw_map_loops *map, size_t number, tw_tile *plane) {
   for (int i = 0; i < map->operand_count; i++) {
-    const tw_view *view = &map->operands[i].view;
-    plane[i] =
-        (tw_tile){(char *)map->operands[i].tensor->data +
-                      (number ? tw_view_position(view, view->rank - 2, number) : view->offset),
-                  view->strides[view->rank - 2], .stride = view->strides[view->rank - 1]};
+    const tw_map_operand *operand = &map->operands[i];
+    ptrdiff_t at =
+        number ? tw_view_position(operand->view, operand->view->rank - 2, number) : operand->offset;
+    plane[i] = (tw_tile){(char *)operand->tensor->data + at, operand->row_stride,
+                         .stride = operand->stride};
   }
 }
 
@@ -58,15 +58,10 @@ static void run_part(const tw_map_loops *map, size_t number, size_t first, size_
   }
 }
 
-void tw_run_map(const tw_map_loops *map, size_t share, size_t shares, char *scratch) {
+/* Out of line, so that a small map does not set up its stack frame. */
+__attribute__((noinline)) static void run_share(const tw_map_loops *map, size_t share,
+                                                size_t shares, char *scratch) {
   size_t total = map->planes * map->rows;
-  if (shares == 1 && total <= map->tile_rows && map->planes == 1 &&
-      map->columns <= map->tile_columns && !map->scratch_bytes) {
-    tw_tile tiles[TW_REGISTERS];
-    find_plane(map, 0, tiles);
-    tw_run_program(&map->program, tiles, map->operand_count, map->rows, map->columns);
-    return;
-  }
   size_t first = 0, end = total, left = 0, right = map->columns;
   if (total >= 8 * shares || map->columns < shares * GRANULE) {
     first = tw_share_start(total, shares, share), end = tw_share_start(total, shares, share + 1);
@@ -80,6 +75,16 @@ void tw_run_map(const tw_map_loops *map, size_t share, size_t shares, char *scra
     rows = TW_MIN(end - first, map->rows - row);
     run_part(map, first / map->rows, row, row + rows, left, right, scratch);
   }
+}
+
+void tw_run_map(const tw_map_loops *map, size_t share, size_t shares, char *scratch) {
+  if (shares > 1 || !map->is_one_tile) {
+    run_share(map, share, shares, scratch);
+    return;
+  }
+  tw_tile tiles[TW_REGISTERS];
+  find_plane(map, 0, tiles);
+  tw_run_program(&map->program, tiles, map->operand_count, map->rows, map->columns);
 }
 
 /* The dimension below `rank` in which most views are consecutive, the last among equals, or -1.
@@ -142,8 +147,7 @@ static void choose_tiles(tw_map_loops *map, bool is_transposed, size_t element_s
 }
 
 static void repeat_short_rows(tw_map_loops *map, tw_map_operand *input, size_t size) {
-  const ptrdiff_t *strides = input->view.strides + input->view.rank - 2;
-  if (strides[0] != 0 || strides[1] != (ptrdiff_t)size) return;
+  if (input->row_stride != 0 || input->stride != (ptrdiff_t)size) return;
   size_t repeats = tw_row_repeats(map->program.kernels, map->columns * size);
   if (repeats < 2 || map->rows < 8 * repeats) return;
   input->repeats = repeats, input->repeated_at = map->scratch_bytes;
@@ -174,11 +178,19 @@ bool tw_plan_map(tw_partition *partition, const tw_plan_node *node, tw_map_loops
     tw_map_operand *operand = &operands[i];
     operand->tensor = i ? tw_input_tensor(node, i - 1) : tw_result_tensor(node);
     size_t size = tw_type_size(operand->tensor->type);
-    operand->view = tw_view_in_bytes(&views[i], size);
+    views[i] = tw_view_in_bytes(&views[i], size);
+    operand->offset = views[i].offset;
+    operand->row_stride = views[i].strides[last - 1], operand->stride = views[i].strides[last];
+    if (map->planes > 1) {
+      operand->view = tw_region_copy(partition->lowering->region, &views[i], 1, sizeof *views);
+      if (!operand->view) return tw_fail_memory(partition->lowering->error);
+    }
     if (i > 0) repeat_short_rows(map, operand, size);
     largest = TW_MAX(largest, size);
   }
   choose_tiles(map, is_transposed, largest);
+  map->is_one_tile = map->planes == 1 && map->rows <= map->tile_rows &&
+                     map->columns <= map->tile_columns && !map->scratch_bytes;
   map->cycles =
       3.0 * (double)tw_view_count(views) / (double)partition->kernels->lanes * map->program.length;
   return true;

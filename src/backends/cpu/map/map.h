@@ -4,10 +4,11 @@
 
 #include "backends/cpu/map/program.h"
 
-/* Its view counts bytes, and ends with the rows and the columns of the tiles. */
+/* Positions count bytes. Its view ends with the rows and the columns of the tiles. */
 typedef struct tw_map_operand {
   const tw_tensor *tensor;
-  tw_view view;
+  ptrdiff_t offset, row_stride, stride; /* of the first plane */
+  const tw_view *view;                  /* NULL if there is no other */
   size_t repeats, repeated_at; /* if above 1, tasks lay out its row that often in their scratch */
 } tw_map_operand;
 
@@ -18,6 +19,7 @@ typedef struct tw_map_loops {
   size_t planes, rows, columns;
   size_t tile_rows, tile_columns;
   size_t scratch_bytes;
+  bool is_one_tile;
   double cycles; /* roughly */
 } tw_map_loops;
 

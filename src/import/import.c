@@ -28,6 +28,11 @@ static bool explain_missing_kernel(const tw_call *call, const tw_model_operator 
   } else if (strncmp(stored->custom_name, "Flex", 4) == 0) {
     tw_error_set(call->error, TWITE_UNSUPPORTED,
                  "Flex operators need TensorFlow; convert the model with builtin operators only");
+  } else if (!strcmp(stored->custom_name, "ethos-u") ||
+             !strcmp(stored->custom_name, "edgetpu-custom-op")) {
+    tw_error_set(call->error, TWITE_UNSUPPORTED,
+                 "the file was compiled for %s; use the uncompiled model that it was made from",
+                 strcmp(stored->custom_name, "ethos-u") ? "the Edge TPU" : "an Ethos-U, by Vela");
   } else {
     tw_error_set(call->error, TWITE_UNSUPPORTED, "this custom operator is not registered");
   }

@@ -4,7 +4,15 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 # All but main(), so that tests can link the readers.
 add_library(twite_command_parts STATIC ${sources})
 target_include_directories(twite_command_parts PUBLIC .)
-target_link_libraries(twite_command_parts PUBLIC twite_static PkgConfig::TWITE_CLI_LIBRARIES m)
+target_link_libraries(twite_command_parts PUBLIC twite_static PkgConfig::TWITE_CLI_LIBRARIES m
+  ${CMAKE_DL_LIBS})
+
+# The report's style sheet becomes a list of bytes for compare/page.c.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS compare/page.css)
+file(READ compare/page.css style HEX)
+string(REGEX REPLACE "(..)" "0x\\1," style "${style}")
+file(GENERATE OUTPUT page_css.inc CONTENT "${style}\n")
+set_property(SOURCE compare/page.c PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(twite_command main.c)
 set_target_properties(twite_command PROPERTIES

@@ -10,37 +10,12 @@ static const char head[] =
     "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
     "<meta name=viewport content='width=device-width,initial-scale=1'>\n"
     "<meta http-equiv=Content-Security-Policy content=\"default-src 'none';"
-    "style-src 'unsafe-inline'\">\n<style>\n"
-    ":root{color-scheme:light dark;--ink:#1c2330;--paper:#fff;--faint:#5b6575;--rule:#dde1e8;"
-    "--bar:#3b76c9;--line:#b86e00;--bad:#c62828;--wash:#fdeaea}\n"
-    "@media(prefers-color-scheme:dark){:root{--ink:#e4e8ef;--paper:#14181f;--faint:#9aa4b4;"
-    "--rule:#2e3542;--bar:#6aa2ee;--line:#f0b24a;--bad:#ff7b72;--wash:#3a1f22}}\n"
-    "body{font:15px/1.45 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
-    "max-width:76rem;margin:0 auto;padding:1rem;overflow-wrap:anywhere}\n"
-    "h1{font-size:1.4rem;margin:0}h2{font-size:1.05rem;margin:1.6rem 0 .2rem}p{margin:.2rem 0}\n"
-    "dl{display:grid;grid-template-columns:max-content 1fr;gap:0 .8rem;margin:.5rem "
-    "0}dd{margin:0}\n"
-    "dt,.key,.ticks{color:var(--faint)}.key,.ticks,table{font-size:.85rem}\n"
-    "#verdict{border-left:4px solid var(--bar);padding:.3rem .8rem}\n"
-    "#verdict.bad{border-color:var(--bad)}.bad{background:var(--wash)}\n"
-    ".key i{display:inline-block;width:1em;height:.6em;margin-right:.3em}\n"
-    ".key span{margin-right:1em;display:inline-block}\n"
-    "figure{display:grid;grid-template-columns:4.2rem minmax(0,1fr);gap:0 .4rem;margin:.9rem 0}\n"
-    ".ticks{display:flex;justify-content:space-between;white-space:nowrap}\n"
-    ".up{flex-direction:column;text-align:right;line-height:0}.along{grid-column:2}\n"
-    "svg{width:100%;height:9rem;overflow:visible}#errors svg{height:14rem}\n"
-    "svg *{vector-effect:non-scaling-stroke}line{stroke:var(--rule)}\n"
-    "polyline{fill:none;stroke:var(--line);stroke-width:2;stroke-linecap:round;"
-    "stroke-linejoin:round}\n"
-    ".bar{fill:var(--bar)}.bar.bad{fill:var(--bad);stroke:var(--bad);stroke-width:2}\n"
-    ".dense .bar:not(.bad){stroke:var(--bar);stroke-width:.5}.dense polyline{stroke-width:1}\n"
-    ".hit{fill:transparent}.hit:hover{fill:#8884}\n"
-    ".wide{overflow-x:auto}table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
-    "td,th{padding:.15rem .5rem;text-align:right;white-space:nowrap;vertical-align:top;"
-    "border-bottom:1px solid var(--rule)}th[colspan]{text-align:center}\n"
-    ".word,.name{text-align:left}\n"
-    "tr:target{outline:2px solid var(--bar);outline-offset:-2px;scroll-margin:30vh}\n"
-    "</style>\n";
+    "style-src 'unsafe-inline'\">\n";
+
+/* The build makes this from page.css. */
+static const char style[] = {
+#include "page_css.inc"
+    0};
 
 #define GRID_LINES 4
 
@@ -269,7 +244,7 @@ bool write_comparison_page(const comparison *of, bool passed, const char *path) 
   draft *file = draft_open(path);
   if (!file) return false;
   FILE *page = file->stream;
-  fputs(head, page);
+  fprintf(page, "%s<style>\n%s</style>\n", head, style);
   put_element(page, "<title>twite compare: ", of->subject_title.text, "</title>\n");
   put_element(page, "<h1>twite compare</h1>\n<dl><dt>reference<dd>", of->reference_title.text, "");
   put_element(page, "<dt>subject<dd>", of->subject_title.text, "</dl>\n");

@@ -9,6 +9,8 @@
 extern "C" {
 #endif
 
+#define TWITE_MAX_THREADS 256 /* the most that `twite_options` may ask for */
+
 /* The names of the instruction-set levels that the CPU has, from the worst. NULL beyond the best.
  */
 TWITE_API const char *twite_inspect_isa(int index);
@@ -28,6 +30,12 @@ typedef enum twite_box_form {
   TWITE_BOX_CENTER, /* x and y of the center, width, height */
 } twite_box_form;
 
+typedef enum twite_score_transform {
+  TWITE_SCORE_AS_IS,
+  TWITE_SCORE_LOG,
+  TWITE_SCORE_LOGIT,
+} twite_score_transform;
+
 /* What a model's TFLITE_METADATA says on an input or output of the main subgraph. */
 typedef struct twite_port_metadata {
   const char *label_file;      /* the packed file that names the classes along an axis, or NULL */
@@ -37,8 +45,16 @@ typedef struct twite_port_metadata {
   const char *value_label_file;   /* the packed file that names each value, or NULL */
   uint32_t sample_rate, channels; /* of a sound */
   twite_box_form box_form;
-  uint8_t box_order[4]; /* where each of the form's four numbers is */
-  bool box_in_pixels;   /* of the input, rather than in fractions of its sides */
+  uint8_t box_order[4];                   /* where each of the form's four numbers is */
+  bool box_in_pixels;                     /* of the input, rather than in fractions of its sides */
+  uint32_t default_width, default_height; /* of a picture whose size the model leaves open */
+  const char *calibration_file;           /* the packed file with a sigmoid for each class */
+  twite_score_transform score_transform;  /* what a score goes through before its sigmoid */
+  float default_score;                    /* of a class that has no sigmoid */
+  bool has_threshold;
+  float threshold;             /* the least score that the model's author thinks worth showing */
+  const char *vocabulary_file; /* the packed file of an input that has a tokenizer */
+  const char *delimiter;       /* the regular expression between words, or NULL for WordPiece */
 } twite_port_metadata;
 
 /* All zeros where nothing is said. False if the metadata is damaged. */
@@ -158,6 +174,7 @@ typedef struct twite_event {
   twite_event_kind kind;
   int32_t subgraph;
   int32_t stage;          /* -1 for a whole subgraph */
+  int32_t node;           /* a step's, as a position for `twite_inspect_node`; otherwise -1 */
   twite_step_report step; /* for a step; its strings last as long as the network */
   uint64_t start, end;    /* in nanoseconds of CLOCK_MONOTONIC */
   const void *frame;
@@ -171,7 +188,8 @@ typedef struct twite_observer {
 /* The observer is borrowed until the next call, and NULL ends profiling. It is called on the thread
  * that runs the model, with denormals flushed to zero, and must leave the runner alone. */
 TWITE_API void twite_inspect_observe(twite_runner *runner, const twite_observer *observer);
-/* A tensor of the event's subgraph, while the observer is being called. NULL beyond the last. */
+/* A tensor of the event's subgraph, also one that a pass has added, while the observer is being
+ * called. NULL beyond the last. */
 TWITE_API const twite_tensor *twite_inspect_event_tensor(const twite_event *event, int index);
 
 /* Has a prepare or run call the function between steps, on its own thread and at most 20 times a

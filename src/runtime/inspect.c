@@ -10,6 +10,8 @@ bool twite_inspect_backend(const char *name, twite_error *error) {
   return is_usable;
 }
 
+_Static_assert(TWITE_MAX_THREADS == TW_MAX_THREADS, "the command offers what the pool allows");
+
 bool twite_inspect_operator(int index, const char **name, const char **types) {
   for (tw_opcode code = 0; code < TW_OPCODE_COUNT; code++) {
     if (!tw_opcode_op(code) || index-- != 0) continue;

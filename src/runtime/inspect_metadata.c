@@ -7,7 +7,7 @@
 #include "twite_inspect.h"
 
 enum { MODEL_NAME, MODEL_DESCRIPTION, MODEL_VERSION, MODEL_SUBGRAPHS, MODEL_AUTHOR, MODEL_LICENSE };
-enum { SUBGRAPH_INPUTS = 2, SUBGRAPH_OUTPUTS = 3 };
+enum { SUBGRAPH_INPUTS = 2, SUBGRAPH_OUTPUTS = 3, SUBGRAPH_INPUT_UNITS = 5 };
 enum {
   TENSOR_NAME,
   TENSOR_DESCRIPTION,
@@ -21,8 +21,15 @@ enum { AUDIO_RATE, AUDIO_CHANNELS };
 enum { UNIT_TAG, UNIT_OPTIONS };
 enum { NORMALIZATION_MEAN, NORMALIZATION_DEVIATION };
 enum { FILE_NAME = 0, FILE_TYPE = 2 };
-enum { NORMALIZATION_TAG = 1, BOX_TAG = 3, AUDIO_TAG = 4 };
-enum { AXIS_LABELS_TYPE = 2, VALUE_LABELS_TYPE = 3 };
+enum { IMAGE_DEFAULT_SIZE = 1 };
+enum { SIZE_WIDTH, SIZE_HEIGHT };
+enum { CALIBRATION_TRANSFORM, CALIBRATION_DEFAULT };
+enum { THRESHOLD_VALUE };
+enum { WORDPIECE_FILES };
+enum { REGEX_DELIMITER, REGEX_FILES };
+enum { IMAGE_TAG = 2, BOX_TAG, AUDIO_TAG };
+enum { NORMALIZATION_TAG = 1, CALIBRATION_TAG, THRESHOLD_TAG, WORDPIECE_TAG, REGEX_TAG = 6 };
+enum { AXIS_LABELS_TYPE = 2, VALUE_LABELS_TYPE, CALIBRATION_TYPE };
 
 static tw_fb_table entry(tw_fb_table table, int slot, int position) {
   tw_fb_vector list = tw_fb_tables(table, slot);
@@ -70,11 +77,49 @@ static bool read_content(tw_fb_table content, twite_port_metadata *found) {
     found->sample_rate = (uint32_t)tw_fb_unsigned(properties, AUDIO_RATE, sizeof(uint32_t));
     found->channels = (uint32_t)tw_fb_unsigned(properties, AUDIO_CHANNELS, sizeof(uint32_t));
   }
+  if (tag == IMAGE_TAG) {
+    tw_fb_table size = tw_fb_child(properties, IMAGE_DEFAULT_SIZE);
+    found->default_width = (uint32_t)tw_fb_unsigned(size, SIZE_WIDTH, sizeof(uint32_t));
+    found->default_height = (uint32_t)tw_fb_unsigned(size, SIZE_HEIGHT, sizeof(uint32_t));
+  }
   return tag != BOX_TAG || read_boxes(properties, found);
 }
 
 static const char *file_name(tw_fb_table tensor, unsigned type) {
   return tw_fb_string(tagged_entry(tensor, TENSOR_FILES, FILE_TYPE, type), FILE_NAME);
+}
+
+static tw_fb_table unit_options(tw_fb_table table, int slot, unsigned tag) {
+  return tw_fb_child(tagged_entry(table, slot, UNIT_TAG, tag), UNIT_OPTIONS);
+}
+
+static float float_field(tw_fb_table table, int slot) {
+  uint32_t bits = (uint32_t)tw_fb_unsigned(table, slot, sizeof bits);
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+static bool read_scoring(tw_fb_table tensor, twite_port_metadata *found) {
+  tw_fb_table threshold = unit_options(tensor, TENSOR_PROCESS_UNITS, THRESHOLD_TAG);
+  found->has_threshold = threshold.at;
+  found->threshold = float_field(threshold, THRESHOLD_VALUE);
+  tw_fb_table calibration = unit_options(tensor, TENSOR_PROCESS_UNITS, CALIBRATION_TAG);
+  uint64_t transform = tw_fb_unsigned(calibration, CALIBRATION_TRANSFORM, 1);
+  if (transform > TWITE_SCORE_LOGIT) return false;
+  if (calibration.at) found->calibration_file = file_name(tensor, CALIBRATION_TYPE);
+  found->score_transform = (twite_score_transform)transform;
+  found->default_score = float_field(calibration, CALIBRATION_DEFAULT);
+  return isfinite(found->threshold) && isfinite(found->default_score);
+}
+
+/* A tokenizer that serves several inputs, as BERT's does, belongs to the subgraph. */
+static void read_tokenizer(tw_fb_table table, int slot, twite_port_metadata *found) {
+  tw_fb_table regex = unit_options(table, slot, REGEX_TAG);
+  tw_fb_table wordpiece = unit_options(table, slot, WORDPIECE_TAG);
+  tw_fb_table file = regex.at ? entry(regex, REGEX_FILES, 0) : entry(wordpiece, WORDPIECE_FILES, 0);
+  found->vocabulary_file = tw_fb_string(file, FILE_NAME);
+  found->delimiter = tw_fb_string(regex, REGEX_DELIMITER);
 }
 
 static tw_fb_table open_root(const twite_model *model, tw_flatbuffer *buffer) {
@@ -97,7 +142,10 @@ bool twite_inspect_metadata(const twite_model *model, bool is_input, int positio
                                .value_label_file = file_name(tensor, VALUE_LABELS_TYPE)};
   found.normalized = read_channels(options, NORMALIZATION_MEAN, found.mean) &&
                      read_channels(options, NORMALIZATION_DEVIATION, found.deviation);
-  bool is_valid = read_content(tw_fb_child(tensor, TENSOR_CONTENT), &found);
+  read_tokenizer(tensor, TENSOR_PROCESS_UNITS, &found);
+  if (is_input && !found.vocabulary_file) read_tokenizer(subgraph, SUBGRAPH_INPUT_UNITS, &found);
+  bool is_valid =
+      read_content(tw_fb_child(tensor, TENSOR_CONTENT), &found) && read_scoring(tensor, &found);
   if (buffer.damage || !is_valid || (unit.at && !found.normalized)) return false;
   *metadata = found;
   return true;

@@ -8,6 +8,7 @@ static void notify(const tw_frame *frame, const tw_stage *stage, const tw_step *
       .kind = stage ? TWITE_EVENT_PLAN : TWITE_EVENT_SUBGRAPH,
       .subgraph = frame->subgraph->index,
       .stage = stage ? (int32_t)(stage - frame->stages) : -1,
+      .node = step ? (int32_t)(step->node - frame->subgraph->nodes) : -1,
       .start = start,
       .end = tw_nanoseconds(),
       .frame = frame,
@@ -38,6 +39,5 @@ void twite_inspect_poll(twite_runner *runner, bool (*wants_to_cancel)(void)) {
 
 const twite_tensor *twite_inspect_event_tensor(const twite_event *event, int index) {
   const tw_frame *frame = event->frame;
-  int count = twite_model_tensor_count(frame->context->network->model, event->subgraph);
-  return index >= 0 && index < count ? &frame->tensors[index] : NULL;
+  return index >= 0 && index < frame->subgraph->tensor_count ? &frame->tensors[index] : NULL;
 }

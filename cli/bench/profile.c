@@ -10,6 +10,7 @@
 /* A trace ends with the run that passes the first, or at the second even within a run. */
 #define ENOUGH_SPANS 50000
 #define MOST_SPANS 500000
+#define COMPOSITE "STABLEHLO_COMPOSITE"
 #define MOST_INPUTS 48 /* of an operator that multiplies: a bidirectional LSTM */
 
 static const char *name_of(const twite_event *event) {
@@ -25,9 +26,29 @@ static int32_t index_of(const twite_event *event) {
 }
 
 static bool is_for(const profile_row *row, const twite_event *event) {
-  return row->index == index_of(event) && row->subgraph == event->subgraph &&
-         row->kind == event->kind && strcmp(row->kernel, kernel_of(event)) == 0 &&
-         strcmp(row->name, name_of(event)) == 0;
+  return row->index == index_of(event) && row->node == event->node &&
+         row->subgraph == event->subgraph && row->kind == event->kind &&
+         strcmp(row->kernel, kernel_of(event)) == 0 && strcmp(row->name, name_of(event)) == 0;
+}
+
+static const twite_network *network_of(const profile *recorded) {
+  return twite_runner_network(recorded->open->runner);
+}
+
+/* The nodes that have replaced a composite all bear its number, and follow one another. */
+static int32_t part_of(const profile *recorded, const twite_event *event) {
+  if (event->kind != TWITE_EVENT_STEP) return -1;
+  const char *stored =
+      twite_model_operator_name(recorded->open->model, event->subgraph, index_of(event));
+  if (!stored || strcmp(stored, COMPOSITE) != 0 || strcmp(name_of(event), COMPOSITE) == 0)
+    return -1;
+  int32_t first = event->node;
+  twite_node_report before;
+  while (twite_inspect_node(network_of(recorded), event->subgraph, first - 1, &before) &&
+         before.operator_index == index_of(event)) {
+    first--;
+  }
+  return event->node - first;
 }
 
 /* Runs repeat their order, so the search starts after the last row that it found. */
@@ -39,6 +60,8 @@ static size_t find_row(profile *recorded, const twite_event *event) {
   profile_row added = {.kind = event->kind,
                        .subgraph = event->subgraph,
                        .index = index_of(event),
+                       .node = event->node,
+                       .part = part_of(recorded, event),
                        .name = format_text("%s", name_of(event)),
                        .kernel = format_text("%s", kernel_of(event))};
   APPEND(recorded->rows, recorded->row_count, added);
@@ -47,25 +70,28 @@ static size_t find_row(profile *recorded, const twite_event *event) {
 
 /* The reference kernels do not count their work. */
 static uint64_t multiply_adds_of(const profile *recorded, const twite_event *event) {
-  const twite_model *model = recorded->open->model;
-  int node = event->step.operator_index, count = 0, output_count = 0;
-  const char *name = twite_model_operator_name(model, event->subgraph, node);
-  if (event->step.multiply_adds || strcmp(kernel_of(event), "reference") != 0 || !name ||
-      strcmp(name, name_of(event)) != 0) {
+  if (event->step.multiply_adds || strcmp(kernel_of(event), "reference") != 0) {
     return event->step.multiply_adds;
   }
-  const int32_t *reads = twite_model_operator_inputs(model, event->subgraph, node, &count);
-  const int32_t *writes = twite_model_operator_outputs(model, event->subgraph, node, &output_count);
+  const twite_network *network = network_of(recorded);
+  int count, output_count;
+  const int32_t *reads =
+      twite_inspect_operands(network, event->subgraph, event->node, false, &count);
+  const int32_t *writes =
+      twite_inspect_operands(network, event->subgraph, event->node, true, &output_count);
   const twite_tensor *inputs[MOST_INPUTS];
   if (count > MOST_INPUTS || !output_count) return 0;
   for (int i = 0; i < count; i++) inputs[i] = twite_inspect_event_tensor(event, reads[i]);
-  return operator_multiply_adds(name, inputs, count, twite_inspect_event_tensor(event, writes[0]));
+  return operator_multiply_adds(name_of(event), inputs, count,
+                                twite_inspect_event_tensor(event, writes[0]));
 }
 
 static void note_output(const profile *recorded, profile_row *row, const twite_event *event) {
   int count = 0;
   const int32_t *outputs =
-      twite_model_operator_outputs(recorded->open->model, row->subgraph, row->index, &count);
+      row->part < 0
+          ? twite_model_operator_outputs(recorded->open->model, row->subgraph, row->index, &count)
+          : twite_inspect_operands(network_of(recorded), row->subgraph, row->node, true, &count);
   const twite_tensor *output = count ? twite_inspect_event_tensor(event, outputs[0]) : NULL;
   row->output = twite_tensor_name(output);
   row->output_shape = shape_of(output);
@@ -84,6 +110,20 @@ static uint64_t own_time(profile *recorded, profile_span span) {
   return own;
 }
 
+static void end_run(profile *recorded) {
+  recorded->runs++;
+  recorded->ended_count = 0;
+  if (recorded->trace_count >= ENOUGH_SPANS) recorded->trace_limit = recorded->trace_count;
+  for (size_t i = 0; i < recorded->row_count; i++) {
+    profile_row *row = &recorded->rows[i];
+    if (row->calls == row->earlier_calls) continue;
+    series_add(&row->call_times, (double)(row->nanoseconds - row->earlier_nanoseconds) * 1e-9 /
+                                     (double)(row->calls - row->earlier_calls));
+    row->earlier_calls = row->calls;
+    row->earlier_nanoseconds = row->nanoseconds;
+  }
+}
+
 static void notify(void *context, const twite_event *event) {
   profile *recorded = context;
   profile_span span = {find_row(recorded, event), event->start, event->end};
@@ -100,9 +140,7 @@ static void notify(void *context, const twite_event *event) {
     recorded->trace_is_cut = true;
   }
   if (event->kind == TWITE_EVENT_SUBGRAPH && event->subgraph == recorded->open->subgraph) {
-    recorded->runs++;
-    recorded->ended_count = 0;
-    if (recorded->trace_count >= ENOUGH_SPANS) recorded->trace_limit = recorded->trace_count;
+    end_run(recorded);
   }
 }
 
@@ -135,6 +173,8 @@ void profile_forget(profile *recorded) {
   for (size_t i = 0; i < recorded->row_count; i++) {
     profile_row *row = &recorded->rows[i];
     row->calls = row->multiply_adds = row->nanoseconds = 0;
+    row->earlier_calls = row->earlier_nanoseconds = 0;
+    series_free(&row->call_times);
   }
 }
 
@@ -143,6 +183,7 @@ void profile_free(profile *recorded) {
   for (size_t i = 0; i < recorded->row_count; i++) {
     free(recorded->rows[i].name);
     free(recorded->rows[i].kernel);
+    series_free(&recorded->rows[i].call_times);
   }
   free(recorded->rows);
   free(recorded->ended);

@@ -4,6 +4,7 @@
 
 #include "common/json.h"
 #include "session/session.h"
+#include "timing.h"
 #include "twite_inspect.h"
 
 /* One step of the plan, or the planning of one stage, or a subgraph's time between its steps. */
@@ -11,11 +12,15 @@ typedef struct profile_row {
   twite_event_kind kind;
   int32_t subgraph;
   int32_t index;       /* of the operator in the file, or of the stage */
+  int32_t node;        /* the position of the step's node, or -1 */
+  int32_t part;        /* of a composite whose nodes have taken its place, from 0; otherwise -1 */
   char *name, *kernel; /* "" where there is none */
   const char *output;  /* the name of the operator's first output */
   shape output_shape;  /* as it was last */
   uint64_t calls, multiply_adds;
   uint64_t nanoseconds; /* without the steps of the subgraphs that it calls */
+  uint64_t earlier_calls, earlier_nanoseconds; /* the totals before the present run */
+  series call_times;                           /* of one call, for each run that has had any */
 } profile_row;
 
 typedef struct profile_span {
@@ -47,7 +52,7 @@ void profile_forget(profile *recorded);
 /* Before the session is closed. It also takes one that is all zeros. */
 void profile_free(profile *recorded);
 
-/* Means for one run: a line for each step, and then one for each kind of operator. */
+/* Medians for one run: a line for each step, and then one for each kind of operator. */
 void print_profile(const profile *recorded);
 json_t *profile_json(const profile *recorded);
 

@@ -4,7 +4,7 @@
 
 #include "profile.h"
 
-/* A row as the mean of one run, or the sum of such rows. */
+/* A row in one run, at its median time for each call, or the sum of such rows. */
 typedef struct line {
   const profile_row *row;
   size_t steps;
@@ -29,7 +29,8 @@ static int by_place(const void *first, const void *second) {
   const profile_row *a = ((const line *)first)->row, *b = ((const line *)second)->row;
   if (a->subgraph != b->subgraph) return compare(a->subgraph, b->subgraph);
   if (a->kind != b->kind) return compare(a->kind, b->kind);
-  return a->index != b->index ? compare(a->index, b->index) : compare(a - b, 0);
+  if (a->index != b->index) return compare(a->index, b->index);
+  return a->node != b->node ? compare(a->node, b->node) : compare(a - b, 0);
 }
 
 static int slowest_first(const void *first, const void *second) {
@@ -44,7 +45,8 @@ static report report_of(const profile *recorded) {
   for (size_t i = 0; i < recorded->row_count; i++) {
     const profile_row *row = &recorded->rows[i];
     if (!row->calls || row->kind == TWITE_EVENT_SUBGRAPH) continue;
-    line step = {row, 1, (double)row->calls / runs, (double)row->nanoseconds * 1e-6 / runs,
+    double calls = (double)row->calls / runs;
+    line step = {row, 1, calls, calls * summarize_times(&row->call_times).median * 1e3,
                  (double)row->multiply_adds / runs};
     made.steps[made.step_count++] = step;
     add_line(&made.total, &step);
@@ -84,11 +86,13 @@ static void widen(int *width, const char *text) {
   if (strlen(text) > (size_t)*width) *width = (int)strlen(text);
 }
 
-/* "7" in the selected subgraph, "2:7" in subgraph 2, and "2:" for its planning. */
+/* "7" in the selected subgraph, "7.1" within that composite, "2:7" in subgraph 2, and "2:" for its
+ * planning. */
 static phrase place_of(const profile *recorded, const profile_row *row) {
   phrase text = {0};
   if (row->subgraph != recorded->open->subgraph) phrase_add(&text, "%d:", (int)row->subgraph);
   if (row->kind == TWITE_EVENT_STEP) phrase_add(&text, "%d", (int)row->index);
+  if (row->part >= 0) phrase_add(&text, ".%d", (int)row->part);
   return text;
 }
 
@@ -137,6 +141,7 @@ json_t *row_json(const profile_row *row) {
   if (row->kind == TWITE_EVENT_PLAN) json_object_set_new(object, "stage", json_integer(row->index));
   if (row->kind != TWITE_EVENT_STEP) return object;
   json_object_set_new(object, "node", json_integer(row->index));
+  if (row->part >= 0) json_object_set_new(object, "part", json_integer(row->part));
   json_object_set_new(object, "kernel", json_text(row->kernel));
   if (!row->output) return object;
   json_object_set_new(object, "output", json_text(row->output));

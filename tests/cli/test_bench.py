@@ -8,6 +8,7 @@ import pytest
 
 from support.builder import Model, Subgraph, options
 from support.command import command, echo, refusal, save
+from support.graphs import apply, composite, function
 from support.sequences import doubling_loop, on_terminal, recurrent, report
 
 QUICK = ("--warmup", 1, "--runs", 3)
@@ -154,7 +155,8 @@ def test_an_svdf_counts_both_its_products(tmp_path, backend):
 
 def test_profile_and_trace_of_a_loop(tmp_path):
     model, path = save(tmp_path / "model.tflite", doubling_loop(8)), tmp_path / "trace.json"
-    steps = report("bench", model, *QUICK, "--profile", "--trace", path)["profile"]["steps"]
+    flags = *QUICK, "--profile", "--trace", path, "--backends=ref"
+    steps = report("bench", model, *flags)["profile"]["steps"]
     calls = {(step["subgraph"], step["operator"]): step["calls"] for step in steps}
     assert calls[0, "WHILE"] == 1 and calls[2, "NEG"] == calls[2, "(planning)"] == 3
 
@@ -171,11 +173,40 @@ def test_profile_and_trace_of_a_loop(tmp_path):
             assert [name for name, _ in around] == ["run", "WHILE", "subgraph 2"]
         around.append((event["name"], end))
 
-    def after_the_first_run(name, skipped):
-        return sum(e["dur"] for e in [e for e in events if e["name"] == name][skipped:]) / 3e3
+    def in_each_later_run(name):
+        return np.reshape([e["dur"] for e in events if e["name"] == name], (4, -1))[1:].sum(1) / 1e3
 
-    inside = after_the_first_run("subgraph 1", 4) + after_the_first_run("subgraph 2", 3)
-    assert steps[0]["ms"] == pytest.approx(after_the_first_run("WHILE", 1) - inside, abs=1e-6)
+    inside = in_each_later_run("subgraph 1") + in_each_later_run("subgraph 2")
+    own = np.median(in_each_later_run("WHILE") - inside)
+    assert steps[0]["ms"] == pytest.approx(own, abs=1e-6)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "ref"])
+def test_the_steps_of_a_composite_are_apart(tmp_path, backend):
+    def layers(graph, x):
+        for shape in [5, 4], [3, 5]:
+            weights = graph.constant("float32", m.values("float32", shape))
+            x = apply(graph, "FULLY_CONNECTED", x, weights, option=options("FullyConnectedOptions"))
+        return [x]
+
+    m = Model()
+    x = m.input("float32", [2, 4])
+    composite(m, function(m, [x], layers), [x], m.tensor("float32"))
+    flags = *QUICK, "--profile", "--backends", backend
+    steps = report("bench", save(tmp_path / "m", m), *flags)["profile"]["steps"]
+    found = [
+        (
+            step["subgraph"],
+            step["node"],
+            step.get("part"),
+            step["output_shape"],
+            step["multiply_adds"],
+        )
+        for step in steps
+        if step["operator"] == "FULLY_CONNECTED"
+    ]
+    places = [(0, 0, 0), (0, 0, 1)] if backend == "cpu" else [(1, 0, None), (1, 1, None)]
+    assert found == [(*places[0], [2, 5], 2 * 5 * 4), (*places[1], [2, 3], 2 * 3 * 5)]
 
 
 def test_trace_keeps_names_as_text_and_is_bounded(tmp_path):

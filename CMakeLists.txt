@@ -7,7 +7,7 @@ if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT SKBUILD)
 endif()
 
 # When cross-compiling, pkg-config would offer the host's libraries unless it is set up not to.
-set(cli_packages stb libexif libzip jansson sndfile samplerate)
+set(cli_packages libzip jansson sndfile samplerate yaml-0.1 libpcre2-8 libutf8proc)
 set(cli_found OFF)
 if(TWITE_CLI OR (standalone AND NOT DEFINED TWITE_CLI AND NOT CMAKE_CROSSCOMPILING))
   find_package(PkgConfig QUIET)

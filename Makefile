@@ -97,8 +97,8 @@ clean:
 	rm -rf build dist .mypy_cache .pytest_cache .ruff_cache
 
 build-tools:
-	@$(INSTALL) gcc g++ libc6-dev cmake ninja-build pkg-config libstb-dev libexif-dev \
-	  libzip-dev libjansson-dev libsndfile1-dev libsamplerate0-dev
+	@$(INSTALL) gcc g++ libc6-dev cmake ninja-build pkg-config libvips42 \
+	  libzip-dev libjansson-dev libsndfile1-dev libsamplerate0-dev libyaml-dev libpcre2-dev libutf8proc-dev
 
 style-tools: $(VENV)/installed
 	@$(INSTALL) clang-format

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "common/progress.h"
+#include "session/scaling.h"
 
-#define MAX_THREADS 1024
 #define MAX_SAMPLE_RATE 1000000
 
 static arguments given = {.session = {.engine = TWITE_DEFAULT_OPTIONS},
@@ -30,9 +30,45 @@ static bool parse_channels(const option *self, const char *text) {
               self->name, divides ? " other than 0" : "", text);
 }
 
+static bool has_range, has_formula;
+
+static bool parse_range(const option *self, const char *text) {
+  return named_scaling(text, &given.reading.pixels) ||
+         fail("--%s takes a range such as 0..1, -1..1 or 0..255, or imagenet; got '%s'", self->name,
+              text);
+}
+
+static bool parse_background(const option *self, const char *text) {
+  double *color = given.reading.pictures.background;
+  const char *at = strcmp(text, "white") == 0   ? "255,255,255"
+                   : strcmp(text, "black") == 0 ? "0,0,0"
+                                                : text;
+  for (int c = 0; c < 3; c++) {
+    char *end;
+    color[c] = strtod(at, &end);
+    if (end == at || *end != (c < 2 ? ',' : '\0') || !(color[c] >= 0 && color[c] <= 255)) {
+      return fail("--%s takes white, black or R,G,B from 0 to 255; got '%s'", self->name, text);
+    }
+    at = end + 1;
+  }
+  return true;
+}
+
+static bool parse_frame_size(const option *self, const char *text) {
+  char *end;
+  long width = strtol(text, &end, 10), height = *end == 'x' ? strtol(end + 1, &end, 10) : 0;
+  if (*end || width < 1 || height < 1 || width > MAX_PICTURE_SIDE || height > MAX_PICTURE_SIDE ||
+      width > MAX_PICTURE_PIXELS / height) {
+    return fail("--%s takes a width and a height, as in 640x480; got '%s'", self->name, text);
+  }
+  given.reading.pictures.raw_width = (int)width;
+  given.reading.pictures.raw_height = (int)height;
+  return true;
+}
+
 static const option input_options[] = {
     {'i', "input", "[NAME=]FILE",
-     "a .npy, .npz, text or raw file, an image or a sound; once for each input",
+     "a picture, a sound, a .npy, .npz, text or raw file, a folder of them, or - for a pipe",
      .list = &given.input_files},
     {0}};
 
@@ -41,15 +77,28 @@ static const option reading_options[] = {
      .choice = &given.reading.format},
     {0, "real-input", NULL, "files hold real values, which are quantized or converted as needed",
      .flag = &given.reading.real},
-    {0, "mean", "M[,M,M]", "a pixel of 0 to 255 becomes (pixel - M) / S", .parse = parse_channels,
-     .given = &given.reading.pixels.given},
-    {0, "std", "S[,S,S]", "S in that formula (default for both: from the model's metadata or type)",
-     .parse = parse_channels, .given = &given.reading.pixels.given},
+    {0, "pixels", "RANGE",
+     "what pixels become, if the model does not say: 0..1, -1..1, 0..255 or imagenet",
+     .parse = parse_range, .given = &has_range},
+    {0, "mean", "M[,M,M]", "in place of --pixels: a pixel of 0 to 255 becomes (pixel - M) / S",
+     .parse = parse_channels, .given = &has_formula},
+    {0, "std", "S[,S,S]", "S in that formula", .parse = parse_channels, .given = &has_formula},
+    {0, "channels", CHANNEL_NAMES,
+     "the order of the colours, and whether a fourth channel is alpha or zeros",
+     .choice = &given.reading.channels},
+    {0, "fit", FIT_NAMES, "stretch a picture to the input, or keep its shape and pad it",
+     .choice = &given.reading.fit},
     {0, "crop", "FRACTION",
-     "use the central square of an image, at this fraction of its shorter side",
-     .number = &given.reading.pixels.crop, .high = 1},
-    {0, "sample-rate", "HZ", "what sounds are resampled to (default: from the metadata, or 16000)",
+     "use the central square of a picture, at this fraction of its shorter side",
+     .number = &given.reading.pictures.crop, .high = 1},
+    {0, "background", "R,G,B", "what transparent pixels are flattened on (default: white)",
+     .parse = parse_background, .given = &given.reading.pictures.has_background},
+    {0, "frame-size", "WxH", "the pipe holds raw 8-bit RGB frames of this size",
+     .parse = parse_frame_size},
+    {0, "sample-rate", "HZ", "the rate of the samples that the model takes, if it does not say",
      .integer = &given.reading.sample_rate, .low = 1, .high = MAX_SAMPLE_RATE},
+    {0, "vocabulary", "FILE", "the tokens of a text model that has none packed in it",
+     .text = &given.reading.vocabulary},
     {0}};
 
 static const option shape_options[] = {
@@ -61,7 +110,7 @@ static const option shape_options[] = {
 
 static const option engine_options[] = {
     {0, "threads", "N", "threads to run on (default: 1)", .integer = &given.session.engine.threads,
-     .low = 1, .high = MAX_THREADS},
+     .low = 1, .high = TWITE_MAX_THREADS},
     {0, "backends", "LIST", "in order of preference, as opencl,cpu or ref (default: cpu)",
      .text = &given.session.engine.backends},
     {0, "no-fallback", NULL, "refuse what no listed backend takes",
@@ -131,6 +180,12 @@ static void merge_inputs(char **argv) {
   given.operands.count = 0;
 }
 
+static bool settle_scaling(void) {
+  given.reading.pixels.given = has_range || has_formula;
+  return !(has_range && has_formula) ||
+         fail("--pixels takes the place of --mean and --std; give one or the other");
+}
+
 static bool take_operands(const command *chosen, char **argv, text_list operands) {
   if (operands.count == 0) {
     return fail("%s needs a model; see 'twite %s --help'", chosen->name, chosen->name);
@@ -153,7 +208,7 @@ exit_status execute_command(const command *chosen, int argc, char **argv) {
   if (parsed && wants_help) {
     print_help(chosen);
     status = EXIT_OK;
-  } else if (parsed && take_operands(chosen, argv, operands)) {
+  } else if (parsed && settle_scaling() && take_operands(chosen, argv, operands)) {
     status = chosen->run(&given);
   }
   progress_clear();

@@ -96,6 +96,7 @@ static bool start(benchmark *b) {
       !feed_set(&b->open, &b->sets, 0, &b->given->reading)) {
     return false;
   }
+  if (!may_replace(asked.trace)) return false;
   if (asked.profiles || asked.trace) profile_start(&b->recorded, &b->open, asked.trace);
   started = seconds_now();
   if (!session_prepare(&b->open)) return false;
@@ -229,7 +230,9 @@ static exit_status report(const benchmark *b) {
 }
 
 static exit_status run(const arguments *given) {
-  benchmark b = {.given = given, .timed = {.keeps_all = asked.lists_times}};
+  arguments lenient = *given;
+  lenient.reading.takes_any_values = true;
+  benchmark b = {.given = &lenient, .timed = {.keeps_all = asked.lists_times}};
   exit_status status = measure(&b) ? report(&b) : EXIT_BAD_INPUT;
   series *all[] = {&b.first, &b.warm_up, &b.timed, &b.profiled};
   for (size_t i = 0; i < COUNT(all); i++) series_free(all[i]);

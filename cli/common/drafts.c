@@ -68,6 +68,7 @@ static bool is_standard_output(const struct stat *status) {
 }
 
 draft *draft_open(const char *path) {
+  if (!may_replace(path)) return NULL;
   draft *file = allocate(1, sizeof *file);
   file->path = format_text("%s", path);
   struct stat status;
@@ -112,6 +113,8 @@ bool release_drafts(bool keep) {
     file->next = oldest;
     oldest = file;
   }
+  /* A file may have been read since its draft was opened. */
+  for (const draft *file = oldest; keep && file; file = file->next) keep = may_replace(file->path);
   for (unfinished = oldest; unfinished;) {
     if (keep) {
       keep = conclude(unfinished, 0);

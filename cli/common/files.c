@@ -2,33 +2,39 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <iconv.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <zip.h>
+#include <utf8proc.h>
 
 #define MAX_NAME_LENGTH 64
-#define MAX_PACKED_FILE (64 << 20) /* so that a tiny archive cannot unpack into all of memory */
+#define MAX_FILE_SIZE (UINT64_C(4) << 30)
 
 static bool read_stream(FILE *file, bytes *content) {
   FILE *sink = open_memstream(&content->data, &content->size);
   if (!sink) return false;
+  struct stat status;
+  bool fits = fstat(fileno(file), &status) != 0 || (uint64_t)status.st_size <= MAX_FILE_SIZE;
   char block[1 << 16];
-  size_t size;
-  do {
-    size = fread(block, 1, sizeof block, file);
-  } while (fwrite(block, 1, size, sink) == sizeof block);
+  for (uint64_t total = 0; fits; fits = (total += sizeof block) <= MAX_FILE_SIZE) {
+    if (fwrite(block, 1, fread(block, 1, sizeof block, file), sink) < sizeof block) break;
+  }
   bool complete = feof(file) && !ferror(sink);
+  if (!fits) errno = EFBIG;
   return fclose(sink) == 0 && complete;
 }
 
 bool read_file(const char *path, bytes *content) {
   *content = (bytes){0};
+  protect_file(path);
   FILE *file = fopen(path, "rb");
   bool read = file && read_stream(file, content);
   if (!read) {
-    notice("%s: cannot read the file: %s", path, strerror(errno));
+    notice("%s: cannot read the file: %s", path,
+           errno == EFBIG ? "it is over the limit of 4 GiB" : strerror(errno));
     free(content->data);
     *content = (bytes){0};
   }
@@ -36,38 +42,47 @@ bool read_file(const char *path, bytes *content) {
   return read;
 }
 
+bool has_magic(bytes file, size_t offset, const char *magic) {
+  size_t size = strlen(magic);
+  return file.size >= offset + size && memcmp(file.data + offset, magic, size) == 0;
+}
+
+bool decode_utf16(const char *path, bytes *content) {
+  if (!has_magic(*content, 0, "\xff\xfe") && !has_magic(*content, 0, "\xfe\xff")) return true;
+  bytes left = *content;
+  size_t room = left.size / 2 * 3;
+  char *text = allocate(room + 1, 1), *end = text;
+  iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+  bool decoded = (intptr_t)decoder != -1;
+  if (decoded) {
+    decoded = iconv(decoder, &left.data, &left.size, &end, &room) != SIZE_MAX;
+    iconv_close(decoder);
+  }
+  free(content->data);
+  *content = decoded ? (bytes){text, (size_t)(end - text)} : (bytes){0};
+  if (!decoded) free(text);
+  return decoded || fail("%s: the UTF-16 text is damaged; save it as UTF-8", path);
+}
+
+bool read_text_file(const char *path, bytes *content) {
+  return read_file(path, content) && decode_utf16(path, content);
+}
+
+bool check_utf8(const char *path, bytes text) {
+  for (size_t at = 0, line = 1; at < text.size;) {
+    utf8proc_int32_t code;
+    utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text.data + at,
+                                             (utf8proc_ssize_t)(text.size - at), &code);
+    if (code <= 0) return fail("%s: line %zu is not UTF-8; save the file as UTF-8", path, line);
+    line += code == '\n';
+    at += (size_t)size;
+  }
+  return true;
+}
+
 char *skip_byte_order_mark(char *text) {
   static const char mark[] = "\xef\xbb\xbf";
   return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
-}
-
-const char *unpack_member(zip_t *archive, const char *name, size_t most_bytes, bytes *content) {
-  zip_stat_t status;
-  if (!archive || zip_stat(archive, name, 0, &status) != 0) return "is not packed in the model";
-  if (status.size > most_bytes) return "is too large";
-  zip_file_t *file = zip_fopen(archive, name, 0);
-  if (!file) return "cannot be unpacked";
-  char *data = malloc((size_t)status.size + 1);
-  /* Reading on to the end makes libzip verify the checksum. */
-  bool intact = data && zip_fread(file, data, status.size) == (zip_int64_t)status.size &&
-                zip_fread(file, data + status.size, 1) == 0;
-  zip_fclose(file);
-  if (intact) {
-    data[status.size] = '\0';
-    *content = (bytes){data, (size_t)status.size};
-    return NULL;
-  }
-  const char *problem = data ? "is damaged" : "is too large";
-  free(data);
-  return problem;
-}
-
-bool read_packed_file(const char *model_path, const char *name, bytes *content) {
-  *content = (bytes){0};
-  zip_t *archive = zip_open(model_path, ZIP_RDONLY, NULL);
-  const char *problem = unpack_member(archive, name, MAX_PACKED_FILE, content);
-  if (archive) zip_discard(archive);
-  return !problem || fail("%s: '%s', which its metadata names, %s", model_path, name, problem);
 }
 
 bool make_directory(const char *path) {

@@ -11,14 +11,17 @@ typedef struct bytes {
   size_t size;
 } bytes;
 
-/* Pipes work too. The data has a terminator beyond its size, and the caller frees it. */
+/* Reads a file or a pipe of up to 4 GiB. The data has a terminator beyond its size, and the caller
+ * frees it. */
 bool read_file(const char *path, bytes *content);
-/* One of the files in the zip archive that follows a model's FlatBuffer, likewise. */
-bool read_packed_file(const char *model_path, const char *name, bytes *content);
+/* As `read_file`, followed by `decode_utf16`. */
+bool read_text_file(const char *path, bytes *content);
+/* Replaces text that starts with UTF-16's byte order mark, as Windows saves it, by its UTF-8. */
+bool decode_utf16(const char *path, bytes *content);
+/* Fails, naming the line, unless the text is valid UTF-8 without null characters. */
+bool check_utf8(const char *path, bytes text);
 
-/* A member of an open zip archive, likewise, but it returns what went wrong, or NULL. */
-struct zip;
-const char *unpack_member(struct zip *archive, const char *name, size_t most_bytes, bytes *content);
+bool has_magic(bytes file, size_t offset, const char *magic);
 
 /* The text after a UTF-8 byte order mark, if it has one. */
 char *skip_byte_order_mark(char *text);
@@ -31,6 +34,14 @@ bool make_directory(const char *path);
 /* A name from a model as part of a file's name: cut to 64 bytes, with '_' for all but ASCII
  * letters, digits and '-'. Put a number before it, since it may be empty or equal another. */
 phrase safe_file_name(const char *name);
+
+/* Marks a file as one that the command reads, so that no output replaces it under any of its names.
+ * `read_file` does this itself. Call it early for a file that will be read after something is
+ * written. The path "-" is standard input. */
+void protect_file(const char *path);
+/* Fails for a protected file and for a model. Drafts check this themselves, so a command calls it
+ * only to fail before its work. It accepts NULL. */
+bool may_replace(const char *path);
 
 /* A file that is being written. Until it is committed, `path` keeps what it held before, also if
  * the program is interrupted. A device or a pipe is written directly. */

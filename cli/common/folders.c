@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "files.h"
 #include "growth.h"
 
 #define DIGITS "0123456789"
@@ -97,6 +98,10 @@ bool list_files_under(const char *folder, path_list *files) { return descend(fol
 bool remove_files(const char *folder, const char *pattern) {
   path_list entries = {0};
   bool removed = list_folder(folder, &entries);
+  for (size_t i = 0; removed && i < entries.count; i++) {
+    removed =
+        fnmatch(pattern, base_name(entries.paths[i]), 0) != 0 || may_replace(entries.paths[i]);
+  }
   for (size_t i = 0; removed && i < entries.count; i++) {
     const char *path = entries.paths[i];
     removed = fnmatch(pattern, base_name(path), 0) != 0 || unlink(path) == 0 ||

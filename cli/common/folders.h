@@ -24,7 +24,7 @@ const char *base_name(const char *path);
 bool list_folder(const char *folder, path_list *entries);
 bool list_files_under(const char *folder, path_list *files);
 
-/* Those of its files whose names match a shell pattern. */
+/* Removes the files whose names match a shell pattern, or none if one of them is protected. */
 bool remove_files(const char *folder, const char *pattern);
 
 #endif

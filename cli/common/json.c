@@ -1,13 +1,15 @@
 #include "json.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "files.h"
 #include "progress.h"
 
-/* Escaping all but ASCII keeps a terminal from acting on a name. */
-#define STYLE (JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
+/* jansson has one precision for a whole document. 15 digits print 0.1 as it was typed, but a
+ * float64 result needs 17. */
+static int digits = 15;
 
 json_t *json_text(const char *text) {
   json_t *value = text ? json_string(text) : json_null();
@@ -21,6 +23,11 @@ json_t *json_text(const char *text) {
 json_t *json_number(double value) {
   if (isfinite(value)) return json_real(value);
   return json_string(isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+}
+
+json_t *json_exact_number(double value) {
+  digits = DBL_DECIMAL_DIG;
+  return json_number(value);
 }
 
 json_t *json_count(uint64_t count) {
@@ -51,21 +58,30 @@ json_t *json_tensor(const twite_tensor *tensor) {
                    json_quantization(twite_tensor_quantization(tensor)));
 }
 
-/* A failed write shows in the stream, so any other failure is a lack of memory. */
-static void dump(json_t *document, FILE *stream) {
-  if (json_dumpf(document, stream, STYLE) != 0 && !ferror(stream)) exit_for_memory();
+/* Escaping all but ASCII keeps a terminal from acting on a name. A failed write shows in the
+ * stream, so any other failure is a lack of memory. */
+static void dump(json_t *document, FILE *stream, size_t layout) {
+  size_t style = layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(digits);
+  if (json_dumpf(document, stream, style) != 0 && !ferror(stream)) exit_for_memory();
   fputc('\n', stream);
 }
 
 void print_json(json_t *document) {
   progress_clear();
-  dump(document, stdout);
+  dump(document, stdout, JSON_INDENT(2));
   json_decref(document);
+}
+
+bool print_json_line(json_t *document) {
+  progress_clear();
+  dump(document, stdout, JSON_COMPACT);
+  json_decref(document);
+  return fflush(stdout) == 0;
 }
 
 json_t *read_json(const char *path) {
   bytes file;
-  if (!read_file(path, &file)) return NULL;
+  if (!read_text_file(path, &file)) return NULL;
   const char *text = skip_byte_order_mark(file.data);
   json_error_t error;
   json_t *document = json_loadb(text, file.size - (size_t)(text - file.data), 0, &error);
@@ -76,7 +92,7 @@ json_t *read_json(const char *path) {
 
 bool write_json(const char *path, json_t *document) {
   draft *file = draft_open(path);
-  if (file) dump(document, file->stream);
+  if (file) dump(document, file->stream, JSON_INDENT(2));
   json_decref(document);
   return file && draft_commit(file);
 }

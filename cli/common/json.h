@@ -11,6 +11,8 @@
 json_t *json_text(const char *text);
 /* "NaN", "Infinity" or "-Infinity", as strings, for what JSON has no number for. */
 json_t *json_number(double value);
+/* The same for a float64, which then reads back exactly. */
+json_t *json_exact_number(double value);
 json_t *json_count(uint64_t count);
 /* With -1 for an open dimension. */
 json_t *json_shape(shape of);
@@ -19,6 +21,8 @@ json_t *json_tensor(const twite_tensor *tensor);
 
 /* To standard output, in ASCII. */
 void print_json(json_t *document);
+/* Prints it on one line, at once. Returns false if standard output cannot be written. */
+bool print_json_line(json_t *document);
 /* NULL on failure, which is reported. */
 json_t *read_json(const char *path);
 /* Whole or not at all. Reports its own failure. */

@@ -2,21 +2,61 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 size_t type_bits(twite_type type) {
-  if (type == TWITE_STRING) return 8 * sizeof(twite_string);
-  if (type == TWITE_BOOL) return 8;
-  const char *name = twite_type_name(type);
-  return strtoul(name + strcspn(name, "123456789"), NULL, 10);
+  switch (type) {
+    case TWITE_INT2: return 2;
+    case TWITE_INT4:
+    case TWITE_UINT4: return 4;
+    case TWITE_BOOL:
+    case TWITE_INT8:
+    case TWITE_UINT8:
+    case TWITE_FLOAT8_E4M3FN:
+    case TWITE_FLOAT8_E5M2: return 8;
+    case TWITE_INT16:
+    case TWITE_UINT16:
+    case TWITE_FLOAT16:
+    case TWITE_BFLOAT16: return 16;
+    case TWITE_INT32:
+    case TWITE_UINT32:
+    case TWITE_FLOAT32: return 32;
+    case TWITE_INT64:
+    case TWITE_UINT64:
+    case TWITE_FLOAT64:
+    case TWITE_COMPLEX64: return 64;
+    case TWITE_COMPLEX128: return 128;
+    case TWITE_STRING: return 8 * sizeof(twite_string);
+    case TWITE_RESOURCE:
+    case TWITE_VARIANT: break;
+  }
+  return 0;
 }
 
 bool is_number_type(twite_type type) {
   return type != TWITE_STRING && type != TWITE_RESOURCE && type != TWITE_VARIANT;
 }
 
-bool is_integer_type(twite_type type) { return strstr(twite_type_name(type), "int") != NULL; }
+bool is_integer_type(twite_type type) {
+  switch (type) {
+    case TWITE_INT2:
+    case TWITE_INT4:
+    case TWITE_INT8:
+    case TWITE_INT16:
+    case TWITE_INT32:
+    case TWITE_INT64:
+    case TWITE_UINT4:
+    case TWITE_UINT8:
+    case TWITE_UINT16:
+    case TWITE_UINT32:
+    case TWITE_UINT64: return true;
+    default: return false;
+  }
+}
+
+bool is_float_type(twite_type type) {
+  return is_number_type(type) && !is_whole_type(type) && !is_complex_type(type);
+}
+
 bool is_whole_type(twite_type type) { return type == TWITE_BOOL || is_integer_type(type); }
 
 bool is_complex_type(twite_type type) {

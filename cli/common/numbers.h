@@ -8,7 +8,9 @@
 size_t type_bits(twite_type type);
 /* All but strings, resources and variants. */
 bool is_number_type(twite_type type);
-/* Not bool. */
+/* Real floats of any width. */
+bool is_float_type(twite_type type);
+/* Bool does not count as an integer. */
 bool is_integer_type(twite_type type);
 /* Integers and bool. */
 bool is_whole_type(twite_type type);

@@ -68,7 +68,7 @@ static bool parse_size(const option *self, const char *text) {
 }
 
 static bool parse_choice(const option *self, const char *text) {
-  const char *word = self->value;
+  const char *words = self->choices ? self->choices : self->value, *word = words;
   for (int position = 0; *word; position++) {
     size_t length = strcspn(word, "|");
     if (length == strlen(text) && strncmp(word, text, length) == 0) {
@@ -77,7 +77,7 @@ static bool parse_choice(const option *self, const char *text) {
     }
     word += length + (word[length] == '|');
   }
-  return fail("--%s takes one of %s; got '%s'", self->name, self->value, text);
+  return fail("--%s takes one of %s; got '%s'", self->name, words, text);
 }
 
 static bool apply(const option *self, const char *text) {

@@ -29,8 +29,9 @@ typedef struct option_row {
   text_list *list;                                                /* one item for each use */
   bool (*parse)(const struct option_row *self, const char *text); /* reports its own failure */
 
-  double low, high; /* a `high` of 0 means no upper limit */
-  bool *given;      /* optional: set if the option appears */
+  double low, high;    /* a `high` of 0 means no upper limit */
+  const char *choices; /* in place of `value`, where the help has no room for the words */
+  bool *given;         /* optional: set if the option appears */
 } option;
 
 /* `tables` ends with NULL, and `argv[0]` is skipped. Arguments that are not options are added to

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #define REDRAW_SECONDS 0.1
+#define FULL_BAR "========================"
+#define BAR_WIDTH ((int)sizeof FULL_BAR - 1)
 #define ERASE_LINE "\r\033[K"
 
 static bool is_shown;
@@ -23,7 +25,11 @@ void progress_show(const char *label, size_t done, size_t total) {
   next_draw = now + REDRAW_SECONDS;
   if (!isatty(STDERR_FILENO)) return;
   fprintf(stderr, ERASE_LINE "%s %zu", label, done);
-  if (total) fprintf(stderr, "/%zu %d%%", total, (int)(100.0 * (double)done / (double)total));
+  if (total) {
+    double share = (double)done / (double)total;
+    fprintf(stderr, "/%zu %d%% [%-*.*s]", total, (int)(100 * share), BAR_WIDTH,
+            (int)(BAR_WIDTH * share), FULL_BAR);
+  }
   is_shown = true;
 }
 

@@ -9,7 +9,6 @@
 #include "matching.h"
 #include "report.h"
 #include "saved.h"
-#include "session/audio.h"
 
 static struct {
   const char *reference, *page;
@@ -55,6 +54,7 @@ typedef struct job {
   int *input_positions; /* the reference's, by the subject's */
   int *counterparts;    /* the reference's tensors, by the subject's */
   reading *expected;    /* by the subject's tensor, in the present run */
+  size_t steps;         /* compared so far: one for each run, window or frame */
 } job;
 
 /* Only a regular file is looked into, since a pipe can be read only once. */
@@ -156,8 +156,15 @@ static bool prepare(job *work) {
   found->layers = allocate(tensor_count, sizeof *found->layers);
   if (!asked.outputs_only && (work->kind != SAVED || work->files.has_layers)) list_layers(found);
   work->layers = isolator_create(found, &work->lone);
-  return check_tolerances(found) &&
-         (work->kind != TWO_MODELS || match_inputs(found, work->input_positions));
+  if (!check_tolerances(found) || !may_replace(asked.page)) return false;
+  if (work->kind != TWO_MODELS) return true;
+  if (!match_inputs(found, work->input_positions)) return false;
+  for (int i = 0; i < found->fused.input_count; i++) {
+    session_input *input = &found->reference.open.inputs[work->input_positions[i]];
+    input->twin = &found->fused;
+    input->twin_position = i;
+  }
+  return true;
 }
 
 /* Only a dump has runs that are steps of one sequence. */
@@ -169,18 +176,26 @@ static void start_run(job *work, size_t run) {
   isolator_reset(&work->layers);
 }
 
-static bool feed_sides(job *work, size_t run) {
+static bool feed_first(job *work, size_t run) {
+  session *first = first_fed(work);
+  if (uses_saved_inputs(work)) return saved_feed(&work->files, run, first);
+  if (!feed_set(first, &work->sets, run, &work->given->reading)) return false;
+  const input_sequence *steps = session_sequence(first);
+  return work->kind != SAVED || !steps || steps->count == 1 ||
+         fail(
+             "%s makes several steps, but the saved outputs are of one; save them all with "
+             "'twite dump', and compare with that folder",
+             steps->path);
+}
+
+static bool feed_others(job *work) {
   session *first = first_fed(work), *others[] = {&work->found.subject.open, &work->found.fused};
-  bool fed = uses_saved_inputs(work) ? saved_feed(&work->files, run, first)
-                                     : feed_set(first, &work->sets, run, &work->given->reading);
+  bool fed = true;
   for (size_t s = 0; s < COUNT(others); s++) {
     for (int i = 0; fed && others[s] != first && i < first->input_count; i++) {
       array values = view_of(twite_runner_input(first->runner, work->input_positions[i]));
-      fed = feed_converted(others[s], i, values);
+      fed = session_feed_converted(others[s], i, "the other side", values);
     }
-  }
-  if (fed && window_count(first) > 1) {
-    notice("the sound makes %zu windows, and only the first is compared", window_count(first));
   }
   return fed;
 }
@@ -190,7 +205,7 @@ static bool find_expected(job *work, size_t run) {
   if (work->kind == SAVED)
     return saved_read(&work->files, run, &found->subject.open, work->expected);
   if (!side_run(&found->reference)) return false;
-  if (work->kind == TWO_MODELS && run == 0) {
+  if (work->kind == TWO_MODELS && work->steps == 0) {
     match_tensors(found, work->input_positions, work->counterparts);
     match_outputs(found, work->counterparts);
   }
@@ -222,16 +237,27 @@ static void measure_run(job *work) {
   }
 }
 
-static bool compare_run(job *work, size_t run) {
+static bool compare_step(job *work, size_t run) {
   comparison *found = &work->found;
-  progress_show("run", run, found->run_count);
-  start_run(work, run);
-  bool done = feed_sides(work, run) && side_run(&found->subject) && session_run(&found->fused) &&
+  bool done = feed_others(work) && side_run(&found->subject) && session_run(&found->fused) &&
               find_expected(work, run) && isolate_layers(&work->layers, work->expected);
   if (done) measure_run(work);
   for (int t = 0; t < found->subject.tensor_count; t++) {
     if (work->kind == SAVED) free(work->expected[t].values.data);
     work->expected[t] = (reading){0};
+  }
+  work->steps++;
+  return done;
+}
+
+static bool compare_run(job *work, size_t run) {
+  start_run(work, run);
+  bool done = feed_first(work, run);
+  for (bool has_more = true; done && has_more;) {
+    bool is_alone = work->found.run_count == 1;
+    progress_show(is_alone ? "step" : "run", is_alone ? work->steps : run,
+                  is_alone ? 0 : work->found.run_count);
+    done = compare_step(work, run) && session_advance(first_fed(work), &has_more);
   }
   return done;
 }
@@ -254,6 +280,7 @@ static exit_status compare(const arguments *given) {
   job work = {.given = given};
   bool done = prepare(&work);
   for (size_t run = 0; done && run < work.found.run_count; run++) done = compare_run(&work, run);
+  work.found.run_count = work.steps;
   bool passed = done && judge(&work.found, &asked.allowed);
   if (done && given->json) print_comparison_json(&work.found, passed);
   if (done && !given->json) print_comparison(&work.found, asked.isolate);

@@ -87,7 +87,7 @@ static bool run_layer(pass *now, session *open, layer_row *rows, size_t count) {
   for (int i = 0; i < open->input_count; i++) {
     reading given = input_for(now, twite_tensor_index(twite_runner_input(open->runner, i)));
     if (!given.is_known) return true;
-    if (!feed_converted(open, i, given.values)) return false;
+    if (!session_feed_converted(open, i, "the other side", given.values)) return false;
   }
   twite_error error;
   if (twite_runner_run(open->runner, &error) != TWITE_OK) {

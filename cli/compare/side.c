@@ -120,29 +120,3 @@ reading read_tensor(const twite_tensor *tensor) {
   array values = view_of(tensor);
   return (reading){type_bits(values.type) && (values.data || !shape_count(values.shape)), values};
 }
-
-bool feed_converted(session *open, int position, array values) {
-  const twite_tensor *input = twite_runner_input(open->runner, position);
-  phrase subject = port_text("input", position, input);
-  array copy = description_of(input);
-  bool is_verbatim = same_encoding(copy, values);
-  if (!is_verbatim && !(is_number_type(copy.type) && is_number_type(values.type))) {
-    return fail("%s: %s is %s, and cannot take %s values", open->path, subject.text,
-                twite_type_name(copy.type), twite_type_name(values.type));
-  }
-  copy.shape = values.shape;
-  const twite_quantization *by = &copy.quantization;
-  if (by->count > 1 && (by->axis >= copy.shape.rank || copy.shape.dims[by->axis] != by->count)) {
-    return fail("%s: %s has a scale for each channel, and cannot take shape %s", open->path,
-                subject.text, shape_text(copy.shape).text);
-  }
-  if (!array_allocate(subject.text, &copy)) return false;
-  size_t count = shape_count(copy.shape);
-  if (count && is_verbatim) memcpy(copy.data, values.data, array_bytes(copy));
-  if (count && !is_verbatim) {
-    double *reals = array_reals(values);
-    for (size_t i = 0; i < count; i++) store_real(copy, i, reals[i]);
-    free(reals);
-  }
-  return session_feed(open, position, "the other side", copy);
-}

@@ -48,7 +48,4 @@ typedef struct reading {
 /* Borrowed until the next run. Resources and tensors that were not computed are not known. */
 reading read_tensor(const twite_tensor *tensor);
 
-/* Gives an input the same real values, in its own type. */
-bool feed_converted(session *open, int position, array values);
-
 #endif

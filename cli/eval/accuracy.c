@@ -96,13 +96,14 @@ static bool count_image(void *context, trial_place at) {
   accuracy *a = context;
   const session *open = &a->tried->open;
   const labelled_image *image = &a->tried->images.images[at.sequence];
-  if (at.step_count != 1) return fail("%s is not an image", image->path);
+  if (at.step_count != 1) return fail("%s is not a single image", image->path);
   if (!a->class_count && !find_classes(a)) return false;
   size_t count = score_count(open, a->output);
   if (count != a->class_count && (count != 1 || a->class_count != 2)) {
     return fail("%s gave %zu scores, and not %zu", image->path, count, a->class_count);
   }
   double *scores = real_values(twite_runner_output(open->runner, a->output));
+  for (size_t i = 0; i < count; i++) scores[i] = calibrated(&a->source, a->output, i, scores[i]);
   double pair[] = {1 - scores[0], scores[0]};
   size_t rank = best_rank(a, count == 1 ? pair : scores, a->classes[image->label]);
   free(scores);

@@ -223,7 +223,7 @@ bool dataset_from_list(const char *folder, const char *truth, bool as_mlts, data
   *set = (dataset){.source = truth};
   bytes file;
   labels lines = {0};
-  bool read = read_file(truth, &file) && labels_parse(truth, file, &lines), has_pairs = false;
+  bool read = read_text_file(truth, &file) && labels_parse(truth, file, &lines), has_pairs = false;
   for (size_t i = 0; read && !has_pairs && i < lines.line_count; i++) {
     has_pairs = after_image(lines.lines[i]);
   }

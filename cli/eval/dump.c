@@ -202,13 +202,14 @@ static bool write_index(const dump *d, const trial_tally *tally) {
   return written;
 }
 
-/* Its files would pass for this one's. */
+/* The files of an earlier dump would pass for this one's. Its index goes last, so that it stays
+ * whole if one of its tensors is an input now and cannot be removed. */
 static bool remove_earlier_dump(void) {
   if (asked.format != AS_NPY) {
     return remove_files(asked.folder, "dump_[0-9]*_seq_[0-9]*_tensor_[0-9]*[0-9]");
   }
-  return remove_files(asked.folder, INDEX_NAME) &&
-         remove_files(asked.folder, "sequence_[0-9]*_step_[0-9]*_tensor_[0-9]*.npy");
+  return remove_files(asked.folder, "sequence_[0-9]*_step_[0-9]*_tensor_[0-9]*.npy") &&
+         remove_files(asked.folder, INDEX_NAME);
 }
 
 static bool write_all(dump *d, bool as_json) {

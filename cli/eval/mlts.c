@@ -200,7 +200,7 @@ static bool use_inception(const entry *e) {
   }
   if (scale <= 0 || own_scale <= 0) return fail_entry(e, "the scale of %s is not above 0", "input");
   normalization *pixels = &e->tried->reading.pixels;
-  if (pixels->crop == 0) pixels->crop = INCEPTION_CROP;
+  if (e->tried->reading.pictures.crop == 0) e->tried->reading.pictures.crop = INCEPTION_CROP;
   for (int c = 0; !pixels->given && c < MAX_CHANNELS; c++) {
     pixels->mean[c] = (float)(HALF_RANGE * (1 - scale * (zero - own_zero)));
     pixels->deviation[c] = (float)(HALF_RANGE * scale / own_scale);

@@ -78,6 +78,8 @@ bool trial_from_files(trial *tried, text_list inputs, text_list goldens) {
     memcpy(tried->inputs, sets.paths,
            sets.count * (size_t)tried->open.input_count * sizeof *sets.paths);
   }
+  for (size_t i = 0; i < sets.listed.count; i++) paths_add(&tried->owned, sets.listed.paths[i]);
+  sets.listed.count = 0;
   input_sets_free(&sets);
   return assigned && assign_goldens(tried, goldens);
 }

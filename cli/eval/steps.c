@@ -6,18 +6,18 @@
 #include "formats/npy.h"
 #include "formats/npz.h"
 #include "formats/text.h"
-#include "session/audio.h"
+#include "session/sentence.h"
 
 /* An archive is replaced by the member that is asked for. */
 static bool load(const char *path, const array_request *request, size_t raw_unit,
                  const read_options *how, bytes *file, file_format *format) {
-  if (!read_file(path, file)) return false;
+  if (!read_input(path, raw_unit, how, file)) return false;
   bool is_whole = file->size && raw_unit && file->size % raw_unit == 0;
   *format = detect_format(path, *file, is_whole ? file->size : raw_unit, how);
   if (*format != FORMAT_NPZ) return true;
   bytes archive = *file;
   phrase place;
-  bool extracted = npz_extract(path, archive, request, file, &place);
+  bool extracted = npz_extract(path, archive, request, NULL, file, &place);
   free(archive.data);
   *format = FORMAT_NPY;
   return extracted && (is_npy(*file) || fail("%s is not a .npy file", place.text));
@@ -89,12 +89,9 @@ static bool count_steps(const session *open, const array_request *request, bytes
   array wanted = request->wanted;
   size_t count = shape_count(wanted.shape);
   if (format == FORMAT_NPY) {
-    array found;
-    bool parsed = npy_parse(steps->path, file, &found);
-    free(found.data);
+    bool parsed = npy_shape(steps->path, file, file.size, whole);
     shape declared = declared_shape_of(twite_runner_input(open->runner, request->position));
-    if (parsed) divide_array(found.shape, declared, request, steps);
-    *whole = found.shape;
+    if (parsed) divide_array(*whole, declared, request, steps);
     return parsed;
   }
   if (format == FORMAT_TEXT) {
@@ -110,13 +107,15 @@ static bool count_steps(const session *open, const array_request *request, bytes
 static bool read_steps(session *open, const array_request *request, bytes file, file_format format,
                        const read_options *how, input_steps *steps) {
   array_request all = *request;
-  if (!count_steps(open, request, file, format, steps, &all.wanted.shape)) return false;
+  bool is_sentence = format == FORMAT_TEXT && is_sentence_for(open, request->position, file, how);
+  if (!is_sentence && !count_steps(open, request, file, format, steps, &all.wanted.shape))
+    return false;
   read_options as_found = *how;
   as_found.format = format;
   if (steps->count == 1) {
-    steps->is_sound = format == FORMAT_SOUND;
     if (!feed_bytes(open, request->position, steps->path, file, &as_found)) return false;
-    if (steps->is_sound) steps->count = window_count(open);
+    const input_sequence *own = open->inputs[request->position].sequence;
+    if (own) steps->count = own->count;
     return true;
   }
   if (how->real && request->wanted.quantization.count > 1) {
@@ -124,7 +123,9 @@ static bool read_steps(session *open, const array_request *request, bytes file, 
                 steps->path, request->subject.text);
   }
   phrase_add(&all.subject, ", in %zu whole steps,", steps->count);
-  return parse_array(steps->path, file, &all, &as_found, &steps->values);
+  all.most_bytes = 0;
+  session_forget(open, request->position);
+  return parse_input(open, &all, steps->path, file, &as_found, &steps->values);
 }
 
 bool input_steps_read(session *open, const array_request *request, const char *path,
@@ -139,7 +140,8 @@ bool input_steps_read(session *open, const array_request *request, const char *p
 }
 
 bool input_steps_feed(session *open, int position, const input_steps *steps, size_t step) {
-  if (steps->is_sound) feed_window(open, step);
+  input_sequence *own = open->inputs[position].sequence;
+  if (own && step > 0 && steps->count > 1) return own->next(own, open, position);
   array part;
   return !steps->values.data ||
          (slice(steps->path, steps->values, step * shape_count(steps->step_shape),

@@ -10,7 +10,6 @@ typedef struct input_steps {
   size_t count;
   array values; /* of all steps; without data if the session holds them */
   shape step_shape;
-  bool is_sound;
 } input_steps;
 
 /* A file with one step is fed at once. A sound has a step for each window. */

@@ -45,7 +45,7 @@ static bool read_inputs(trial *tried, size_t sequence, input_steps *inputs, size
     longest = &inputs[i];
   }
   *step_count = longest ? longest->count : 1;
-  return true;
+  return check_options_used(open, &tried->reading);
 }
 
 /* Planning is not part of the time. */

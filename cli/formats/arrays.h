@@ -5,8 +5,8 @@
 
 #include "common/files.h"
 #include "common/tensors.h"
+#include "picture.h"
 
-#define MAX_CHANNELS 4
 #define FORMAT_NAMES "auto|text|raw"
 
 /* The first three are those that a user can ask for, in the order of FORMAT_NAMES. */
@@ -20,19 +20,28 @@ typedef enum file_format {
   FORMAT_SOUND,
 } file_format;
 
-/* real = (pixel - mean) / deviation, by channel, for pixels of 0 to 255. */
+/* real = (pixel - mean) / deviation, by channel of the input, for pixels of 0 to 255. */
 typedef struct normalization {
   bool given;
   float mean[MAX_CHANNELS], deviation[MAX_CHANNELS];
-  double crop; /* for `picture_crop`, whether or not the rest is given */
 } normalization;
+
+#define CHANNEL_NAMES "auto|rgb|bgr|rgba|bgra|rgb0|bgr0"
+enum { AUTO_CHANNELS, RGB, BGR, RGBA, BGRA, RGB0, BGR0 };
+
+#define FIT_NAMES "auto|stretch|letterbox"
+enum { FIT_AUTO, FIT_STRETCH, FIT_LETTERBOX };
 
 /* Zeros are the defaults. */
 typedef struct read_options {
   int format; /* a `file_format` */
   bool real;  /* text and NumPy files hold real values of any type, not the stored ones */
   normalization pixels;
-  int sample_rate; /* that the model takes; 0 leaves it to the metadata */
+  int channels, fit;
+  picture_options pictures;
+  int sample_rate;        /* that the model takes; 0 leaves it to the metadata */
+  const char *vocabulary; /* a file to use in place of the model's own, or NULL */
+  bool takes_any_values;  /* only the time matters, so what the model leaves unsaid needs no flag */
 } read_options;
 
 typedef struct array_request {
@@ -41,12 +50,17 @@ typedef struct array_request {
   /* Which array of a .npz file: the one with either name, else arr_POSITION, else its only one. */
   const char *name, *alias;
   int position;
-  bool needs_name; /* the file serves several tensors, so its only array is not for each */
-  bool resizable;  /* a NumPy file may have another shape than the one wanted */
+  bool needs_name;   /* the file serves several tensors, so its only array is not for each */
+  bool resizable;    /* a NumPy file may have another shape than the one wanted */
+  size_t most_bytes; /* that it may be resized to; 0 for no limit */
 } array_request;
 
 /* For an input or output as it is now. `role` is "input" or "output". */
 array_request request_for(const char *role, int position, const twite_tensor *tensor);
+
+/* As `read_file`, but it looks at the start first. Of a sound in a regular file it returns only
+ * that start, and it refuses a video without reading on. Text becomes UTF-8. */
+bool read_input(const char *path, size_t raw_size, const read_options *how, bytes *file);
 
 /* FORMAT_AUTO if the file is none of them. `raw_size` is what raw bytes would have to fill. */
 file_format detect_format(const char *path, bytes file, size_t raw_size, const read_options *how);

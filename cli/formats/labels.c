@@ -6,7 +6,6 @@
 #include <strings.h>
 
 #define BLANKS " \t"
-#define MAX_LABEL_NUMBER 100000
 
 bool labels_parse(const char *path, bytes file, labels *parsed) {
   *parsed = (labels){.text = file.data};
@@ -22,6 +21,7 @@ bool labels_parse(const char *path, bytes file, labels *parsed) {
     while (end > line && strchr(BLANKS, end[-1])) end--;
     *end = '\0';
     parsed->lines[count - 1] = line;
+    parsed->all_lines = count;
     if (*line) parsed->line_count = count, parsed->name_count++;
   }
   return parsed->name_count || fail("%s: the file has no labels", path);
@@ -82,11 +82,12 @@ static bool is_placeholder(const char *name) {
 
 const char **labels_fit(const labels *parsed, size_t classes) {
   static size_t (*const readings[])(const labels *, const char **, size_t) = {
-      place_by_number, place_names, place_with_gaps};
-  for (size_t i = 0; i < COUNT(readings); i++) {
+      place_with_gaps, place_by_number, place_names, place_with_gaps};
+  for (size_t i = !parsed->is_in_order; i < COUNT(readings); i++) {
     const char **names = allocate(classes + 1, sizeof *names);
     size_t count = readings[i](parsed, names, classes + 1);
-    if (count == classes) return names;
+    bool ends_blank = i == 0 && count && count < classes && parsed->all_lines == classes;
+    if (count == classes || ends_blank) return names;
     if (count == classes + 1 && is_placeholder(names[0])) {
       return memmove(names, names + 1, classes * sizeof *names);
     }
@@ -96,8 +97,9 @@ const char **labels_fit(const labels *parsed, size_t classes) {
 }
 
 size_t labels_class_count(const labels *parsed) {
+  if (parsed->is_in_order) return parsed->line_count;
   const char **names = allocate(MAX_LABEL_NUMBER, sizeof *names);
   size_t count = place_by_number(parsed, names, MAX_LABEL_NUMBER);
   free(names);
-  return count ? count : parsed->name_count;
+  return count ? count : parsed->line_count;
 }

@@ -160,11 +160,6 @@ static bool make_strings(twite_string *records, size_t count, char *text, storag
 
 static bool read_elements(const char *path, bytes body, storage stored, array *parsed) {
   size_t count = shape_count(parsed->shape);
-  if (count != body.size / stored.size || body.size % stored.size != 0) {
-    return fail("%s: the file %s: it has %zu bytes of data for %s elements of size %zu", path,
-                count > body.size / stored.size ? "is truncated" : "is longer than its header says",
-                body.size, shape_text(parsed->shape).text, stored.size);
-  }
   size_t records = parsed->type == TWITE_STRING ? count * sizeof(twite_string) : 0;
   char *memory = parsed->data = try_allocate(path, records + body.size, 1);
   if (!memory) return false;
@@ -179,7 +174,9 @@ static bool read_elements(const char *path, bytes body, storage stored, array *p
          fail("%s: a string is not valid Unicode", path);
 }
 
-bool npy_parse(const char *path, bytes file, array *parsed) {
+/* `file` may be only the start of a file of `file_size` bytes. */
+static bool read_header(const char *path, bytes file, size_t file_size, storage *stored,
+                        array *parsed, size_t *header_size) {
   *parsed = (array){0};
   if (file.size < MAGIC_SIZE + 6) return fail("%s: the file is truncated", path);
   if (!is_npy(file)) return fail("%s: it is not a .npy file", path);
@@ -190,12 +187,31 @@ bool npy_parse(const char *path, bytes file, array *parsed) {
   memcpy(&length, file.data + start - length_size, length_size);
   if (length > file.size - start) return fail("%s: the file is truncated", path);
 
-  storage stored;
   char *header = memcpy(allocate((size_t)length + 1, 1), file.data + start, length);
-  bool understood = parse_header(path, header, &stored, parsed);
+  bool understood = parse_header(path, header, stored, parsed);
   free(header);
-  bytes body = {file.data + start + length, file.size - start - length};
-  return understood && read_elements(path, body, stored, parsed);
+  if (!understood) return false;
+  *header_size = start + length;
+  size_t count = shape_count(parsed->shape), size = file_size - *header_size;
+  return (count == size / stored->size && size % stored->size == 0) ||
+         fail("%s: the file %s: it has %zu bytes of data for %s elements of size %zu", path,
+              count > size / stored->size ? "is truncated" : "is longer than its header says", size,
+              shape_text(parsed->shape).text, stored->size);
+}
+
+bool npy_shape(const char *path, bytes head, size_t file_size, shape *found) {
+  array described;
+  size_t skipped;
+  bool understood = read_header(path, head, file_size, &(storage){0}, &described, &skipped);
+  *found = described.shape;
+  return understood;
+}
+
+bool npy_parse(const char *path, bytes file, array *parsed) {
+  storage stored;
+  size_t skipped;
+  return read_header(path, file, file.size, &stored, parsed, &skipped) &&
+         read_elements(path, (bytes){file.data + skipped, file.size - skipped}, stored, parsed);
 }
 
 static bool write_array(const char *path, char kind, size_t size, shape dims, const void *data) {

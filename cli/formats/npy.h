@@ -9,6 +9,8 @@ bool is_npy(bytes file);
 /* Reads versions 1 to 3, into row-major order and the machine's byte order. The caller frees
  * `parsed->data`, even on failure. */
 bool npy_parse(const char *path, bytes file, array *parsed);
+/* Checks the header alone, given the start of a file of `file_size` bytes. */
+bool npy_shape(const char *path, bytes head, size_t file_size, shape *found);
 
 bool npy_has_type(twite_type type);
 /* Writes the stored values: as float32, which is exact, for a type that NumPy lacks. */

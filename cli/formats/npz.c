@@ -2,9 +2,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <zip.h>
+
+#include "npy.h"
+#include "packed.h"
 
 #define EXTENSION ".npy"
+#define MAX_HEADER 16384 /* NumPy itself refuses a header of over 10,000 bytes */
+#define MAX_MEMBER UINT32_MAX
 #define BEST_COMPRESSION 1100 /* beyond what deflate can do, so a larger claim is false */
 
 bool is_npz(bytes file) {
@@ -46,8 +50,22 @@ static bool fail_missing(const char *path, zip_t *archive, const array_request *
               *keys.text ? keys.text : "none");
 }
 
-bool npz_extract(const char *path, bytes file, const array_request *request, bytes *member,
-                 phrase *place) {
+static bool check_header(const char *place, zip_t *archive, const char *name,
+                         const array_request *request, shape_check *check) {
+  char head[MAX_HEADER];
+  zip_stat_t status;
+  zip_file_t *file = zip_stat(archive, name, 0, &status) == 0 ? zip_fopen(archive, name, 0) : NULL;
+  zip_int64_t size = file ? zip_fread(file, head, sizeof head) : -1;
+  if (file) zip_fclose(file);
+  if (size < 0 || (zip_uint64_t)size > status.size) return fail("%s is damaged", place);
+  if (status.size > MAX_MEMBER) return fail("%s is over the limit of 4 GiB", place);
+  shape found;
+  return npy_shape(place, (bytes){head, (size_t)size}, (size_t)status.size, &found) &&
+         (!check || check(place, request, &found));
+}
+
+bool npz_extract(const char *path, bytes file, const array_request *request, shape_check *check,
+                 bytes *member, phrase *place) {
   *member = (bytes){0};
   *place = (phrase){0};
   zip_source_t *source = zip_source_buffer_create(file.data, file.size, 0, NULL);
@@ -60,6 +78,9 @@ bool npz_extract(const char *path, bytes file, const array_request *request, byt
   bool extracted = name || fail_missing(path, archive, request);
   if (name) {
     phrase_add(place, "%.300s (%.200s)", path, name);
+    extracted = check_header(place->text, archive, name, request, check);
+  }
+  if (extracted) {
     size_t most =
         file.size < SIZE_MAX / BEST_COMPRESSION ? file.size * BEST_COMPRESSION : PTRDIFF_MAX;
     const char *problem = unpack_member(archive, name, most, member);

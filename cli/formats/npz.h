@@ -5,9 +5,12 @@
 #include "arrays.h"
 
 bool is_npz(bytes file);
-/* The .npy file that the request asks for, which the caller frees, and its name for messages.
- * Reports its own failure. */
-bool npz_extract(const char *path, bytes file, const array_request *request, bytes *member,
-                 phrase *place);
+/* Decides from the shape in its header whether an array is worth unpacking. */
+typedef bool shape_check(const char *path, const array_request *request, shape *found);
+
+/* Unpacks the .npy file that the request asks for, which the caller frees, and gives its name for
+ * messages. `check` may be NULL. Both report their own failure. */
+bool npz_extract(const char *path, bytes file, const array_request *request, shape_check *check,
+                 bytes *member, phrase *place);
 
 #endif

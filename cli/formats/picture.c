@@ -1,167 +1,192 @@
 #include "picture.h"
 
-#include <libexif/exif-data.h>
-#include <limits.h>
+#include <ctype.h>
 #include <math.h>
-#include <stb_image.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/support.h"
+#include "vips.h"
 
-/* stb counts bytes in an int, and a pixel takes up to 8. */
-#define MAX_PIXELS (INT_MAX / 8)
+/* These formats are unpacked whole, however little of them is needed. */
+#define MAX_WHOLE_PIXELS (1 << 26)
+#define MAX_GIF_PIXELS (1 << 24)
+#define MAX_PAGES 100000
+#define HUGE_PIXELS (1 << 24)
+#define SHRINK_MARGIN 8 /* times the needed size, so that the final filter decides the result */
+#define LOAD_OPTIONS "access=sequential,fail_on=error"
 
-static bool fits(long long width, long long height) {
-  return width > 0 && height > 0 && width <= MAX_PIXELS / height;
-}
-
-static const stbi_uc *start_of(bytes file) { return (const stbi_uc *)file.data; }
-
-/* stb knows more formats, but misreads some files of theirs and takes any bytes for TGA. */
+/* Only these reach libvips, which would also run PDF, SVG and much else through other libraries. */
 bool is_picture(bytes file) {
   static const char *const magics[] = {"\xff\xd8\xff", "\x89PNG", "BM", "GIF8"};
+  static const char *const brands[] = {"avif", "avis", "heic", "heix", "mif1", "msf1"};
   for (size_t i = 0; i < COUNT(magics); i++) {
-    if (strncmp(file.data, magics[i], strlen(magics[i])) == 0) return true;
+    if (has_magic(file, 0, magics[i])) return true;
   }
-  return false;
+  if (file.size < 12) return false;
+  for (size_t i = 0; i < COUNT(brands); i++) {
+    if (!file.data[0] && has_magic(file, 4, "ftyp") && has_magic(file, 8, brands[i])) return true;
+  }
+  bool is_tiff = !memcmp(file.data, "II*\0", 4) || !memcmp(file.data, "MM\0*", 4);
+  bool is_netpbm = file.data[0] == 'P' && file.data[1] >= '1' && file.data[1] <= '6' &&
+                   isspace((unsigned char)file.data[2]);
+  return is_tiff || is_netpbm || (has_magic(file, 0, "RIFF") && has_magic(file, 8, "WEBP"));
 }
 
-/* stb reads zeros past the end of a file. Feeding it by hand shows whether it went there. */
-typedef struct reader {
-  bytes left;
-  bool overran;
-} reader;
-
-static size_t advance(reader *from, int wanted) {
-  size_t size = (size_t)wanted < from->left.size ? (size_t)wanted : from->left.size;
-  from->left = (bytes){from->left.data + size, from->left.size - size};
-  return size;
+netpbm_header netpbm_header_of(bytes file) {
+  netpbm_header header = {0};
+  if (file.size < 2 || file.data[0] != 'P' || !memchr("2356", file.data[1], 4)) return header;
+  long *fields[] = {&header.width, &header.height, &header.white};
+  const char *at = file.data + 2, *end = file.data + file.size;
+  for (size_t i = 0; i < COUNT(fields); i++) {
+    for (bool in_comment = false; at < end; at++) {
+      in_comment = *at == '#' || (in_comment && *at != '\n');
+      if (!in_comment && !isspace((unsigned char)*at)) break;
+    }
+    for (; at < end && isdigit((unsigned char)*at) && *fields[i] <= UINT16_MAX; at++) {
+      *fields[i] = 10 * *fields[i] + (*at - '0');
+    }
+    if (at == end || !*fields[i] || *fields[i] > UINT16_MAX) return (netpbm_header){0};
+  }
+  header.size = (size_t)(at + 1 - file.data);
+  return header;
 }
 
-static int read_bytes(void *context, char *to, int wanted) {
-  reader *from = context;
-  const char *start = from->left.data;
-  size_t size = advance(from, wanted);
-  memcpy(to, start, size);
-  from->overran |= wanted > 0 && size == 0;
-  return (int)size;
+static VipsImage *load(bytes content, const char *options) {
+  void *source = vips_source_new_from_memory(content.data, content.size);
+  VipsImage *image = source ? vips_image_new_from_source(source, options, NULL) : NULL;
+  if (source) g_object_unref(source);
+  return image;
 }
 
-static void skip_bytes(void *context, int count) { advance(context, count); }
-static int is_at_end(void *context) { return ((reader *)context)->left.size == 0; }
-
-/* From 1, which is upright, to 8. */
-static int exif_orientation(bytes file) {
-  ExifData *exif = exif_data_new_from_data(start_of(file), (unsigned)file.size);
-  if (!exif) return 1;
-  ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-  bool present = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2;
-  int orientation = present ? exif_get_short(entry->data, exif_data_get_byte_order(exif)) : 1;
-  exif_data_unref(exif);
-  return orientation >= 1 && orientation <= 8 ? orientation : 1;
+static bool fail_to_decode(const char *path) {
+  return fail_in_libvips(path, "cannot decode the image");
 }
 
-bool picture_decode(const char *path, bytes file, picture *image) {
+static bool check_header(const char *path, bytes content, VipsImage *image) {
+  int width = vips_image_get_width(image), height = vips_image_get_height(image);
+  bool is_whole = has_magic(content, 0, "BM") || has_magic(content, 0, "RIFF") ||
+                  vips_image_get_typeof(image, "interlaced");
+  int most = has_magic(content, 0, "GIF") ? MAX_GIF_PIXELS
+             : is_whole                   ? MAX_WHOLE_PIXELS
+                                          : MAX_PICTURE_PIXELS;
+  if (width > MAX_PICTURE_SIDE || height > MAX_PICTURE_SIDE || width > most / height) {
+    return fail(
+        "%s: the image is too large: %d x %d, where this format may have %d megapixels, and "
+        "sides of %d",
+        path, width, height, most / 1000000, MAX_PICTURE_SIDE);
+  }
+  int format = vips_image_get_format(image);
+  return format == VIPS_FORMAT_UCHAR || format == VIPS_FORMAT_USHORT ||
+         fail("%s: the image has signed or float samples, with no set range; give a .npy file",
+              path);
+}
+
+bool picture_open(const char *path, bytes content, picture_file *file) {
+  *file = (picture_file){.content = content};
+  if (!load_libvips(path)) return false;
+  VipsImage *first = load(content, LOAD_OPTIONS);
+  if (!first) return fail_to_decode(path);
+  file->pages = vips_image_get_n_pages(first);
+  /* A frame of an animation rests on those before it, so loading each alone would be quadratic. */
+  bool is_animation = file->pages > 1 && vips_image_get_typeof(first, "delay");
+  bool is_valid = check_header(path, content, first) &&
+                  (file->pages <= MAX_PAGES || fail("%s has over %d frames", path, MAX_PAGES));
+  g_object_unref(first);
+  if (is_valid && is_animation) file->strip = load(content, LOAD_OPTIONS ",n=-1");
+  return is_valid && (!is_animation || file->strip || fail_to_decode(path));
+}
+
+void picture_close(picture_file *file) {
+  if (file->strip) g_object_unref(file->strip);
+  *file = (picture_file){0};
+}
+
+static VipsImage *load_page(picture_file *file) {
+  int page = file->next_page++;
+  phrase options = {LOAD_OPTIONS};
+  if (page) phrase_add(&options, ",page=%d", page);
+  if (!file->strip) return load(file->content, options.text);
+  int width = vips_image_get_width(file->strip);
+  int height = vips_image_get_height(file->strip) / file->pages;
+  VipsImage *frame = NULL;
+  vips_extract_area(file->strip, &frame, 0, page * height, width, height, NULL);
+  return frame;
+}
+
+/* Puts the result of an operation in the place of its operand, unless it has failed. */
+static bool advance(VipsImage **image, VipsImage *result) {
+  if (!result) return false;
+  g_object_unref(*image);
+  *image = result;
+  return true;
+}
+
+#define APPLY(operation, ...) \
+  (operation(*image, &result, __VA_ARGS__) == 0 && advance(image, result))
+
+static bool flatten(VipsImage **image, const picture_options *how, double white) {
+  double color[3];
+  for (int c = 0; c < 3; c++)
+    color[c] = white * (how->has_background ? how->background[c] / 255 : 1);
+  void *background = vips_array_double_new(color, 3);
+  VipsImage *result;
+  bool done = APPLY(vips_flatten, "background", background, "max_alpha", white, NULL);
+  vips_area_unref(background);
+  return done;
+}
+
+/* Shrinking a huge picture while it is decoded keeps the whole of it out of memory. */
+static bool shrink(VipsImage **image, const picture_options *how) {
+  double width = vips_image_get_width(*image), height = vips_image_get_height(*image);
+  if (how->keeps_size || how->needed_width < 1 || how->needed_height < 1 ||
+      width * height <= HUGE_PIXELS)
+    return true;
+  double side = fmin(width, height) * (how->crop ? how->crop : 1);
+  double factor = floor(side / SHRINK_MARGIN / fmax(how->needed_width, how->needed_height));
+  VipsImage *result;
+  return factor < 2 || APPLY(vips_shrink, factor, factor, NULL);
+}
+
+/* Turning reads the pixels out of order, so they go into memory before that, and again after. */
+static bool develop(VipsImage **image, const picture_options *how, bool is_deep) {
+  VipsImage *result;
+  return APPLY(vips_colourspace, is_deep ? VIPS_INTERPRETATION_RGB16 : VIPS_INTERPRETATION_SRGB,
+               NULL) &&
+         (vips_image_get_bands(*image) != 4 || how->keeps_alpha ||
+          flatten(image, how, is_deep ? UINT16_MAX : UINT8_MAX)) &&
+         shrink(image, how) && advance(image, vips_image_copy_memory(*image)) &&
+         APPLY(vips_autorot, NULL) && advance(image, vips_image_copy_memory(*image));
+}
+
+bool picture_next(const char *path, picture_file *file, const picture_options *how,
+                  picture *image) {
+  VipsImage *page = load_page(file);
+  *image = (picture){.owner = page};
+  if (!page) return fail_to_decode(path);
+  if (!check_header(path, file->content, page)) return false;
+  bool is_developed = develop(&page, how, vips_image_get_format(page) == VIPS_FORMAT_USHORT);
+  image->owner = page;
+  if (!is_developed || !(image->samples = vips_image_get_data(page))) return fail_to_decode(path);
+  image->width = vips_image_get_width(page);
+  image->height = vips_image_get_height(page);
+  image->channels = vips_image_get_bands(page);
+  image->is_deep = vips_image_get_format(page) == VIPS_FORMAT_USHORT;
+  image->row_size = (size_t)image->width * (size_t)image->channels << image->is_deep;
+  long stated_white = netpbm_header_of(file->content).white; /* libvips does not scale by it. */
+  image->white = (float)(stated_white ? stated_white : image->is_deep ? UINT16_MAX : UINT8_MAX);
+  return image->channels == 3 || image->channels == 4 ||
+         fail("%s: the image has %d channels; give a .npy file", path, image->channels);
+}
+
+void picture_free(picture *image) {
+  if (image->owner) g_object_unref(image->owner);
   *image = (picture){0};
-  if (file.size > INT_MAX) return fail("%s: the file is too large for an image", path);
-  int orientation = exif_orientation(file), columns = 0, rows = 0;
-  *image = (picture){
-      .transposed = orientation >= 5,
-      .mirrored = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8,
-      .flipped = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7};
-  bool measured = stbi_info_from_memory(start_of(file), (int)file.size, &columns, &rows, NULL);
-  if (measured && !fits(columns, llabs(rows))) { /* A top-down BMP has a negative height. */
-    return fail("%s: the image is empty or too large: %d x %d", path, columns, rows);
-  }
-  static const stbi_io_callbacks callbacks = {read_bytes, skip_bytes, is_at_end};
-  reader from = {file, false};
-  image->samples =
-      stbi_load_16_from_callbacks(&callbacks, &from, &columns, &rows, &image->channels, 0);
-  image->width = image->transposed ? rows : columns;
-  image->height = image->transposed ? columns : rows;
-  if (from.overran) return fail("%s: cannot decode the image: it is truncated", path);
-  return (image->samples && fits(columns, rows)) ||
-         fail("%s: cannot decode the image, which is damaged or of a rare kind", path);
 }
 
 void picture_crop(picture *image, double fraction) {
   if (fraction == 0) return;
-  size_t columns = (size_t)(image->transposed ? image->height : image->width);
-  size_t rows = (size_t)(image->transposed ? image->width : image->height);
-  size_t side = (size_t)fmax(fraction * fmin(image->width, image->height), 1);
-  size_t left = (columns - side + image->mirrored) / 2, top = (rows - side + image->flipped) / 2;
-  size_t channels = (size_t)image->channels;
-  for (size_t row = 0; row < side; row++) {
-    memmove(image->samples + row * side * channels,
-            image->samples + ((top + row) * columns + left) * channels,
-            side * channels * sizeof *image->samples);
-  }
-  image->width = image->height = (int)side;
-}
-
-/* Turns samples of [blocks][from][run] into [blocks][to][run], and frees them. NULL for lack of
- * memory. stb_image_resize
- * would do this, but it fails an assertion for about one pair of sizes in fifty. */
-static uint16_t *resample(uint16_t *samples, size_t blocks, size_t from, size_t to, size_t run) {
-  if (from == to || !samples) return samples;
-  uint16_t *resampled = calloc(blocks * to, run * sizeof *resampled);
-  double step = (double)from / (double)to, radius = fmax(step, 1);
-  double *weights = calloc(from, sizeof *weights);
-  if (!weights) {
-    free(resampled);
-    resampled = NULL;
-  }
-  for (size_t i = 0; resampled && i < to; i++) {
-    double center = ((double)i + 0.5) * step - 0.5, total = 0;
-    size_t first = (size_t)fmax(ceil(center - radius), 0);
-    size_t last = (size_t)fmin(center + radius, (double)from - 1);
-    for (size_t j = first; j <= last; j++) total += weights[j] = radius - fabs((double)j - center);
-    for (size_t block = 0; block < blocks; block++) {
-      for (size_t k = 0; k < run; k++) {
-        double sum = 0;
-        for (size_t j = first; j <= last; j++) {
-          sum += weights[j] * samples[(block * from + j) * run + k];
-        }
-        resampled[(block * to + i) * run + k] = (uint16_t)(sum / total + 0.5);
-      }
-    }
-  }
-  free(weights);
-  free(samples);
-  return resampled;
-}
-
-bool picture_resize(const char *path, picture *image, int width, int height) {
-  if (!fits(width, height)) return fail("%s: cannot resize it to %d x %d", path, width, height);
-  size_t channels = (size_t)image->channels;
-  size_t old_columns = (size_t)(image->transposed ? image->height : image->width);
-  size_t old_rows = (size_t)(image->transposed ? image->width : image->height);
-  size_t columns = (size_t)(image->transposed ? height : width);
-  size_t rows = (size_t)(image->transposed ? width : height);
-  /* Shrinking comes first, so that no stage is larger than both the source and the result. */
-  if (rows < old_rows) {
-    image->samples = resample(image->samples, 1, old_rows, rows, old_columns * channels);
-    old_rows = rows;
-  }
-  image->samples = resample(image->samples, old_rows, old_columns, columns, channels);
-  image->samples = resample(image->samples, 1, old_rows, rows, columns * channels);
-  image->width = width;
-  image->height = height;
-  return image->samples || fail("%s: out of memory", path);
-}
-
-void picture_pixel(const picture *image, int x, int y, int channels, float pixel[4]) {
-  int columns = image->transposed ? image->height : image->width;
-  int rows = image->transposed ? image->width : image->height;
-  int column = image->transposed ? y : x, row = image->transposed ? x : y;
-  if (image->mirrored) column = columns - 1 - column;
-  if (image->flipped) row = rows - 1 - row;
-  const uint16_t *stored = image->samples + ((size_t)row * columns + column) * image->channels;
-  bool has_color = image->channels >= 3, has_alpha = image->channels % 2 == 0;
-  for (int c = 0; c < 3; c++) pixel[c] = (float)stored[has_color ? c : 0] / 257;
-  pixel[3] = has_alpha ? (float)stored[image->channels - 1] / 257 : 255;
-  if (channels == 1 && has_color) {
-    pixel[0] = 0.299f * pixel[0] + 0.587f * pixel[1] + 0.114f * pixel[2];
-  }
+  int side = (int)fmax(fraction * fmin(image->width, image->height), 1);
+  size_t left = (size_t)(image->width - side) / 2, top = (size_t)(image->height - side) / 2;
+  image->samples += top * image->row_size + (left * (size_t)image->channels << image->is_deep);
+  image->width = image->height = side;
 }

@@ -5,133 +5,192 @@
 #include <sndfile.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-/* A gigabyte, or over four hours at 16 kHz. Silence compresses to almost nothing. */
-#define MAX_SAMPLES ((size_t)1 << 28)
-#define BLOCK_SAMPLES 16384
-#define SIZE_SLACK 8 /* some writers count a chunk's own header in its size */
+#define MAX_HOURS 48 /* Silence compresses to almost nothing, so a file's size is no bound. */
+#define MAX_RATE 1000000
+#define BLOCK_FRAMES 256 /* few enough that a live sound is not held up */
+#define MAX_TRAILER 65536
 
-static bool has_at(bytes file, size_t offset, const char *magic) {
-  size_t size = strlen(magic);
-  return file.size >= offset + size && memcmp(file.data + offset, magic, size) == 0;
-}
+struct sound_reader {
+  const char *path;
+  bytes copy; /* of a file that cannot be opened again */
+  sf_count_t at;
+  bool is_pipe, has_failed;
+  SNDFILE *file;
+  SF_INFO format;
+  sound_form form;
+  SRC_STATE *resampler;
+  uint64_t decoded, given; /* frames, before and after resampling */
+  float *stored, *mixed;   /* a block with the file's channels, and with those wanted */
+};
 
 bool is_sound(bytes file) {
   static const char *const magics[] = {"fLaC",  "OggS",  "caff",  ".snd",
                                        "riff.", "ID3\2", "ID3\3", "ID3\4"};
   for (size_t i = 0; i < COUNT(magics); i++) {
-    if (has_at(file, 0, magics[i])) return true;
+    if (has_magic(file, 0, magics[i])) return true;
   }
-  return has_at(file, 8, "WAVE") || (has_at(file, 0, "FORM") && has_at(file, 8, "AIF"));
+  return has_magic(file, 8, "WAVE") || (has_magic(file, 0, "FORM") && has_magic(file, 8, "AIF"));
 }
 
-typedef struct reader {
-  bytes file;
-  sf_count_t at;
-} reader;
-
-static sf_count_t length_of(void *context) { return (sf_count_t)((reader *)context)->file.size; }
-static sf_count_t position_of(void *context) { return ((reader *)context)->at; }
+static sf_count_t length_of(void *reader) {
+  return (sf_count_t)((sound_reader *)reader)->copy.size;
+}
+static sf_count_t position_of(void *reader) { return ((sound_reader *)reader)->at; }
 
 static sf_count_t seek(sf_count_t offset, int whence, void *context) {
-  reader *from = context;
+  sound_reader *from = context;
   sf_count_t base = whence == SEEK_CUR ? from->at : whence == SEEK_END ? length_of(from) : 0, at;
   if (__builtin_add_overflow(base, offset, &at) || at < 0) return -1;
   return from->at = at;
 }
 
 static sf_count_t read_bytes(void *to, sf_count_t count, void *context) {
-  reader *from = context;
+  sound_reader *from = context;
   if (count > length_of(from) - from->at) count = length_of(from) - from->at;
   if (count <= 0) return 0;
-  memcpy(to, from->file.data + from->at, (size_t)count);
+  memcpy(to, from->copy.data + from->at, (size_t)count);
   from->at += count;
   return count;
 }
 
-static bool make_room(const char *path, sound *clip, size_t *capacity, size_t more) {
-  size_t needed = (clip->frames + more) * (size_t)clip->channels;
-  if (needed <= *capacity) return true;
-  if (needed > MAX_SAMPLES) return fail("%s: the sound is too long; cut it into parts", path);
-  *capacity = needed < MAX_SAMPLES / 2 ? 2 * needed : MAX_SAMPLES;
-  float *larger = realloc(clip->samples, *capacity * sizeof *larger);
-  if (larger) clip->samples = larger;
-  return larger || fail("%s: out of memory", path);
+static bool start(sound_reader *reader) {
+  SF_VIRTUAL_IO calls = {length_of, seek, read_bytes, NULL, position_of};
+  if (reader->file) sf_close(reader->file);
+  reader->at = 0;
+  reader->decoded = 0;
+  reader->format = (SF_INFO){0};
+  reader->file = reader->is_pipe     ? sf_open_fd(STDIN_FILENO, SFM_READ, &reader->format, false)
+                 : reader->copy.data ? sf_open_virtual(&calls, SFM_READ, &reader->format, reader)
+                                     : sf_open(reader->path, SFM_READ, &reader->format);
+  return reader->file || fail("%s: cannot decode the sound: %s", reader->path, sf_strerror(NULL));
 }
 
-static bool add_frame(const char *path, sound *clip, const float *frame, int channels) {
-  double sum = 0;
-  for (int c = 0; c < channels; c++) sum += frame[c];
-  if (!isfinite(sum)) return fail("%s: sample %zu is not a finite number", path, clip->frames);
-  float *to = clip->samples + clip->frames++ * (size_t)clip->channels;
-  for (int c = 0; c < clip->channels; c++) {
-    to[c] = channels == clip->channels ? frame[c] : (float)(sum / channels);
+/* Decodes up to a block into `mixed`. It returns 0 at the end, and on failure. */
+static size_t decode(sound_reader *reader, size_t wanted) {
+  if (reader->has_failed) return 0;
+  sf_count_t count = sf_readf_float(reader->file, reader->stored,
+                                    wanted < BLOCK_FRAMES ? (sf_count_t)wanted : BLOCK_FRAMES);
+  if (count <= 0 && sf_error(reader->file)) {
+    notice("%s: cannot decode the sound: %s", reader->path, sf_strerror(reader->file));
+    reader->has_failed = true;
   }
-  return true;
+  int from = reader->format.channels, to = reader->form.channels;
+  for (sf_count_t i = 0; i < count; i++, reader->decoded++) {
+    const float *frame = reader->stored + i * from;
+    double sum = 0;
+    for (int c = 0; c < from; c++) sum += frame[c];
+    if (!isfinite(sum)) {
+      notice("%s: sample %llu is not a finite number", reader->path,
+             (unsigned long long)reader->decoded);
+      reader->has_failed = true;
+      return 0;
+    }
+    for (int c = 0; c < to; c++)
+      reader->mixed[i * to + c] = from == to ? frame[c] : (float)(sum / from);
+  }
+  return count > 0 ? (size_t)count : 0;
 }
 
-/* The header's count of frames is not trusted with memory. */
-static bool read_frames(const char *path, SNDFILE *file, const SF_INFO *format, sound *clip) {
-  float block[BLOCK_SAMPLES];
-  size_t capacity = 0;
-  for (sf_count_t count;
-       (count = sf_readf_float(file, block, BLOCK_SAMPLES / format->channels)) > 0;) {
-    if (!make_room(path, clip, &capacity, (size_t)count)) return false;
-    for (sf_count_t i = 0; i < count; i++) {
-      if (!add_frame(path, clip, block + i * format->channels, format->channels)) return false;
+static long supply_resampler(void *context, float **samples) {
+  sound_reader *reader = context;
+  *samples = reader->mixed;
+  return (long)decode(reader, BLOCK_FRAMES);
+}
+
+static double ratio_of(const sound_reader *reader) {
+  return (double)reader->form.rate / reader->format.samplerate;
+}
+
+static uint64_t resampled_count(const sound_reader *reader) {
+  return reader->decoded ? (uint64_t)fmax(round((double)reader->decoded * ratio_of(reader)), 1) : 0;
+}
+
+/* The header's count is only an estimate in some formats, and is missing in others. */
+static bool count_frames(sound_reader *reader) {
+  uint64_t most = (uint64_t)MAX_HOURS * 3600 * (uint64_t)reader->format.samplerate;
+  bool fits = reader->format.frames == SF_COUNT_MAX || (uint64_t)reader->format.frames <= most;
+  while (fits && decode(reader, BLOCK_FRAMES)) fits = reader->decoded <= most;
+  if (!fits)
+    return fail("%s: the sound lasts over %d hours; pipe it to -i -", reader->path, MAX_HOURS);
+  reader->form.frames = resampled_count(reader);
+  int channels = reader->format.channels;
+  return !reader->has_failed &&
+         (reader->decoded || fail("%s: the sound has no samples", reader->path)) && start(reader) &&
+         (reader->format.channels == channels || fail("%s has changed meanwhile", reader->path));
+}
+
+static bool prepare(sound_reader *reader) {
+  if (!start(reader)) return false;
+  int rate = reader->format.samplerate;
+  if (!reader->form.rate) reader->form.rate = rate;
+  if (rate > MAX_RATE || !src_is_valid_ratio(ratio_of(reader))) {
+    return fail("%s: cannot resample from %d Hz to %d Hz", reader->path, rate, reader->form.rate);
+  }
+  reader->stored = allocate(BLOCK_FRAMES, (size_t)reader->format.channels * sizeof(float));
+  reader->mixed = allocate(BLOCK_FRAMES, (size_t)reader->form.channels * sizeof(float));
+  if (!reader->is_pipe && !count_frames(reader)) return false;
+  if (rate == reader->form.rate) return true;
+  int problem;
+  reader->resampler = src_callback_new(supply_resampler, SRC_SINC_MEDIUM_QUALITY,
+                                       reader->form.channels, &problem, reader);
+  return reader->resampler ||
+         fail("%s: cannot resample the sound: %s", reader->path, src_strerror(problem));
+}
+
+sound_reader *sound_open(const char *path, bytes file, sound_form *form) {
+  sound_reader *reader = allocate(1, sizeof *reader);
+  *reader = (sound_reader){.path = path, .is_pipe = !file.data, .form = *form};
+  struct stat status;
+  if (file.data && (stat(path, &status) != 0 || !S_ISREG(status.st_mode))) {
+    reader->copy = (bytes){memcpy(allocate(file.size, 1), file.data, file.size), file.size};
+  } else if (file.data) {
+    protect_file(path);
+  }
+  bool is_open = prepare(reader);
+  *form = reader->form;
+  if (!is_open) sound_close(reader);
+  return is_open ? reader : NULL;
+}
+
+/* A WAV header cannot promise more than 4 GiB, and libsndfile stops where the header says. */
+static bool check_pipe_is_empty(const sound_reader *reader) {
+  static char trailer[MAX_TRAILER];
+  return fread(trailer, 1, sizeof trailer, stdin) < sizeof trailer ||
+         fail("%s goes on beyond the length in its header; send it in the AU format", reader->path);
+}
+
+bool sound_read(sound_reader *reader, float *samples, size_t wanted, size_t *frames) {
+  size_t channels = (size_t)reader->form.channels, done = 0;
+  for (size_t count = 1; count && done < wanted; done += count) {
+    float *to = samples + done * channels;
+    if (reader->resampler) {
+      long made = src_callback_read(reader->resampler, ratio_of(reader), (long)(wanted - done), to);
+      count = made > 0 ? (size_t)made : 0;
+    } else {
+      count = decode(reader, wanted - done);
+      memcpy(to, reader->mixed, count * channels * sizeof *to);
     }
   }
-  if (sf_error(file)) return fail("%s: cannot decode the sound: %s", path, sf_strerror(file));
-  return clip->frames || fail("%s: the sound has no samples", path);
+  /* The resampler can end a frame early or late, and the length must be the one that was counted.
+   */
+  uint64_t total = resampled_count(reader),
+           left = total > reader->given ? total - reader->given : 0;
+  *frames = left < wanted ? (size_t)left : wanted;
+  if (done < *frames)
+    memset(samples + done * channels, 0, (*frames - done) * channels * sizeof *samples);
+  reader->given += *frames;
+  return !reader->has_failed && (*frames || !reader->is_pipe || check_pipe_is_empty(reader));
 }
 
-/* Recorders that were stopped, and programs that write to a pipe, leave such files. libsndfile
- * mends most formats' length, and tells of it only in its log: "data : 900 (should be 400)". */
-static bool ends_early(SNDFILE *file, const SF_INFO *format, size_t frames) {
-  static const char remark[] = " (should be ";
-  char log[4096] = "";
-  sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
-  if (strstr(log, "truncated") || (sf_count_t)frames < format->frames) return true;
-  for (char *rest, *line = strtok_r(log, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-    const char *claimed = strchr(line, ':'), *actual = strstr(line, remark);
-    if (!claimed || !actual || strstr(line, "Bytes/sec")) continue;
-    if (strtod(claimed + 1, NULL) > strtod(actual + strlen(remark), NULL) + SIZE_SLACK) return true;
-  }
-  return false;
-}
-
-bool sound_decode(const char *path, bytes file, int channels, sound *clip) {
-  SF_VIRTUAL_IO calls = {length_of, seek, read_bytes, NULL, position_of};
-  reader from = {file, 0};
-  SF_INFO format = {0};
-  SNDFILE *opened = sf_open_virtual(&calls, SFM_READ, &format, &from);
-  *clip = (sound){.rate = format.samplerate, .channels = channels};
-  if (!opened) return fail("%s: cannot decode the sound: %s", path, sf_strerror(NULL));
-  bool decoded = read_frames(path, opened, &format, clip);
-  if (decoded && ends_early(opened, &format, clip->frames)) {
-    notice("%s: the sound is shorter than its header says, and ends after %.2f s", path,
-           (double)clip->frames / clip->rate);
-  }
-  sf_close(opened);
-  return decoded;
-}
-
-bool sound_resample(const char *path, sound *clip, int rate) {
-  if (rate == clip->rate) return true;
-  double ratio = (double)rate / clip->rate, frames = fmax(round((double)clip->frames * ratio), 1);
-  if (!src_is_valid_ratio(ratio) || frames * clip->channels > (double)MAX_SAMPLES) {
-    return fail("%s: cannot resample %zu samples from %d Hz to %d Hz", path, clip->frames,
-                clip->rate, rate);
-  }
-  SRC_DATA job = {
-      .data_in = clip->samples,
-      .data_out = try_allocate(path, (size_t)frames * (size_t)clip->channels, sizeof(float)),
-      .input_frames = (long)clip->frames,
-      .output_frames = (long)frames,
-      .src_ratio = ratio};
-  if (!job.data_out) return false;
-  int problem = src_simple(&job, SRC_SINC_MEDIUM_QUALITY, clip->channels);
-  free(clip->samples);
-  *clip = (sound){rate, clip->channels, (size_t)frames, job.data_out};
-  return !problem || fail("%s: cannot resample the sound: %s", path, src_strerror(problem));
+void sound_close(sound_reader *reader) {
+  if (!reader) return;
+  if (reader->file) sf_close(reader->file);
+  if (reader->resampler) src_delete(reader->resampler);
+  free(reader->copy.data);
+  free(reader->stored);
+  free(reader->mixed);
+  free(reader);
 }

@@ -167,6 +167,16 @@ static bool parse_strings(const char *path, const char *text, const array_reques
   return memory;
 }
 
+bool has_only_numbers(bytes file) {
+  const char *text = skip_byte_order_mark(file.data);
+  for (token at = {text, text, 0, 1}; next_token(&at);) {
+    char *end;
+    strtod(at.start, &end);
+    if (end != at.start + at.size) return false;
+  }
+  return true;
+}
+
 size_t text_value_count(bytes file, twite_type type) {
   const char *text = skip_byte_order_mark(file.data);
   if (type == TWITE_STRING) return split_lines(text, false, NULL);

@@ -12,6 +12,8 @@ bool is_text(bytes file);
 bool text_parse(const char *path, bytes file, const array_request *request, bool real,
                 array *result);
 
+/* Whether everything between its separators is a number. */
+bool has_only_numbers(bytes file);
 /* How many elements the text holds, without parsing them. */
 size_t text_value_count(bytes file, twite_type type);
 

@@ -137,7 +137,7 @@ static json_t *json_metadata(const overview *all) {
                            "text", json_text(*value.text ? value.text : NULL)));
   }
   for (size_t i = 0; i < all->packed_files.count; i++) {
-    json_array_append_new(files, json_text(all->packed_files.items[i]));
+    json_array_append_new(files, json_text(all->packed_files.paths[i]));
   }
   json_object_set_new(about, "entries", entries);
   json_object_set_new(about, "packed_files", files);

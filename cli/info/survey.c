@@ -2,18 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <zip.h>
 
 #include "common/work.h"
-
-static void list_packed_files(const char *path, text_list *names) {
-  zip_t *archive = zip_open(path, ZIP_RDONLY, NULL);
-  const char *name;
-  for (zip_uint64_t i = 0; archive && (name = zip_get_name(archive, i, 0)); i++) {
-    text_list_add(names, format_text("%s", name));
-  }
-  if (archive) zip_discard(archive);
-}
+#include "formats/packed.h"
 
 static bool has_obstacles(const overview *all) {
   twite_node_report node;
@@ -42,8 +33,7 @@ bool overview_open(const session_options *options, overview *all) {
 }
 
 void overview_close(overview *all) {
-  for (size_t i = 0; i < all->packed_files.count; i++) free((char *)all->packed_files.items[i]);
-  free(all->packed_files.items);
+  paths_free(&all->packed_files);
   twite_network_release(all->network);
   twite_model_release(all->model);
 }

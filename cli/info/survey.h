@@ -2,6 +2,7 @@
 #ifndef CLI_SURVEY_H
 #define CLI_SURVEY_H
 
+#include "common/folders.h"
 #include "session/session.h"
 
 typedef struct overview {
@@ -12,7 +13,7 @@ typedef struct overview {
   bool has_obstacles;
   int chosen; /* the subgraph that --signature and --shape are for */
   phrase first_backend;
-  text_list packed_files;
+  path_list packed_files;
 } overview;
 
 /* Succeeds for any file that reads as a model. Close it even on failure, which is reported. */

@@ -78,7 +78,7 @@ static void print_about(const overview *all) {
     print_line("  metadata '%s': %zu bytes%s%s", topic, size, *value.text ? ", " : "", value.text);
   }
   for (size_t i = 0; i < all->packed_files.count; i++) {
-    print_line("  packed file '%s'", all->packed_files.items[i]);
+    print_line("  packed file '%s'", all->packed_files.paths[i]);
   }
 }
 

@@ -1,170 +1,138 @@
 #include "detections.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "producers.h"
-#include "session/image.h"
+#include "common/growth.h"
 
-/* In the order of the post-process operator's outputs. */
-typedef enum role { BOXES, CLASSES, SCORES, TOTAL, ROLE_COUNT } role;
+#define MOST_KEPT 300 /* as in Ultralytics; it also bounds the time that suppression takes */
 
-typedef struct layout {
-  int positions[ROLE_COUNT];     /* of the outputs, or -1 */
-  int post_process;              /* the operator, or -1 */
-  twite_port_metadata box_rules; /* only what it says on boxes */
-} layout;
-
-static const layout unknown = {
-    {-1, -1, -1, -1}, -1, {.box_form = TWITE_BOX_SIDES, .box_order = {1, 0, 3, 2}}};
-
-static bool is_complete(const layout *found) {
-  return found->positions[BOXES] >= 0 && found->positions[CLASSES] >= 0 &&
-         found->positions[SCORES] >= 0;
+detection *add_detection(detections *list, double score, int category, size_t entry,
+                         const double box[4]) {
+  detection added = {score,
+                     category,
+                     box[0] - box[2] / 2,
+                     box[1] - box[3] / 2,
+                     box[0] + box[2] / 2,
+                     box[1] + box[3] / 2,
+                     entry,
+                     NULL,
+                     NULL};
+  APPEND(list->found, list->count, added);
+  return &list->found[list->count - 1];
 }
 
-/* Converters shuffle these outputs, and metadata written for one order is wrong for another. */
-static layout from_operator(const session *open) {
-  layout found = unknown;
-  for (int i = 0; i < open->output_count; i++) {
-    producer source = producer_of(open, i);
-    if (strcmp(source.name, "TFLite_Detection_PostProcess") != 0) continue;
-    if (found.post_process < 0) found.post_process = source.index;
-    if (source.index == found.post_process && source.output < ROLE_COUNT) {
-      found.positions[source.output] = i;
-    }
+keypoint *add_points(const detections *list, detection *owner) {
+  return owner->points = allocate(list->point_count, sizeof *owner->points);
+}
+
+void enclose_points(const detections *list, detection *owner) {
+  owner->left = owner->top = INFINITY;
+  owner->right = owner->bottom = -INFINITY;
+  for (const keypoint *point = owner->points; point < owner->points + list->point_count; point++) {
+    owner->left = fmin(owner->left, point->x), owner->right = fmax(owner->right, point->x);
+    owner->top = fmin(owner->top, point->y), owner->bottom = fmax(owner->bottom, point->y);
   }
-  return found;
 }
 
-static bool mentions(const char *name, const char *word) {
-  phrase lower = {0};
-  phrase_add(&lower, "%s", name ? name : "");
-  for (char *c = lower.text; *c; c++) *c = (char)tolower((unsigned char)*c);
-  return strstr(lower.text, word);
+void name_only_class(detections *list, const char *name) {
+  list->known = (class_names){allocate(1, sizeof name), 1};
+  list->known.names[0] = name;
 }
 
-static role role_named(const char *name) {
-  if (mentions(name, "num") || mentions(name, "count")) return TOTAL;
-  if (mentions(name, "score") || mentions(name, "confidence")) return SCORES;
-  return mentions(name, "class") || mentions(name, "categor") ? CLASSES : ROLE_COUNT;
-}
-
-static layout from_metadata(session *open) {
-  layout found = unknown;
-  for (int i = 0; i < open->output_count; i++) {
-    twite_port_metadata metadata = session_metadata(open, false, i);
-    role taken = metadata.box_form           ? BOXES
-                 : metadata.value_label_file ? CLASSES
-                                             : role_named(metadata.name);
-    if (taken == ROLE_COUNT || found.positions[taken] >= 0) continue;
-    found.positions[taken] = i;
-    if (taken == BOXES) found.box_rules = metadata;
-  }
-  return found;
-}
-
-/* As TensorFlow's Object Detection API exports them. */
-static layout from_names(const session *open) {
-  static const char *const names[] = {"detection_boxes", "detection_classes", "detection_scores",
-                                      "num_detections"};
-  layout found = unknown;
-  for (int i = 0; i < open->output_count; i++) {
-    const char *alias = session_alias(open, false, i);
-    const char *name = twite_tensor_name(twite_runner_output(open->runner, i));
-    for (role r = 0; r < ROLE_COUNT; r++) {
-      if (!strcmp(name, names[r]) || (alias && !strcmp(alias, names[r]))) found.positions[r] = i;
-    }
-  }
-  return found;
-}
-
-/* The entries of one picture, or SIZE_MAX if the shapes do not agree. */
-static size_t entry_count(const layout *found, const array *outputs) {
-  static const size_t widths[] = {[BOXES] = 4, [CLASSES] = 1, [SCORES] = 1};
-  shape boxes = outputs[found->positions[BOXES]].shape;
-  if (boxes.rank < 2 || boxes.dims[boxes.rank - 1] != 4) return SIZE_MAX;
-  for (role r = 0; r < ROLE_COUNT; r++) {
-    if (found->positions[r] < 0) continue;
-    array values = outputs[found->positions[r]];
-    if (!is_number_type(values.type)) return SIZE_MAX;
-    if (r != TOTAL && shape_count(values.shape) != shape_count(boxes) / 4 * widths[r])
-      return SIZE_MAX;
-  }
-  return shape_count(boxes) ? (size_t)boxes.dims[boxes.rank - 2] : 0;
-}
-
-static double unit(double value) { return fmin(fmax(value, 0), 1); }
-
-static void place_box(const session *open, const twite_port_metadata *rules, const double *stored,
-                      detection *box) {
-  double sides[2] = {1, 1}, from[2], to[2];
-  shape input = shape_of(twite_runner_input(open->runner, 0));
-  image_layout axes;
-  if (rules->box_in_pixels && find_image_layout(input, &axes)) {
-    sides[0] = input.dims[axes.x];
-    sides[1] = input.dims[axes.y];
-  }
-  for (int axis = 0; axis < 2; axis++) {
-    double first = stored[rules->box_order[axis]] / sides[axis];
-    double second = stored[rules->box_order[axis + 2]] / sides[axis];
-    from[axis] = rules->box_form == TWITE_BOX_CENTER ? first - second / 2 : first;
-    to[axis] = rules->box_form == TWITE_BOX_SIDES ? second : from[axis] + second;
-  }
-  box->left = unit(from[0]), box->top = unit(from[1]);
-  box->right = unit(to[0]), box->bottom = unit(to[1]);
-}
-
-static int compare_detections(const void *first, const void *second) {
+static int best_first(const void *first, const void *second) {
   const detection *a = first, *b = second;
   if (a->score != b->score) return a->score > b->score ? -1 : 1;
   return a->entry < b->entry ? -1 : 1;
 }
 
-/* Wrong metadata can name the labels on any of the outputs. */
-static class_names find_names(session *open, const layout *found, naming *source) {
-  int position = found->positions[CLASSES];
-  for (int i = 0; i < open->output_count; i++) {
-    if (session_metadata(open, false, i).value_label_file) position = i;
-  }
-  if (found->post_process < 0) return names_of(source, position, 0);
-  int count;
-  const int32_t *reads =
-      twite_model_operator_inputs(open->model, open->subgraph, found->post_process, &count);
-  shape scored = shape_of(twite_runner_tensor(open->runner, count > 1 ? reads[1] : -1));
-  size_t columns = scored.rank ? (size_t)scored.dims[scored.rank - 1] : 0;
-  /* The operator's first column is nearly always the background, which has no class number. */
-  return names_of_either(source, position, columns > 1 ? columns - 1 : columns, columns);
+void sort_detections(detections *list) {
+  if (list->count) qsort(list->found, list->count, sizeof *list->found, best_first);
 }
 
-detections find_detections(session *open, const array *outputs, naming *source, double threshold) {
-  layout found = from_operator(open);
-  if (!is_complete(&found)) found = from_metadata(open);
-  if (!is_complete(&found)) found = from_names(open);
-  size_t entries = is_complete(&found) ? entry_count(&found, outputs) : SIZE_MAX;
-  if (entries == SIZE_MAX) return (detections){0};
+static double area_of(const detection *box) {
+  return (box->right - box->left) * (box->bottom - box->top);
+}
 
-  double *values[ROLE_COUNT] = {0};
-  for (role r = 0; r < ROLE_COUNT; r++) {
-    if (found.positions[r] >= 0) values[r] = array_reals(outputs[found.positions[r]]);
+static double overlap_of(const detection *a, const detection *b) {
+  double width = fmin(a->right, b->right) - fmax(a->left, b->left);
+  double height = fmin(a->bottom, b->bottom) - fmax(a->top, b->top);
+  return width > 0 && height > 0 ? width * height / (area_of(a) + area_of(b) - width * height) : 0;
+}
+
+static void move_towards(detection *mean, const detection *box, double share, size_t point_count) {
+  mean->left += share * (box->left - mean->left), mean->right += share * (box->right - mean->right);
+  mean->top += share * (box->top - mean->top), mean->bottom += share * (box->bottom - mean->bottom);
+  for (size_t i = 0; mean->points && i < point_count; i++) {
+    mean->points[i].x += share * (box->points[i].x - mean->points[i].x);
+    mean->points[i].y += share * (box->points[i].y - mean->points[i].y);
   }
-  detections list = {true, threshold, 0, allocate(entries, sizeof *list.found),
-                     find_names(open, &found, source)};
-  for (size_t i = 0; i < entries && (!values[TOTAL] || (double)i < round(values[TOTAL][0])); i++) {
-    double category = round(values[CLASSES][i]);
-    if (!(values[SCORES][i] >= threshold && category >= 0 && category <= INT32_MAX)) continue;
-    detection *box = &list.found[list.count++];
-    *box = (detection){.score = values[SCORES][i], .category = (int)category, .entry = i};
-    place_box(open, &found.box_rules, values[BOXES] + 4 * i, box);
+}
+
+void suppress_overlaps(detections *list, double overlap, bool blends) {
+  sort_detections(list);
+  detection *all = list->found;
+  size_t kept = 0;
+  for (; kept < list->count && kept < MOST_KEPT; kept++) {
+    detection best = all[kept];
+    double weight = best.score;
+    size_t left = kept + 1;
+    for (size_t i = left; i < list->count; i++) {
+      if (all[i].category != best.category || !(overlap_of(&best, &all[i]) > overlap)) {
+        all[left++] = all[i];
+        continue;
+      }
+      weight += all[i].score;
+      if (blends && weight > 0)
+        move_towards(&all[kept], &all[i], all[i].score / weight, list->point_count);
+      free(all[i].points);
+    }
+    list->count = left;
   }
-  qsort(list.found, list.count, sizeof *list.found, compare_detections);
-  for (role r = 0; r < ROLE_COUNT; r++) free(values[r]);
-  return list;
+  while (list->count > kept) free(all[--list->count].points);
+}
+
+static double unit(double value) { return fmin(fmax(value, 0), 1); }
+
+void place_detections(detections *list, region shown) {
+  list->shown = shown;
+  for (size_t d = 0; d < list->count; d++) {
+    detection *box = &list->found[d];
+    box->left = unit((box->left - shown.left) / shown.width);
+    box->right = unit((box->right - shown.left) / shown.width);
+    box->top = unit((box->top - shown.top) / shown.height);
+    box->bottom = unit((box->bottom - shown.top) / shown.height);
+    for (size_t i = 0; box->points && i < list->point_count; i++) {
+      box->points[i].x = (box->points[i].x - shown.left) / shown.width;
+      box->points[i].y = (box->points[i].y - shown.top) / shown.height;
+    }
+  }
+}
+
+/* The logits are interpolated, so that the mask's edge is smooth at any size. */
+bool mask_covers(const detections *list, const detection *owner, double x, double y) {
+  if (x < owner->left || x > owner->right || y < owner->top || y > owner->bottom) return false;
+  double width = (double)list->mask_width, height = (double)list->mask_height;
+  x = fmin(fmax((list->shown.left + x * list->shown.width) * width - 0.5, 0), width - 1);
+  y = fmin(fmax((list->shown.top + y * list->shown.height) * height - 0.5, 0), height - 1);
+  const float *above = owner->mask + (size_t)y * list->mask_width;
+  const float *below = owner->mask + (size_t)ceil(y) * list->mask_width;
+  size_t left = (size_t)x, right = (size_t)ceil(x);
+  double across = x - floor(x), down = y - floor(y);
+  return (1 - down) * ((1 - across) * above[left] + across * above[right]) +
+             down * ((1 - across) * below[left] + across * below[right]) >
+         0;
+}
+
+const char *point_name(const detections *list, size_t point) {
+  return list->joints ? list->joints->names[point] : NULL;
 }
 
 void detections_free(detections *list) {
+  for (size_t i = 0; i < list->count; i++) {
+    free(list->found[i].points);
+    free(list->found[i].mask);
+  }
   free(list->found);
   free(list->known.names);
 }

@@ -49,26 +49,34 @@ int32_t *classify_pixels(array values, map plane, double middle) {
 }
 
 static int compare_classes(const void *first, const void *second) {
-  int32_t a = *(const int32_t *)first, b = *(const int32_t *)second;
+  int32_t a = ((const class_share *)first)->category, b = ((const class_share *)second)->category;
   return (a > b) - (a < b);
 }
 
 static int compare_shares(const void *first, const void *second) {
   const class_share *a = first, *b = second;
   if (a->share != b->share) return a->share > b->share ? -1 : 1;
-  return compare_classes(&a->category, &b->category);
+  return compare_classes(a, b);
 }
 
+/* A mask is mostly long runs of one class, so it is the runs that are sorted and merged. */
 class_share *count_classes(const int32_t *classes, size_t pixels, size_t *count) {
-  int32_t *sorted = memcpy(allocate(pixels, sizeof *sorted), classes, pixels * sizeof *sorted);
-  qsort(sorted, pixels, sizeof *sorted, compare_classes);
   class_share *shares = allocate(pixels, sizeof *shares);
-  *count = 0;
-  for (size_t start = 0, end = 0; start < pixels; start = end) {
-    while (end < pixels && sorted[end] == sorted[start]) end++;
-    shares[(*count)++] = (class_share){sorted[start], (double)(end - start) / (double)pixels};
+  size_t runs = 0;
+  for (size_t p = 0; p < pixels; p++) {
+    if (p == 0 || classes[p] != classes[p - 1]) shares[runs++].category = classes[p];
+    shares[runs - 1].share++;
   }
+  qsort(shares, runs, sizeof *shares, compare_classes);
+  *count = 0;
+  for (size_t i = 0; i < runs; i++) {
+    if (i > 0 && shares[i].category == shares[*count - 1].category) {
+      shares[*count - 1].share += shares[i].share;
+    } else {
+      shares[(*count)++] = shares[i];
+    }
+  }
+  for (size_t i = 0; i < *count; i++) shares[i].share /= (double)pixels;
   qsort(shares, *count, sizeof *shares, compare_shares);
-  free(sorted);
   return shares;
 }

@@ -3,8 +3,13 @@
 #include <string.h>
 
 static bool is_carrier(const char *name) {
-  static const char *const carriers[] = {"RESHAPE",  "SQUEEZE",    "EXPAND_DIMS",
-                                         "QUANTIZE", "DEQUANTIZE", "CAST"};
+  static const char *const carriers[] = {"RESHAPE",
+                                         "SQUEEZE",
+                                         "EXPAND_DIMS",
+                                         "QUANTIZE",
+                                         "DEQUANTIZE",
+                                         "CAST",
+                                         "RESIZE_NEAREST_NEIGHBOR"};
   for (size_t i = 0; i < COUNT(carriers); i++) {
     if (strcmp(name, carriers[i]) == 0) return true;
   }
@@ -30,4 +35,18 @@ producer producer_of(const session *open, int position) {
 
 bool is_softmax(producer source) {
   return strcmp(source.name, "SOFTMAX") == 0 || strcmp(source.name, "LOG_SOFTMAX") == 0;
+}
+
+size_t argmax_classes(const session *open, producer source) {
+  if (strcmp(source.name, "ARG_MAX") != 0) return 0;
+  int count;
+  const int32_t *reads =
+      twite_model_operator_inputs(open->model, open->subgraph, source.index, &count);
+  if (count != 2) return 0;
+  array axis = view_of(twite_model_tensor(open->model, open->subgraph, reads[1]));
+  shape scores = shape_of(twite_runner_tensor(open->runner, reads[0]));
+  if (!axis.data || !is_integer_type(axis.type)) return 0;
+  double along = stored_value(axis.type, axis.data, 0);
+  if (along < 0) along += scores.rank;
+  return along >= 0 && along < scores.rank ? (size_t)scores.dims[(int)along] : 0;
 }

@@ -13,5 +13,7 @@ typedef struct producer {
 /* It looks through operators that only change the shape or the type. */
 producer producer_of(const session *open, int position);
 bool is_softmax(producer source);
+/* How many classes an ARG_MAX chooses among, or 0 for any other operator. */
+size_t argmax_classes(const session *open, producer source);
 
 #endif

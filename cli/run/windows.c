@@ -4,12 +4,11 @@
 #include <string.h>
 
 #include "common/progress.h"
-#include "session/audio.h"
 
 /* Counts and class numbers have no useful mean. */
 static bool is_measure(array values) {
   if (is_integer_type(values.type)) return values.quantization.count;
-  return is_number_type(values.type) && values.type != TWITE_BOOL && !is_complex_type(values.type);
+  return is_float_type(values.type);
 }
 
 static bool start_stack(const session *open, array first, size_t windows, array *stack) {
@@ -63,34 +62,39 @@ static bool add_window(session *open, size_t window, double weight, bool stack, 
   return true;
 }
 
+outcome current_outcome(const session *open) {
+  size_t count = (size_t)open->output_count;
+  outcome result = {1, open->output_count, allocate(count, sizeof(array)),
+                    allocate(count, sizeof(array)), allocate(count, sizeof(bool))};
+  for (int i = 0; i < result.count; i++)
+    result.values[i] = view_of(twite_runner_output(open->runner, i));
+  return result;
+}
+
 /* A last window that is partly padding counts for as much of it as is sound. */
-static bool average(session *open, bool stack, outcome *result) {
+bool run_windows(session *open, feedback *loops, bool stack, window_listener listener,
+                 outcome *result) {
+  const input_sequence *sound = session_sequence(open);
+  *result = current_outcome(open);
+  result->windows = sound->count;
   array *sums = allocate((size_t)result->count, sizeof *sums);
-  double total_weight = 0;
-  bool done = true;
+  double total = 0;
+  bool done = true, has_more;
   for (size_t window = 0; done && window < result->windows; window++) {
     progress_show("window", window, result->windows);
-    double weight = feed_window(open, window);
-    total_weight += weight;
-    done = session_run(open) && add_window(open, window, weight, stack, sums, result);
+    done = (window == 0 || session_advance(open, &has_more)) && run_with_feedback(loops, open) &&
+           add_window(open, window, sound->share, stack, sums, result) &&
+           listener.hear(listener.context, total * sound->seconds,
+                         (total + sound->share) * sound->seconds);
+    total += sound->share;
   }
   for (int i = 0; i < result->count; i++) {
-    result->is_mean[i] = done && sums[i].data;
-    if (result->is_mean[i]) result->values[i] = mean_of(sums[i], total_weight);
+    result->is_mean[i] = done && sums[i].data && !is_fed_back(loops, i);
+    result->values[i] = result->is_mean[i] ? mean_of(sums[i], total)
+                                           : view_of(twite_runner_output(open->runner, i));
     free(sums[i].data);
   }
   free(sums);
-  return done;
-}
-
-bool run_windows(session *open, bool stack, outcome *result) {
-  size_t count = (size_t)open->output_count;
-  *result = (outcome){window_count(open), open->output_count, allocate(count, sizeof(array)),
-                      allocate(count, sizeof(array)), allocate(count, sizeof(bool))};
-  bool done = result->windows > 1 ? average(open, stack, result) : session_run(open);
-  for (int i = 0; done && i < result->count; i++) {
-    if (!result->is_mean[i]) result->values[i] = view_of(twite_runner_output(open->runner, i));
-  }
   return done;
 }
 

@@ -1,8 +1,8 @@
-/* Runs a session on the inputs that it has, once for each window if they include a long sound. */
+/* The outputs of one step, or their mean over the windows of a long sound. */
 #ifndef CLI_WINDOWS_H
 #define CLI_WINDOWS_H
 
-#include "session/session.h"
+#include "feedback.h"
 
 typedef struct outcome {
   size_t windows;
@@ -14,8 +14,19 @@ typedef struct outcome {
   bool *is_mean;
 } outcome;
 
-/* State carries over from window to window. Free `result` even on failure, which is reported. */
-bool run_windows(session *open, bool stack, outcome *result);
+/* Views the outputs as the last run has left them. */
+outcome current_outcome(const session *open);
+
+/* Is told of each window, by its start and end in seconds. It fails to end the run. */
+typedef struct window_listener {
+  bool (*hear)(void *context, double start, double end);
+  void *context;
+} window_listener;
+
+/* Runs every window of the sounds that the session has, with the state carried over. Free `result`
+ * even on failure, which is reported. */
+bool run_windows(session *open, feedback *loops, bool stack, window_listener listener,
+                 outcome *result);
 void outcome_free(outcome *result);
 
 #endif

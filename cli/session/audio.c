@@ -1,77 +1,52 @@
 #include "audio.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "formats/sound.h"
 
-#define USUAL_RATE 16000
 #define MAX_SOUND_CHANNELS 64
-#define COARSEST_STEP (1.0 / 16)
+#define MAX_WHOLE_SAMPLES (1 << 28)
+#define PCM_SCALE 32768
+#define MOST_HEADROOM 16 /* above full scale, that a range for samples may have */
 
-/* Bytes whose steps are too coarse for -1 to 1 were calibrated on features. */
-static bool takes_samples(array input) {
-  if (is_quantized(input) && type_bits(input.type) <= 8)
-    return input.quantization.scales[0] <= COARSEST_STEP;
-  if (is_integer_type(input.type)) return input.quantization.count || input.type == TWITE_INT16;
-  return is_number_type(input.type) && input.type != TWITE_BOOL && !is_complex_type(input.type);
+/* Returns the real value of full scale, or 0 for an input that cannot hold samples. One that is
+ * quantized for neither -1 to 1 nor 16-bit PCM was calibrated on features. */
+static double full_scale_of(array input) {
+  if (!is_quantized(input))
+    return input.type == TWITE_INT16 ? PCM_SCALE : is_float_type(input.type);
+  number_range stored = range_of(input.type);
+  double span = (stored.high - stored.low) * input.quantization.scales[0];
+  return span <= MOST_HEADROOM ? 1 : span >= PCM_SCALE / 2.0 ? PCM_SCALE : 0;
 }
+
+typedef struct windows {
+  input_sequence steps;
+  sound_reader *reader;
+  shape dims;
+  size_t frames, channels; /* of a window */
+  bool is_planar;          /* the input has each channel in one piece */
+  float *samples;
+} windows;
 
 /* Time runs along the longest or the last open dimension, and at most one other is not 1. With no
  * such other, channels that the metadata gives are interleaved. Returns the time's, or -1. */
-static int find_layout(shape declared, size_t stated_channels, session_clip *found) {
+static int find_layout(shape declared, size_t stated_channels, windows *found) {
   int time = -1;
   for (int d = 0; d < declared.rank; d++) {
     bool is_batch = d == 0 && declared.rank > 1 && declared.dims[0] < 0;
     bool is_longer = time < 0 || (uint32_t)declared.dims[d] >= (uint32_t)declared.dims[time];
     if (!is_batch && declared.dims[d] != 1 && is_longer) time = d;
   }
-  *found = (session_clip){.channels = 1};
+  found->channels = 1;
   for (int d = 0; d < declared.rank; d++) {
     if (d == time || declared.dims[d] == 1 || declared.dims[d] < 0) continue;
     size_t extent = (size_t)declared.dims[d];
     if (found->channels > 1 || (extent != 2 && extent != stated_channels) || !extent) return -1;
-    *found = (session_clip){.channels = extent, .planar = d < time};
+    found->channels = extent;
+    found->is_planar = d < time;
   }
   if (found->channels == 1 && stated_channels > 1) found->channels = stated_channels;
   return found->channels <= MAX_SOUND_CHANNELS ? time : -1;
-}
-
-/* A length that the model leaves open takes the whole sound, unless the model stores a real one. */
-static shape fitted_shape(shape declared, shape stored, int time, size_t samples) {
-  shape dims = stored.rank == declared.rank ? stored : declared;
-  bool is_open = declared.dims[time] < 0 && dims.dims[time] <= 1;
-  for (int d = 0; d < dims.rank; d++) {
-    if (declared.dims[d] < 0 && (d != time || is_open)) dims.dims[d] = 1;
-  }
-  if (is_open) dims.dims[time] = (int32_t)(samples / shape_count(dims));
-  return dims;
-}
-
-static int choose_rate(session *open, const array_request *request, uint32_t stated) {
-  if (stated > 0 && stated <= INT32_MAX) return (int)stated;
-  session_input *input = &open->inputs[request->position];
-  if (!input->is_explained) {
-    notice(
-        "%s does not say what it expects, so it gets samples at %d Hz; --sample-rate changes that",
-        request->subject.text, USUAL_RATE);
-  }
-  input->is_explained = true;
-  return USUAL_RATE;
-}
-
-/* Returns how many frames were sound. */
-static size_t fill(array input, const session_clip *clip, size_t window) {
-  double full_scale = input.type == TWITE_INT16 && !input.quantization.count ? 32768 : 1;
-  size_t start = window * clip->window, left = start < clip->frames ? clip->frames - start : 0;
-  for (size_t i = 0; i < clip->window; i++) {
-    for (size_t c = 0; c < clip->channels; c++) {
-      double sample = i < left ? clip->samples[(start + i) * clip->channels + c] : 0;
-      store_real(input, clip->planar ? c * clip->window + i : i * clip->channels + c,
-                 sample * full_scale);
-    }
-  }
-  return left < clip->window ? left : clip->window;
 }
 
 static bool fail_shape(const char *path, const array_request *request, shape declared) {
@@ -82,55 +57,86 @@ static bool fail_shape(const char *path, const array_request *request, shape dec
       shape_text(declared).text);
 }
 
+/* A length that the model leaves open takes the whole sound, unless the model stores a real one. */
+static bool fit_shape(windows *made, shape declared, shape stored, int time, uint64_t frames) {
+  shape dims = stored.rank == declared.rank ? stored : declared;
+  bool is_open = declared.dims[time] < 0 && dims.dims[time] <= 1;
+  for (int d = 0; d < dims.rank; d++) {
+    if (declared.dims[d] < 0 && (d != time || is_open)) dims.dims[d] = 1;
+  }
+  if (is_open && (!frames || frames * made->channels > MAX_WHOLE_SAMPLES)) {
+    return fail("%s is too long to take whole; set the length of a window with --shape",
+                made->steps.path);
+  }
+  if (is_open) dims.dims[time] = (int32_t)(frames * made->channels / shape_count(dims));
+  made->dims = dims;
+  made->frames = shape_count(dims) / made->channels;
+  return true;
+}
+
+int stated_rate(session *open, int position, const read_options *how) {
+  if (how->sample_rate) return how->sample_rate;
+  const session_input *input = &open->inputs[position];
+  uint32_t rate = session_metadata(open, true, position).sample_rate;
+  if (!rate && input->twin)
+    rate = session_metadata(input->twin, true, input->twin_position).sample_rate;
+  return rate <= INT32_MAX ? (int)rate : 0;
+}
+
+static bool next_window(input_sequence *steps, session *open, int position) {
+  windows *own = (windows *)steps;
+  array input;
+  size_t count;
+  if (!session_reserve(open, position, steps->path, own->dims, &input)) return false;
+  if (!own->samples)
+    own->samples = try_allocate(steps->path, own->frames * own->channels, sizeof(float));
+  if (!own->samples || !sound_read(own->reader, own->samples, own->frames, &count)) return false;
+  steps->has_ended = count == 0;
+  steps->share = (double)count / (double)own->frames;
+  if (steps->has_ended && open->input_count == 1) return true; /* An output may be this input. */
+  double full_scale = full_scale_of(input);
+  for (size_t i = 0; i < own->frames; i++) {
+    for (size_t c = 0; c < own->channels; c++) {
+      store_real(input, own->is_planar ? c * own->frames + i : i * own->channels + c,
+                 i < count ? own->samples[i * own->channels + c] * full_scale : 0);
+    }
+  }
+  return true;
+}
+
+static void close_windows(input_sequence *steps) {
+  windows *own = (windows *)steps;
+  sound_close(own->reader);
+  free(own->samples);
+  free(own);
+}
+
 bool feed_sound(session *open, const array_request *request, const char *path, bytes file,
-                int rate) {
-  array values = request->wanted;
+                const read_options *how) {
+  int position = request->position;
   shape declared = request->resizable
-                       ? declared_shape_of(twite_runner_input(open->runner, request->position))
-                       : values.shape;
-  twite_port_metadata metadata = session_metadata(open, true, request->position);
-  session_clip clip;
-  int time = find_layout(declared, metadata.channels, &clip);
-  if (time < 0 || !takes_samples(values)) return fail_shape(path, request, declared);
-  sound decoded;
-  bool fed = sound_decode(path, file, (int)clip.channels, &decoded) &&
-             sound_resample(path, &decoded,
-                            rate ? rate : choose_rate(open, request, metadata.sample_rate));
-  values.shape = fitted_shape(declared, values.shape, time, decoded.frames * clip.channels);
-  size_t count = shape_count(values.shape);
-  fed = fed && ((count && count % clip.channels == 0) || fail_shape(path, request, declared)) &&
-        array_allocate(path, &values);
-  clip.samples = decoded.samples;
-  clip.frames = decoded.frames;
-  clip.window = count / clip.channels;
-  if (fed) fill(values, &clip, 0);
-  if (fed && session_feed(open, request->position, path, values)) {
-    open->inputs[request->position].clip = clip;
-    return true;
+                       ? declared_shape_of(twite_runner_input(open->runner, position))
+                       : request->wanted.shape;
+  windows *made = allocate(1, sizeof *made);
+  made->steps = (input_sequence){.next = next_window, .close = close_windows, .path = path};
+  open->inputs[position].sequence = &made->steps;
+  int time = find_layout(declared, session_metadata(open, true, position).channels, made);
+  if (time < 0 || !full_scale_of(request->wanted)) return fail_shape(path, request, declared);
+  sound_form form = {.rate = stated_rate(open, position, how), .channels = (int)made->channels};
+  if (!form.rate && !how->takes_any_values) {
+    open->lacks_flag = true;
+    return fail(
+        "%s: the model does not say what %s takes. If it is samples, add their rate, as in "
+        "--sample-rate 16000; if it is features, such as a spectrogram, give a .npy file",
+        path, request->subject.text);
   }
-  free(clip.samples);
-  return false;
-}
-
-size_t window_count(const session *open) {
-  size_t most = 1;
-  for (int i = 0; i < open->input_count; i++) {
-    const session_clip *clip = &open->inputs[i].clip;
-    size_t count = clip->samples ? (clip->frames - 1) / clip->window + 1 : 1;
-    if (count > most) most = count;
-  }
-  return most;
-}
-
-double feed_window(session *open, size_t window) {
-  double share = 0;
-  for (int i = 0; i < open->input_count; i++) {
-    const session_clip *clip = &open->inputs[i].clip;
-    if (!clip->samples) continue;
-    twite_tensor *tensor = twite_runner_input(open->runner, i);
-    array input = description_of(tensor);
-    input.data = twite_tensor_mutable_data(tensor, NULL);
-    share = fmax(share, (double)fill(input, clip, window) / (double)clip->window);
-  }
-  return share;
+  made->reader = sound_open(path, file, &form);
+  if (!made->reader || !fit_shape(made, declared, request->wanted.shape, time, form.frames))
+    return false;
+  if (!made->frames || shape_count(made->dims) % made->channels)
+    return fail_shape(path, request, declared);
+  made->steps.count = (size_t)((form.frames + made->frames - 1) / made->frames);
+  made->steps.seconds = (double)made->frames / form.rate;
+  return next_window(&made->steps, open, position) &&
+         (!made->steps.has_ended || fail("%s: the sound has no samples", path));
 }

@@ -5,14 +5,13 @@
 #include "formats/arrays.h"
 #include "session.h"
 
-/* Fills the requested input with the first window. A `rate` of 0 leaves that to the model. */
-bool feed_sound(session *open, const array_request *request, const char *path, bytes file,
-                int rate);
+/* The rate that the user or the metadata gives, which also says that the input takes samples, or 0.
+ */
+int stated_rate(session *open, int position, const read_options *how);
 
-/* Of the longest sound that an input has; 1 if there is none. */
-size_t window_count(const session *open);
-/* Moves every input that has a sound to that window, with silence beyond the sound's end. Returns
- * how much of the window is sound, from 0 to 1. */
-double feed_window(session *open, size_t window);
+/* Fills the requested input with the first window, and leaves a sequence for the rest. A file with
+ * no data stands for standard input. */
+bool feed_sound(session *open, const array_request *request, const char *path, bytes file,
+                const read_options *how);
 
 #endif

@@ -4,13 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/picture.h"
-
-/* stored = real / scale + zero_point, within the limits. */
-typedef struct encoding {
-  double scale, zero_point, low, high;
-  bool quantized;
-} encoding;
+#include "exporter.h"
+#include "formats/frames.h"
+#include "pixels.h"
+#include "scaling.h"
 
 static bool is_channel_count(int32_t extent) { return extent == 1 || extent == 3 || extent == 4; }
 static bool is_side(int32_t extent) { return extent < 0 || extent > 1; }
@@ -34,134 +31,135 @@ bool find_image_layout(shape declared, image_layout *found) {
   return false;
 }
 
-static bool is_float(twite_type type) {
-  return type == TWITE_FLOAT32 || type == TWITE_FLOAT16 || type == TWITE_BFLOAT16 ||
-         type == TWITE_FLOAT64;
-}
+typedef struct film {
+  input_sequence steps;
+  frame_reader *reader;
+  picture_options options;
+  picture_style style;
+  pixel_writer writer;
+  shape dims; /* with -1 for a side that takes the picture's */
+} film;
 
-static bool find_encoding(array input, encoding *found) {
-  number_range range = range_of(input.type);
-  *found = (encoding){.scale = 1, .low = range.low, .high = range.high};
-  found->quantized = input.quantization.count == 1 && input.quantization.scales[0] > 0;
-  if (found->quantized) {
-    found->scale = input.quantization.scales[0];
-    found->zero_point = input.quantization.zero_points[0];
-  }
-  bool holds_pixels = is_integer_type(input.type) && type_bits(input.type) >= 8;
-  return is_float(input.type) || (holds_pixels && input.quantization.count <= 1);
-}
-
-static normalization uniform(double mean, double deviation) {
-  float m = (float)mean, d = (float)deviation;
-  return (normalization){.given = true, .mean = {m, m, m, m}, .deviation = {d, d, d, d}};
-}
-
-/* As torchvision's models expect, which spans -2.12 to 2.64. */
-static const normalization imagenet = {.given = true,
-                                       .mean = {123.675f, 116.28f, 103.53f, 0},
-                                       .deviation = {58.395f, 57.12f, 57.375f, 255}};
-
-/* An 8-bit input was calibrated on normalised pixels, so its range is theirs. */
-static normalization from_range(encoding code, int channels) {
-  double lowest = (code.low - code.zero_point) * code.scale;
-  double highest = (code.high - code.zero_point) * code.scale;
-  if (channels == 3 && fabs(lowest + 2.12) < 0.03 && fabs(highest - 2.64) < 0.03) return imagenet;
-  return uniform(code.zero_point - code.low, 1 / code.scale);
-}
-
-static normalization guess(session_input *input, const char *port, image_layout axes, int channels,
-                           encoding code) {
-  normalization guessed = uniform(127.5, 127.5);
-  const char *text = "to the range -1 to 1";
-  if (code.quantized && code.high * code.scale > 200) return uniform(0, 1);
-  if (channels == 1) {
-    guessed = uniform(0, 255);
-    text = "to the range 0 to 1";
-  } else if (channels == 3 && has_channels_first(axes)) {
-    guessed = imagenet;
-    text = "by ImageNet's mean and deviation";
-  }
-  if (!input->is_explained) {
-    notice("%s does not say what it expects, so pixels are scaled %s; --mean and --std change that",
-           port, text);
-  }
-  input->is_explained = true;
-  return guessed;
-}
-
-static normalization implied_normalization(session *open, const array_request *request,
-                                           image_layout axes, int channels, encoding code) {
-  twite_type type = request->wanted.type;
-  if (!is_float(type) && !code.quantized) return uniform(type == TWITE_INT8 ? 128 : 0, 1);
-  twite_port_metadata metadata = session_metadata(open, true, request->position);
-  if (metadata.normalized) {
-    normalization stated = {.given = true};
-    memcpy(stated.mean, metadata.mean, sizeof stated.mean);
-    memcpy(stated.deviation, metadata.deviation, sizeof stated.deviation);
-    return stated;
-  }
-  if (type == TWITE_UINT8 || type == TWITE_INT8) return from_range(code, channels);
-  return guess(&open->inputs[request->position], request->subject.text, axes, channels, code);
-}
-
-/* A batch of fixed size gets the image in every place. */
-static void fill(array values, encoding code, const picture *image, int channels, bool planar,
-                 const normalization *scaling) {
-  size_t area = (size_t)image->width * (size_t)image->height, count = shape_count(values.shape);
-  for (size_t start = 0; start < count; start += area * (size_t)channels) {
-    for (size_t p = 0; p < area; p++) {
-      float pixel[MAX_CHANNELS];
-      picture_pixel(image, (int)(p % image->width), (int)(p / image->width), channels, pixel);
-      for (int c = 0; c < channels; c++) {
-        double real = ((double)pixel[c] - scaling->mean[c]) / scaling->deviation[c];
-        store_value(values.type, values.data, start + (planar ? c * area + p : p * channels + c),
-                    real / code.scale + code.zero_point);
-      }
-    }
-  }
-}
-
-/* A side that the model leaves open takes the image's, unless the model stores a real size. */
-static shape fitted_shape(shape declared, shape stored, image_layout axes, const picture *image) {
+/* A side that the model leaves open takes the size in the metadata, or else a real size that the
+ * model stores, or else the picture's. */
+static shape wanted_shape(shape declared, shape stored, image_layout axes,
+                          twite_port_metadata said) {
   shape dims = stored.rank == declared.rank ? stored : declared;
   for (int d = 0; d < dims.rank; d++) {
+    uint32_t usual = d == axes.y ? said.default_height : d == axes.x ? said.default_width : 0;
     if (declared.dims[d] >= 0) {
       dims.dims[d] = declared.dims[d];
+    } else if (usual && usual <= MAX_PICTURE_SIDE) {
+      dims.dims[d] = (int32_t)usual;
     } else if (dims.dims[d] <= 1) {
-      dims.dims[d] = d == axes.y ? image->height : d == axes.x ? image->width : 1;
+      dims.dims[d] = d == axes.y || d == axes.x ? -1 : 1;
     }
   }
   return dims;
 }
 
-bool feed_image(session *open, const array_request *request, const char *path, bytes file,
-                const normalization *asked) {
-  array values = request->wanted;
-  shape declared = request->resizable
-                       ? declared_shape_of(twite_runner_input(open->runner, request->position))
-                       : values.shape;
-  image_layout axes;
-  encoding code;
-  if (!find_image_layout(declared, &axes) || !find_encoding(values, &code)) {
-    return fail("%s: %s is %s %s, which does not take an image; give it a .npy file", path,
-                request->subject.text, twite_type_name(values.type), shape_text(declared).text);
-  }
-  picture image;
-  bool fed = picture_decode(path, file, &image);
-  if (fed) picture_crop(&image, asked->crop);
-  values.shape = fitted_shape(declared, values.shape, axes, &image);
-  fed = fed && picture_resize(path, &image, values.shape.dims[axes.x], values.shape.dims[axes.y]) &&
-        array_allocate(path, &values);
-  if (fed) {
-    int channels = axes.channel < 0 ? 1 : declared.dims[axes.channel];
-    normalization scaling =
-        asked->given ? *asked : implied_normalization(open, request, axes, channels, code);
-    fill(values, code, &image, channels, has_channels_first(axes), &scaling);
-  }
-  free(image.samples);
-  if (!fed || !session_feed(open, request->position, path, values)) return false;
-  open->inputs[request->position].crop = asked->crop;
-  open->inputs[request->position].picture =
-      (bytes){memcpy(allocate(file.size + 1, 1), file.data, file.size), file.size};
+/* Returns the pixels of the input that the picture covers. */
+static pixel_area place(const picture *image, const picture_style *style, int width, int height) {
+  if (!style->letterboxes) return (pixel_area){0, 0, width, height};
+  double scale = fmin((double)width / image->width, (double)height / image->height);
+  pixel_area area = {.width = (int)fmax(nearbyint(image->width * scale), 1),
+                     .height = (int)fmax(nearbyint(image->height * scale), 1)};
+  if (!style->pads_after)
+    area.left = (width - area.width) / 2, area.top = (height - area.height) / 2;
+  return area;
+}
+
+static bool next_frame(input_sequence *steps, session *open, int position) {
+  film *own = (film *)steps;
+  session_input *input = &open->inputs[position];
+  picture *image = &input->image;
+  picture_free(image);
+  if (!frames_next(own->reader, &own->options, image)) return false;
+  steps->has_ended = !image->samples;
+  if (steps->has_ended) return true;
+  picture_crop(image, own->options.crop);
+  shape dims = own->dims;
+  int32_t *width = &dims.dims[own->writer.axes.x], *height = &dims.dims[own->writer.axes.y];
+  if (*width < 0) *width = image->width;
+  if (*height < 0) *height = image->height;
+  array values;
+  if (!session_reserve(open, position, steps->path, dims, &values)) return false;
+  pixel_area area = place(image, &own->style, *width, *height);
+  input->shown = (region){(double)area.left / *width, (double)area.top / *height,
+                          (double)area.width / *width, (double)area.height / *height};
+  if (values.data) write_pixels(&own->writer, image, area, &own->style, values);
   return true;
+}
+
+static void close_film(input_sequence *steps) {
+  frames_close(((film *)steps)->reader);
+  free(steps);
+}
+
+static picture_style style_for(session *open, const read_options *how) {
+  picture_style style = open->style ? *open->style : exporter_style(open);
+  if (how->fit) style.letterboxes = how->fit == FIT_LETTERBOX, style.crop = 0;
+  if (how->channels)
+    style.is_bgr = how->channels == BGR || how->channels == BGRA || how->channels == BGR0;
+  if (how->pictures.crop) style.crop = how->pictures.crop;
+  return style;
+}
+
+static bool check_channels(const array_request *request, int channels, const read_options *how) {
+  int named = !how->channels ? 0 : how->channels <= BGR ? 3 : 4;
+  if (named && named != channels) {
+    return fail("--channels names %d channels, but %s has %d", named, request->subject.text,
+                channels);
+  }
+  return named || channels != 4 || how->takes_any_values ||
+         fail(
+             "the model does not say what the fourth channel of %s is. Add --channels rgba if it "
+             "is "
+             "alpha, or --channels rgb0 for zeros, as when it is the previous mask",
+             request->subject.text);
+}
+
+static bool holds_pixels(array input) {
+  bool is_wide_integer = is_integer_type(input.type) && type_bits(input.type) >= 8;
+  return is_float_type(input.type) || (is_wide_integer && input.quantization.count <= 1);
+}
+
+bool feed_image(session *open, const array_request *request, const char *path, bytes file,
+                const read_options *how) {
+  int position = request->position;
+  array wanted = request->wanted;
+  shape declared = request->resizable
+                       ? declared_shape_of(twite_runner_input(open->runner, position))
+                       : wanted.shape;
+  image_layout axes;
+  if (!find_image_layout(declared, &axes) || !holds_pixels(wanted)) {
+    return fail("%s: %s is %s %s, which does not take an image; give it a .npy file", path,
+                request->subject.text, twite_type_name(wanted.type), shape_text(declared).text);
+  }
+  int channels = axes.channel < 0 ? 1 : declared.dims[axes.channel];
+  picture_style style = style_for(open, how);
+  normalization scaling;
+  if (!choose_scaling(open, request, channels, how, &scaling) ||
+      !check_channels(request, channels, how)) {
+    open->lacks_flag = true;
+    return false;
+  }
+  open->has_scaled = open->has_pictured = true;
+  film *made = allocate(1, sizeof *made);
+  *made = (film){
+      .steps = {.next = next_frame, .close = close_film, .path = path},
+      .options = how->pictures,
+      .style = style,
+      .dims = wanted_shape(declared, wanted.shape, axes, session_metadata(open, true, position))};
+  open->inputs[position].sequence = &made->steps;
+  int width = made->dims.dims[axes.x], height = made->dims.dims[axes.y];
+  made->options.crop = style.crop;
+  made->options.keeps_alpha = how->channels == RGBA || how->channels == BGRA;
+  made->options.needed_width = width, made->options.needed_height = height;
+  pixel_writer_start(&made->writer, wanted, axes, channels, &scaling, style.is_bgr,
+                     made->options.keeps_alpha);
+  made->reader =
+      file.data ? frames_from_file(path, file, &made->steps.count) : frames_from_pipe(path);
+  return made->reader && next_frame(&made->steps, open, position) &&
+         (!made->steps.has_ended || fail("%s has no frame", path));
 }

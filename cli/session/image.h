@@ -14,9 +14,9 @@ typedef struct image_layout {
 bool find_image_layout(shape declared, image_layout *found);
 bool has_channels_first(image_layout axes);
 
-/* Fills the requested input from an image file. `asked`, if given, overrides what the model
- * implies. */
+/* Fills the requested input with the first frame, and leaves a sequence for the rest. A file with
+ * no data stands for standard input. */
 bool feed_image(session *open, const array_request *request, const char *path, bytes file,
-                const normalization *asked);
+                const read_options *how);
 
 #endif

@@ -2,17 +2,33 @@
 
 #include <stdlib.h>
 
+#include "exporter.h"
+#include "formats/packed.h"
+
 bool naming_open(naming *source, session *open, const char *path) {
   *source = (naming){.open = open,
                      .path = path,
                      .packed = allocate((size_t)open->output_count, sizeof *source->packed)};
   bytes file;
-  return !path || (read_file(path, &file) && labels_parse(path, file, &source->asked));
+  for (int i = 0; i < open->output_count; i++) {
+    twite_port_metadata said = session_metadata(open, false, i);
+    const char *name = said.calibration_file;
+    if (name && !(read_packed_file(open->path, name, &file) &&
+                  calibration_parse(name, file, &said, &source->packed[i].scores))) {
+      return false;
+    }
+  }
+  return !path || (read_text_file(path, &file) && labels_parse_any(path, file, &source->asked));
+}
+
+double calibrated(const naming *source, int position, size_t category, double score) {
+  return calibrate(&source->packed[position].scores, category, score);
 }
 
 void naming_close(naming *source) {
   for (int i = 0; source->packed && i < source->open->output_count; i++) {
     labels_free(&source->packed[i].list);
+    free(source->packed[i].scores.sigmoids);
   }
   free(source->packed);
   labels_free(&source->asked);
@@ -34,12 +50,16 @@ static class_names packed_names(naming *source, int position, size_t classes, si
       holds_numbers && metadata.value_label_file ? metadata.value_label_file : metadata.label_file;
   packed_labels *packed = &source->packed[position];
   bytes file;
-  if (name && !packed->is_read && read_packed_file(source->open->path, name, &file)) {
+  json_t *exported = json_object_get(export_notes(source->open), "names");
+  if (!packed->is_read && exported) {
+    labels_from_json(source->open->path, exported, &packed->list);
+  } else if (!packed->is_read && name && read_packed_file(source->open->path, name, &file)) {
     labels_parse(name, file, &packed->list);
+    packed->list.is_in_order = true;
   }
   packed->is_read = true;
   class_names found = fit(&packed->list, classes, otherwise);
-  if (!found.names && packed->list.name_count && !packed->is_faulted) {
+  if (!found.names && !exported && packed->list.name_count && !packed->is_faulted) {
     notice("%s: the packed file '%s' has %zu labels for %zu classes, and is not used",
            source->open->path, name, packed->list.name_count, classes);
     packed->is_faulted = true;

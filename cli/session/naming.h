@@ -2,6 +2,7 @@
 #ifndef CLI_NAMING_H
 #define CLI_NAMING_H
 
+#include "formats/calibration.h"
 #include "formats/labels.h"
 #include "session.h"
 
@@ -13,6 +14,7 @@ typedef struct class_names {
 typedef struct packed_labels {
   bool is_read, is_faulted;
   labels list;
+  calibration scores;
 } packed_labels;
 
 typedef struct naming {
@@ -34,6 +36,8 @@ class_names names_of(naming *source, int position, size_t classes);
 class_names names_of_either(naming *source, int position, size_t classes, size_t otherwise);
 /* Fails, and reports it, if the user gave a file and it has fitted no output. */
 bool naming_fits(const naming *source, size_t classes);
+/* The score as the metadata calibrates it, which without a calibration is the score itself. */
+double calibrated(const naming *source, int position, size_t category, double score);
 /* NULL if it has none. */
 const char *name_at(class_names known, double index);
 

@@ -44,7 +44,10 @@ bool session_split_file(const session *open, bool is_input, const char *argument
                         const char **path) {
   *position = -1;
   *path = argument;
-  return access(argument, F_OK) == 0 || split_name(open, is_input, argument, position, path);
+  if (access(argument, F_OK) != 0 && !split_name(open, is_input, argument, position, path))
+    return false;
+  protect_file(*path);
+  return true;
 }
 
 /* "1,224,224,3", "1x224x224x3" or "[1, 224, 224, 3]". */
@@ -108,7 +111,8 @@ static void notice_once(const char *remark) {
 }
 
 bool session_open(session *open, const session_options *options) {
-  *open = (session){.path = options->model};
+  *open = (session){.path = options->model, .memory_budget = options->engine.memory_budget};
+  protect_file(options->model);
   const char *cache = options->engine.cache_directory;
   if (cache && !make_directory(cache)) return false;
   twite_error error;
@@ -130,17 +134,19 @@ bool session_open(session *open, const session_options *options) {
   return apply_shapes(open, options->shapes, true) && apply_shapes(open, options->shapes, false);
 }
 
-static void forget_source(session_input *input) {
+void session_forget(session *open, int position) {
+  session_input *input = &open->inputs[position];
   free(input->strings);
-  free(input->picture.data);
-  free(input->clip.samples);
+  picture_free(&input->image);
+  if (input->sequence) input->sequence->close(input->sequence);
   input->strings = NULL;
-  input->picture = (bytes){0};
-  input->clip = (session_clip){0};
+  input->sequence = NULL;
 }
 
 void session_close(session *open) {
-  for (int i = 0; i < open->input_count; i++) forget_source(&open->inputs[i]);
+  for (int i = 0; i < open->input_count; i++) session_forget(open, i);
+  json_decref(open->export_notes);
+  tokenizer_free(open->tokenizer);
   free(open->inputs);
   twite_runner_release(open->runner);
   *open = (session){0};
@@ -167,23 +173,26 @@ bool session_run(session *open) {
   return true;
 }
 
-static bool copy_in(twite_tensor *input, const char *source, array values) {
-  if (array_bytes(values) == 0) return true;
+bool session_reserve(session *open, int position, const char *source, shape dims, array *input) {
+  twite_tensor *tensor = twite_runner_input(open->runner, position);
+  session_input *own = &open->inputs[position];
+  if (!own->is_resized) own->own_shape = shape_of(tensor);
+  own->is_resized = !shape_equal(dims, own->own_shape);
+  if (!resize(open, position, source, dims)) return false;
+  *input = description_of(tensor);
+  if (array_bytes(*input) == 0) return true;
   twite_error error;
-  void *data = twite_tensor_mutable_data(input, &error);
-  return data ? memcpy(data, values.data, array_bytes(values)) != NULL
-              : fail("%s: %s", source, error.message);
+  input->data = twite_tensor_mutable_data(tensor, &error);
+  return input->data || fail("%s: %s", source, error.message);
 }
 
 bool session_feed(session *open, int position, const char *source, array values) {
-  twite_tensor *tensor = twite_runner_input(open->runner, position);
-  session_input *input = &open->inputs[position];
-  if (!input->is_resized) input->own_shape = shape_of(tensor);
-  input->is_resized = !shape_equal(values.shape, input->own_shape);
-  bool fed = resize(open, position, source, values.shape) && copy_in(tensor, source, values);
-  if (fed) forget_source(input);
+  array input;
+  bool fed = session_reserve(open, position, source, values.shape, &input);
+  if (fed && input.data) memcpy(input.data, values.data, array_bytes(values));
   if (fed && values.type == TWITE_STRING) {
-    input->strings = values.data;
+    free(open->inputs[position].strings);
+    open->inputs[position].strings = values.data;
   } else {
     free(values.data);
   }
@@ -214,4 +223,27 @@ const char *session_alias(const session *open, bool is_input, int position) {
     }
   }
   return NULL;
+}
+
+bool session_advance(session *open, bool *has_more) {
+  const input_sequence *ended = NULL;
+  *has_more = false;
+  for (int i = 0; i < open->input_count; i++) {
+    input_sequence *steps = open->inputs[i].sequence;
+    if (!steps || (steps->count == 1 && !steps->seconds)) continue;
+    if (!steps->next(steps, open, i)) return false;
+    *has_more |= !steps->has_ended;
+    if (steps->has_ended && !steps->seconds) ended = steps;
+  }
+  return !*has_more || !ended || fail("%s ends before the other inputs do", ended->path);
+}
+
+const input_sequence *session_sequence(const session *open) {
+  const input_sequence *longest = NULL;
+  for (int i = 0; i < open->input_count; i++) {
+    const input_sequence *steps = open->inputs[i].sequence;
+    if (steps && !steps->count) return steps;
+    if (steps && (!longest || steps->count > longest->count)) longest = steps;
+  }
+  return longest;
 }

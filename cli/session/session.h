@@ -4,8 +4,10 @@
 #define CLI_SESSION_H
 
 #include "common/files.h"
+#include "common/json.h"
 #include "common/options.h"
-#include "common/tensors.h"
+#include "formats/picture.h"
+#include "formats/tokenizer.h"
 #include "twite_inspect.h"
 
 /* Copy it to open the same model another way, as with other backends or with `engine.keep_all`. */
@@ -18,22 +20,48 @@ typedef struct session_options {
   double deadline;  /* in seconds; 0 for none */
 } session_options;
 
-/* A sound that an input takes window by window. */
-typedef struct session_clip {
-  float *samples; /* frames, with their channels interleaved */
-  size_t frames, window, channels;
-  bool planar; /* the input has each channel in one piece */
-} session_clip;
+struct session;
+
+/* What an input takes step by step: the windows of a sound, frames, or records from a pipe. Each
+ * kind embeds this as its first member. */
+typedef struct input_sequence {
+  /* Fills the input with the next step, or else sets `has_ended`. */
+  bool (*next)(struct input_sequence *self, struct session *open, int position);
+  void (*close)(struct input_sequence *self);
+  const char *path;
+  size_t count; /* 0 for a pipe, whose length is unknown */
+  bool has_ended;
+  double seconds; /* that a window lasts; 0 for anything but a sound */
+  double share;   /* of the present window that is sound, and not padding */
+} input_sequence;
+
+/* A part of an input, in fractions of its sides. */
+typedef struct region {
+  double left, top, width, height;
+} region;
+
+/* How a family of models expects its pictures. Zeros stretch them, and leave the range open. */
+typedef struct picture_style {
+  const char *pixels; /* a name that --pixels takes, or NULL */
+  bool is_bgr, letterboxes;
+  bool pads_after; /* the picture goes in the top left corner, and not in the middle */
+  bool is_aliased; /* it is resized as by OpenCV, and not as by Pillow */
+  float padding;
+  double crop;
+} picture_style;
 
 typedef struct session_input {
-  bool is_shaped;    /* by the user, so that a file does not resize it */
-  bool is_explained; /* a guess about how to read files for it has been announced */
-  bool is_resized;   /* by a file, from `own_shape`, which the next file is measured against */
+  bool is_shaped;   /* by the user, so that a file does not resize it */
+  bool is_resized;  /* by a file, from `own_shape`, which the next file is measured against */
+  bool is_supplied; /* by a tokenizer or by an output, so that it needs no file */
   shape own_shape;
-  void *strings; /* the text that a string input, and so an output, points into */
-  bytes picture; /* the image file that it was last given, if any */
-  double crop;   /* what it took of that */
-  session_clip clip;
+  void *strings;            /* the text that a string input, and so an output, points into */
+  picture image;            /* that it was last given, after cropping; it may have no samples */
+  region shown;             /* where that picture lies in the input */
+  input_sequence *sequence; /* NULL if its file has one step */
+  /* Another model that gets the same values, and may state what this one does not. */
+  struct session *twin;
+  int twin_position;
 } session_input;
 
 typedef struct session {
@@ -42,9 +70,18 @@ typedef struct session {
   const twite_model *model;
   int subgraph; /* the selected one */
   int input_count, output_count;
+  size_t memory_budget;
   session_input *inputs;
   bool has_damaged_metadata;
   phrase resized; /* the shapes that files changed, for the message if they do not work */
+
+  bool has_scaled,
+      has_pictured; /* whether any input has used the options for pixels and pictures */
+  bool lacks_flag;  /* an input was refused for want of one, as every later file would be */
+  const picture_style *style; /* that a decoder has chosen, or NULL */
+  phrase style_hint;          /* the flags that would choose one */
+  json_t *export_notes;       /* NULL until they are first asked for */
+  tokenizer *tokenizer;       /* likewise */
 } session;
 
 /* The subgraph that the options select. */
@@ -63,6 +100,19 @@ bool session_run(session *open);
 /* Resizes an input to the array, which has its type, and copies the elements. Takes over
  * `values.data`. `source` names it in messages. */
 bool session_feed(session *open, int position, const char *source, array values);
+
+/* The same, but it converts values of another type or quantization, and only borrows them. */
+bool session_feed_converted(session *open, int position, const char *source, array values);
+/* Resizes a numeric input, and gives its own memory to be filled. Its sequence stays. */
+bool session_reserve(session *open, int position, const char *source, shape dims, array *input);
+/* Closes the input's sequence, and frees what it keeps of its file. */
+void session_forget(session *open, int position);
+
+/* Moves each input that has a sequence to its next step. A sound that ends early goes on as
+ * silence. `has_more` is false once all have ended. */
+bool session_advance(session *open, bool *has_more);
+/* A pipe's sequence, or else the longest, or NULL. */
+const input_sequence *session_sequence(const session *open);
 
 /* The name that a signature gives to an input or output of the selected subgraph, or NULL. */
 const char *session_alias(const session *open, bool is_input, int position);

@@ -6,7 +6,7 @@ from flatbuffers import flexbuffers
 from PIL import Image
 
 from support import metadata
-from support.builder import Model
+from support.builder import Model, options
 from support.command import command, document, refusal, save
 from support.metadata import with_metadata
 
@@ -92,13 +92,14 @@ def drawn(folder, model, *flags):
 
 
 def test_boxes_are_drawn_on_the_whole_picture(tmp_path, photo):
-    labels = save(tmp_path / "l", "cat\ncaf\u00e9 \x1b\n".encode())
+    labels = save(tmp_path / "l", "cat\ncaf\u00e9 <b\x1b\n".encode())
     pixels = drawn(tmp_path, detector(), "-i", photo, "--threshold=0.7", "--labels", labels)
     changed = (pixels != GRAY).any(axis=2)
     assert changed.shape == (120, 200)
     assert np.flatnonzero(changed[80]).tolist() == [100, 101, 148, 149]
-    assert changed[30, 100:150].all() and changed[119, 100:150].all() and not changed[:, :100].any()
-    assert len(np.unique(pixels[18:29, 100:130].reshape(-1, 3), axis=0)) == 2  # ink on the tag
+    assert changed[30, 100:150].all() and changed[119, 100:150].all()
+    assert not changed[30:, :100].any()
+    assert changed[18:29, 100:130].all() and (pixels[18:29, 100:130] > 240).all(axis=2).any()
 
 
 CLASSES = np.array([[0, 0, 2, 2, 2, 2], [0, 0, 2, 2, 2, 2], [0, 0, 1, 1, 2, 2]]).repeat(2, axis=0)
@@ -163,3 +164,29 @@ def test_drawing_many_or_nothing(tmp_path, photo):
     model.output(model.constant("float32", np.zeros((1, 90, 4))))
     assert "nothing to draw" in refusal("run", save(tmp_path / "m", model), "--draw", photo)
     assert Image.open(photo).size == (200, 120)
+
+
+@pytest.mark.parametrize(("name", "format"), [("JPG", "JPEG"), ("webp", "WEBP"), ("tif", "TIFF")])
+def test_the_name_gives_the_format(tmp_path, photo, name, format):
+    model = save(tmp_path / "m", detector())
+    command("run", model, "-i", photo, "--draw", tmp_path / f"out.{name}")
+    assert Image.open(tmp_path / f"out.{name}").format == format
+    assert "is named .png" in refusal("run", model, "-i", photo, "--draw", tmp_path / "out.pdf")
+
+
+def test_channels_that_nothing_explains_are_not_taken_for_a_mask(tmp_path, photo):
+    model = seeing()
+    model.output(model.constant("float32", SCORES[None]))
+    line = "run", save(tmp_path / "m", model), "-i", photo, "--draw", tmp_path / "out.png"
+    assert "--draw-as mask" in refusal(*line)
+    assert (drawn(tmp_path, model, "-i", photo, "--draw-as=mask")[110, 140] != GRAY).any()
+
+
+def test_labels_one_short_of_a_mask_are_refused(tmp_path, photo):
+    chosen, given = seeing(), seeing()
+    inputs = [chosen.constant("float32", SCORES[None]), chosen.constant("int32", 3)]
+    chosen.op("ARG_MAX", inputs, chosen.tensor("int32"), options("ArgMaxOptions", outputType=2))
+    given.output(given.constant("int64", CLASSES[None]))
+    for model, names in (chosen, b"a\nb\nc\nd"), (given, b"a\nb"):
+        flags = "-i", photo, "--labels", save(tmp_path / "l", names)
+        assert "add a first line" in refusal("run", save(tmp_path / "m", model), *flags)

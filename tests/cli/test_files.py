@@ -164,7 +164,8 @@ def test_many_files_make_many_runs(tmp_path):
     assert found == [[[0], [1]], [[2], [3]]]
     arguments = ["m", "-i", "a/b:0=3.txt", "0.txt", "1.txt"]
     assert values_of(*arguments, cwd=tmp_path) == [[[3], [0]], [[3], [1]]]
-    assert "\n\n1.txt:\noutput 0" in command("run", *arguments, "-oout", cwd=tmp_path).stdout
+    lines = command("run", *arguments, "-oout", cwd=tmp_path).stdout.splitlines()
+    assert lines == ["0.txt: values 3; values 0", "1.txt: values 3; values 1"]
     assert [np.load(tmp_path / f"out/{i}_{i}/1_c.npy")[0] for i in range(2)] == [0, 1]
 
 

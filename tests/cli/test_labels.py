@@ -1,10 +1,13 @@
 """A classifier's top five, and the label files that people have."""
 
+import json
+
 import numpy as np
 import pytest
 
 from support.builder import Model, Quant, options
 from support.command import command, described, ranking, refusal, save
+from support.metadata import with_metadata
 from tflite_metadata import append_labels
 
 NAMES = ["cat", "dog, small", "7 up", "café"]
@@ -117,3 +120,75 @@ def test_faulty_packed_labels_do_not_cost_the_result(tmp_path):
     ):
         done = command("run", save(tmp_path / "m", content))
         assert "values 4 3 2 1" in done.stdout and message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("l.json", json.dumps(NAMES)),
+        ("l.json", json.dumps({i: ["n0", name] for i, name in enumerate(NAMES)})),
+        ("l.json", json.dumps({"size": 1, "id2label": dict(list(enumerate(NAMES))[::-1])})),
+        ("l.json", json.dumps({name: i for i, name in enumerate(NAMES)}, indent=1)),
+        ("l", json.dumps({"categories": [{"id": i, "name": n} for i, n in enumerate(NAMES, 1)]})),
+        ("l.txt", repr(dict(enumerate(NAMES)))),
+        ("data.yaml", "path: x\nnames:\n" + "\n".join(numbered("  {}: {}"))),
+        ("l.csv", "index,mid,display_name\n" + "\n".join(numbered('{},/m/0,"{}"')[::-1])),
+        ("l.csv", "Our classes\r\n\r\nClass ID;Label\r\n" + "\r\n;\r\n".join(numbered("{};{}"))),
+        ("l.txt", "label\tclass\n" + "\n".join(numbered("{1}\t{0}"))),
+        ("l.csv", "name\n" + "\n".join(NAMES)),
+        ("l.csv", "\n".join(numbered('{},"{}"'))),
+    ],
+)
+def test_tables_and_documents(tmp_path, name, text):
+    model = save(tmp_path / "m", scorer())
+    for encoding in "utf-8-sig", "utf-16":
+        file = save(tmp_path / name, text.encode(encoding))
+        assert names_in(command("run", model, "--labels", file)) == NAMES
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("l.json", b'["a",\n"b"', "line "),
+        ("l.json", b'{"a": "b"}', "is not a class number"),
+        ("l.json", b"[" * 9999, "too deeply nested"),
+        ("l.csv", b"id,name\n0,a\n0,b\n", "class 0 is listed twice"),
+        ("l.csv", b"id,name\n0,a\nx,b\n", "'b' needs a number"),
+        ("l.txt", b"a\nb\ncaf\xe9\nd", "line 3 is not UTF-8"),
+    ],
+)
+def test_faulty_tables_and_documents(tmp_path, name, content, message):
+    model = save(tmp_path / "m", scorer())
+    assert message in refusal("run", model, "--labels", save(tmp_path / name, content))
+
+
+def test_a_packed_line_is_the_whole_label(tmp_path):
+    names = ["4 stars", "3 stars", "", "1 star"]
+    model = append_labels(described(scorer()).build(), names)
+    assert names_in(command("run", save(tmp_path / "m", model))) == names
+
+
+def test_an_archive_that_was_joined_on_is_called_malformed(tmp_path):
+    bare = described(scorer()).build()
+    done = command("run", save(tmp_path / "m", bytes(bare) + append_labels(b"", NAMES)))
+    assert "malformed" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("transform", "inverse"), [(0, lambda x: x), (1, np.log), (2, lambda x: np.log(x / (1 - x)))]
+)
+def test_calibration_comes_before_ranking_and_the_threshold(tmp_path, transform, inverse):
+    scores = np.float32([0.5, 0.3, 0.15, 0.05])
+    units = [{0: 2, 1: {0: transform, 1: float_bits(0.25)}}, {0: 3, 1: {0: float_bits(0.2)}}]
+    files = {"c": "1,1,-3\n0.9,2,4\n\n1,1,9,0.1\n"}
+    model = with_metadata(scorer([scores]), [], [{4: units, 6: [{0: "c", 2: 4}]}], files)
+    second = 0.9 / (1 + np.exp(-(2 * inverse(0.3) + 4)))
+    found = ranking(command("run", save(tmp_path / "m", model)).stdout)
+    assert [row[:2] for row in found] == [(round(second, 4), 1), (0.25, 2), (0.25, 3)]
+    assert len(ranking(command("run", tmp_path / "m", "--threshold=0").stdout)) == 4
+    damaged = with_metadata(scorer(), [], [{4: units, 6: [{0: "c", 2: 4}]}], {"c": "1,1\n"})
+    assert "damaged at line 1" in refusal("run", save(tmp_path / "m", damaged))
+
+
+def float_bits(value):
+    return int(np.float32(value).view(np.uint32))

@@ -55,7 +55,8 @@ def test_help_has_an_example(name):
         ("info m --optimised", "goes with --dot"),
         ("info m --dot no/folder", "no/folder: cannot write"),
         ("run m -i absent", "absent: cannot read"),
-        ("run m -i .", "Is a directory"),
+        ("run m -i m", "cannot read this format"),
+        ("run m --threads 257", "from 1 to 256"),
         ("run m -i m", "neither a .npy file nor"),
     ],
 )
@@ -165,7 +166,10 @@ def test_known_detections_and_sound():
 
     boxes = run("ssd_mobilenet_v1_coco_uint8", "cats_and_dogs.jpg").split("bottom\n")[1]
     assert [line.split()[-1] for line in boxes.splitlines()] == ["cat", "cat", "cat", "dog"]
-    assert ranking(run("yamnet_rfft_int8", "speech.wav"))[0][1:] == (0, "Speech")
+    assert ranking(run("yamnet_rfft_int8", "speech.wav").split("timeline")[0])[0][1:] == (
+        0,
+        "Speech",
+    )
 
 
 @needs_shared

@@ -66,7 +66,10 @@ def pictures():
         picture("RGB", "JPEG", exif=exif, optimize=True),
         picture("L", "JPEG", progressive=True),
         picture("RGB", "BMP"),
-        picture("P", "GIF"),
+        picture("P", "GIF", save_all=True, append_images=[Image.new("P", (7, 5))]),
+        picture("RGB", "PPM") * 2,
+        picture("RGBA", "WEBP"),
+        picture("RGB", "TIFF"),
     ]
 
 
@@ -115,6 +118,27 @@ def described_detector():
     return with_metadata(model, outputs=[{0: "score"}, boxes, {0: "number"}, {0: "category"}])
 
 
+def decoded_models():
+    def giving(*shapes):
+        model = Model()
+        model.input("uint8", [1, 32, 32, 3])
+        model.output(*(model.constant("float32", RNG.random(shape)) for shape in shapes))
+        return model
+
+    def exported(model, **notes):
+        notes |= {"stride": 32, "names": {0: "cat"}}
+        return with_metadata(model, files={"metadata.json": json.dumps(notes)})
+
+    return [
+        exported(giving((1, 7, 21), (1, 4, 4, 2)), task="segment"),
+        exported(giving((1, 11, 21)), task="pose", kpt_shape=[2, 3]),
+        exported(giving((1, 5, 6)), task="detect"),
+        giving((1, 63, 6)).build(),
+        giving((1, 1, 17, 3)).build(),
+        giving((1, 63), (1, 1), (1, 1)).build(),
+    ]
+
+
 def segmenter():
     model = Model()
     x = model.input("qint8", [1, 5, 6, 3])
@@ -141,7 +165,7 @@ def branching():
 def untrusted_models():
     ports = [metadata.scaled(127.5, 127.5)], [{0: "scores", 6: [{0: "l", 2: 2}]}]
     labelled = with_metadata(classifier(), *ports, {"l": LABELS[0]}, {0: "name", 4: "author"})
-    return [labelled, detector(), described_detector(), segmenter(), branching()]
+    return [labelled, detector(), described_detector(), segmenter(), branching(), *decoded_models()]
 
 
 def model_lists():
@@ -195,15 +219,19 @@ def cases():
     yield "in", "run @string.tflite -i @in --json", [*arrays("U3"), *arrays("S3"), b"a\n" * 6]
     yield "in", "run @float32.tflite -i @in --input-format=raw", arrays("float32")[-1:]
     for model in "classifier", "planar", "gray":
-        yield "in", f"run @{model}.tflite -i @in --crop=0.8", pictures()
+        yield "in", f"run @{model}.tflite -i @in --crop=0.8 --pixels=0..1", pictures()
     for model in "mono", "stereo":
-        yield "in", f"run @{model}.tflite -i @in", sounds()
-    yield "in", "run @classifier.tflite -i @image.png --labels @in", LABELS
+        yield "in", f"run @{model}.tflite -i @in --sample-rate=16000", sounds()
+    labelled = "run @classifier.tflite -i @image.png --pixels=0..1 --labels"
+    yield "in", f"{labelled} @in", [*LABELS, b'{"0": "a", "1": "b", "2": "c"}', b"[a, b, c]"]
+    yield "in.csv", f"{labelled} @in.csv", [b'id;name\n0;a\n1;"b;""c"""\n2;d\n']
+    vocabularies = [b"<UNKNOWN> 2\nab 3\n", b"[CLS]\n[SEP]\n[UNK]\na\n##b\n"]
+    yield "in", "run @int64.tflite --text ab --vocabulary @in", vocabularies
 
     for flags in "--nodes", "--json", "--dot=-", "--dot=- --optimised":
         yield "model", f"info @model {flags}", untrusted_models()
     for flags in "--json", "--draw @drawn.png":
-        yield "model", f"run @model -i @image.png {flags}", untrusted_models()
+        yield "model", f"run @model -i @image.png --pixels=0..1 {flags}", untrusted_models()
     listener = with_metadata(echo("float32", [1, 20]), [metadata.sound(8000, 2)])
     yield "model", "run @model -i @sound.wav", [listener]
 
@@ -211,7 +239,7 @@ def cases():
     truths = [b"0\n2\n", b"a-1.jpg cat\r\na-2.jpg,emu\n"]
     yield (
         "in.list",
-        "eval @classifier.tflite --images @photos --truth @in.list --labels @labels",
+        "eval @classifier.tflite --images @photos --truth @in.list --labels @labels --std=255",
         truths,
     )
     yield "in", "eval @float32.tflite -i @scores.raw -e @in", arrays("float32") + TEXTS

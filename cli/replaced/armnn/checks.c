@@ -31,7 +31,9 @@ bool check_open(output_check *c) {
 /* The strings of an input stay those of `from`. */
 static bool run_alike(session *other, const session *from) {
   for (int i = 0; i < from->input_count; i++) {
-    if (!feed_converted(other, i, view_of(twite_runner_input(from->runner, i)))) return false;
+    if (!session_feed_converted(other, i, "the other side",
+                                view_of(twite_runner_input(from->runner, i))))
+      return false;
   }
   return session_run(other);
 }

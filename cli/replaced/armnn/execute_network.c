@@ -170,7 +170,6 @@ static bool iterate(execution *e, int iteration) {
   log_flush();
   if (job->prints_layers) print_layers(&e->open);
   if (job->saves_layers && iteration + 1 == job->iterations && !save_layers(&e->open)) return false;
-  /* Before the outputs are saved, which may be over the files to compare with. */
   for (int i = 0; i < CHECK_COUNT; i++) {
     if (!check_add(&e->checks[i], iteration)) return false;
   }
@@ -181,6 +180,10 @@ static bool iterate(execution *e, int iteration) {
 static bool execute(execution *e) {
   const network_job *job = e->job;
   log_info("twite v%s in place of ArmNN", twite_version());
+  text_list read[] = {job->input_files, job->compared_files};
+  for (size_t list = 0; list < COUNT(read); list++) {
+    for (size_t i = 0; i < read[list].count; i++) protect_file(read[list].items[i]);
+  }
   if (!load(e) || (job->draws_graph && !draw_graph(&job->session)) || !open_checks(e)) {
     return false;
   }

@@ -182,7 +182,7 @@ bool feed_values(session *open, int position, const char *path, bool real) {
   array wanted = description_of(twite_runner_input(open->runner, position));
   read_options how = {.real = real};
   bytes file;
-  bool fed = read_file(path, &file);
+  bool fed = read_input(path, array_bytes(wanted), &how, &file);
   if (fed && is_integer_type(wanted.type) && !(real && wanted.quantization.count) &&
       detect_format(path, file, array_bytes(wanted), &how) == FORMAT_TEXT) {
     size_t dropped = drop_fractions(file.data);

@@ -212,8 +212,9 @@ static bool read_delegate_option(const char *pair) {
   if (strcmp(key, "number-of-threads") == 0) {
     char *end;
     long threads = strtol(value, &end, 10);
-    if (end == value || *end || threads < 0 || threads > INT_MAX) {
-      return fail("the delegate option number-of-threads takes a number; got '%s'", value);
+    if (end == value || *end || threads < 0 || threads > TWITE_MAX_THREADS) {
+      return fail("the delegate option number-of-threads takes a number up to %d; got '%s'",
+                  TWITE_MAX_THREADS, value);
     }
     if (threads) job.session.engine.threads = (int32_t)threads;
   } else if (strcmp(key, "reduce-fp32-to-fp16") == 0) {
@@ -248,6 +249,8 @@ static bool derive_the_rest(void) {
     return fail(
         "--export_model_runtime_info describes LiteRT's interpreter; try 'twite info --json'");
   }
+  if (given.threads > TWITE_MAX_THREADS)
+    return fail("--num_threads takes at most %d", TWITE_MAX_THREADS);
   if (!given.uses_xnnpack) log_warning("--use_xnnpack has no effect in twite");
   engine->threads = given.threads > 0 ? given.threads : 1;
   engine->allow_fp16 |= given.forces_fp16 || (given.uses_gpu && given.gpu_may_round);

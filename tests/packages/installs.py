@@ -4,6 +4,7 @@ It takes minutes and build/, so it has its own target: `make test-packages`.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -128,6 +129,16 @@ def test_pkg_config(run, prefix, linking):
     flags = run("pkg-config", "--cflags", "--libs", *linking, "twite", **found).split()
     run("cc", *linking, EXAMPLES / "classify.c", *flags, "-o", prefix / "classify")
     assert_classifies(run, prefix / "classify", LD_LIBRARY_PATH="" if linking else libraries)
+
+
+def test_the_manual_can_be_followed_with_any_prefix(run, tmp_path):
+    page = (ROOT / "docs/installing.md").read_text()
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S))
+    for name, target in ("build", BUILD), ("examples", EXAMPLES):
+        (tmp_path / name).symlink_to(target)
+    printed = run("sh", "-ec", f'cd "$0"\n{script}', tmp_path, HOME=tmp_path / "my home")
+    assert "T-shirt" in printed
+    assert_classifies(run, tmp_path / "classify")
 
 
 def test_find_package(run, prefix, tmp_path):

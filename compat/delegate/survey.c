@@ -53,6 +53,8 @@ static bool ask_importer(survey *s, twite_error *error) {
   for (int32_t i = 0; i < imported->tensor_count; i++) {
     tw_tensor *tensor = &s->model->subgraphs->tensors[i];
     tensor->type = imported->tensors[i].type;
+    tensor->scale = imported->tensors[i].scale;
+    tensor->zero_point = imported->tensors[i].zero_point;
     tw_tensor_set_shape(tensor, &tensor->shape);
   }
   return true;

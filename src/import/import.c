@@ -2,6 +2,7 @@
 
 #include "import/dataflow.h"
 #include "import/options.h"
+#include "import/order.h"
 #include "import/output_type.h"
 #include "import/versions.h"
 #include "ops/call.h"
@@ -124,7 +125,8 @@ static bool import_subgraph(tw_graph *graph, const tw_model_subgraph *stored, tw
     subgraph->nodes[i].index = i;
     copied = import_node(graph, &stored->operators[i], registry, &subgraph->nodes[i]);
   }
-  return copied ? tw_trace_dataflow(graph, subgraph, error) : tw_fail_memory(error);
+  if (!copied) return tw_fail_memory(error);
+  return tw_order_nodes(graph, subgraph, error) && tw_trace_dataflow(graph, subgraph, error);
 }
 
 bool tw_import(const twite_model *model, tw_registry registry, tw_graph *graph,

@@ -1,5 +1,6 @@
 #include "import/output_type.h"
 
+#include "model/reader.h"
 #include "ops/table.h"
 #include "ops/types.h"
 
@@ -62,8 +63,10 @@ static bool follows_inputs(int32_t code) {
 
 static void set_type(const tw_call *call, twite_type type) {
   for (int i = 0; i < call->output_count; i++) {
-    call->outputs[i]->type = type;
-    tw_tensor_set_shape(call->outputs[i], &call->outputs[i]->shape);
+    tw_tensor *output = call->outputs[i];
+    output->type = type;
+    tw_tensor_set_shape(output, &output->shape);
+    tw_adopt_first_scale(output);
   }
 }
 

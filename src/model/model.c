@@ -106,15 +106,25 @@ static bool read_operator(tw_reader *reader, tw_fb_table table, tw_fb_vector cod
                       &op->intermediates);
 }
 
+/* Tools that remove an unused input may leave -1 in its place. */
+static void drop_absent(tw_indices *inputs) {
+  int32_t kept = 0;
+  for (int32_t i = 0; i < inputs->count; i++) {
+    if (inputs->items[i] >= 0) inputs->items[kept++] = inputs->items[i];
+  }
+  inputs->count = kept;
+}
+
 static bool read_subgraph(tw_reader *reader, tw_fb_table table, tw_fb_vector codes,
                           tw_model_subgraph *subgraph) {
   subgraph->name = tw_reader_string(reader, table, SUBGRAPH_NAME);
   if (!subgraph->name ||
       !tw_read_tensors(reader, tw_fb_tables(table, SUBGRAPH_TENSORS), subgraph) ||
-      !read_indices(reader, table, SUBGRAPH_INPUTS, "input", 0, subgraph, &subgraph->inputs) ||
+      !read_indices(reader, table, SUBGRAPH_INPUTS, "input", -1, subgraph, &subgraph->inputs) ||
       !read_indices(reader, table, SUBGRAPH_OUTPUTS, "output", 0, subgraph, &subgraph->outputs)) {
     return false;
   }
+  drop_absent(&subgraph->inputs);
   tw_fb_vector operators = tw_fb_tables(table, SUBGRAPH_OPERATORS);
   if (!tw_reader_count(reader, &reader->operator_count, operators.count, "operators")) return false;
   subgraph->operators = tw_reader_allocate(reader, operators.count, sizeof(tw_model_operator));

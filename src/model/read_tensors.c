@@ -74,6 +74,19 @@ static int64_t signed_at(tw_numbers list, size_t i) {
   return wide;
 }
 
+/* Scales mean nothing on these, and kernels that also take integers must not meet them. */
+static bool is_float(const tw_tensor *tensor) {
+  return tensor->type == TWITE_FLOAT32 || tensor->type == TWITE_FLOAT16;
+}
+
+void tw_adopt_first_scale(tw_tensor *tensor) {
+  const twite_quantization *stored = &tensor->quantization;
+  bool counts = stored->count > 0 && !is_float(tensor);
+  /* A denormal scale would be positive at load, and zero during a run. */
+  tensor->scale = counts && stored->scales[0] > 0 ? fmaxf(stored->scales[0], FLT_MIN) : 0;
+  tensor->zero_point = counts ? stored->zero_points[0] : 0;
+}
+
 bool tw_give_affine(tw_reader *reader, tw_numbers scales, tw_numbers zero_points, int32_t axis,
                     tw_tensor *tensor) {
   size_t count = scales.count;
@@ -94,14 +107,8 @@ bool tw_give_affine(tw_reader *reader, tw_numbers scales, tw_numbers zero_points
   }
   tensor->quantization = (twite_quantization){(int32_t)count, 0, steps, zeros};
   if (!give_axis(reader, axis, tensor)) return false;
-  if (tensor->type == TWITE_FLOAT32 || tensor->type == TWITE_FLOAT16) {
-    /* Scales mean nothing here, and kernels that also take integers must not meet them. */
-    if (count > 1) tensor->quantization = (twite_quantization){0};
-    return true;
-  }
-  /* A denormal scale would be positive at load, and zero during a run. */
-  tensor->scale = steps[0] > 0 ? fmaxf(steps[0], FLT_MIN) : 0;
-  tensor->zero_point = zeros[0];
+  if (count > 1 && is_float(tensor)) tensor->quantization = (twite_quantization){0};
+  tw_adopt_first_scale(tensor);
   return true;
 }
 
@@ -111,17 +118,6 @@ static bool read_affine(tw_reader *reader, tw_fb_table table, tw_tensor *tensor)
   return tw_give_affine(reader, (tw_numbers){scales.items, scales.count, sizeof(float)},
                         (tw_numbers){zeros.items, zeros.count, sizeof(int64_t)},
                         (int32_t)tw_fb_signed(table, QUANTIZED_DIMENSION, 4, 0), tensor);
-}
-
-/* A block shape replaces the block size. Gives -1 unless it is a run of the last dimension. */
-static int64_t size_of_block(tw_fb_vector stored, const tw_tensor *tensor) {
-  if (stored.count != (size_t)tensor->shape.rank) return -1;
-  int32_t extent = 1;
-  for (size_t i = 0; i < stored.count; i++) {
-    if (extent != 1) return -1;
-    memcpy(&extent, stored.items + 4 * i, sizeof extent);
-  }
-  return extent > 0 ? extent : -1;
 }
 
 /* The tensors that it names may come later, so their sizes are checked by the operators. */
@@ -134,12 +130,6 @@ static bool read_blockwise(tw_reader *reader, tw_fb_table table, const tw_model_
       zero_points >= subgraph->tensor_count || size < 0) {
     return tw_malformed(reader, "its blockwise quantization has tensors %d and %d and size %d",
                         (int)scales, (int)zero_points, (int)size);
-  }
-  tw_fb_vector block_shape = tw_fb_items(table, BLOCK_SHAPE, sizeof(int32_t));
-  if (block_shape.count) size = size_of_block(block_shape, tensor);
-  if (size < 0) {
-    subgraph->obstacles[tensor->index] = "is quantized in blocks that span several dimensions";
-    return true;
   }
   tw_blocks *blocks = tw_reader_allocate(reader, 1, sizeof *blocks);
   if (!blocks) return false;
@@ -216,10 +206,11 @@ static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
 static bool read_quantization(tw_reader *reader, tw_fb_table table,
                               const tw_model_subgraph *subgraph, tw_tensor *tensor) {
   const char **obstacle = &subgraph->obstacles[tensor->index];
-  switch (tw_fb_unsigned(table, DETAILS_TAG, 1)) {
+  tw_fb_table details = tw_fb_child(table, DETAILS);
+  /* Some writers name a kind of details and store none. */
+  switch (details.at ? tw_fb_unsigned(table, DETAILS_TAG, 1) : DETAILS_NONE) {
     case DETAILS_NONE: return read_affine(reader, table, tensor);
-    case DETAILS_BLOCKWISE:
-      return read_blockwise(reader, tw_fb_child(table, DETAILS), subgraph, tensor);
+    case DETAILS_BLOCKWISE: return read_blockwise(reader, details, subgraph, tensor);
     case DETAILS_CUSTOM: *obstacle = "has a custom quantization"; return true;
     case DETAILS_MULTI_AXIS: *obstacle = "has a multi-axis quantization"; return true;
     default: *obstacle = "has an unknown kind of quantization"; return true;
@@ -250,6 +241,64 @@ void tw_require_block_constants(tw_model_subgraph *subgraph) {
   }
 }
 
+/* Replaces a tensor that has a value for each block by one that has a value for each row of each
+ * block. `rows` is the shape of the latter. */
+static bool repeat_for_rows(tw_reader *reader, const tw_shape *block, const tw_shape *rows,
+                            const tw_tensor **values) {
+  const tw_tensor *stored = *values;
+  tw_shape grid = *rows;
+  for (int d = 0; d < grid.rank - 1; d++) {
+    grid.dims[d] = (int32_t)tw_divide_up((size_t)rows->dims[d], (size_t)block->dims[d]);
+  }
+  size_t size = tw_type_size(stored->type), count = tw_shape_count(rows);
+  if (!size || tw_tensor_count(stored) != tw_shape_count(&grid)) {
+    return tw_malformed(reader, "its blocks of %s need %s values of a whole-byte type in tensor %d",
+                        TW_SHAPE_TEXT(block), TW_SHAPE_TEXT(&grid), (int)stored->index);
+  }
+  tw_tensor *repeated = tw_reader_allocate(reader, 1, sizeof *repeated);
+  char *data = repeated ? tw_reader_allocate(reader, count, size) : NULL;
+  if (!data) return false;
+  *repeated = *stored;
+  repeated->data = data;
+  tw_tensor_set_shape(repeated, rows);
+  *values = repeated;
+  size_t length = (size_t)rows->dims[rows->rank - 1];
+  for (size_t at = 0; at < count; at += length) {
+    size_t from = 0, rest = at / length;
+    for (int d = rows->rank - 2; d >= 0; rest /= (size_t)rows->dims[d--]) {
+      size_t index = rest % (size_t)rows->dims[d] / (size_t)block->dims[d];
+      from += index * tw_shape_span(&grid, d + 1, grid.rank);
+    }
+    memcpy(data + at * size, (const char *)stored->data + from * size, length * size);
+  }
+  return true;
+}
+
+/* A block shape replaces the block size. Kernels know only blocks within a row, so a block of
+ * several rows becomes one for each. */
+static bool read_block_shape(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
+  tw_fb_table details = tw_fb_child(tw_fb_child(table, QUANTIZATION), DETAILS);
+  tw_shape block = {0}, rows = tensor->shape;
+  if (!read_dims(reader, tw_fb_items(details, BLOCK_SHAPE, 4), &block)) return false;
+  if (block.rank == 0) return true;
+  if (block.rank != rows.rank || !tw_shape_is_valid(&block) || tw_shape_count(&block) == 0) {
+    return tw_malformed(reader, "its blocks of %s do not suit its shape %s", TW_SHAPE_TEXT(&block),
+                        TW_SHAPE_TEXT(&rows));
+  }
+  tw_blocks *blocks = (tw_blocks *)tensor->blocks;
+  int last = rows.rank - 1;
+  blocks->size = block.dims[last];
+  if (tw_shape_span(&block, 0, last) == 1) return true;
+  rows.dims[last] /= blocks->size;
+  return repeat_for_rows(reader, &block, &rows, &blocks->scales) &&
+         (!blocks->zero_points || repeat_for_rows(reader, &block, &rows, &blocks->zero_points));
+}
+
+static bool blame_tensor(tw_reader *reader, const tw_tensor *tensor) {
+  tw_error_prepend(reader->error, "tensor %d ('" TW_NAME "'): ", (int)tensor->index, tensor->name);
+  return false;
+}
+
 bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *subgraph) {
   if (!tw_reader_count(reader, &reader->tensor_count, tables.count, "tensors")) return false;
   subgraph->tensors = tw_reader_allocate(reader, tables.count, sizeof(tw_tensor));
@@ -262,10 +311,14 @@ bool tw_read_tensors(tw_reader *reader, tw_fb_vector tables, tw_model_subgraph *
     tensor->index = i;
     tensor->name = tw_reader_string(reader, table, NAME);
     if (!tensor->name) return false;
-    if (read_tensor(reader, table, subgraph, tensor)) continue;
-    tw_error_prepend(reader->error, "tensor %d ('" TW_NAME "'): ", (int)i, tensor->name);
-    return false;
+    if (!read_tensor(reader, table, subgraph, tensor)) return blame_tensor(reader, tensor);
   }
   tw_require_block_constants(subgraph);
+  for (int32_t i = 0; i < subgraph->tensor_count; i++) {
+    tw_tensor *tensor = &subgraph->tensors[i];
+    if (!tensor->blocks || subgraph->obstacles[i]) continue;
+    tw_fb_table table = tw_fb_table_at(tables, (size_t)i);
+    if (!read_block_shape(reader, table, tensor)) return blame_tensor(reader, tensor);
+  }
   return true;
 }

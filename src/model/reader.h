@@ -67,6 +67,8 @@ typedef struct tw_sparsity {
 /* Zero points are signed, and 4 or 8 bytes wide. */
 bool tw_give_affine(tw_reader *reader, tw_numbers scales, tw_numbers zero_points, int32_t axis,
                     tw_tensor *tensor);
+/* Sets `scale` and `zero_point` from the tensor's quantization, or to zeros for a float. */
+void tw_adopt_first_scale(tw_tensor *tensor);
 bool tw_give_dense(tw_reader *reader, tw_bytes stored, tw_tensor *tensor);
 bool tw_give_sparse(tw_reader *reader, const tw_sparsity *sparsity, tw_bytes stored,
                     tw_tensor *tensor);

@@ -47,7 +47,8 @@ def check_case(op, name, model, content, check):
     interpreter = on_delegate(content)
     may_have_quant_spec = op == "FULLY_CONNECTED" and "float32-int2" in name
     in_blocks = any(t.quantization and t.quantization.details for t in model.record.tensors)
-    if may_have_quant_spec or (in_blocks and ON_OLD_LITERT):  # which drops the blocks' scales
+    # LiteRT does not show a delegate the shape of blocks, and an old one drops their scales.
+    if may_have_quant_spec or "int4-tiles" in name or (in_blocks and ON_OLD_LITERT):
         assert left_to_litert(interpreter) == [op]
         return
     assert left_to_litert(interpreter) == []

@@ -101,6 +101,20 @@ def test_blockwise_fully_connected(m, op, variant):
     return Check(oracle="plain", cpu_tolerance=0.02)
 
 
+@generates("FULLY_CONNECTED", variants=["float32-int4-tiles"])
+def test_blocks_of_several_rows(m, op, variant):
+    block = m.choice([32, 32], [32, 1], [4, 16], [1, 32])
+    shape = [32 * m.integer(1, 2), 32 * m.integer(1, 3)]
+    grid = np.floor_divide(shape, block)
+    scales = m.constant("float16", m.rng.uniform(0.005, 0.03, grid))
+    zero_points = m.choice(None, m.constant("float32", m.rng.uniform(-2, 2, grid)))
+    w = blockwise_weights(m, m.values("int4", shape), scales, 0, zero_points)
+    w.record.quantization.details.blockShape = block
+    x = m.input("float32", [m.integer(1, 9), shape[1]])
+    m.op(op, [x, w, None], m.tensor("float32"), options("FullyConnectedOptions"))
+    return Check(oracle="plain", tolerance=0.02)  # LiteRT rounds the input to bytes
+
+
 def blockwise_model(scale_count, size, zero_points=None):
     m = Model()
     scales = m.constant("float32", np.arange(scale_count) + 1)

@@ -3,7 +3,7 @@
 import pytest
 
 from support.builder import Model, options
-from support.cases import assert_refused, verify
+from support.cases import Check, assert_refused, verify
 from support.graphs import apply
 
 
@@ -38,3 +38,12 @@ def test_a_type_that_litert_would_not_overwrite_is_refused():
     m = Model()
     apply(m, "MUL", m.input("float32", [4]), m.input("float32", [4]), type="int32")
     assert_refused(m, "has the types float32 float32 > int32")
+
+
+@pytest.mark.parametrize("type", ["qint8", "quint8"])
+def test_a_corrected_type_gains_the_stored_scale(type):
+    m = Model()
+    x = m.input(type, [4, 5])
+    total = m.op("ADD", [x, x], m.tensor("float32", quant=m.quant(type, 16)))
+    apply(m, "ADD", x, total)
+    verify(m, Check(cpu_steps=2))

@@ -319,6 +319,27 @@ def test_svdf(m, op, variant):
     svdf(m, variant)
 
 
+def test_svdf_with_a_state_of_bytes():
+    """Only LiteRT for Microcontrollers has this form, so real arithmetic is the oracle."""
+    m, (batches, units, rank, memory) = Model(), (2, 5, 2, 3)
+    x, y = m.input("qint8", [batches, 7]), m.tensor("qint8", quant=Quant(0.05, 3))
+    features, time = (weights(m, "int8", units * rank, n) for n in (7, memory))
+    memories = state(m, batches, units * rank * memory, type="int8", quant=Quant(0.04, -9))
+    bias = m.rng.integers(-999, 999, units)
+    operands = [x, features, time, m.constant("int32", bias), memories]
+    m.op("SVDF", operands, y, options("SVDFOptions", rank=rank))
+    kept = np.zeros((batches, units * rank, memory))
+
+    def step(codes):
+        latest = (codes - float(x.quant.zero_point)) * x.quant.scale @ values_of(m, features).T
+        kept[:] = np.dstack([kept[..., 1:], np.rint(latest / 0.04).clip(-119, 136) * 0.04])
+        sums = (kept * values_of(m, time)).reshape(batches, units, -1).sum(2)
+        real = sums + bias * 0.04 * time.quant.scale
+        return [np.int8((np.rint(real / 0.05) + 3).clip(-128, 127))]
+
+    verify(m, Check(expected=step, ref_steps=1))
+
+
 @pytest.mark.parametrize("asymmetric", [False, True])
 @pytest.mark.parametrize("op", OPTIONS)
 def test_hybrid_inputs_are_quantized_as_the_option_says(op, asymmetric):

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ops/nn/gemm.h"
+#include "ops/support/accumulate.h"
 #include "ops/support/activation.h"
 #include "ops/table.h"
 
@@ -92,9 +93,12 @@ static bool run_fully_connected(tw_call *call) {
   return true;
 }
 
-/* Backends count on a GEMM's activation being a clamp, so they must not recognise any other. */
+/* Backends count on the activation being a clamp and on zero points being integers, so they must
+ * not recognise any other node. */
 static bool adapt_fully_connected(tw_call *call, tw_node *node) {
-  if (has_curved_activation(call)) node->code = TW_CUSTOM;
+  const tw_blocks *blocks = call->inputs[1]->blocks;
+  bool has_real_offsets = blocks && blocks->zero_points && tw_holds_reals(blocks->zero_points);
+  if (has_curved_activation(call) || has_real_offsets) node->code = TW_CUSTOM;
   return true;
 }
 

@@ -82,9 +82,9 @@ static bool check_blocks(tw_call *call, const tw_ref_gemm *p) {
   int64_t low, high;
   TW_REQUIRE(
       call,
-      !zero_points ||
-          (zero_points->origin == TW_CONSTANT && tw_type_range(zero_points->type, &low, &high)),
-      "the block zero points in " TW_TENSOR " must be constant integers", TW_OF(zero_points));
+      !zero_points || (zero_points->origin == TW_CONSTANT &&
+                       (is_float(zero_points) || tw_type_range(zero_points->type, &low, &high))),
+      "the block zero points in " TW_TENSOR " must be constant numbers", TW_OF(zero_points));
   return tw_require_count(call, scales, count) &&
          (!zero_points || tw_require_count(call, zero_points, count));
 }
@@ -192,7 +192,7 @@ static void apply_blocks(const tw_convolution *c, size_t channel, size_t lane, s
   for (size_t start = 0; start < c->input_channels; start += size, block++) {
     double scale = element(blocks->scales, blocks->scales->type, block);
     double zero_point =
-        blocks->zero_points ? (double)tw_tensor_integer(blocks->zero_points, block) : 0;
+        blocks->zero_points ? element(blocks->zero_points, blocks->zero_points->type, block) : 0;
     for (size_t i = start; i < start + size; i++) {
       s->weights[i][lane] = (s->weights[i][lane] - zero_point) * scale;
     }

@@ -109,20 +109,46 @@ static void run_integer(const tw_call *call, const svdf *s) {
   }
 }
 
+/* This form is LiteRT for Microcontrollers'. Its state has a zero point. */
+static void run_bytes(const tw_call *call, const svdf *s) {
+  const tw_recurrent *layer = &s->layer;
+  const tw_tensor *input = call->inputs[INPUT], *bias = call->inputs[BIAS];
+  const int8_t *time = call->inputs[TIME_WEIGHTS]->data;
+  int8_t *state = call->inputs[STATE]->data, *latest = s->latest, *output = call->outputs[0]->data;
+  int32_t zero_point = call->inputs[STATE]->zero_point;
+  size_t count = layer->batches * s->filters, span = s->rank * s->memory;
+  const int32_t *products =
+      tw_multiply_int8(layer, s->features, input->data, input->zero_point, layer->batches);
+  layer->loops->term_to_int8(&(tw_gate_term){products, NULL, s->to_state}, count,
+                             (tw_int8_range){zero_point, INT8_MIN, INT8_MAX}, latest);
+  for (size_t i = 0; i < count; i++) state[(i + 1) * s->memory - 1] = latest[i];
+  tw_gate_term term = {s->sums, bias ? bias->data : NULL, s->to_output};
+  tw_int8_range range = {call->outputs[0]->zero_point, INT8_MIN, INT8_MAX};
+  for (size_t b = 0; b < layer->batches; b++, output += s->units) {
+    for (size_t u = 0; u < s->units; u++, state += span) {
+      uint32_t sum = 0;
+      for (size_t i = 0; i < span; i++)
+        sum += (uint32_t)(time[u * span + i] * (state[i] - zero_point));
+      s->sums[u] = (int32_t)sum;
+    }
+    layer->loops->term_to_int8(&term, s->units, range, output);
+  }
+}
+
 static bool run(tw_call *call) {
   const tw_tensor *state = call->inputs[STATE];
   if (state->bytes == 0) return true;
   /* One move ages every memory. What spills into the one before lands on its latest entry. */
   size_t size = tw_type_size(state->type);
   memmove(state->data, (char *)state->data + size, state->bytes - size);
-  (state->type == TWITE_FLOAT32 ? run_float : run_integer)(call, call->state);
+  (size == sizeof(float) ? run_float : size == 1 ? run_bytes : run_integer)(call, call->state);
   return true;
 }
 
 const tw_op tw_op_SVDF = {
     .types =
         "float32 T T float32? float32 > float32: float32 qint8 quint8; "
-        "qint8 qint8 qint16 int32? qint16 > qint8",
+        "qint8 qint8 T int32? T > qint8: qint16 qint8",
     .options = &layout,
     .flags = TW_OP_STATEFUL,
     .check = check,

@@ -46,11 +46,13 @@ static bool ask_importer(survey *s, twite_error *error) {
   }
   if (!try_shapes(&s->graph, error)) return false;
   const tw_subgraph *imported = s->graph.subgraphs;
-  for (int n = 0; n < s->plan->size; n++) {
-    if (!s->refusals[n]) s->refusals[n] = imported->nodes[n].obstacle;
+  /* An operator may have become several nodes, which all keep its index. */
+  for (const tw_node *node = imported->nodes; node < imported->nodes + imported->node_count;
+       node++) {
+    if (!s->refusals[node->index]) s->refusals[node->index] = node->obstacle;
   }
   /* A wrong stored type is corrected by the node that writes it, which a partition may lack. */
-  for (int32_t i = 0; i < imported->tensor_count; i++) {
+  for (int32_t i = 0; i < s->model->subgraphs->tensor_count; i++) {
     tw_tensor *tensor = &s->model->subgraphs->tensors[i];
     tensor->type = imported->tensors[i].type;
     tensor->scale = imported->tensors[i].scale;
@@ -82,16 +84,18 @@ static bool protect_shared_variables(survey *s) {
 }
 
 static void find_constant_nodes(survey *s) {
-  for (int n = 0; n < s->plan->size; n++) {
-    if (s->refusals[n]) continue;
-    const tw_subgraph *subgraph = s->graph.subgraphs;
+  const tw_subgraph *subgraph = s->graph.subgraphs;
+  bool is_imported = false;
+  for (int n = 0; n < s->plan->size; n++) is_imported |= s->is_constant[n] = !s->refusals[n];
+  for (int32_t n = 0; is_imported && n < subgraph->node_count; n++) {
     const tw_node *node = &subgraph->nodes[n];
+    if (!s->is_constant[node->index]) continue;
     bool is_constant = !(node->op->flags & (TW_OP_STATEFUL | TW_OP_DATA_SHAPED));
     for (int i = 0; is_constant && i < node->inputs.count; i++) {
       const tw_tensor *input = tw_node_input(subgraph, node, i);
       is_constant = !input || input->origin == TW_CONSTANT;
     }
-    s->is_constant[n] = is_constant;
+    s->is_constant[node->index] = is_constant;
     for (int i = 0; is_constant && i < node->outputs.count; i++) {
       tw_node_output(subgraph, node, i)->origin = TW_CONSTANT;
     }

@@ -35,7 +35,7 @@ static void assume_stored_shape(trial *t, int32_t index) {
 }
 
 static bool can_try(const trial *t, const tw_node *node) {
-  if (node->obstacle) return false;
+  if (node->obstacle || node->op->flags & TW_OP_HOSTED) return false;
   for (int i = 0; i < node->inputs.count; i++) {
     int32_t index = node->inputs.items[i];
     if (index >= 0 && !t->has_shape[index]) return false;

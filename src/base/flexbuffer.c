@@ -5,7 +5,7 @@
 /* A type byte is one of these, shifted left by 2, plus the log of the width of what it points to.
  */
 enum { NONE, INT, UINT, FLOAT, STRING = 5, FAR_INT, FAR_UINT, FAR_FLOAT, MAP, BOOL = 26 };
-enum { INTS = 11, UINTS };
+enum { VECTOR = 10, INTS, UINTS };
 
 typedef struct reader {
   tw_bytes buffer;
@@ -70,23 +70,46 @@ double tw_flex_item(const tw_flex_value *vector, size_t i) {
   return read_number(&from, i * vector->width, vector->width, vector->is_signed ? INT : UINT);
 }
 
+/* The values of a map or a vector, which are followed by a type byte for each. */
+typedef struct values {
+  size_t at, width, count;
+} values;
+
+static bool read_root(reader *from, unsigned type, values *root) {
+  size_t size = from->buffer.size, root_width = (size_t)read_unsigned(from, size - 1, 1);
+  unsigned root_type = (unsigned)read_unsigned(from, size - 2, 1);
+  if (root_type >> 2 != type) return false;
+  size_t width = (size_t)1 << (root_type & 3), at = follow(from, size - 2 - root_width, root_width);
+  uint64_t count = read_unsigned(from, at - width, width);
+  *root = (values){at, width, (size_t)count};
+  return holds(from, 0, count) && holds(from, at, count * (width + 1));
+}
+
+static tw_flex_value value_at(reader *from, const values *all, size_t i) {
+  unsigned type_byte = from->buffer.data[all->at + all->count * all->width + i];
+  return read_value(from, all->at + i * all->width, all->width, type_byte);
+}
+
+bool tw_flex_element(tw_bytes buffer, size_t i, tw_flex_value *value) {
+  reader from = {buffer, false};
+  values root;
+  if (!read_root(&from, VECTOR, &root) || i >= root.count) return false;
+  *value = value_at(&from, &root, i);
+  return !from.damaged;
+}
+
 bool tw_flex_find(tw_bytes buffer, const char *key, tw_flex_value *value) {
   reader from = {buffer, false};
   *value = (tw_flex_value){.kind = TW_FLEX_ABSENT};
-  size_t root_width = (size_t)read_unsigned(&from, buffer.size - 1, 1);
-  unsigned root_type = (unsigned)read_unsigned(&from, buffer.size - 2, 1);
-  if (root_type >> 2 != MAP) return false;
-  size_t width = (size_t)1 << (root_type & 3), key_size = strlen(key) + 1;
-  size_t values = follow(&from, buffer.size - 2 - root_width, root_width);
-  size_t keys = follow(&from, values - 3 * width, width);
-  size_t key_width = (size_t)read_unsigned(&from, values - 2 * width, width);
-  uint64_t count = read_unsigned(&from, values - width, width);
-  if (!holds(&from, 0, count) || !holds(&from, values, count * (width + 1))) return false;
-  for (size_t i = 0; i < count && !from.damaged; i++) {
+  values root;
+  if (!read_root(&from, MAP, &root)) return false;
+  size_t key_size = strlen(key) + 1, keys = follow(&from, root.at - 3 * root.width, root.width);
+  size_t key_width = (size_t)read_unsigned(&from, root.at - 2 * root.width, root.width);
+  for (size_t i = 0; i < root.count && !from.damaged; i++) {
     size_t name = follow(&from, keys + i * key_width, key_width);
     if (!holds(&from, name, 1) || buffer.size - name < key_size) continue;
     if (memcmp(buffer.data + name, key, key_size) != 0) continue;
-    *value = read_value(&from, values + i * width, width, buffer.data[values + count * width + i]);
+    *value = value_at(&from, &root, i);
     break;
   }
   return !from.damaged;

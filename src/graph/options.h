@@ -13,6 +13,7 @@ typedef enum tw_option_kind {
   TW_OPTION_INT64,     /* int64_t */
   TW_OPTION_FLOAT,     /* float */
   TW_OPTION_STRING,    /* const char *, never NULL */
+  TW_OPTION_BOOLS,     /* tw_integers */
   TW_OPTION_INT32S,    /* tw_integers */
   TW_OPTION_INT64S,    /* tw_integers */
   TW_OPTION_FLOATS,    /* tw_floats */
@@ -43,6 +44,7 @@ typedef enum tw_option_source {
   TW_FROM_TABLE,      /* a builtin's table, by slot */
   TW_FROM_FLEXBUFFER, /* a custom operator's map, by name */
   TW_FROM_WORDS,      /* a custom operator's C struct of 32-bit words, by slot */
+  TW_FROM_NODE_DEF,   /* a Flex operator's attributes, by name */
 } tw_option_source;
 
 /* Added to a tag of the schema's second options union, to tell it from those of the first. */

@@ -7,6 +7,8 @@
 #include "import/versions.h"
 #include "ops/call.h"
 #include "ops/control/callees.h"
+#include "ops/expand/expansion.h"
+#include "ops/flex/table.h"
 #include "ops/table.h"
 #include "ops/types.h"
 
@@ -27,8 +29,9 @@ static bool explain_missing_kernel(const tw_call *call, const tw_model_operator 
     tw_error_set(call->error, TWITE_UNSUPPORTED, "builtin operator %d has no kernel",
                  (int)stored->code);
   } else if (strncmp(stored->custom_name, "Flex", 4) == 0) {
-    tw_error_set(call->error, TWITE_UNSUPPORTED,
-                 "Flex operators need TensorFlow; convert the model with builtin operators only");
+    tw_error_set(
+        call->error, TWITE_UNSUPPORTED,
+        "this Flex operator is not built in; register it, or convert the model without it");
   } else if (!strcmp(stored->custom_name, "ethos-u") ||
              !strcmp(stored->custom_name, "edgetpu-custom-op")) {
     tw_error_set(call->error, TWITE_UNSUPPORTED,
@@ -67,15 +70,16 @@ static bool complete_node(tw_graph *graph, const tw_model_subgraph *stored, tw_n
     if (!node->options) return false;
   }
   tw_correct_output_type(call);
-  return tw_require_known_options(source, call->error);
+  return tw_require_known_options(source, call->error) &&
+         require_usable(stored, node->inputs, call->error) &&
+         require_usable(stored, node->outputs, call->error);
 }
 
 static bool check_node(tw_graph *graph, const tw_model_subgraph *stored, tw_node *node,
                        tw_call *call) {
+  (void)stored;
   call->graph = graph;
-  return require_usable(stored, node->inputs, call->error) &&
-         require_usable(stored, node->outputs, call->error) && tw_call_check(call) &&
-         (!node->op->adapt || node->op->adapt(call, node));
+  return tw_call_check(call) && (!node->op->adapt || node->op->adapt(call, node));
 }
 
 static bool visit_nodes(tw_graph *graph, const twite_model *model, node_phase *phase,
@@ -103,6 +107,7 @@ static bool import_node(tw_graph *graph, const tw_model_operator *stored, tw_reg
       (int32_t)(registered ? TW_CUSTOM : tw_opcode_find(stored->code, stored->custom_name));
   node->name = tw_operator_name(stored);
   node->op = tw_opcode_op((tw_opcode)node->code);
+  if (!node->op && stored->custom_name) node->op = tw_flex_operator(stored->custom_name);
   if (registered && !tw_register_node(&graph->region, node, registered, stored->custom_options)) {
     return false;
   }
@@ -129,6 +134,19 @@ static bool import_subgraph(tw_graph *graph, const tw_model_subgraph *stored, tw
   return tw_order_nodes(graph, subgraph, error) && tw_trace_dataflow(graph, subgraph, error);
 }
 
+static tw_bytes custom_options_of(const void *stored, int32_t index) {
+  return ((const tw_model_subgraph *)stored)->operators[index].custom_options;
+}
+
+static bool expand_nodes(tw_graph *graph, const twite_model *model, twite_error *error) {
+  for (int32_t s = 0; s < graph->subgraph_count; s++) {
+    const tw_model_subgraph *stored = &model->subgraphs[s];
+    if (!tw_expand_nodes(graph, &graph->subgraphs[s], custom_options_of, stored, error))
+      return false;
+  }
+  return true;
+}
+
 bool tw_import(const twite_model *model, tw_registry registry, tw_graph *graph,
                twite_error *error) {
   graph->subgraphs = TW_NEW(&graph->region, tw_subgraph, (size_t)model->subgraph_count);
@@ -141,6 +159,6 @@ bool tw_import(const twite_model *model, tw_registry registry, tw_graph *graph,
     }
   }
   /* A check may look at the tensors and nodes of any subgraph, so all types are final before it. */
-  return visit_nodes(graph, model, complete_node, error) &&
+  return visit_nodes(graph, model, complete_node, error) && expand_nodes(graph, model, error) &&
          visit_nodes(graph, model, check_node, error) && tw_check_nesting(graph, error);
 }

@@ -3,18 +3,7 @@
 #include "base/error.h"
 #include "base/flexbuffer.h"
 #include "base/numeric.h"
-
-static void store_number(const tw_option_field *field, double number, void *into) {
-  if (field->kind == TW_OPTION_BOOL) {
-    *(bool *)into = number != 0;
-  } else if (field->kind == TW_OPTION_FLOAT) {
-    *(float *)into = (float)number;
-  } else if (field->kind == TW_OPTION_INT64) {
-    *(int64_t *)into = (int64_t)number;
-  } else {
-    *(int32_t *)into = (int32_t)number;
-  }
-}
+#include "ops/flex/attributes.h"
 
 static bool read_integers(tw_region *region, tw_fb_table table, int slot, size_t size,
                           tw_integers *list) {
@@ -22,8 +11,8 @@ static bool read_integers(tw_region *region, tw_fb_table table, int slot, size_t
   if (!stored.items) return true;
   int64_t *items = TW_NEW(region, int64_t, stored.count);
   for (size_t i = 0; items && i < stored.count; i++) {
-    int32_t narrow;
-    memcpy(&narrow, stored.items + size * i, sizeof narrow);
+    int32_t narrow = 0;
+    memcpy(&narrow, stored.items + size * i, TW_MIN(size, sizeof narrow));
     items[i] = narrow;
     if (size == sizeof items[i]) memcpy(&items[i], stored.items + size * i, size);
   }
@@ -38,11 +27,11 @@ static bool read_table_field(tw_region *region, tw_fb_table table, const tw_opti
   switch ((tw_option_kind)field->kind) {
     case TW_OPTION_BOOL:
     case TW_OPTION_ENUM:
-      store_number(field, (double)tw_fb_signed(table, slot, 1, (int64_t)field->fallback), into);
+      tw_store_option(field, (double)tw_fb_signed(table, slot, 1, (int64_t)field->fallback), into);
       return true;
     case TW_OPTION_INT32:
     case TW_OPTION_SUBGRAPH:
-      store_number(field, (double)tw_fb_signed(table, slot, 4, (int64_t)field->fallback), into);
+      tw_store_option(field, (double)tw_fb_signed(table, slot, 4, (int64_t)field->fallback), into);
       return true;
     case TW_OPTION_INT64:
       *(int64_t *)into = tw_fb_signed(table, slot, 8, (int64_t)field->fallback);
@@ -53,6 +42,7 @@ static bool read_table_field(tw_region *region, tw_fb_table table, const tw_opti
       *(const char **)into = text ? text : "";
       return true;
     }
+    case TW_OPTION_BOOLS: return read_integers(region, table, slot, 1, into);
     case TW_OPTION_INT32S:
     case TW_OPTION_SUBGRAPHS: return read_integers(region, table, slot, 4, into);
     case TW_OPTION_INT64S: return read_integers(region, table, slot, 8, into);
@@ -121,7 +111,7 @@ static bool read_from_flexbuffer(tw_region *region, tw_bytes stored, const tw_op
   if (field->kind != TW_OPTION_FLOAT && !(value.number >= INT32_MIN && value.number <= INT32_MAX)) {
     return tw_fail(error, TWITE_BAD_MODEL, "its option %s is %g", field->name, value.number);
   }
-  store_number(field, absent ? field->fallback : value.number, into);
+  tw_store_option(field, absent ? field->fallback : value.number, into);
   return true;
 }
 
@@ -161,6 +151,8 @@ const void *tw_import_options(tw_graph *graph, const tw_model_operator *stored,
              check_subgraphs(graph, field, into, error);
     } else if (layout->source == TW_FROM_FLEXBUFFER) {
       read = read_from_flexbuffer(region, stored->custom_options, field, into, error);
+    } else if (layout->source == TW_FROM_NODE_DEF) {
+      read = tw_read_attribute(region, stored->custom_options, field, into, error);
     } else {
       read = read_from_words(stored->custom_options, field, into, error);
     }

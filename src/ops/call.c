@@ -1,5 +1,6 @@
 #include "ops/call.h"
 
+#include "ops/table.h"
 #include "ops/types.h"
 
 static tw_tensor **resolve(tw_tensor **into, tw_indices indices, tw_tensor *tensors) {
@@ -33,7 +34,11 @@ bool tw_call_init(tw_call *call, const tw_node *node, tw_tensor *tensors, tw_reg
 bool tw_call_check(tw_call *call) {
   const tw_op *op = call->node->op;
   call->failure = TWITE_UNSUPPORTED;
-  if (!op->types || tw_types_match(op->types, call)) return !op->check || op->check(call);
+  bool may_be_wider = op->wider_types && call->node->code == TW_CUSTOM;
+  if (!op->types || tw_types_match(op->types, call) ||
+      (may_be_wider && tw_types_match(op->wider_types, call))) {
+    return !op->check || op->check(call);
+  }
   tw_error_set(call->error, call->failure, "it has the types ");
   tw_types_describe(call, call->error);
   tw_error_append(call->error, ", but takes %s", op->types);

@@ -9,6 +9,7 @@
 typedef struct tw_state_kind {
   size_t size;
   bool is_local;                 /* to one instance of a subgraph, instead of shared by all */
+  bool lasts_one_run;            /* so it is also reset when a run begins */
   void (*reset)(void *record);   /* NULL fills it with zeros */
   void (*release)(void *record); /* optional; frees what it points to */
 } tw_state_kind;

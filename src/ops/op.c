@@ -117,6 +117,18 @@ bool tw_require_same_quantization(tw_call *call, const tw_tensor *a, const tw_te
   return true;
 }
 
+void tw_store_option(const tw_option_field *field, double number, void *into) {
+  if (field->kind == TW_OPTION_BOOL) {
+    *(bool *)into = number != 0;
+  } else if (field->kind == TW_OPTION_FLOAT) {
+    *(float *)into = (float)number;
+  } else if (field->kind == TW_OPTION_INT64) {
+    *(int64_t *)into = (int64_t)number;
+  } else {
+    *(int32_t *)into = (int32_t)number;
+  }
+}
+
 static const tw_option_field *find_field(const tw_node *node, const char *name) {
   const tw_options_layout *layout = node->op->options;
   for (int i = 0; layout && i < layout->field_count; i++) {

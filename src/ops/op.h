@@ -44,9 +44,14 @@ enum {
   TW_OP_HOSTED = 16,
 };
 
+struct tw_expansion;
+
 typedef struct tw_op {
   /* The accepted operands, in the notation of ops/types.h. NULL accepts all. */
   const char *types;
+  /* Optional. More forms, which the reference kernel takes where it stands in for a Flex or
+   * StableHLO operator. Such a node has the code TW_CUSTOM, so no backend meets these types. */
+  const char *wider_types;
   const tw_options_layout *options;
   uint32_t flags;
   /* Bit i says that output shapes depend on the values of input i, which `prepare` may then read.
@@ -70,6 +75,9 @@ typedef struct tw_op {
   /* Optional. Called once it is clear which inputs are known when the plan is made. Gives an
    * operator with fewer `shape_inputs` to use for this node, or NULL. */
   const struct tw_op *(*specialize)(const tw_subgraph *subgraph, const tw_node *node);
+  /* Optional, and replaces `prepare` and `run`. Called after `check`, to put builtin nodes in the
+   * node's place; see ops/expand/expansion.h. */
+  void (*expand)(struct tw_expansion *x);
 } tw_op;
 
 /* The runtime puts the subgraph and the operator in front of the message. */
@@ -120,6 +128,9 @@ bool tw_require_count(tw_call *call, const tw_tensor *tensor, size_t count);
 bool tw_require_shape(tw_call *call, const tw_tensor *tensor, const tw_shape *shape);
 /* For operators that move values without rescaling them. */
 bool tw_require_same_quantization(tw_call *call, const tw_tensor *a, const tw_tensor *b);
+
+/* Stores a number as a field of a scalar kind holds it. It must be in that kind's range. */
+void tw_store_option(const tw_option_field *field, double number, void *into);
 
 /* Reads a node's option, for code outside the operator's own file. `name` is a string literal with
  * the schema's spelling, which the compiler checks against ops/option_names.h. Any node may be

@@ -1,3 +1,4 @@
+#include "ops/flex/table.h"
 #include "ops/table.h"
 #include "runtime/runner.h"
 #include "twite_inspect.h"
@@ -19,7 +20,9 @@ bool twite_inspect_operator(int index, const char **name, const char **types) {
     *types = tw_opcode_op(code)->types;
     return true;
   }
-  return false;
+  const tw_op *flex = tw_flex_operator_at((size_t)index, name);
+  if (flex) *types = flex->types;
+  return flex != NULL;
 }
 
 twite_network *twite_inspect_network(twite_model *model, const twite_options *options,

@@ -2,6 +2,7 @@
 #include "runtime/runner.h"
 
 #include "ops/control/callees.h"
+#include "ops/flex/table.h"
 #include "twite_inspect.h"
 
 /* Functions that return a status need an error to read it from, even if the caller gave none. */
@@ -224,6 +225,22 @@ twite_status twite_runner_bind(twite_runner *runner, twite_tensor *tensor, void 
   return status_of(runner, bind(runner, tensor, (tw_buffer){buffer, size, NULL}, error), error);
 }
 
+/* TensorFlow vets the shapes of Flex operators only when they run. Its users therefore prepare a
+ * model before they resize it, even if the stored stand-ins for open dimensions do not fit. */
+static bool may_await_resize(const tw_frame *frame) {
+  const tw_subgraph *subgraph = frame->subgraph;
+  bool has_flex = false, has_stand_in = false;
+  for (int32_t n = 0; n < subgraph->node_count; n++) {
+    has_flex |= tw_flex_operator(subgraph->nodes[n].name) != NULL;
+  }
+  for (int32_t i = 0; i < subgraph->inputs.count; i++) {
+    const tw_tensor *stored = &subgraph->tensors[subgraph->inputs.items[i]];
+    bool is_open = stored->shape.rank == 0 || !tw_shape_equal(stored->signature, &stored->shape);
+    has_stand_in |= is_open && tw_shape_equal(&frame->tensors[stored->index].shape, &stored->shape);
+  }
+  return has_flex && has_stand_in;
+}
+
 twite_status twite_runner_prepare(twite_runner *runner, twite_error *error) {
   ENSURE_ERROR(error);
   if (!require_runner(runner, error) || !tw_source_hold(source_of(runner), error)) {
@@ -231,7 +248,8 @@ twite_status twite_runner_prepare(twite_runner *runner, twite_error *error) {
   }
   tw_interrupt_arm(&runner->context.interrupt);
   set_busy(runner, true);
-  bool succeeded = tw_frame_prepare(runner->selected, error);
+  bool succeeded = tw_frame_prepare(runner->selected, error) ||
+                   (error->status == TWITE_BAD_SHAPE && may_await_resize(runner->selected));
   set_busy(runner, false);
   return status_of(runner, succeeded, error);
 }
@@ -243,6 +261,7 @@ twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
   }
   tw_interrupt_arm(&runner->context.interrupt);
   set_busy(runner, true);
+  tw_state_begin_run(&runner->context.state);
   uint64_t mode = tw_flush_denormals();
   bool succeeded = tw_frame_run(runner->selected, false, error);
   tw_restore_float_mode(mode);

@@ -25,10 +25,18 @@ void *tw_state_find(tw_state_store *store, const tw_state_kind *kind, const void
   return added->record;
 }
 
+static void reset(entry *own) {
+  if (own->kind->reset) own->kind->reset(own->record);
+  if (!own->kind->reset) memset(own->record, 0, own->kind->size);
+}
+
 void tw_state_reset(tw_state_store *store) {
+  for (entry *each = store->latest; each; each = each->earlier) reset(each);
+}
+
+void tw_state_begin_run(tw_state_store *store) {
   for (entry *each = store->latest; each; each = each->earlier) {
-    if (each->kind->reset) each->kind->reset(each->record);
-    if (!each->kind->reset) memset(each->record, 0, each->kind->size);
+    if (each->kind->lasts_one_run) reset(each);
   }
 }
 

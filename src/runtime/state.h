@@ -17,6 +17,8 @@ typedef struct tw_state_store {
 void *tw_state_find(tw_state_store *store, const tw_state_kind *kind, const void *owner,
                     uint64_t key);
 void tw_state_reset(tw_state_store *store);
+/* Resets only the records that last one run. */
+void tw_state_begin_run(tw_state_store *store);
 void tw_state_release(tw_state_store *store);
 
 #endif

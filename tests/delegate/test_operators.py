@@ -4,9 +4,11 @@ import os
 
 import pytest
 
+from support import flex
 from support.cases import Check, assert_close, expected_results, generated_model, generators
 from support.delegate import ON_OLD_LITERT, left_to_litert, on_delegate
 from support.engines import on_litert, on_twite, results
+from support.flex.models import model_of
 
 SEEDS = int(os.environ.get("TWITE_TEST_SEEDS", 1 if ON_OLD_LITERT else 2))
 LITERTS_OWN = {
@@ -15,6 +17,13 @@ LITERTS_OWN = {
     *("MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM"),
     *("CALL_ONCE", "IF", "WHILE", "STABLEHLO_CASE", "STABLEHLO_COMPOSITE"),
     *("STABLEHLO_REDUCE_WINDOW", "STABLEHLO_SCATTER"),
+    "odml.update_kv_cache",
+}
+# LiteRT refuses a file with any other StableHLO operator before it asks a delegate.
+LOADABLE = """ADD AND CASE COMPOSITE GATHER MAXIMUM MINIMUM MULTIPLY PAD REDUCE_WINDOW
+    RNG_BIT_GENERATOR SCATTER SHIFT_LEFT"""
+UNLOADABLE = {op for op in generators() if op.startswith("STABLEHLO_")} - {
+    f"STABLEHLO_{name}" for name in LOADABLE.split()
 }
 
 
@@ -61,7 +70,7 @@ def check_case(op, name, model, content, check):
         assert_close(got, expected_results(model, content, check), tolerance, steps)
 
 
-@pytest.mark.parametrize("op", sorted(set(generators()) - LITERTS_OWN))
+@pytest.mark.parametrize("op", sorted(set(generators()) - LITERTS_OWN - UNLOADABLE))
 def test_is_taken_and_right(op):
     found = list(cases(op))
     if ON_OLD_LITERT and not found:
@@ -84,3 +93,21 @@ def test_is_left_to_litert(op):
     for content in contents:
         left = left_to_litert(on_delegate(content))
         assert op in left and set(left) <= LITERTS_OWN
+
+
+@pytest.mark.parametrize("op", sorted(UNLOADABLE))
+def test_never_reaches_the_delegate(op):
+    generator, variant = generators()[op][0]
+    with pytest.raises((ValueError, RuntimeError), match=r"(?i)builtin"):
+        on_delegate(generated_model(generator, op, variant, 0)[0].build())
+
+
+@pytest.mark.parametrize("op", sorted(flex.generators))
+def test_flex_operator_is_taken_unless_it_has_state(op):
+    name, calls = next(flex.cases(op))
+    model, wanted = model_of(name, calls)
+    interpreter = on_delegate(model.build())
+    if "TensorList" in calls[0].op or calls[0].op == "VarHandleOp":
+        assert f"Flex{op}" in left_to_litert(interpreter)
+    else:
+        assert_close(results(interpreter, model.feeds), wanted)

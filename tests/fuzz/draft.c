@@ -104,7 +104,7 @@ const char *option_forms(int tag) {
       [TW_OPTION_BOOL] = '1',     [TW_OPTION_ENUM] = '1',      [TW_OPTION_INT32] = '4',
       [TW_OPTION_INT64] = '8',    [TW_OPTION_FLOAT] = 'f',     [TW_OPTION_STRING] = 'b',
       [TW_OPTION_INT32S] = 'i',   [TW_OPTION_INT64S] = 'l',    [TW_OPTION_FLOATS] = 'r',
-      [TW_OPTION_SUBGRAPH] = '4', [TW_OPTION_SUBGRAPHS] = 'i',
+      [TW_OPTION_SUBGRAPH] = '4', [TW_OPTION_SUBGRAPHS] = 'i', [TW_OPTION_BOOLS] = 'b',
   };
   static char known[2 * TW_SECOND_UNION][SLOT_COUNT + 1];
   char *forms = known[tag];

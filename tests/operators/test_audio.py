@@ -27,11 +27,18 @@ def test_rfft_matches_numpy(shape, lengths):
     verify(m, Check(expected=lambda x, *_: [np.fft.rfft2(x, lengths).astype(np.complex64)]))
 
 
-@pytest.mark.parametrize("lengths", [(1, 6), (0, 4), (4, -(2**31))])
-def test_rfft_of_another_length_is_refused(lengths):
+@pytest.mark.parametrize("lengths", [(1, 6), (3, 5)])
+def test_rfft_of_another_length(lengths):
     m = Model()
     rfft(m, [2, 4], lengths)
-    assert_refused(m, "must hold powers of two")
+    verify(m, Check(expected=lambda x, *_: [np.fft.rfft2(x, lengths).astype(np.complex64)]))
+
+
+@pytest.mark.parametrize("lengths", [(0, 4), (4, -(2**31))])
+def test_rfft_of_no_length_is_refused(lengths):
+    m = Model()
+    rfft(m, [2, 4], lengths)
+    assert_refused(m, "it cannot have the length")
 
 
 def spectrogram(m, shape, **settings):

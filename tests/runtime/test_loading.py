@@ -141,6 +141,10 @@ def details(kind, **fields):
     }
 
 
+def in_blocks_of(shape):
+    return details("BlockwiseQuantization", scales=1, zeroPoints=-1, blockShape=shape)
+
+
 def spoiled_model(record, fields):
     m, records = plain_model()
     for name, value in fields.items():
@@ -187,8 +191,8 @@ def spoiled_model(record, fields):
         ("quantization", details("MultiAxisQuantization"), "has a multi-axis quantization"),
         ("quantization", details("BlockwiseQuantization", scales=3), "has tensors 3 and 0"),
         ("quantization", details("BlockwiseQuantization", scales=2), "are not constants"),
-        ("quantization", details("BlockwiseQuantization", scales=1, blockShape=[2]), "do not suit"),
-        ("quantization", details("BlockwiseQuantization", scales=1, blockShape=[2, 1]), "need"),
+        ("quantization", in_blocks_of([2]), "do not suit"),
+        ("quantization", in_blocks_of([2, 1]), "need"),
         ("signature", {"subgraphIndex": 1}, "signature 'key' names subgraph 1 of 1"),
         ("port", {"tensorIndex": 3}, "'x' is tensor 3"),
         ("metadata", {"buffer": 2}, "metadata 'note' names buffer 2 of 2"),
@@ -268,7 +272,7 @@ def test_all_obstacles_are_listed_at_once(backend):
     m = Model()
     x = m.input("float32", [2])
     callee = function(m, [x], lambda g, x: [unknown(g, "Inner", x)])
-    for name in ("FlexErf", "Mine", "Mine"):
+    for name in ("FlexRegexReplace", "Mine", "Mine"):
         x = unknown(m, name, x)
     apply(m, "LOGICAL_NOT", composite(m, callee, [x], like(m, x)))
     interpreter = on_twite(m.build(), backend)  # it still opens
@@ -276,7 +280,7 @@ def test_all_obstacles_are_listed_at_once(backend):
         interpreter.allocate_tensors()
     heading, flex, custom, types, inner = str(caught.value).splitlines()
     assert heading == "5 of the model's operators cannot run:"
-    assert "subgraph 0, operator 0 (FlexErf): Flex operators need TensorFlow" in flex
+    assert "subgraph 0, operator 0 (FlexRegexReplace): this Flex operator is not built in" in flex
     assert "operator 1, 2 (Mine)" in custom and custom.endswith("float32 > float32")
     assert "operator 4 (LOGICAL_NOT): it has the types float32 > float32" in types
     assert "subgraph 1, operator 0 (Inner)" in inner

@@ -25,6 +25,7 @@ static bool run_add_n(tw_call *call) {
 
 const tw_op tw_op_ADD_N = {
     .types = "T+ > T: float32 float16 int32",
+    .wider_types = "T+ > T: float64 int64",
     .prepare = prepare_add_n,
     .run = run_add_n,
 };

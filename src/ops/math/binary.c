@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ops/support/walk.h"
+#include "ops/table.h"
 
 typedef struct binary_options {
   int32_t fused_activation_function;
@@ -41,6 +42,7 @@ static double real_floor_mod(double x, double y) {
 /* One operation in double precision, rounded to a narrower type, is that type's own operation. */
 static void combine_reals(const tw_call *call, tw_batch *batch) {
 #define REALS(expression) TW_MAP_PAIRS(batch, double, real, expression) break
+  bool is_double = call->outputs[0]->type == TWITE_FLOAT64;
   switch (call->variant) {
     case TW_BINARY_ADD: REALS(x + y);
     case TW_BINARY_SUB: REALS(x - y);
@@ -50,7 +52,8 @@ static void combine_reals(const tw_call *call, tw_batch *batch) {
     case TW_BINARY_MAXIMUM: REALS(x > y || isnan(x) ? x : y);
     case TW_BINARY_MINIMUM: REALS(x < y || isnan(x) ? x : y);
     case TW_BINARY_PRELU: REALS(x >= 0 ? x : x * y);
-    case TW_BINARY_POW: REALS(powf((float)x, (float)y));
+    case TW_BINARY_POW: REALS(is_double ? pow(x, y) : powf((float)x, (float)y));
+    case TW_BINARY_REMAINDER: REALS(fmod(x, y));
     case TW_BINARY_ATAN2: REALS(atan2(x, y));
     case TW_BINARY_FLOOR_DIV: REALS(floor(x / y));
     default: REALS(real_floor_mod(x, y));
@@ -109,6 +112,7 @@ static void combine_integers(const tw_call *call, tw_batch *batch) {
     case TW_BINARY_POW: UNSIGNED(power(x, y));
     case TW_BINARY_FLOOR_DIV: SIGNED(floor_div(x, y));
     case TW_BINARY_FLOOR_MOD: SIGNED(floor_mod(x, y));
+    case TW_BINARY_REMAINDER: SIGNED(y == -1 ? 0 : x % y);
     case TW_BINARY_XOR: UNSIGNED(x ^ y);
     case TW_BINARY_OR: UNSIGNED(x | y);
     case TW_BINARY_AND: UNSIGNED(x & y);
@@ -121,7 +125,7 @@ static void combine_integers(const tw_call *call, tw_batch *batch) {
 
 static bool require_defined(tw_call *call, const tw_batch *batch) {
   bool divides = call->variant == TW_BINARY_DIV || call->variant == TW_BINARY_FLOOR_DIV ||
-                 call->variant == TW_BINARY_FLOOR_MOD;
+                 call->variant == TW_BINARY_FLOOR_MOD || call->variant == TW_BINARY_REMAINDER;
   for (size_t i = 0; divides && i < batch->count; i++) {
     TW_REQUIRE(call, batch->y[i].integer != 0, "division by zero, which " TW_TENSOR " holds",
                TW_OF(call->inputs[1]));
@@ -177,10 +181,13 @@ static bool run_arithmetic(tw_call *call) {
   return tw_run_elementwise(call, tw_has_scaled_operands(call) ? combine_scaled : combine_stored);
 }
 
+#define WORDS "int8 uint8 int16 uint16 int32 uint32"
+#define WIDER "T T > T: float64 " WORDS " int64"
+
 /* These rescale quantized operands. */
 #define ARITHMETIC(operation, layout, forms) \
   { \
-    .types = (forms), .options = (layout), .variant = TW_BINARY_##operation, \
+    .types = (forms), .wider_types = WIDER, .options = (layout), .variant = TW_BINARY_##operation, \
     .check = check_arithmetic, .prepare = tw_prepare_broadcast, .run = run_arithmetic, \
   }
 
@@ -200,29 +207,55 @@ const tw_op tw_op_PRELU =
     ARITHMETIC(PRELU, NULL, "T T > T: float32 float16 qint8 quint8; qint16 qint8 > qint16");
 
 /* These work on the stored values, whatever their quantization. */
-#define STORED(operation, choices) \
+#define STORED(operation, choices) STORED_OR_WIDER(operation, choices, NULL)
+#define STORED_OR_WIDER(operation, choices, wider) \
   { \
-    .types = "T T > T: " choices, .variant = TW_BINARY_##operation, \
+    .types = "T T > T: " choices, .wider_types = (wider), .variant = TW_BINARY_##operation, \
     .prepare = tw_prepare_broadcast, .run = run_stored, \
   }
 #define ORDERED "float32 float16 bfloat16 int8 uint8 int16 int32 int64"
-#define WORDS "int8 uint8 int16 uint16 int32 uint32"
 #define INTEGERS WORDS " int64 uint64 bool"
-#define NUMBERS "float32 float16 float64 " INTEGERS
+#define NUMBERS "float32 float16 bfloat16 float64 " INTEGERS
 
-const tw_op tw_op_MAXIMUM = STORED(MAXIMUM, ORDERED);
-const tw_op tw_op_MINIMUM = STORED(MINIMUM, ORDERED);
-const tw_op tw_op_POW = STORED(POW, "float32 float16 int32");
+const tw_op tw_op_MAXIMUM = STORED_OR_WIDER(MAXIMUM, ORDERED, WIDER);
+const tw_op tw_op_MINIMUM = STORED_OR_WIDER(MINIMUM, ORDERED, WIDER);
+const tw_op tw_op_POW = STORED_OR_WIDER(POW, "float32 float16 int32", WIDER);
 const tw_op tw_op_ATAN2 = STORED(ATAN2, "float32 float16 bfloat16 float64");
-const tw_op tw_op_FLOOR_DIV = STORED(FLOOR_DIV, "float32 float16 int8 int16 int32 int64");
-const tw_op tw_op_FLOOR_MOD = STORED(FLOOR_MOD, "float32 float16 int8 int16 int32 int64");
-const tw_op tw_op_BITWISE_XOR = STORED(XOR, WORDS);
-const tw_op tw_op_RIGHT_SHIFT = STORED(RIGHT_SHIFT, WORDS);
+const tw_op tw_op_FLOOR_DIV =
+    STORED_OR_WIDER(FLOOR_DIV, "float32 float16 int8 int16 int32 int64", WIDER);
+const tw_op tw_op_FLOOR_MOD =
+    STORED_OR_WIDER(FLOOR_MOD, "float32 float16 int8 int16 int32 int64", WIDER);
+const tw_op tw_op_BITWISE_XOR = STORED_OR_WIDER(XOR, WORDS, "T T > T: int64 uint64");
+const tw_op tw_op_RIGHT_SHIFT = STORED_OR_WIDER(RIGHT_SHIFT, WORDS, "T T > T: int64");
 const tw_op tw_op_LOGICAL_AND = STORED(AND, "bool");
 const tw_op tw_op_LOGICAL_OR = STORED(OR, "bool");
-const tw_op tw_op_STABLEHLO_ADD = STORED(ADD, NUMBERS);
-const tw_op tw_op_STABLEHLO_MULTIPLY = STORED(MUL, NUMBERS);
-const tw_op tw_op_STABLEHLO_MAXIMUM = STORED(MAXIMUM, NUMBERS);
-const tw_op tw_op_STABLEHLO_MINIMUM = STORED(MINIMUM, NUMBERS);
 const tw_op tw_op_STABLEHLO_AND = STORED(AND, INTEGERS);
-const tw_op tw_op_STABLEHLO_SHIFT_LEFT = STORED(LEFT_SHIFT, "int8 int16 int32");
+const tw_op tw_op_STABLEHLO_OR = STORED(OR, INTEGERS);
+const tw_op tw_op_STABLEHLO_REMAINDER =
+    STORED(REMAINDER, "float32 float16 bfloat16 float64 " WORDS " int64");
+const tw_op tw_op_STABLEHLO_SHIFT_LEFT = STORED(LEFT_SHIFT, WORDS " int64 uint64");
+
+/* In float32 these become their builtin twins, which have fast kernels. */
+static bool adapt_to_twin(tw_call *call, tw_node *node) {
+  static const binary_options no_activation = {0};
+  tw_opcode twin = call->variant == TW_BINARY_ADD       ? TW_ADD
+                   : call->variant == TW_BINARY_MUL     ? TW_MUL
+                   : call->variant == TW_BINARY_MAXIMUM ? TW_MAXIMUM
+                                                        : TW_MINIMUM;
+  if (call->outputs[0]->type != TWITE_FLOAT32 || !tw_opcode_op(twin)) return true;
+  node->code = (int32_t)twin;
+  node->op = tw_opcode_op(twin);
+  node->options = node->op->options ? &no_activation : NULL;
+  return true;
+}
+
+#define STABLEHLO(operation) \
+  { \
+    .types = "T T > T: " NUMBERS, .variant = TW_BINARY_##operation, .adapt = adapt_to_twin, \
+    .prepare = tw_prepare_broadcast, .run = run_stored, \
+  }
+
+const tw_op tw_op_STABLEHLO_ADD = STABLEHLO(ADD);
+const tw_op tw_op_STABLEHLO_MULTIPLY = STABLEHLO(MUL);
+const tw_op tw_op_STABLEHLO_MAXIMUM = STABLEHLO(MAXIMUM);
+const tw_op tw_op_STABLEHLO_MINIMUM = STABLEHLO(MINIMUM);

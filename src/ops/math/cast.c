@@ -20,6 +20,9 @@ static bool run_cast(tw_call *call) {
 
 const tw_op tw_op_CAST = {
     .types = CASTABLE " > " CASTABLE,
+    .wider_types =
+        "uint64 > uint8|uint16|uint32|int32|int64|bool; uint8|uint16|uint32|int32|int64|bool > "
+        "uint64",
     .prepare = tw_prepare_same_shape,
     .run = run_cast,
 };

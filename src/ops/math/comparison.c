@@ -66,8 +66,9 @@ static bool run_comparison(tw_call *call) {
     .types = \
         "T T > bool: float32 float16 bfloat16 qint8 quint8 qint16 int8 uint8 int16 int32 " \
         "int64" other_types, \
-    .variant = (outcomes), .check = tw_require_all_scaled_or_none, \
-    .prepare = tw_prepare_broadcast, .run = run_comparison, \
+    .wider_types = "T T > bool: float64 uint16 uint32 bool", .variant = (outcomes), \
+    .check = tw_require_all_scaled_or_none, .prepare = tw_prepare_broadcast, \
+    .run = run_comparison, \
   }
 
 const tw_op tw_op_EQUAL = COMPARISON(TW_SAME, " bool string");

@@ -71,6 +71,7 @@ static bool run_cumsum(tw_call *call) {
 
 const tw_op tw_op_CUMSUM = {
     .types = "T int32 > T: float32 int32 int64",
+    .wider_types = "T int32|int64 > T: float32 float64 int32 int64",
     .options = &cumsum_layout,
     .prepare = prepare_cumsum,
     .run = run_cumsum,

@@ -1,4 +1,6 @@
 /* Operators that compare elements with each other: ARG_MAX, ARG_MIN, TOPK_V2 and UNIQUE. */
+#include <math.h>
+
 #include "ops/support/accumulate.h"
 
 enum { LARGEST_FIRST, SMALLEST_FIRST };
@@ -12,6 +14,10 @@ static void read_keys(const tw_call *call, size_t first, size_t count, tw_number
   const tw_tensor *input = call->inputs[0];
   if (input->type != TWITE_FLOAT32) {
     tw_numbers_read(input, first, count, keys);
+    for (size_t i = 0; input->type == TWITE_FLOAT64 && i < count; i++) {
+      int64_t magnitude = keys[i].integer & INT64_MAX, sign = keys[i].integer >> 63;
+      keys[i].integer = isnan(keys[i].real) ? NAN_KEY ^ flip : (magnitude ^ sign) - sign;
+    }
     for (size_t i = 0; flip && i < count; i++) keys[i].integer ^= flip;
     return;
   }
@@ -98,8 +104,9 @@ static bool run_arg(tw_call *call) {
 #define ARG_SEARCH(order, layout) \
   { \
     .types = "float32|int8|uint8|int16|int32|int64|bool int32|int64 > int32|int64", \
-    .options = &(layout), .shape_inputs = 1 << 1, .variant = (order), .check = check_arg, \
-    .prepare = prepare_arg, .run = run_arg, \
+    .wider_types = "float64 int32|int64 > int32|int64", .options = &(layout), \
+    .shape_inputs = 1 << 1, .variant = (order), .check = check_arg, .prepare = prepare_arg, \
+    .run = run_arg, \
   }
 
 const tw_op tw_op_ARG_MAX = ARG_SEARCH(LARGEST_FIRST, arg_max_layout);
@@ -224,6 +231,7 @@ static bool run_top_k(tw_call *call) {
 
 const tw_op tw_op_TOPK_V2 = {
     .types = "T int32|int16 > T int32|int16: float32 int8 uint8 int16 int32 int64",
+    .wider_types = "T int32|int64 > T int32|int64: float32 float64 int32 int64",
     .shape_inputs = 1 << 1,
     .variant = LARGEST_FIRST,
     .prepare = prepare_top_k,
@@ -283,6 +291,7 @@ static bool run_unique(tw_call *call) {
 
 const tw_op tw_op_UNIQUE = {
     .types = "T > T int32|int64: float32 int8 uint8 int16 int32 int64",
+    .wider_types = "float64 > float64 int32|int64",
     .options = &unique_layout,
     .flags = TW_OP_DATA_SHAPED,
     .variant = LARGEST_FIRST,

@@ -161,7 +161,8 @@ static bool run_reduce(tw_call *call) {
 
 #define REDUCTION(reducer, element_types) \
   { \
-    .types = "T int32|int64 > T: " element_types, .options = &reduce_layout, \
+    .types = "T int32|int64 > T: " element_types, \
+    .wider_types = "T int32|int64 > T: float64 uint16 uint32", .options = &reduce_layout, \
     .shape_inputs = 1 << 1, .variant = (reducer), .check = check_reduce, \
     .prepare = prepare_reduce, .run = run_reduce, \
   }

@@ -42,11 +42,16 @@ static bool run_segments(tw_call *call) {
   size_t count = tw_tensor_count(output), slice = count / (size_t)output->shape.dims[0];
   tw_number *totals = call->scratch;
   tw_totals_start(call->variant, data, totals, count);
+  /* An empty segment holds the largest finite value of its type. */
+  for (size_t i = 0; output->type == TWITE_FLOAT16 && i < tw_tensor_count(output); i++) {
+    totals[i].real = TW_CLAMP(totals[i].real, -65504, 65504);
+  }
   for (size_t i = 0, slices = tw_tensor_count(ids); i < slices; i++) {
-    int32_t id = ((const int32_t *)ids->data)[i];
-    TW_REQUIRE(call, id < output->shape.dims[0], TW_TENSOR " holds %d, but there are %d segments",
-               TW_OF(ids), (int)id, (int)output->shape.dims[0]);
-    if (id >= 0) tw_totals_add(call->variant, data, i * slice, slice, totals + id * slice, 1);
+    int64_t id = tw_tensor_integer(ids, i);
+    TW_REQUIRE(call, id < output->shape.dims[0], TW_TENSOR " holds %lld, but there are %d segments",
+               TW_OF(ids), (long long)id, (int)output->shape.dims[0]);
+    if (id >= 0)
+      tw_totals_add(call->variant, data, i * slice, slice, totals + (size_t)id * slice, 1);
   }
   tw_numbers_write(output, 0, count, totals);
   return true;
@@ -54,6 +59,7 @@ static bool run_segments(tw_call *call) {
 
 const tw_op tw_op_SEGMENT_SUM = {
     .types = "T int32 > T: float32 int32",
+    .wider_types = "T int32|int64 > T: float32 float64 int32 int64",
     .shape_inputs = 1 << 1,
     .variant = TW_REDUCE_SUM,
     .prepare = prepare_sorted,
@@ -62,8 +68,10 @@ const tw_op tw_op_SEGMENT_SUM = {
 
 #define UNSORTED(reducer) \
   { \
-    .types = "T int32 int32 > T: float32 int32", .shape_inputs = 1 << 2, .variant = (reducer), \
-    .prepare = prepare_unsorted, .run = run_segments, \
+    .types = "T int32 int32 > T: float32 int32", \
+    .wider_types = "T int32|int64 int32|int64 > T: float32 float16 float64 int32 int64", \
+    .shape_inputs = 1 << 2, .variant = (reducer), .prepare = prepare_unsorted, \
+    .run = run_segments, \
   }
 
 const tw_op tw_op_UNSORTED_SEGMENT_SUM = UNSORTED(TW_REDUCE_SUM);

@@ -58,15 +58,44 @@ void tw_unary_apply(const tw_call *call, tw_batch *batch) {
   }
 }
 
+static void apply_to_doubles(const tw_call *call, tw_batch *batch) {
+#define DOUBLES(expression) TW_MAP(batch, double, real, expression) break
+  const unary_options *options = call->options;
+  tw_float_range limits = tw_unary_limits(call);
+  switch (call->variant) {
+    case TW_UNARY_LEAKY_RELU: DOUBLES(x > 0 ? x : x * options->alpha);
+    case TW_UNARY_LOGISTIC: DOUBLES(1 / (1 + exp(-x)));
+    case TW_UNARY_TANH: DOUBLES(tanh(x));
+    case TW_UNARY_ELU: DOUBLES(x < 0 ? expm1(x) : x);
+    case TW_UNARY_ABS: DOUBLES(fabs(x));
+    case TW_UNARY_NEG: DOUBLES(-x);
+    case TW_UNARY_SQUARE: DOUBLES(x * x);
+    case TW_UNARY_SQRT: DOUBLES(sqrt(x));
+    case TW_UNARY_RSQRT: DOUBLES(1 / sqrt(x));
+    case TW_UNARY_EXP: DOUBLES(exp(x));
+    case TW_UNARY_LOG: DOUBLES(log(x));
+    case TW_UNARY_SIN: DOUBLES(sin(x));
+    case TW_UNARY_COS: DOUBLES(cos(x));
+    case TW_UNARY_FLOOR: DOUBLES(floor(x));
+    case TW_UNARY_CEIL: DOUBLES(ceil(x));
+    case TW_UNARY_ROUND: DOUBLES(rint(x));
+    case TW_UNARY_RELU:
+    case TW_UNARY_RELU6: DOUBLES(TW_CLAMP(x, limits.low, limits.high));
+    default: tw_unary_apply(call, batch);
+  }
+}
+
 static bool transform_stored(tw_call *call, tw_batch *batch) {
   if (batch->is_real) {
-    tw_unary_apply(call, batch);
+    (call->inputs[0]->type == TWITE_FLOAT64 ? apply_to_doubles : tw_unary_apply)(call, batch);
     return true;
   }
   switch (call->variant) {
     case TW_UNARY_ABS: TW_MAP(batch, int64_t, integer, x < 0 ? (int64_t) - (uint64_t)x : x) break;
     case TW_UNARY_NEG: TW_MAP(batch, uint64_t, integer, (int64_t)-x) break;
     case TW_UNARY_SIGN: TW_MAP(batch, int64_t, integer, (x > 0) - (x < 0)) break;
+    case TW_UNARY_SQUARE: TW_MAP(batch, uint64_t, integer, (int64_t)(x * x)) break;
+    case TW_UNARY_RELU: TW_MAP(batch, int64_t, integer, TW_MAX(x, 0)) break;
     default: TW_MAP(batch, int64_t, integer, !x)
   }
   return true;
@@ -83,15 +112,18 @@ static bool run_unary(tw_call *call) {
   return tw_has_scaled_operands(call) ? tw_unary_run_quantized(call) : run_stored(call);
 }
 
-#define UNARY(name, layout, choices) \
+#define UNARY(name, layout, choices) WIDER_UNARY(name, layout, choices, "float64")
+#define WIDER_UNARY(name, layout, choices, wider) \
   { \
-    .types = "T > T: " choices, .options = (layout), .variant = TW_UNARY_##name, \
-    .check = tw_require_all_scaled_or_none, .prepare = prepare_unary, .run = run_unary, \
+    .types = "T > T: " choices, .wider_types = "T > T: " wider, .options = (layout), \
+    .variant = TW_UNARY_##name, .check = tw_require_all_scaled_or_none, .prepare = prepare_unary, \
+    .run = run_unary, \
   }
 #define REALS "float32 float16 bfloat16"
+#define SIGNED "float64 int8 int16 int32 int64"
 #define REALS_OR_QUANTIZED REALS " qint8 quint8 qint16"
 
-const tw_op tw_op_RELU = UNARY(RELU, NULL, REALS_OR_QUANTIZED);
+const tw_op tw_op_RELU = WIDER_UNARY(RELU, NULL, REALS_OR_QUANTIZED, SIGNED);
 const tw_op tw_op_RELU6 = UNARY(RELU6, NULL, REALS_OR_QUANTIZED);
 const tw_op tw_op_RELU_N1_TO_1 = UNARY(RELU_N1_TO_1, NULL, REALS_OR_QUANTIZED);
 const tw_op tw_op_RELU_0_TO_1 = UNARY(RELU_0_TO_1, NULL, REALS_OR_QUANTIZED);
@@ -101,9 +133,9 @@ const tw_op tw_op_LOGISTIC = UNARY(LOGISTIC, NULL, REALS_OR_QUANTIZED);
 const tw_op tw_op_TANH = UNARY(TANH, NULL, REALS_OR_QUANTIZED);
 const tw_op tw_op_GELU = UNARY(GELU, &gelu_layout, REALS_OR_QUANTIZED);
 const tw_op tw_op_ELU = UNARY(ELU, NULL, REALS_OR_QUANTIZED);
-const tw_op tw_op_ABS = UNARY(ABS, NULL, REALS_OR_QUANTIZED " int16 int32 int64");
-const tw_op tw_op_SIGN = UNARY(SIGN, NULL, REALS " float64 int32");
-const tw_op tw_op_SQUARE = UNARY(SQUARE, NULL, REALS);
+const tw_op tw_op_ABS = WIDER_UNARY(ABS, NULL, REALS_OR_QUANTIZED " int16 int32 int64", SIGNED);
+const tw_op tw_op_SIGN = WIDER_UNARY(SIGN, NULL, REALS " float64 int32", SIGNED);
+const tw_op tw_op_SQUARE = WIDER_UNARY(SQUARE, NULL, REALS, SIGNED);
 const tw_op tw_op_SQRT = UNARY(SQRT, NULL, REALS_OR_QUANTIZED);
 const tw_op tw_op_RSQRT = UNARY(RSQRT, NULL, REALS_OR_QUANTIZED);
 const tw_op tw_op_EXP = UNARY(EXP, NULL, REALS_OR_QUANTIZED);
@@ -118,6 +150,7 @@ const tw_op tw_op_LOGICAL_NOT = UNARY(LOGICAL_NOT, NULL, "bool");
 /* As in LiteRT, it negates the stored values, whatever their quantization. */
 const tw_op tw_op_NEG = {
     .types = "T > T: " REALS " int8 int16 int32 int64",
+    .wider_types = "T > T: float64 uint8 uint16 uint32 uint64",
     .variant = TW_UNARY_NEG,
     .prepare = tw_prepare_same_shape,
     .run = run_stored,

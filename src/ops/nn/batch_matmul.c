@@ -92,6 +92,7 @@ const tw_op tw_op_BATCH_MATMUL = {
     .types =
         "float32 float32|int8|int4 > float32; qint8 int8|int4 > qint8; int8 int8 > int32; "
         "qint16 int16|int8|int4 > qint16",
+    .wider_types = "T T > T: float64 int32 int64",
     .options = &batch_matmul_layout,
     .prepare = prepare_batch_matmul,
     .run = run_batch_matmul,

@@ -188,9 +188,10 @@ static bool prepare_convolution(tw_call *call) {
 #define SHAPE_FIRST(input, filter, bias, output) "int32 " filter " " input " " bias " > " output
 #define CONVOLUTION(form, layout, operands, shapes) \
   { \
-    .types = TW_GEMM_TYPES(operands), .options = &(layout), .shape_inputs = (shapes), \
-    .variant = (form), .check = check_convolution, .prepare = prepare_convolution, \
-    .run = tw_ref_gemm_run, \
+    .types = TW_GEMM_TYPES(operands), \
+    .wider_types = operands("float64", "float64", "", "float64"), .options = &(layout), \
+    .shape_inputs = (shapes), .variant = (form), .check = check_convolution, \
+    .prepare = prepare_convolution, .run = tw_ref_gemm_run, \
   }
 
 const tw_op tw_op_CONV_2D = CONVOLUTION(CONV_2D, conv_2d_layout, TW_INPUT_FIRST, 0);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "ops/support/accumulate.h"
 #include "ops/support/activation.h"
 #include "ops/support/dynamic_range.h"
 #include "ops/support/fixed_point.h"
@@ -330,8 +331,59 @@ static void compute_strip(const tw_ref_gemm *p, const strip *s, staged_input inp
   }
 }
 
+/* Sums the products of one output position and channel, in float64 or in integers that wrap. */
+static tw_number sum_wide(const tw_ref_gemm *p, tw_ref_gemm_origin origin,
+                          const int32_t at[TW_WINDOW_AXES], size_t channel) {
+  const tw_convolution *c = &p->convolution;
+  size_t depth = group_inputs(c), group = channel / (c->output_channels / c->groups);
+  size_t step = p->input_is_transposed ? input_positions(c) : 1;
+  size_t position_step = p->input_is_transposed ? 1 : c->input_channels;
+  double real = 0;
+  uint64_t integer = 0;
+  for (size_t tap = 0; tap < tap_count(c); tap++) {
+    int64_t position = 0;
+    for (size_t a = 0, rest = tap_count(c); a < TW_WINDOW_AXES && position >= 0; a++) {
+      size_t filter = (size_t)c->axes[a].filter;
+      rest /= filter;
+      int64_t own = source(c, (int)a, at, (int32_t)(tap / rest % filter));
+      position = own < 0 ? -1 : position * c->axes[a].input + own;
+    }
+    if (position < 0) continue;
+    size_t x = origin.input + (size_t)position * position_step + group * depth;
+    size_t w = origin.filter + channel * c->output_stride + tap * c->tap_stride;
+    for (size_t i = 0; i < depth; i++, x += step, w += c->input_stride) {
+      if (c->input->type == TWITE_FLOAT64) {
+        real += ((const double *)c->input->data)[x] * ((const double *)c->filter->data)[w];
+      } else {
+        integer += (uint64_t)tw_tensor_integer(c->input, x) * tw_tensor_integer(c->filter, w);
+      }
+    }
+  }
+  return tw_holds_reals(c->input) ? (tw_number){real} : (tw_number){.integer = (int64_t)integer};
+}
+
+/* These are the `wider_types`, which come without a bias or an activation. */
+static void compute_wide(const tw_ref_gemm *p, tw_ref_gemm_origin origin) {
+  const tw_convolution *c = &p->convolution;
+  int32_t at[TW_WINDOW_AXES] = {0};
+  for (size_t done = 0; done < c->batches * output_positions(c); done++) {
+    for (size_t channel = 0; channel < c->output_channels; channel++) {
+      if (!tw_may_spend(p->interrupt, tap_count(c) * group_inputs(c))) return;
+      tw_number sum = sum_wide(p, origin, at, channel);
+      tw_numbers_write((tw_tensor *)p->output, origin.output++, 1, &sum);
+    }
+    int d = TW_WIDTH;
+    for (; d >= 0 && ++at[d] == c->axes[d].output; d--) at[d] = 0;
+    if (d < 0) origin.input += input_positions(c) * c->input_channels;
+  }
+}
+
 void tw_ref_gemm_compute(const tw_ref_gemm *p, tw_ref_gemm_origin origin, void *scratch) {
   const tw_convolution *c = &p->convolution;
+  if (c->input->type == TWITE_INT32 || tw_type_size(c->input->type) == 8) {
+    compute_wide(p, origin);
+    return;
+  }
   float *staging = (float *)((char *)scratch + weight_bytes(c));
   for (size_t batch = 0; batch < c->batches; batch++) {
     if (!tw_may_spend(p->interrupt, input_positions(c) * c->input_channels)) return;

@@ -136,10 +136,11 @@ static size_t input_offset(const tw_pooling *pool, size_t batch, size_t z, size_
 /* Doubles hold sums of integers exactly. A maximum passes over NaN, as in LiteRT. */
 static void add_position(const tw_tensor *input, size_t first, size_t channels, int kind,
                          double *totals) {
-  bool is_float = input->type == TWITE_FLOAT32;
+  bool is_float = input->type == TWITE_FLOAT32, is_double = input->type == TWITE_FLOAT64;
   for (size_t c = 0; c < channels; c++) {
-    double value = is_float ? ((const float *)input->data)[first + c]
-                            : (double)tw_tensor_integer(input, first + c);
+    double value = is_float    ? ((const float *)input->data)[first + c]
+                   : is_double ? ((const double *)input->data)[first + c]
+                               : (double)tw_tensor_integer(input, first + c);
     if (kind == MAXIMUM) {
       totals[c] = TW_MAX(value, totals[c]);
     } else {
@@ -182,6 +183,8 @@ static bool run_pool(tw_call *call) {
     for (size_t c = 0; c < pool->channels; c++, at++) {
       if (output->type == TWITE_FLOAT32) {
         ((float *)output->data)[at] = tw_clamp_float((float)totals[c], limits);
+      } else if (output->type == TWITE_FLOAT64) {
+        ((double *)output->data)[at] = totals[c];
       } else {
         int32_t value = (int32_t)round(TW_CLAMP(totals[c], range.low, range.high));
         memcpy((char *)output->data + at * size, &value, size);
@@ -194,8 +197,8 @@ static bool run_pool(tw_call *call) {
 #define POOL_TYPES "T > T: float32 int8 uint8 int16"
 #define POOL(kind, forms, name) \
   { \
-    .types = (forms), .options = &name##_layout, .variant = (kind), .check = check_##name, \
-    .prepare = prepare_##name, .run = run_pool, \
+    .types = (forms), .wider_types = "float64 > float64", .options = &name##_layout, \
+    .variant = (kind), .check = check_##name, .prepare = prepare_##name, .run = run_pool, \
   }
 
 const tw_op tw_op_AVERAGE_POOL_2D = POOL(AVERAGE, POOL_TYPES, pool);

@@ -218,3 +218,46 @@ const tw_op tw_op_FAKE_QUANT = {
     .prepare = tw_prepare_same_shape,
     .run = run_fake_quant,
 };
+
+/* ---- NumericVerify, with which the quantization debugger measures errors ---- */
+
+typedef struct verify_options {
+  float tolerance; /* in units of the scale */
+  bool log_if_failed;
+} verify_options;
+
+static const tw_options_layout verify_layout = TW_LAYOUT(
+    verify_options, TW_FROM_FLEXBUFFER, 0, TW_FIELD(verify_options, tolerance, FLOAT, 0, 0),
+    TW_FIELD(verify_options, log_if_failed, BOOL, 0, 0));
+
+static bool prepare_verify(tw_call *call) {
+  return tw_require_shape(call, call->inputs[1], &call->inputs[0]->shape) &&
+         tw_prepare_same_shape(call);
+}
+
+/* As in LiteRT, a tolerance below 0.1 turns the check off. */
+static bool subtract_reference(tw_call *call, tw_batch *batch) {
+  const verify_options *options = call->options;
+  const tw_tensor *input = call->inputs[0];
+  bool checks = options->log_if_failed && options->tolerance >= 0.1f;
+  for (size_t i = 0; i < batch->count; i++) {
+    tw_number stored = batch->x[i];
+    float value = batch->is_real ? (float)stored.real
+                                 : input->scale * (float)(stored.integer - input->zero_point);
+    batch->x[i].real = value - batch->y[i].real;
+    TW_REQUIRE(call, !checks || !(fabs(batch->x[i].real) > options->tolerance * input->scale),
+               TW_TENSOR " holds %g for %g, which is more than %g steps off", TW_OF(input), value,
+               batch->y[i].real, options->tolerance);
+  }
+  batch->is_real = true;
+  return true;
+}
+
+static bool run_verify(tw_call *call) { return tw_run_elementwise(call, subtract_reference); }
+
+const tw_op tw_op_NUMERIC_VERIFY = {
+    .types = "qint8|quint8|qint16|float16 float32 > float32",
+    .options = &verify_layout,
+    .prepare = prepare_verify,
+    .run = run_verify,
+};

@@ -41,7 +41,8 @@ static void transform_reals(const softmax *self, tw_number *row, size_t depth) {
     peak = TW_MAX(row[i].real, peak);
   }
   for (size_t i = 0; i < depth; i++) {
-    double exponent = row[i].real - peak, power = expf((float)exponent);
+    double exponent = row[i].real - peak;
+    double power = self->input->type == TWITE_FLOAT64 ? exp(exponent) : expf((float)exponent);
     row[i].real = self->logarithmic ? exponent : power;
     sum += power;
   }
@@ -199,6 +200,7 @@ static bool run_softmax(tw_call *call) {
 const tw_op tw_op_SOFTMAX = {
     .types =
         "T > T: float32 float16; qint8 > qint8|qint16; quint8 > quint8|qint16; qint16 > qint16",
+    .wider_types = "float64 > float64",
     .options = &softmax_layout,
     .variant = PLAIN,
     .prepare = prepare_softmax,
@@ -207,6 +209,7 @@ const tw_op tw_op_SOFTMAX = {
 
 const tw_op tw_op_LOG_SOFTMAX = {
     .types = "T > T: float32 qint8 quint8",
+    .wider_types = "float64 > float64",
     .variant = LOGARITHMIC,
     .prepare = prepare_softmax,
     .run = run_softmax,

@@ -216,6 +216,7 @@ static void add_slices(tw_tensor *sums, const size_t *positions, const tw_tensor
   ((type *)sums->data)[positions[i] + j] update((type *)terms->data)[i * slice + j]
   switch (sums->type) {
     case TWITE_FLOAT32: EACH(float, +=); break;
+    case TWITE_FLOAT64: EACH(double, +=); break;
     case TWITE_INT32: EACH(uint32_t, +=); break;
     case TWITE_INT64: EACH(uint64_t, +=); break;
     case TWITE_BOOL: EACH(uint8_t, |= 0 !=); break;
@@ -246,6 +247,7 @@ static bool run_scatter_nd(tw_call *call) {
 
 const tw_op tw_op_SCATTER_ND = {
     .types = "int32|int64 T int32|int64 > T: float32 int8 uint8 int32 int64 bool",
+    .wider_types = "int32|int64 float64 int32|int64 > float64",
     .shape_inputs = 1 << 2,
     .prepare = prepare_scatter_nd,
     .run = run_scatter_nd,

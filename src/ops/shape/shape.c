@@ -90,6 +90,7 @@ const tw_op tw_op_BROADCAST_ARGS = {
 };
 
 static float first_float(const tw_tensor *tensor) { return *(const float *)tensor->data; }
+static double first_double(const tw_tensor *tensor) { return *(const double *)tensor->data; }
 
 /* The length of a range, or else a negative number or NaN. */
 static double range_length(tw_tensor *const *inputs) {
@@ -98,6 +99,10 @@ static double range_length(tw_tensor *const *inputs) {
     if (delta == 0) return -1;
     float steps = (first_float(inputs[1]) - first_float(inputs[0])) / delta;
     return steps < 0 ? -1 : ceilf(steps);
+  }
+  if (inputs[0]->type == TWITE_FLOAT64) {
+    double steps = (first_double(inputs[1]) - first_double(inputs[0])) / first_double(inputs[2]);
+    return steps < 0 || first_double(inputs[2]) == 0 ? -1 : ceil(steps);
   }
   int64_t start = tw_tensor_integer(inputs[0], 0), limit = tw_tensor_integer(inputs[1], 0);
   int64_t delta = tw_tensor_integer(inputs[2], 0);
@@ -129,6 +134,12 @@ static bool run_range(tw_call *call) {
     for (size_t i = 1; i < count; i++) values[i] = values[i - 1] + delta;
     return true;
   }
+  if (output->type == TWITE_FLOAT64) {
+    double *values = output->data, delta = first_double(call->inputs[2]);
+    for (size_t i = 0; i < count; i++)
+      values[i] = first_double(call->inputs[0]) + (double)i * delta;
+    return true;
+  }
   int64_t value = tw_tensor_integer(call->inputs[0], 0);
   int64_t delta = tw_tensor_integer(call->inputs[2], 0);
   for (size_t i = 0; i < count; i++) {
@@ -140,6 +151,7 @@ static bool run_range(tw_call *call) {
 
 const tw_op tw_op_RANGE = {
     .types = "T T T > T: float32 int32 int64",
+    .wider_types = "T T T > T: float64",
     .shape_inputs = 1 << 0 | 1 << 1 | 1 << 2,
     .prepare = prepare_range,
     .run = run_range,

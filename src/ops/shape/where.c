@@ -35,6 +35,7 @@ static bool run_where(tw_call *call) {
 
 const tw_op tw_op_WHERE = {
     .types = "bool|float32|int8|uint8|int16|int32|uint32|int64 > int64",
+    .wider_types = "float64 > int64",
     .flags = TW_OP_DATA_SHAPED,
     .run = run_where,
 };

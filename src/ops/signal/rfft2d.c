@@ -1,6 +1,9 @@
 /* RFFT2D: the transform of the last two dimensions, each cropped or padded to its given length. */
 #include "ops/signal/fft.h"
 
+/* It takes the lengths that are not powers of two, which the converter writes too. */
+extern const tw_op tw_op_FlexRFFT2D;
+
 typedef struct rfft_state {
   size_t height, width, bins;
   tw_fft across, down;
@@ -13,8 +16,9 @@ static bool prepare(tw_call *call) {
   }
   const int32_t *lengths = given->data;
   for (int i = 0; i < 2; i++) {
-    TW_REQUIRE(call, lengths[i] > 0 && (lengths[i] & (lengths[i] - 1)) == 0,
-               TW_TENSOR " must hold powers of two, but has %d", TW_OF(given), (int)lengths[i]);
+    if (lengths[i] > 0 && (lengths[i] & (lengths[i] - 1)) == 0) continue;
+    call->variant = tw_op_FlexRFFT2D.variant;
+    return tw_op_FlexRFFT2D.prepare(call);
   }
   tw_shape shape = input->shape;
   shape.dims[shape.rank - 2] = lengths[0];
@@ -65,6 +69,7 @@ static void interleave(const double *real, const double *imaginary, size_t count
 }
 
 static bool run(tw_call *call) {
+  if (call->variant) return tw_op_FlexRFFT2D.run(call);
   const rfft_state *s = call->state;
   const tw_shape *shape = &call->inputs[0]->shape;
   size_t rows = (size_t)shape->dims[shape->rank - 2],

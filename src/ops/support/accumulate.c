@@ -69,12 +69,13 @@ void tw_totals_start(tw_reducer reducer, const tw_tensor *tensor, tw_number *tot
     low = INT64_MIN;
     high = INT64_MAX;
   }
+  double largest = tensor->type == TWITE_FLOAT64 ? DBL_MAX : FLT_MAX;
   tw_number start = {.integer = 0};
   if (reducer == TW_REDUCE_PRODUCT) start = real ? (tw_number){1} : (tw_number){.integer = 1};
   if (reducer == TW_REDUCE_TO_MAX)
-    start = real ? (tw_number){-FLT_MAX} : (tw_number){.integer = low};
+    start = real ? (tw_number){-largest} : (tw_number){.integer = low};
   if (reducer == TW_REDUCE_TO_MIN)
-    start = real ? (tw_number){FLT_MAX} : (tw_number){.integer = high};
+    start = real ? (tw_number){largest} : (tw_number){.integer = high};
   for (size_t i = 0; i < count; i++) totals[i] = start;
 }
 

@@ -24,6 +24,12 @@ void tw_numbers_read(const tw_tensor *tensor, size_t first, size_t count, tw_num
 /* Integers that are too large for the type wrap around. Packed elements must come in order. */
 void tw_numbers_write(tw_tensor *tensor, size_t first, size_t count, const tw_number *numbers);
 
+static inline double tw_real_at(const tw_tensor *tensor, size_t i) {
+  tw_number number;
+  tw_numbers_read(tensor, i, 1, &number);
+  return tw_holds_reals(tensor) ? number.real : (double)number.integer;
+}
+
 typedef enum tw_reducer {
   TW_REDUCE_SUM,
   TW_REDUCE_MEAN, /* accumulates as a sum */

@@ -4,7 +4,7 @@
 
 #include "ops/table.h"
 
-static tw_combiner combiner_of_code(int32_t code) {
+tw_combiner tw_combiner_of_code(int32_t code) {
   switch (code) {
     case TW_ADD:
     case TW_STABLEHLO_ADD: return TW_COMBINE_ADD;
@@ -16,7 +16,8 @@ static tw_combiner combiner_of_code(int32_t code) {
     case TW_STABLEHLO_MAXIMUM: return TW_COMBINE_MAXIMUM;
     case TW_LOGICAL_AND:
     case TW_STABLEHLO_AND: return TW_COMBINE_ALL;
-    case TW_LOGICAL_OR: return TW_COMBINE_ANY;
+    case TW_LOGICAL_OR:
+    case TW_STABLEHLO_OR: return TW_COMBINE_ANY;
     default: return TW_COMBINE_REPLACE;
   }
 }
@@ -34,16 +35,18 @@ bool tw_check_body(tw_call *call, int32_t subgraph) {
   if (body->node_count == 0) return true;
   const tw_node *node = &body->nodes[0];
   TW_REQUIRE(call,
-             is_whole_body(body, node) && combiner_of_code(node->code) != TW_COMBINE_REPLACE &&
+             is_whole_body(body, node) && tw_combiner_of_code(node->code) != TW_COMBINE_REPLACE &&
                  !(node->options && tw_node_integer(node, "fused_activation_function")),
              "its body, subgraph %d, must be a single ADD, MUL, MINIMUM, MAXIMUM, AND or OR",
              (int)subgraph);
+  TW_REQUIRE(call, node->code != TW_STABLEHLO_OR || call->outputs[0]->type == TWITE_BOOL,
+             "its body, subgraph %d, may be an OR only for bool", (int)subgraph);
   return true;
 }
 
 tw_combiner tw_combiner_of_body(const tw_call *call, int32_t subgraph) {
   const tw_subgraph *body = &call->graph->subgraphs[subgraph];
-  return body->node_count ? combiner_of_code(body->nodes[0].code) : TW_COMBINE_REPLACE;
+  return body->node_count ? tw_combiner_of_code(body->nodes[0].code) : TW_COMBINE_REPLACE;
 }
 
 #define AS_IS(x) (x)

@@ -19,6 +19,9 @@ typedef enum tw_combiner {
 #define TW_COMBINER_TYPES \
   "float16 float32 float64 bool int8 int16 int32 int64 uint8 uint16 uint32 uint64"
 
+/* Gives REPLACE for an operator that is no combiner. */
+tw_combiner tw_combiner_of_code(int32_t code);
+
 /* A body subgraph is never run, but stands for a combiner. No operator means REPLACE. */
 bool tw_check_body(tw_call *call, int32_t subgraph);
 tw_combiner tw_combiner_of_body(const tw_call *call, int32_t subgraph);

@@ -4,7 +4,7 @@
 #
 # A finding is saved as build/fuzz/NAME-*, and `build/fuzz/fuzz_NAME FILE` repeats it.
 
-FUZZERS ?= bytes bundles graphs readers
+FUZZERS ?= attributes bytes bundles graphs readers
 FUZZ_SECONDS ?= 1200
 
 LARGEST_BLOCK := max_allocation_size_mb=64
@@ -12,7 +12,7 @@ FUZZ_ENVIRONMENT := UBSAN_OPTIONS=print_stacktrace=1 \
   ASAN_OPTIONS=allocator_may_return_null=1:quarantine_size_mb=16:malloc_context_size=2:$(LARGEST_BLOCK)
 FUZZ_FLAGS = -timeout=30 $(if $(filter readers,$(name)),-max_len=8192 -close_fd_mask=3,-max_len=65536)
 WRITE_SEEDS := PYTHONPATH=python:tests:examples TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python
-SEEDS = seeds/$(if $(filter readers,$(name)),files,$(if $(filter bundles,$(name)),bundles,models))
+SEEDS = seeds/$(if $(filter readers,$(name)),files,$(or $(filter attributes bundles,$(name)),models))
 
 .PHONY: fuzz test-fuzz short-fuzz coverage
 test: test-fuzz

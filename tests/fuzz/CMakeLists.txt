@@ -12,6 +12,7 @@ function(add_fuzzer name)
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 
+add_fuzzer(attributes)
 add_fuzzer(bytes)
 add_fuzzer(bundles)
 add_fuzzer(graphs agreement.c draft.c numbers.c mutate.c mutate_tensor.c mutate_node.c)

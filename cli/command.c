@@ -102,6 +102,8 @@ static const option reading_options[] = {
     {0}};
 
 static const option shape_options[] = {
+    {0, "part", "NAME", "the model to use in a .litertlm or .task bundle (default: the main one)",
+     .text = &given.session.part},
     {0, "signature", "KEY", "the entry point to use (default: the main subgraph)",
      .text = &given.session.signature},
     {0, "shape", "[NAME=]D,D,...", "resize an input; once for each that changes",

@@ -16,7 +16,7 @@
 enum {
   TAKES_INPUTS = 1,  /* -i, into `input_files` */
   TAKES_READING = 2, /* --input-format, --real-input, --mean and the like, into `reading` */
-  TAKES_SHAPES = 4,  /* --signature and --shape, into `session` */
+  TAKES_SHAPES = 4,  /* --part, --signature and --shape, into `session` */
   TAKES_ENGINE = 8,  /* --threads, --backends, --deadline and the like, into `session` */
   TAKES_ALL = 15,
 };

@@ -61,7 +61,8 @@ typedef struct job {
 static bool is_model(const char *path) {
   twite_model *model = twite_model_from_file(path, NULL);
   twite_model_release(model);
-  return model || has_extension(path, ".tflite");
+  return model || has_extension(path, ".tflite") || has_extension(path, ".task") ||
+         has_extension(path, ".litertlm");
 }
 
 static bool open_sides(job *work) {

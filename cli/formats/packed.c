@@ -25,9 +25,20 @@ const char *unpack_member(zip_t *archive, const char *name, size_t most_bytes, b
   return problem;
 }
 
-bool read_packed_file(const char *model_path, const char *name, bytes *content) {
+/* The model's own bytes are read, rather than its file, which may be a bundle. */
+static zip_t *open_packed(const twite_model *model) {
+  size_t size;
+  const void *content = twite_inspect_file(model, &size);
+  zip_source_t *source = zip_source_buffer_create(content, size, 0, NULL);
+  zip_t *archive = source ? zip_open_from_source(source, ZIP_RDONLY, NULL) : NULL;
+  if (!archive) zip_source_free(source);
+  return archive;
+}
+
+bool read_packed_file(const twite_model *model, const char *model_path, const char *name,
+                      bytes *content) {
   *content = (bytes){0};
-  zip_t *archive = zip_open(model_path, ZIP_RDONLY, NULL);
+  zip_t *archive = open_packed(model);
   const char *problem = "is not packed in the model, or the zip archive after it is malformed";
   if (archive) {
     problem = unpack_member(archive, name, MAX_PACKED_FILE, content);
@@ -36,8 +47,8 @@ bool read_packed_file(const char *model_path, const char *name, bytes *content) 
   return !problem || fail("%s: '%s', which its metadata names, %s", model_path, name, problem);
 }
 
-void list_packed_files(const char *model_path, path_list *names) {
-  zip_t *archive = zip_open(model_path, ZIP_RDONLY, NULL);
+void list_packed_files(const twite_model *model, path_list *names) {
+  zip_t *archive = open_packed(model);
   const char *name;
   for (zip_uint64_t i = 0; archive && (name = zip_get_name(archive, i, 0)); i++) {
     paths_add(names, format_text("%s", name));

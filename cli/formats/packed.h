@@ -6,14 +6,16 @@
 
 #include "common/files.h"
 #include "common/folders.h"
+#include "twite_inspect.h"
 
 /* Returns what went wrong, or NULL. The data has a terminator beyond its size, and the caller frees
  * it. */
 const char *unpack_member(zip_t *archive, const char *name, size_t most_bytes, bytes *content);
 
 /* The same for a file in a model, but it reports its own failure. */
-bool read_packed_file(const char *model_path, const char *name, bytes *content);
+bool read_packed_file(const twite_model *model, const char *model_path, const char *name,
+                      bytes *content);
 /* Appends the names of a model's packed files. */
-void list_packed_files(const char *model_path, path_list *names);
+void list_packed_files(const twite_model *model, path_list *names);
 
 #endif

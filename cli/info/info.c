@@ -21,6 +21,7 @@ static const option options[] = {
     {0}};
 
 static bool describe(const overview *all, bool json) {
+  if (!all->model && (asked.dot || asked.prints_plan)) return fail("%s", all->fault.message);
   if (asked.optimised && !asked.dot) return fail("--optimised goes with --dot FILE");
   if (asked.prints_plan) {
     return json || asked.dot || asked.lists_nodes ? fail("--plan goes with no other kind of report")

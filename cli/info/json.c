@@ -125,10 +125,10 @@ static json_t *json_signatures(const twite_model *model) {
 static json_t *json_metadata(const overview *all) {
   json_t *about = json_object(), *entries = json_array(), *files = json_array();
   const char *topic, *text;
-  for (int i = 0; twite_inspect_about(all->model, i, &topic, &text); i++) {
+  for (int i = 0; all->model && twite_inspect_about(all->model, i, &topic, &text); i++) {
     if (text) json_object_set_new(about, topic, json_text(text));
   }
-  for (int i = 0; (topic = twite_inspect_metadata_name(all->model, i)); i++) {
+  for (int i = 0; all->model && (topic = twite_inspect_metadata_name(all->model, i)); i++) {
     size_t size;
     twite_model_metadata(all->model, topic, &size);
     phrase value = metadata_text(all->model, topic);
@@ -154,8 +154,8 @@ bool print_overview_json(const overview *all) {
     survey_close(&part);
   }
   if (surveyed) {
-    print_json(json_pack("{so sb so so so sO}", "model", json_text(all->options->model), "can_run",
-                         !all->has_obstacles, "fault",
+    print_json(json_pack("{so so sb so so so sO}", "model", json_text(all->options->model), "parts",
+                         json_parts(all), "can_run", !all->has_obstacles, "fault",
                          json_text(all->network ? NULL : all->fault.message), "metadata",
                          json_metadata(all), "signatures", json_signatures(all->model), "subgraphs",
                          subgraphs));

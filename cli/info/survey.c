@@ -5,6 +5,7 @@
 
 #include "common/work.h"
 #include "formats/packed.h"
+#include "session/parts.h"
 
 static bool has_obstacles(const overview *all) {
   twite_node_report node;
@@ -16,9 +17,26 @@ static bool has_obstacles(const overview *all) {
   return false;
 }
 
+static int find_part(const twite_bundle *bundle, const char *name) {
+  size_t wanted_size, size;
+  const void *wanted = twite_bundle_part_data(bundle, name, &wanted_size, NULL);
+  const char *each;
+  for (int i = 0; wanted && (each = twite_bundle_part_name(bundle, i)); i++) {
+    if (twite_bundle_part_data(bundle, each, &size, NULL) == wanted && size == wanted_size)
+      return i;
+  }
+  return -1;
+}
+
 bool overview_open(const session_options *options, overview *all) {
-  *all = (overview){.options = options};
-  all->model = twite_model_from_file(options->model, &all->fault);
+  *all = (overview){.options = options, .bundle = twite_bundle_from_file(options->model, NULL)};
+  all->part = find_part(all->bundle, options->part);
+  all->model = open_model(options->model, options->part, &all->fault);
+  if (!all->model && all->bundle && all->fault.status == TWITE_BAD_ARGUMENT && !options->part &&
+      !options->signature && !options->shapes.count) {
+    all->has_obstacles = true;
+    return true;
+  }
   if (all->model) all->network = twite_inspect_network(all->model, &options->engine, &all->fault);
   /* A readable file with a broken graph is still worth describing. */
   if (!all->model || (!all->network && all->fault.status != TWITE_BAD_MODEL)) {
@@ -28,7 +46,7 @@ bool overview_open(const session_options *options, overview *all) {
   backends += strspn(backends, ", ");
   phrase_add(&all->first_backend, "%.*s", (int)strcspn(backends, ", "), backends);
   all->has_obstacles = !all->network || has_obstacles(all);
-  list_packed_files(options->model, &all->packed_files);
+  list_packed_files(all->model, &all->packed_files);
   return find_subgraph(all->model, options, &all->chosen);
 }
 
@@ -36,6 +54,7 @@ void overview_close(overview *all) {
   paths_free(&all->packed_files);
   twite_network_release(all->network);
   twite_model_release(all->model);
+  twite_bundle_release(all->bundle);
 }
 
 static bool is_entry_point(const overview *all, int subgraph) {

@@ -7,7 +7,9 @@
 
 typedef struct overview {
   const session_options *options;
-  twite_model *model;
+  twite_bundle *bundle;   /* NULL for a single model */
+  int part;               /* the position of the model in that, or -1 */
+  twite_model *model;     /* NULL if the bundle has several and none is chosen; `fault` says so */
   twite_network *network; /* NULL if the graph is broken, and then `fault` says how */
   twite_error fault;
   bool has_obstacles;
@@ -16,7 +18,8 @@ typedef struct overview {
   path_list packed_files;
 } overview;
 
-/* Succeeds for any file that reads as a model. Close it even on failure, which is reported. */
+/* Succeeds for any file that reads as a model or a bundle. Close it even on failure, which is
+ * reported. */
 bool overview_open(const session_options *options, overview *all);
 void overview_close(overview *all);
 

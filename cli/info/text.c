@@ -210,6 +210,8 @@ static void print_obstacles(const twite_model *model, const twite_network *netwo
 }
 
 bool print_overview(const overview *all, bool lists_nodes) {
+  print_parts(all);
+  if (!all->model) return true;
   print_line("%s: subgraphs %d, signatures %d", all->options->model,
              twite_model_subgraph_count(all->model), twite_model_signature_count(all->model));
   print_about(all);

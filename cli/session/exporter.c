@@ -9,9 +9,9 @@
 const picture_style yolo_style = {
     .pixels = "0..1", .letterboxes = true, .is_aliased = true, .padding = 114};
 
-static json_t *read_notes(const char *model_path, const char *name) {
+static json_t *read_notes(const session *open, const char *name) {
   bytes file;
-  if (!read_packed_file(model_path, name, &file)) return NULL;
+  if (!read_packed_file(open->model, open->path, name, &file)) return NULL;
   json_t *notes = parse_document(file.data, &(phrase){0});
   free(file.data);
   if (json_object_get(notes, "names") && json_object_get(notes, "stride")) return notes;
@@ -23,9 +23,9 @@ static json_t *read_notes(const char *model_path, const char *name) {
 json_t *export_notes(session *open) {
   if (open->export_notes) return open->export_notes;
   path_list names = {0};
-  list_packed_files(open->path, &names);
+  list_packed_files(open->model, &names);
   for (size_t i = 0; !open->export_notes && i < names.count; i++) {
-    if (strstr(names.paths[i], "meta")) open->export_notes = read_notes(open->path, names.paths[i]);
+    if (strstr(names.paths[i], "meta")) open->export_notes = read_notes(open, names.paths[i]);
   }
   paths_free(&names);
   if (!open->export_notes) open->export_notes = json_object();

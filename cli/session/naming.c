@@ -13,7 +13,7 @@ bool naming_open(naming *source, session *open, const char *path) {
   for (int i = 0; i < open->output_count; i++) {
     twite_port_metadata said = session_metadata(open, false, i);
     const char *name = said.calibration_file;
-    if (name && !(read_packed_file(open->path, name, &file) &&
+    if (name && !(read_packed_file(open->model, open->path, name, &file) &&
                   calibration_parse(name, file, &said, &source->packed[i].scores))) {
       return false;
     }
@@ -53,7 +53,8 @@ static class_names packed_names(naming *source, int position, size_t classes, si
   json_t *exported = json_object_get(export_notes(source->open), "names");
   if (!packed->is_read && exported) {
     labels_from_json(source->open->path, exported, &packed->list);
-  } else if (!packed->is_read && name && read_packed_file(source->open->path, name, &file)) {
+  } else if (!packed->is_read && name &&
+             read_packed_file(source->open->model, source->open->path, name, &file)) {
     labels_parse(name, file, &packed->list);
     packed->list.is_in_order = true;
   }

@@ -53,7 +53,8 @@ static bool load_tokenizer(session *open, int position, const read_options *how)
   twite_port_metadata said = session_metadata(open, true, position);
   const char *name = how->vocabulary ? how->vocabulary : said.vocabulary_file;
   bytes file;
-  if (how->vocabulary ? !read_text_file(name, &file) : !read_packed_file(open->path, name, &file))
+  if (how->vocabulary ? !read_text_file(name, &file)
+                      : !read_packed_file(open->model, open->path, name, &file))
     return false;
   open->tokenizer = tokenizer_create(name, file, said.delimiter);
   return open->tokenizer;

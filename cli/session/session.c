@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "parts.h"
+
 bool find_subgraph(const twite_model *model, const session_options *options, int *subgraph) {
   *subgraph = options->subgraph;
   if (!options->signature) return true;
@@ -116,7 +118,7 @@ bool session_open(session *open, const session_options *options) {
   const char *cache = options->engine.cache_directory;
   if (cache && !make_directory(cache)) return false;
   twite_error error;
-  open->runner = twite_open(options->model, &options->engine, &error);
+  open->runner = open_runner_of(options->model, options->part, &options->engine, &error);
   if (!open->runner ||
       twite_runner_set_deadline(open->runner, options->deadline, &error) != TWITE_OK) {
     return fail("%s", error.message);

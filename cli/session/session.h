@@ -13,6 +13,7 @@
 /* Copy it to open the same model another way, as with other backends or with `engine.keep_all`. */
 typedef struct session_options {
   const char *model;
+  const char *part; /* of a bundle, or NULL for its main model */
   twite_options engine;
   const char *signature; /* NULL for `subgraph` */
   int subgraph;

@@ -2,6 +2,7 @@
 
 /* The families that the levels with dot products refine. */
 #define DOT_FAMILIES(X, level) X(depthwise, level) X(gemm_i4, level) X(gemm, level)
+#define PLAIN_FAMILIES(X, level) X(map_plain, level) X(plain_casts, level)
 #define LOOKUP_FAMILY(X, level) X(lookup, level)
 #define DOTPROD_FAMILIES(X, level) DOT_FAMILIES(X, level) X(float16, level)
 #define GEMM_FAMILY(X, level) X(gemm, level)
@@ -15,7 +16,8 @@
   case TW_ISA_##isa: { \
     *table = (tw_kernels){0}; \
     TW_KERNEL_FAMILIES(DECLARE, level) \
-    TW_KERNEL_FAMILIES(INSTALL, level) DECLARE(map_plain, plain) INSTALL(map_plain, plain) return; \
+    TW_KERNEL_FAMILIES(INSTALL, level) \
+    PLAIN_FAMILIES(DECLARE, plain) PLAIN_FAMILIES(INSTALL, plain) return; \
   }
 #define REFINED(isa, level, base, families) \
   case TW_ISA_##isa: { \

@@ -72,7 +72,7 @@ void tw_kernels_init(tw_kernels *table, tw_isa isa);
  * how many there are. */
 size_t tw_kernels_by_width(tw_kernels tables[TW_MOST_WIDTHS], tw_isa isa);
 
-/* Each family is a file in bodies/, as is map_plain. */
+/* Each family is a file in bodies/, as are the plain ones in kernels.c. */
 #define TW_KERNEL_FAMILIES(X, isa) \
   X(attention, isa) \
   X(depthwise, isa) \

@@ -3,6 +3,7 @@
 #define TW_KERNELS_MAP_H
 
 #include "base/scaling.h"
+#include "kernels/elements.h"
 #include "kernels/operands.h"
 
 typedef enum tw_map_kind {
@@ -74,6 +75,9 @@ typedef enum tw_map_kind {
   TW_MAP_RESCALE_I16,    /* 16 bits to 16 bits: as a sum of those, with a `b_scale` of 0 */
   TW_MAP_QUANTIZE_I16,   /* floats to 16 bits: clamp(a * a_scale), rounded to even */
   TW_MAP_TO_FLOAT16,     /* floats to half precision, at a level that has kernels for it */
+  /* From `element` to `cast_to`. Integers wrap. Floats are cut toward zero and saturate, with NaN
+     giving the highest value. */
+  TW_MAP_CAST,
   TW_MAP_KINDS
 } tw_map_kind;
 
@@ -91,6 +95,7 @@ typedef struct tw_map_constants {
   tw_byte_range range;
   uint8_t outcomes; /* that a comparison gives true for */
   uint8_t exponent;
+  uint8_t element, cast_to; /* each a tw_element */
   const uint8_t *table;
   tw_multiplier multiplier, a_multiplier, b_multiplier;
   tw_addend a_addend, b_addend;

@@ -41,6 +41,16 @@ typedef struct tw_selection {
   tw_choice if_true, if_false;
 } tw_selection;
 
+/* Becomes (value - zero_point) * scale. The count of nibbles is even, and the low one comes first.
+ */
+typedef struct tw_quantized_span {
+  const void *values;
+  size_t count;
+  float *output;
+  float scale, zero_point;
+  bool has_nibbles, is_unsigned;
+} tw_quantized_span;
+
 typedef struct tw_movement_loops {
   tw_rows_kernel *copy;
   /* `from` is the fill, whose element divides `size`. Its stride is ignored. */
@@ -53,6 +63,7 @@ typedef struct tw_movement_loops {
                     void *to, size_t to_stride);
   tw_map_kernel *casts[TW_CAST_KINDS];
   void (*select)(const tw_selection *selection);
+  void (*dequantize)(const tw_quantized_span *span);
 } tw_movement_loops;
 
 #endif

@@ -46,6 +46,8 @@ static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
     case TW_UNIDIRECTIONAL_SEQUENCE_LSTM:
     case TW_UNIDIRECTIONAL_SEQUENCE_RNN: return &tw_cpu_recurrent;
     case TW_MEAN:
+    case TW_REDUCE_ALL:
+    case TW_REDUCE_ANY:
     case TW_REDUCE_MAX:
     case TW_REDUCE_MIN:
     case TW_SUM: return &tw_cpu_reduce;
@@ -55,6 +57,9 @@ static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
     case TW_SOFTMAX: return &tw_cpu_softmax;
     case TW_L2_NORMALIZATION: return &norm;
     case TW_DYNAMIC_UPDATE_SLICE: return &move;
+    case TW_EMBEDDING_LOOKUP: return &tw_cpu_embedding;
+    case TW_GATHER:
+    case TW_GATHER_ND: return &tw_cpu_gather;
     default:
       if (tw_may_be_map(node)) return &map;
       return tw_node_rearranges(node) ? &move : NULL;

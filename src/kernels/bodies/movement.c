@@ -1,4 +1,4 @@
-#include "kernels/vector.h"
+#include "kernels/vector_lanes.h"
 
 /* From here on, the C library's copy is worth its call. */
 #define LONG_ROW 2048
@@ -353,6 +353,42 @@ static void select_block(const tw_selection *s) {
   }
 }
 
+#define LOW_PAIRS(i) ((i) / 2 + (i) % 2 * LANES)
+#define HIGH_PAIRS(i) (LOW_PAIRS(i) + LANES / 2)
+
+/* From that many bytes. Flipping its sign bit makes a signed value unsigned. */
+INLINE void dequantize_vector(bool has_nibbles, const tw_quantized_span *s, size_t at,
+                              size_t count) {
+  int32_t sign = s->is_unsigned ? 0 : has_nibbles ? 8 : 128;
+  float zero_point = s->zero_point + (float)sign;
+  vi x = vi_load_bytes((const char *)s->values + at, count, false);
+  if (!has_nibbles) {
+    vf_store_part(s->output + at, (vf_from_int(x ^ sign) - zero_point) * s->scale, count);
+    return;
+  }
+  vf low = (vf_from_int((x & 15) ^ sign) - zero_point) * s->scale;
+  vf high = (vf_from_int((x >> 4) ^ sign) - zero_point) * s->scale;
+  float *to = s->output + 2 * at;
+  vf_store_part(to, PICK_LANES(low, high, LOW_PAIRS), TW_MIN(2 * count, LANES));
+  if (2 * count > LANES) {
+    vf_store_part(to + LANES, PICK_LANES(low, high, HIGH_PAIRS), 2 * count - LANES);
+  }
+}
+
+INLINE void dequantize_span(bool has_nibbles, tw_quantized_span s) {
+  size_t bytes = has_nibbles ? s.count / 2 : s.count, at = 0;
+  for (; at + LANES <= bytes; at += LANES) dequantize_vector(has_nibbles, &s, at, LANES);
+  if (at < bytes) dequantize_vector(has_nibbles, &s, at, bytes - at);
+}
+
+static void dequantize(const tw_quantized_span *span) {
+  if (span->has_nibbles) {
+    dequantize_span(true, *span);
+  } else {
+    dequantize_span(false, *span);
+  }
+}
+
 INSTALL(movement) {
   table->movement = (tw_movement_loops){
       copy,
@@ -362,5 +398,6 @@ INSTALL(movement) {
       {cast_BOOL_TO_FLOAT, cast_INT32_TO_FLOAT, cast_FLOAT_TO_INT32, cast_FLOAT_TO_BYTE,
        cast_HALF_TO_FLOAT, cast_FLOAT_TO_HALF},
       select_block,
+      dequantize,
   };
 }

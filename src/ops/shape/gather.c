@@ -1,29 +1,18 @@
 /* Operators that read or write at indices which arrive as data: GATHER, GATHER_ND, SCATTER_ND,
  * SPARSE_TO_DENSE and ONE_HOT. */
+#include "ops/shape/gather.h"
+
 #include "ops/support/combiner.h"
 #include "ops/support/rearrange.h"
 
-/* `count` tuples of indices into dimensions [first, end) of a tensor. Each picks a slice. */
-typedef struct lookup {
-  size_t count;
-  int first, end;
-  size_t slice;
-  /* Indices that are known in advance are located on the first run only. Otherwise NULL. */
-  size_t *kept_positions;
-  bool is_located;
-  /* For gathering. Each batch has an equal share of the tuples, and `tables` tables to use it on.
-   */
-  size_t batches, share, tables, table;
-} lookup;
-
-static lookup *begin_lookup(tw_call *call, const tw_tensor *indices, size_t count, int first,
-                            int end, const tw_shape *target) {
-  lookup *state = TW_NEW_STATE(call, lookup);
+static tw_lookup *begin_lookup(tw_call *call, const tw_tensor *indices, size_t count, int first,
+                               int end, const tw_shape *target) {
+  tw_lookup *state = TW_NEW_STATE(call, tw_lookup);
   if (!state) return NULL;
-  *state = (lookup){count,        first,
-                    end,          tw_shape_span(target, end, target->rank),
-                    .batches = 1, .share = count,
-                    .tables = 1,  .table = tw_shape_span(target, first, target->rank)};
+  *state = (tw_lookup){count,        first,
+                       end,          tw_shape_span(target, end, target->rank),
+                       .batches = 1, .share = count,
+                       .tables = 1,  .table = tw_shape_span(target, first, target->rank)};
   if (!tw_tensor_is_known(indices) || indices->bytes == 0) {
     call->scratch_bytes = tw_size_multiply(count, sizeof(size_t));
     return state;
@@ -40,7 +29,7 @@ static inline int64_t index_at(const tw_tensor *indices, size_t i) {
 /* Checks every index, and finds the position of each slice's first element. */
 static bool locate_slices(tw_call *call, const tw_tensor *indices, const tw_tensor *target,
                           const size_t **found) {
-  lookup *state = call->state;
+  tw_lookup *state = call->state;
   size_t *positions = state->kept_positions ? state->kept_positions : call->scratch;
   *found = positions;
   if (state->is_located) return true;
@@ -74,7 +63,7 @@ static inline void copy_each(char *to, const char *table, const size_t *position
 
 /* Copies one batch's share of slices, out of the table at element `from`, to element `to`. */
 static void copy_slices(const tw_call *call, const size_t *positions, size_t from, size_t to) {
-  const lookup *state = call->state;
+  const tw_lookup *state = call->state;
   const tw_tensor *input = call->inputs[0];
   size_t size = tw_type_bits(input->type) / 8, bytes = state->slice * size;
   if (size == 0) {
@@ -94,7 +83,7 @@ static void copy_slices(const tw_call *call, const size_t *positions, size_t fro
 }
 
 static bool run_gather(tw_call *call) {
-  const lookup *state = call->state;
+  const tw_lookup *state = call->state;
   const size_t *positions;
   if (!locate_slices(call, call->inputs[1], call->inputs[0], &positions)) return false;
   size_t from = 0, to = 0;
@@ -134,7 +123,7 @@ static bool prepare_gather(tw_call *call) {
       !append_dims(call, &shape, input, axis + 1, input->rank) || !tw_set_output(call, 0, &shape)) {
     return false;
   }
-  lookup *state =
+  tw_lookup *state =
       begin_lookup(call, call->inputs[1], tw_shape_count(indices), axis, axis + 1, input);
   if (!state) return false;
   state->batches = tw_shape_span(input, 0, shared);
@@ -182,12 +171,12 @@ const tw_op tw_op_GATHER_ND = {
 };
 
 static bool sums_in_doubles(const tw_call *call) {
-  const lookup *state = call->state;
+  const tw_lookup *state = call->state;
   return tw_sum_would_drift(TW_COMBINE_ADD, call->outputs[0]->type, state->count);
 }
 
 /* Those doubles follow the positions in scratch. */
-static size_t start_of_doubles(const lookup *state) {
+static size_t start_of_doubles(const tw_lookup *state) {
   return tw_aligned_size(tw_size_multiply(state->count, sizeof(size_t)));
 }
 
@@ -226,7 +215,7 @@ static void add_slices(tw_tensor *sums, const size_t *positions, const tw_tensor
 }
 
 static bool run_scatter_nd(tw_call *call) {
-  const lookup *state = call->state;
+  const tw_lookup *state = call->state;
   tw_tensor *output = call->outputs[0];
   const size_t *positions;
   if (!locate_slices(call, call->inputs[0], output, &positions)) return false;
@@ -268,7 +257,7 @@ static bool prepare_sparse_to_dense(tw_call *call) {
 
 /* Whatever `validate_indices` says, indices must be in range and need not be in order. */
 static bool run_sparse_to_dense(tw_call *call) {
-  const lookup *state = call->state;
+  const tw_lookup *state = call->state;
   const tw_tensor *values = call->inputs[2];
   const size_t *positions;
   if (!locate_slices(call, call->inputs[0], call->outputs[0], &positions)) return false;

@@ -129,3 +129,21 @@ CHECK(select, (size_t)4 * 140) {
   CALL(k->movement.select(&s));
   expect_bytes(result);
 }
+
+CHECK(dequantize_span, (size_t)4 * 70) {
+  bool has_nibbles = sweep(0, 1, 1), is_unsigned = sweep(0, 1, 0);
+  size_t bytes = sweep(1, 70, 512), count = has_nibbles ? 2 * bytes : bytes;
+  const uint8_t *values = random_bytes(bytes);
+  output result = new_output(count * sizeof(float));
+  tw_quantized_span span = {
+      values,      count,      result.got, random_float(0, 2), (float)random_int(-9, 9),
+      has_nibbles, is_unsigned};
+  int range = has_nibbles ? 16 : 256;
+  for (size_t i = 0; i < count; i++) {
+    int value = has_nibbles ? values[i / 2] >> i % 2 * 4 & 15 : values[i];
+    if (!is_unsigned && value >= range / 2) value -= range;
+    ((float *)result.wanted)[i] = ((float)value - span.zero_point) * span.scale;
+  }
+  CALL(k->movement.dequantize(&span));
+  expect_bytes(result);
+}

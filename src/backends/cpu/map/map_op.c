@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "backends/cpu/conv/builtin_rounding.h"
+#include "backends/cpu/map/elements.h"
 #include "ops/support/activation.h"
 #include "ops/support/fixed_point.h"
 #include "ops/types.h"
@@ -115,7 +116,7 @@ static bool describe_conversion(const tw_tensor *input, const tw_tensor *output,
 }
 
 /* Casts between float32 and float16 or the common integers. */
-static bool describe_cast(const tw_tensor *from, const tw_tensor *to, tw_map_op *op) {
+static bool describe_common_cast(const tw_tensor *from, const tw_tensor *to, tw_map_op *op) {
   float lowest = to->type == TWITE_INT8 ? INT8_MIN : 0;
   op->constants = (tw_map_constants){
       .low = lowest, .high = lowest + 255, .a_scale = 1, .is_unsigned = from->type == TWITE_UINT8};
@@ -135,6 +136,14 @@ static bool describe_cast(const tw_tensor *from, const tw_tensor *to, tw_map_op 
     default: return false;
   }
   return to->type == TWITE_FLOAT32;
+}
+
+static bool describe_cast(const tw_tensor *from, const tw_tensor *to, tw_map_op *op) {
+  if (describe_common_cast(from, to, op)) return true;
+  op->kind = TW_MAP_CAST;
+  op->constants.element = (uint8_t)tw_element_of(from->type);
+  op->constants.cast_to = (uint8_t)tw_element_of(to->type);
+  return op->constants.element != TW_ELEMENTS && op->constants.cast_to != TW_ELEMENTS;
 }
 
 /* The functions below turn a float kernel's description into that of a kernel for other types. */

@@ -1,6 +1,7 @@
-/* MEAN, SUM, REDUCE_MAX and REDUCE_MIN. Each run of reduced dimensions is a stage, and the totals
- * pass from one stage to the next as floats. The order of the sums down a column depends on neither
- * the level nor the threads, so quantized results do not, even where those floats are inexact. */
+/* MEAN, SUM and the extremes, of bools too. Each run of reduced dimensions is a stage, and the
+ * totals pass from one stage to the next as floats. The order of the sums down a column depends on
+ * neither the level nor the threads, so quantized results do not, even where those floats are
+ * inexact. */
 #include "backends/cpu/reduce/reduce.h"
 
 #include "backends/cpu/conv/builtin_rounding.h"
@@ -124,7 +125,7 @@ static bool run(void *state, const tw_workspace *workspace) {
 
 static void add_stage(const tw_partition *partition, reduce *r, tw_reducer reducer, stage *s) {
   bool sums = reducer == TW_REDUCE_SUM || reducer == TW_REDUCE_MEAN;
-  bool reads_bytes = r->stage_count == 0 && tw_is_byte(r->input);
+  bool reads_bytes = r->stage_count == 0 && r->input->type != TWITE_FLOAT32;
   tw_reduce_kind float_kind = sums ? TW_SUM_FLOATS : TW_EXTREME_FLOATS;
   tw_reduce_kind kind = !reads_bytes ? float_kind : sums ? TW_SUM_BYTES : TW_EXTREME_BYTES;
   s->element_size = reads_bytes ? 1 : sizeof(float);
@@ -147,7 +148,7 @@ static void add_stage(const tw_partition *partition, reduce *r, tw_reducer reduc
   }
   s->constants = (tw_reduce){.scale = 1,
                              .zero_point = r->input->zero_point,
-                             .is_unsigned = r->input->type == TWITE_UINT8,
+                             .is_unsigned = r->input->type != TWITE_INT8,
                              .is_minimum = reducer == TW_REDUCE_TO_MIN};
   s->tasks = tw_task_count(partition, (double)s->outer * ((double)bytes / 20 + 4));
   s->tasks = TW_MIN(s->tasks, s->outer * s->parts);
@@ -186,7 +187,11 @@ static bool lower(tw_partition *partition, tw_call *call) {
   int runs = plan_stages(partition, r, reduction);
   stage *last = &stages[r->stage_count - 1];
   double divisor = reduction->reducer == TW_REDUCE_MEAN ? (double)reduction->count : 1;
-  if (tw_is_byte(r->input)) {
+  if (r->input->type == TWITE_BOOL) {
+    r->stages->constants.zero_point = 0;
+    r->quantize = partition->kernels->maps[TW_MAP_QUANTIZE];
+    r->quantization = (tw_map_constants){.a_scale = 1, .range = {.high = 1}};
+  } else if (tw_is_byte(r->input)) {
     r->in_fixed_point = partition->lowering->builtin_rounding && reduction->rescales &&
                         reduction->reducer == TW_REDUCE_MEAN;
     if (r->in_fixed_point) r->rounding = tw_total_rounding_of(call);
@@ -209,7 +214,8 @@ static bool lower(tw_partition *partition, tw_call *call) {
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   const tw_tensor *input = tw_node_input(subgraph, node, 0);
-  bool fits = input->type == TWITE_FLOAT32 || (tw_is_byte(input) && tw_is_quantized(input));
+  bool fits = input->type == TWITE_FLOAT32 || input->type == TWITE_BOOL ||
+              (tw_is_byte(input) && tw_is_quantized(input));
   return fits ? NULL : TW_DECLINE_TYPES;
 }
 

@@ -1,0 +1,124 @@
+/* EMBEDDING_LOOKUP. Each row is copied, or dequantized in spans that share a scale. */
+#include "backends/cpu/operators.h"
+#include "ops/call.h"
+
+/* A float16 result passes through this many floats at a time. It is even, as spans of nibbles are.
+ */
+#define PIECE ((size_t)1024)
+
+typedef struct embedding {
+  tw_call *call;
+  const tw_tensor *ids, *table, *output;
+  const tw_kernels *kernels;
+  size_t count, length, span; /* of the ids, of a row, and of the elements with one scale */
+  size_t tasks;
+} embedding;
+
+static int64_t zero_point_of(const tw_tensor *table, size_t span) {
+  const tw_blocks *blocks = table->blocks;
+  if (blocks) return blocks->zero_points ? tw_tensor_integer(blocks->zero_points, span) : 0;
+  return table->quantization.zero_points[table->quantization.count > 1 ? span : 0];
+}
+
+static float scale_of(const tw_tensor *table, size_t span) {
+  if (!table->blocks) return table->quantization.scales[table->quantization.count > 1 ? span : 0];
+  const tw_tensor *scales = table->blocks->scales;
+  return scales->type == TWITE_FLOAT16 ? tw_float_from_half(((const uint16_t *)scales->data)[span])
+                                       : ((const float *)scales->data)[span];
+}
+
+/* Elements [first, first + count) of the table, which lie in one span. */
+static void dequantize(const embedding *e, size_t span, size_t first, size_t count, float *to) {
+  const tw_tensor *table = e->table;
+  int64_t zero_point = zero_point_of(table, span);
+  /* Old converters labelled symmetric int8 weights as uint8. */
+  bool is_unsigned = table->type == TWITE_UINT4 || (table->type == TWITE_UINT8 && zero_point != 0);
+  bool is_byte = tw_is_byte(table);
+  e->kernels->movement.dequantize(
+      &(tw_quantized_span){(const char *)table->data + (is_byte ? first : first / 2), count, to,
+                           scale_of(table, span), (float)zero_point, !is_byte, is_unsigned});
+}
+
+static void dequantize_row(const embedding *e, size_t row, char *to) {
+  size_t spans = e->table->blocks ? e->length / e->span : 1;
+  for (size_t span = row * spans; span < (row + 1) * spans; span++) {
+    if (e->output->type == TWITE_FLOAT32) {
+      dequantize(e, span, span * e->span, e->span, (float *)to);
+      to += e->span * sizeof(float);
+      continue;
+    }
+    for (size_t at = 0, count; at < e->span; at += count, to += count * sizeof(uint16_t)) {
+      float wide[PIECE];
+      count = TW_MIN(e->span - at, PIECE);
+      dequantize(e, span, span * e->span + at, count, wide);
+      e->kernels->movement.casts[TW_CAST_FLOAT_TO_HALF](&(tw_map){1, count, to, .a = wide},
+                                                        &(tw_map_constants){0});
+    }
+  }
+}
+
+static void run_task(const void *context, size_t task, int thread) {
+  const embedding *e = ((const tw_job *)context)->state;
+  const int32_t *ids = e->ids->data;
+  size_t bytes = e->output->bytes / e->count, end = tw_share_start(e->count, e->tasks, task + 1);
+  for (size_t i = tw_share_start(e->count, e->tasks, task); i < end; i++) {
+    char *to = (char *)e->output->data + i * bytes;
+    if (e->output->type == e->table->type) {
+      memcpy(to, (const char *)e->table->data + (size_t)ids[i] * bytes, bytes);
+    } else {
+      dequantize_row(e, (size_t)ids[i], to);
+    }
+    /* Reading one row can make a whole huge page of the file resident. */
+    if (e->table->is_packed && (i % 2 || i + 1 == end)) tw_tensor_evict_if_packed(e->table);
+  }
+  (void)thread;
+}
+
+/* The operator's own kernel words the error for an index that is out of range. */
+static bool run(void *state, const tw_workspace *workspace) {
+  const embedding *e = state;
+  const uint32_t *ids = e->ids->data;
+  for (size_t i = 0; i < e->count; i++) {
+    if (ids[i] < (uint32_t)e->table->shape.dims[0]) continue;
+    e->call->error = workspace->error;
+    return tw_call_run(e->call, workspace->shared_scratch);
+  }
+  return tw_run_tasks(e, workspace, e->tasks > 1, e->tasks, run_task);
+}
+
+static size_t span_of(const tw_tensor *table) {
+  return table->blocks ? (size_t)table->blocks->size
+                       : tw_shape_span(&table->shape, 1, table->shape.rank);
+}
+
+static bool lower(tw_partition *partition, tw_call *call) {
+  const tw_tensor *table = call->inputs[1], *output = call->outputs[0];
+  embedding *e = TW_PLAN_NEW(partition, embedding, 1);
+  if (!e) return false;
+  size_t count = tw_tensor_count(call->inputs[0]);
+  size_t tasks = tw_task_count(partition, (double)output->bytes / 16 + 10 * (double)count);
+  *e = (embedding){.call = call,
+                   .ids = call->inputs[0],
+                   .table = table,
+                   .output = output,
+                   .kernels = partition->kernels,
+                   .count = count,
+                   .length = tw_tensor_count(output) / count,
+                   .span = span_of(table),
+                   /* Threads would make more pages of a packed table resident at once. */
+                   .tasks = table->is_packed ? 1 : TW_MIN(tasks, count)};
+  tw_step *step = tw_emit(partition->lowering, call->node, "lookup", run, e);
+  if (step) step->shared_scratch_bytes = call->scratch_bytes;
+  return step;
+}
+
+/* A span must start at a whole byte, and a blockwise table must have rows of whole blocks. */
+static bool suits(const tw_partition *partition, const tw_call *call) {
+  const tw_tensor *table = call->inputs[1];
+  (void)partition;
+  if (call->outputs[0]->type == table->type) return true;
+  return (tw_is_byte(table) || (tw_type_bits(table->type) == 4 && span_of(table) % 2 == 0)) &&
+         (!table->blocks || table->shape.rank > 1);
+}
+
+const tw_cpu_op tw_cpu_embedding = {.lower = lower, .suits = suits};

@@ -1,5 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/src/kernels/(bodies|x86|arm)/")
+list(FILTER sources EXCLUDE REGEX "/src/kernels/(bodies|x86|arm)/|/src/os/[^/]+/[^/]+$")
+file(GLOB os_sources CONFIGURE_DEPENDS ${os_sources})
+list(APPEND sources ${os_sources})
 add_library(twite_objects OBJECT ${sources})
 target_include_directories(twite_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(twite_objects PRIVATE TW_VERSION="${PROJECT_VERSION}")
@@ -10,15 +12,22 @@ set(objects $<TARGET_OBJECTS:twite_objects>)
 
 include(kernels/isas.cmake)
 
-add_library(twite SHARED ${objects})
 add_library(twite_static STATIC ${objects})
-set_target_properties(twite PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-foreach(library twite twite_static)
+set(libraries twite_static)
+if(NOT architecture STREQUAL wasm)
+  add_library(twite SHARED ${objects})
+  list(APPEND libraries twite)
+  set_target_properties(twite PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  declared_functions(functions TWITE_API
+    ${PROJECT_SOURCE_DIR}/include/twite.h ${PROJECT_SOURCE_DIR}/include/twite_inspect.h)
+  export_functions(twite ${functions})
+endif()
+foreach(library ${libraries})
   set_target_properties(${library} PROPERTIES
     OUTPUT_NAME twite
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   add_library(twite::${library} ALIAS ${library})
-  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE ${system_libraries})
 endforeach()

@@ -21,6 +21,10 @@ static const struct {
     [TW_ISA_NEON] = {"neon", TW_CPU_NEON},
     [TW_ISA_DOTPROD] = {"dotprod", TW_CPU_DOTPROD | TW_CPU_FP16},
     [TW_ISA_I8MM] = {"i8mm", TW_CPU_DOTPROD | TW_CPU_FP16 | TW_CPU_I8MM},
+#elif defined(__arm__)
+    [TW_ISA_NEON] = {"neon", TW_CPU_NEON},
+#elif defined(__wasm__)
+    [TW_ISA_SIMD128] = {"simd128", 0},
 #endif
 };
 
@@ -34,13 +38,27 @@ static bool cpu_has(tw_isa isa) { return !(isas[isa].features & ~tw_cpu_features
 
 bool tw_isa_is_usable(tw_isa isa) { return TW_BUILT_ISAS >> isa & 1 && cpu_has(isa); }
 
+/* A build may have left out the portable kernels, which are otherwise the last resort. */
+static bool choose_up_to(int highest, tw_isa *isa, twite_error *error) {
+  for (int i = highest; i >= 0; i--) {
+    *isa = (tw_isa)i;
+    if (tw_isa_is_usable(*isa)) return true;
+  }
+  tw_error_set(error, TWITE_UNSUPPORTED,
+               "no instruction set up to %s is both in this processor and in this build, which has",
+               isas[highest].name);
+  for (int i = 0; i < TW_ISA_COUNT; i++) {
+    if (TW_BUILT_ISAS >> i & 1) tw_error_append(error, " %s", isas[i].name);
+  }
+  tw_error_append(error, "; add c to TWITE_ISAS, and build twite again");
+  return false;
+}
+
 bool tw_isa_choose(const char *cap, tw_isa *isa, twite_error *error) {
   char room[TW_OS_TEXT_SIZE];
   if (!cap) cap = tw_os_environment("TWITE_ISA", room);
-  for (*isa = TW_ISA_COUNT; (*isa)-- > TW_ISA_C;) {
-    if (*cap && strcmp(cap, isas[*isa].name) != 0) continue;
-    while (!tw_isa_is_usable(*isa)) --*isa;
-    return true;
+  for (int i = TW_ISA_COUNT - 1; i >= 0; i--) {
+    if (!*cap || strcmp(cap, isas[i].name) == 0) return choose_up_to(i, isa, error);
   }
   tw_error_set(error, TWITE_BAD_ARGUMENT, "unknown instruction set '%s'; choose from", cap);
   for (int i = 0; i < TW_ISA_COUNT; i++) tw_error_append(error, i ? ", %s" : " %s", isas[i].name);

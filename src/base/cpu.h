@@ -17,6 +17,10 @@ typedef enum tw_isa {
   TW_ISA_NEON,
   TW_ISA_DOTPROD, /* with half-precision arithmetic */
   TW_ISA_I8MM,
+#elif defined(__arm__)
+  TW_ISA_NEON,
+#elif defined(__wasm__)
+  TW_ISA_SIMD128,
 #endif
   TW_ISA_COUNT
 } tw_isa;

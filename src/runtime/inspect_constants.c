@@ -27,7 +27,7 @@ static bool copy_tensors(tw_region *region, tw_model_subgraph *subgraph) {
 static bool derive(twite_model *derived, twite_model *model) {
   atomic_init(&derived->references, 1);
   if (!tw_region_adopt(&derived->region, tw_model_retain(model), release_parent)) return false;
-  derived->source.bytes = model->source.bytes;
+  derived->source = (tw_source){model->source.bytes, model->source.mapping, .is_borrowed = true};
   derived->description = model->description;
   derived->signatures = model->signatures;
   derived->signature_count = model->signature_count;

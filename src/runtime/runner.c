@@ -3,6 +3,7 @@
 
 #include "ops/control/callees.h"
 #include "ops/flex/table.h"
+#include "os/threads.h"
 #include "twite_inspect.h"
 
 /* Functions that return a status need an error to read it from, even if the caller gave none. */
@@ -60,7 +61,7 @@ static bool start(twite_runner *runner, const twite_options *given, twite_error 
                    (int)options.threads, TW_MAX_THREADS);
   }
   runner->context.builtin_rounding = options.builtin_rounding;
-  if (options.threads > 1) {
+  if (options.threads > 1 && TW_OS_HAS_THREADS) {
     runner->context.pool = tw_pool_create(options.threads, error);
     if (!runner->context.pool) return false;
   }

@@ -1,16 +1,15 @@
 /* Runs the checks in kernels/, as kernels/harness.h describes. It needs only libc, so that it can
  * be cross-compiled.
  *
- *   test_kernels [-b] [-l LEVEL] [-e N] [PATTERN]
+ *   test_kernels [-b] [-l LEVEL] [-e N] [NAME]
  *
- * -b times the kernels instead, -l takes one level, and -e only every Nth trial. */
-#include <fnmatch.h>
-#include <signal.h>
+ * -b times the kernels instead, -l takes one level, and -e only every Nth trial. NAME takes
+ * the checks whose names contain it. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "guard_pages.h"
 #include "kernels/harness.h"
 #include "os/system.h"
 
@@ -57,10 +56,11 @@ static struct {
 
 /* Also the handler for a touch of a guard page. */
 static void end_with_failure(int signal) {
-  dprintf(STDERR_FILENO, "%s: %s, at %s, in trial %zu, guarded %s, with the choices%s\n",
-          signal ? strsignal(signal) : "", trial.name, tw_isa_name(trial.isa), trial.number,
+  fprintf(stderr, "%s: %s, at %s, in trial %zu, guarded %s, with the choices%s\n",
+          signal ? "a fault" : "", trial.name, tw_isa_name(trial.isa), trial.number,
           trial.guard_first ? "before" : "after", trial.choices);
-  _exit(1);
+  fflush(stderr);
+  _Exit(1);
 }
 
 #define FAIL(...) (fprintf(stderr, __VA_ARGS__), end_with_failure(0))
@@ -120,12 +120,7 @@ void random_limits(float reach, float *low, float *high) {
 static void *new_operand(size_t size) {
   if (trial.operands == MOST_OPERANDS || size > SLOT_BYTES - MARGIN) abort();
   uint8_t **slot = &slots[trial.operands];
-  if (!*slot) {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    uint8_t *all = mmap(NULL, SLOT_BYTES + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (all == MAP_FAILED || mprotect(all + page, SLOT_BYTES, PROT_READ | PROT_WRITE)) abort();
-    *slot = all + page;
-  }
+  if (!*slot) *slot = between_guard_pages(SLOT_BYTES);
   uint8_t *start = trial.guard_first ? *slot : *slot + SLOT_BYTES - size;
   trial.margins[trial.operands++] =
       memset(trial.guard_first ? start + size : start - MARGIN, MARKER, MARGIN);
@@ -257,10 +252,7 @@ int main(int count, char **arguments) {
     if (option == 'e') trial_step = TW_MAX(strtoul(optarg, NULL, 10), 1);
   }
   /* A kernel that faults holds none of libc's locks, so the handler may print. */
-  const struct sigaction on_fault = {.sa_handler = end_with_failure};
-  sigaction(SIGSEGV, &on_fault, NULL);
-  sigaction(SIGBUS, &on_fault, NULL);
-  sigaction(SIGILL, &on_fault, NULL);
+  on_fault(end_with_failure);
   tw_flush_denormals(); /* as in a run */
 
   printf("%-32s", timing ? "nanoseconds a call" : "levels");
@@ -268,7 +260,7 @@ int main(int count, char **arguments) {
   printf("\n");
   size_t trials = 0;
   for (const check *c = checks; c < checks + check_count; c++) {
-    if (optind < count && fnmatch(arguments[optind], c->name, 0) != 0) continue;
+    if (optind < count && !strstr(c->name, arguments[optind])) continue;
     if (timing) time_check(c);
     if (!timing) trials += run_check(c);
   }

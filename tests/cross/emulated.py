@@ -3,199 +3,43 @@
 `make test-cross` builds the programs and runs this file, which the plain tests leave out.
 """
 
-import os
-import subprocess
-from dataclasses import dataclass
-from functools import cache
-from itertools import product
-
-import numpy as np
 import pytest
-from ai_edge_litert.schema_py_generated import TensorType
 
-from support import families
-from support.builder import RUNS
-from support.cases import Check, assert_close, expected_results, generated_model, generators
-from support.engines import ROOT, SHARED, on_litert, on_twite, results
-from support.layers import RELU6, Network
-
-# Of the harness's trials, every so many are run; it must be odd, to guard both ends of operands.
-TRIAL_STEP = os.environ.get("TWITE_TRIAL_STEP", "3")
-SEEDS = int(os.environ.get("TWITE_TEST_SEEDS", 1))
-NOT_PLAIN_BYTES = TensorType.STRING, TensorType.INT4, TensorType.UINT4, TensorType.INT2
-REAL_MODELS = ["mobilenet_v1_025_224_uint8", "mlperf_tiny_kws_int8", "mlperf_tiny_resnet8_f32"]
-
-
-@dataclass(frozen=True)
-class Machine:
-    level: str  # the best that it has
-    build: str
-    emulator: str = ""  # or else the level is SIMDe's
-
-    def run(self, program, *arguments):
-        environment = {**os.environ, "TWITE_ISA": "" if self.emulator else self.level}
-        name = program if self.emulator else f"simde_{program}"
-        command = [*self.emulator.split(), ROOT / self.build / "tests/cross" / name, *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, env=environment)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.splitlines()
-
+from support.cases import assert_close
+from support.replay import (
+    Machine,
+    check,
+    check_kernels,
+    layer_cases,
+    network_cases,
+    operator_cases,
+    replay,
+    whole_model_cases,
+)
 
 AARCH64 = "qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu"
+ARMV7 = "qemu-arm -L /usr/arm-linux-gnueabihf -cpu"
 MACHINES = {
     "cortex-a53": Machine("neon", "build/aarch64", f"{AARCH64} cortex-a53"),
     "cortex-a76": Machine("dotprod", "build/aarch64", f"{AARCH64} cortex-a76"),
     "max": Machine("i8mm", "build/aarch64", f"{AARCH64} max"),
-    "armv7": Machine("c", "build/armv7", "qemu-arm -L /usr/arm-linux-gnueabihf -cpu cortex-a7"),
+    "armv7": Machine("neon", "build/armv7", f"{ARMV7} cortex-a7"),
     "nehalem": Machine("sse4.1", "build", "qemu-x86_64 -cpu Nehalem"),
     "x86-64": Machine("c", "build", "qemu-x86_64 -cpu qemu64"),
-    "simde-avxvnni": Machine("avxvnni", "build"),
-    "simde-avx512": Machine("avx512vbmi", "build"),
+    "simde-avxvnni": Machine("avxvnni", "build", program="simde_{}", cap="avxvnni"),
+    "simde-avx512": Machine("avx512vbmi", "build", program="simde_{}", cap="avx512vbmi"),
 }
 on_all_machines = pytest.mark.parametrize("machine", MACHINES.values(), ids=MACHINES)
 
 
-@dataclass
-class Case:
-    name: str
-    content: bytes
-    feeds: dict
-    wanted: list  # from LiteRT, or from NumPy
-    tolerance: float
-    steps: int | None  # None where the differences of many nodes add up
-
-    def __post_init__(self):
-        self.native = results(on_twite(self.content), self.feeds)
-        arrays = [*self.native, *(runs[0] for runs in self.feeds.values())]
-        self.is_all_integer = all(array.dtype.kind not in "fc" for array in arrays)
-
-
-def network_case(name, n, tolerance=1e-4, steps=1):
-    content = n.build()
-    wanted = results(on_litert(content, "plain"), n.feeds)
-    return Case(name, content, n.feeds, wanted, tolerance, steps)
-
-
-def replay(machine, cases, folder, allow_fp16=False):
-    """For each case, its outputs and the names of its kernels."""
-    paths = [folder / f"{number}.tflite" for number in range(len(cases))]
-    for path, case in zip(paths, cases):
-        path.write_bytes(case.content)
-        inputs = (runs[run].tobytes() for run in range(RUNS) for runs in case.feeds.values())
-        path.with_suffix(".tflite.in").write_bytes(b"".join(inputs))
-    level, *kernels = machine.run("replay", "2", str(int(allow_fp16)), folder / "out", *paths)
-    assert level == machine.level and len(kernels) == len(cases)
-    with (folder / "out").open("rb") as file:
-        outputs = [
-            [np.frombuffer(file.read(a.nbytes), a.dtype).reshape(a.shape) for a in case.native]
-            for case in cases
-        ]
-        assert not file.read()
-    return outputs, [line.split(",") for line in kernels]
-
-
-def check(machine, cases, folder):
-    """Returns the names of all kernels that ran."""
-    outputs, kernels = replay(machine, cases, folder)
-    for case, got in zip(cases, outputs):
-        try:
-            if case.is_all_integer:
-                assert_close(got, case.native)
-            if case.steps is not None:
-                assert_close(got, case.wanted, case.tolerance, case.steps)
-        except AssertionError as error:
-            error.add_note(case.name)
-            raise
-    return {name for names in kernels for name in names}
-
-
-def can_be_replayed(model):
-    """Strings are pointers, NumPy unpacks narrow types, and empty inputs cannot count the runs."""
-    ports = [model.record.tensors[i] for i in [*model.record.inputs, *model.record.outputs]]
-    is_plain = all(port.type not in NOT_PLAIN_BYTES for port in ports)
-    return is_plain and any(runs[0].size for runs in model.feeds.values())
-
-
-@cache
-def operator_cases():
-    cases = []
-    for op, pairs in generators().items():
-        for (generator, variant), seed in product(pairs, range(SEEDS)):
-            model, rules = generated_model(generator, op, variant, seed)
-            if not can_be_replayed(model):
-                continue
-            rules, content = rules or Check(), model.build()
-            wanted = expected_results(model, content, rules)
-            tolerance = rules.tolerance if rules.cpu_tolerance is None else rules.cpu_tolerance
-            steps = max(rules.cpu_steps, rules.ref_steps)
-            cases.append(
-                Case(f"{op} {variant} {seed}", content, model.feeds, wanted, tolerance, steps)
-            )
-    return cases
-
-
-LAYERS = {
-    "first": lambda n: n.conv(n.start(1, 17, 19, 3), 24, 3, 2, clamp=RELU6),
-    "pointwise": lambda n: n.conv(n.start(1, 7, 7, 40), 52, 1),
-    "odd": lambda n: n.conv(n.start(2, 5, 5, 21), 19, 1),
-    "3x3": lambda n: n.conv(n.start(1, 16, 16, 32), 32, 3),
-    "long": lambda n: n.conv(n.start(1, 3, 4, 45), 12, 5),
-    "row": lambda n: n.fully_connected(n.start(1, 300), 70),
-    "transposed": lambda n: n.transposed(n.start(1, 5, 6, 12), 16, 3, 2),
-    "depthwise": lambda n: n.depthwise(n.start(2, 9, 20, 28), 3),
-    "strided depthwise": lambda n: n.depthwise(n.start(1, 12, 37, 16), 5, 2),
-    "dilated depthwise": lambda n: n.depthwise(n.start(1, 9, 11, 10), 3, 1, 2),
-    "bands": lambda n: n.depthwise(n.conv(n.start(1, 40, 40, 4), 96, 1), 3),
-}
-
-
-@cache
-def layer_cases(variant):
-    cases = []
-    for name, build in LAYERS.items():
-        n = Network(variant)
-        build(n)
-        cases.append(network_case(f"{name} {variant}", n, steps=3 if name == "bands" else 1))
-    return cases
-
-
-@cache
-def network_cases():
-    cases = []
-    for family in families.mixed, families.elementwise_chains, families.inverted_residuals:
-        for variant in "float32", "qint8", "quint8":
-            for seed in range(3 * SEEDS):
-                n = families.network(family, variant, seed)
-                content = n.build()
-                wanted = results(on_twite(content, "ref"), n.feeds)
-                steps = 0 if variant == "float32" else None
-                cases.append(
-                    Case(
-                        f"{family.__name__} {variant} {seed}", content, n.feeds, wanted, 1e-4, steps
-                    )
-                )
-    return cases
-
-
-@cache
-def whole_model_cases():
-    paths = [ROOT / "examples/fashion_mnist_int8.tflite"]
-    paths += [SHARED / f"models/{name}.tflite" for name in REAL_MODELS if SHARED.exists()]
-    cases, rng = [], np.random.default_rng(0)
-    for path in paths:
-        content = path.read_bytes()
-        litert = on_litert(content, "xnnpack")
-        (detail,) = litert.get_input_details()
-        noise = rng.integers(0, 128, (RUNS, *detail["shape"])).astype(detail["dtype"])
-        feeds = {detail["index"]: list(noise)}
-        cases.append(Case(path.stem, content, feeds, results(litert, feeds), 1e-4, 8))
-    return cases
-
-
 @on_all_machines
 def test_kernels(machine):
-    levels, verdict = machine.run("check_kernels", "-l", machine.level, "-e", TRIAL_STEP)
-    assert levels.split()[1:] == [machine.level] and verdict.endswith("trials passed")
+    check_kernels(machine)
+
+
+def test_armv7_without_neon_gets_the_portable_kernels(tmp_path):
+    machine = Machine("c", "build/armv7", f"{ARMV7} cortex-a9,neon=off")
+    assert check(machine, layer_cases("qint8"), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -232,7 +76,7 @@ def test_whole_models(machine, tmp_path):
 @pytest.mark.parametrize("variant", ["float32", "qint8", "quint8", "qint16-int8"])
 def test_layers(machine, variant, tmp_path):
     kernels = check(machine, layer_cases(variant), tmp_path)
-    has_quads = machine.level not in ("c", "sse4.1")
+    has_quads = machine.level not in ("c", "sse4.1") and machine.build != "build/armv7"
     assert ("dense i8x4" in kernels) == (has_quads and variant in ("qint8", "quint8"))
 
 

@@ -1,0 +1,17 @@
+# The folder web/ gets twite.wasm and twite.mjs, and with the examples a page that uses them.
+set(web ${PROJECT_BINARY_DIR}/web)
+get_target_property(objects twite_static SOURCES)
+add_executable(twite_wasm ${objects})
+set_target_properties(twite_wasm PROPERTIES OUTPUT_NAME twite RUNTIME_OUTPUT_DIRECTORY ${web})
+target_link_options(twite_wasm PRIVATE -mexec-model=reactor $<$<CONFIG:Release>:LINKER:--strip-all>)
+declared_functions(functions TWITE_API ${PROJECT_SOURCE_DIR}/include/twite.h)
+export_functions(twite_wasm malloc free ${functions})
+
+file(MAKE_DIRECTORY ${web})
+set(files wasm/twite.mjs)
+if(TWITE_EXAMPLES)
+  list(APPEND files examples/web/index.html examples/fashion_mnist_int8.tflite examples/t_shirt.png)
+endif()
+foreach(file ${files})
+  configure_file(${PROJECT_SOURCE_DIR}/${file} ${web}/ COPYONLY)
+endforeach()

@@ -44,6 +44,9 @@ option(TWITE_PORT_TESTS "Build the C tests that suit every system, without cmock
 option(TWITE_FUZZERS "Build the fuzzers, which need clang and the address sanitizer" OFF)
 option(TWITE_WERROR "Treat warnings as errors" OFF)
 set(TWITE_ISAS "" CACHE STRING "The instruction sets to build, such as avx2;c. Empty means all")
+set(TWITE_BACKENDS "" CACHE STRING "The backends to build beside ref, such as cpu;opencl")
+set(TWITE_OPERATORS "" CACHE STRING "The only operators to build, such as CONV_2D;SOFTMAX")
+set(TWITE_MODELS "" CACHE STRING "Build only what these .tflite files need")
 set(TWITE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
@@ -76,6 +79,7 @@ if(TWITE_SANITIZE)
 endif()
 
 include(cmake/platform.cmake)
+include(cmake/selection.cmake)
 add_subdirectory(src)
 if(TWITE_TESTS OR TWITE_CROSS_TESTS)
   add_subdirectory(tests/cross)

@@ -1,5 +1,6 @@
 #include "import/import.h"
 
+#include "base/selection.h"
 #include "import/dataflow.h"
 #include "import/options.h"
 #include "import/order.h"
@@ -25,10 +26,14 @@ static bool copy_indices(tw_graph *graph, tw_indices from, tw_indices *to) {
 }
 
 static bool explain_missing_kernel(const tw_call *call, const tw_model_operator *stored) {
+  bool is_flex = stored->custom_name && strncmp(stored->custom_name, "Flex", 4) == 0;
+  if (tw_opcode_is_left_out((tw_opcode)call->node->code) || (is_flex && !TW_KEEPS(FLEX))) {
+    return tw_fail(call->error, TWITE_UNSUPPORTED, "this operator " TW_LEFT_OUT);
+  }
   if (!stored->custom_name) {
     tw_error_set(call->error, TWITE_UNSUPPORTED, "builtin operator %d has no kernel",
                  (int)stored->code);
-  } else if (strncmp(stored->custom_name, "Flex", 4) == 0) {
+  } else if (is_flex) {
     tw_error_set(
         call->error, TWITE_UNSUPPORTED,
         "this Flex operator is not built in; register it, or convert the model without it");
@@ -56,6 +61,21 @@ static bool require_usable(const tw_model_subgraph *stored, tw_indices operands,
   return true;
 }
 
+static bool keeps_type(twite_type type) {
+  if (type == TWITE_INT8 || type == TWITE_UINT8) return TW_KEEPS(BYTES);
+  if (type == TWITE_INT4 || type == TWITE_INT2) return TW_KEEPS(INT4);
+  return type == TWITE_FLOAT32 ? TW_KEEPS(FLOATS) : type != TWITE_INT16 || TW_KEEPS(INT16);
+}
+
+static bool require_kept_types(const tw_call *call, tw_tensor *const *operands, int count) {
+  for (int i = 0; i < count; i++) {
+    if (!operands[i] || keeps_type(operands[i]->type)) continue;
+    return tw_fail(call->error, TWITE_UNSUPPORTED, "this operator for %s " TW_LEFT_OUT,
+                   twite_type_name(operands[i]->type));
+  }
+  return true;
+}
+
 /* A phase is one part of the work on a node. A failure becomes the node's obstacle. */
 typedef bool node_phase(tw_graph *graph, const tw_model_subgraph *stored, tw_node *node,
                         tw_call *call);
@@ -64,6 +84,9 @@ static bool complete_node(tw_graph *graph, const tw_model_subgraph *stored, tw_n
                           tw_call *call) {
   const tw_model_operator *source = &stored->operators[node->index];
   if (!node->op) return explain_missing_kernel(call, source);
+  if (!TW_KEEPS(EXPANSIONS) && node->op->expand) {
+    return tw_fail(call->error, TWITE_UNSUPPORTED, "what this operator is made of " TW_LEFT_OUT);
+  }
   if (!tw_require_known_version(source, call->error)) return false;
   if (node->op->options) {
     node->options = tw_import_options(graph, source, node->op->options, call->error);
@@ -79,7 +102,9 @@ static bool check_node(tw_graph *graph, const tw_model_subgraph *stored, tw_node
                        tw_call *call) {
   (void)stored;
   call->graph = graph;
-  return tw_call_check(call) && (!node->op->adapt || node->op->adapt(call, node));
+  return require_kept_types(call, call->inputs, call->input_count) &&
+         require_kept_types(call, call->outputs, call->output_count) && tw_call_check(call) &&
+         (!node->op->adapt || node->op->adapt(call, node));
 }
 
 static bool visit_nodes(tw_graph *graph, const twite_model *model, node_phase *phase,
@@ -159,6 +184,7 @@ bool tw_import(const twite_model *model, tw_registry registry, tw_graph *graph,
     }
   }
   /* A check may look at the tensors and nodes of any subgraph, so all types are final before it. */
-  return visit_nodes(graph, model, complete_node, error) && expand_nodes(graph, model, error) &&
+  return visit_nodes(graph, model, complete_node, error) &&
+         (!TW_KEEPS(EXPANSIONS) || expand_nodes(graph, model, error)) &&
          visit_nodes(graph, model, check_node, error) && tw_check_nesting(graph, error);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/flexbuffer.h"
 #include "base/numeric.h"
+#include "base/selection.h"
 #include "ops/flex/attributes.h"
 
 static bool read_integers(tw_region *region, tw_fb_table table, int slot, size_t size,
@@ -151,7 +152,7 @@ const void *tw_import_options(tw_graph *graph, const tw_model_operator *stored,
              check_subgraphs(graph, field, into, error);
     } else if (layout->source == TW_FROM_FLEXBUFFER) {
       read = read_from_flexbuffer(region, stored->custom_options, field, into, error);
-    } else if (layout->source == TW_FROM_NODE_DEF) {
+    } else if (TW_KEEPS(FLEX) && layout->source == TW_FROM_NODE_DEF) {
       read = tw_read_attribute(region, stored->custom_options, field, into, error);
     } else {
       read = read_from_words(stored->custom_options, field, into, error);

@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "base/numeric.h"
+#include "base/selection.h"
 #include "kernels/kernels.h"
 
 #if defined(__FAST_MATH__)
@@ -44,6 +45,12 @@
 #define INSTALL(family) void JOIN(tw_install_##family, TW_ISA_NAME)(tw_kernels * table)
 
 #define KIND(name) (1 << TW_##name)
+/* The operands that this build has a use for. Floats may be quantized as they arrive. */
+#define KEPT_KINDS \
+  ((TW_KEEPS(FLOATS) ? KIND(F32) | KIND(F16X2) : 0) | (TW_KEEPS(INT16) ? KIND(I16) : 0) | \
+   (TW_KEEPS(BYTES) || TW_KEEPS(INT16) || TW_KEEPS(INT4) || TW_KEEPS_FUSED_ATTENTION \
+        ? KIND(I16X2) | KIND(I16X2_W8) | KIND(I8X4) | KIND(I8_WIDENED) \
+        : 0))
 
 #include "kernels/group.h"
 #include TW_ISA_HEADER

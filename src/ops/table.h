@@ -18,5 +18,7 @@ tw_opcode tw_opcode_find(int32_t builtin_code, const char *custom_name);
 const char *tw_opcode_name(tw_opcode code);
 /* NULL if there is no kernel. */
 const tw_op *tw_opcode_op(tw_opcode code);
+/* Whether there is a kernel, but not in this build. */
+bool tw_opcode_is_left_out(tw_opcode code);
 
 #endif

@@ -1,6 +1,7 @@
 #include "passes/passes.h"
 
 #include "base/numeric.h"
+#include "base/selection.h"
 
 bool tw_optimize(tw_graph *graph, twite_error *error) {
   static bool (*const passes[])(tw_graph *, tw_subgraph *, twite_error *) = {
@@ -8,14 +9,14 @@ bool tw_optimize(tw_graph *graph, twite_error *error) {
       tw_read_half_filters,
       tw_prune_dead_nodes,
   };
-  if (!tw_inline_composites(graph, error)) return false;
+  if (TW_KEEPS(STABLEHLO_COMPOSITE) && !tw_inline_composites(graph, error)) return false;
   for (size_t p = 0; p < TW_COUNT(passes); p++) {
     for (int32_t s = 0; s < graph->subgraph_count; s++) {
       if (!passes[p](graph, &graph->subgraphs[s], error)) return false;
     }
   }
   if (!tw_fold_constants(graph, error)) return false;
-  for (int32_t s = 0; s < graph->subgraph_count; s++) {
+  for (int32_t s = 0; TW_KEEPS(CONCATENATION) && s < graph->subgraph_count; s++) {
     if (!tw_find_row_updates(graph, &graph->subgraphs[s], error)) return false;
   }
   return true;

@@ -2,14 +2,23 @@
 
 #include <stdlib.h>
 
+#include "base/selection.h"
 #include "ops/call.h"
 
-static const tw_backend *const backends[TW_BACKEND_COUNT] = {&tw_backend_cpu, &tw_backend_opencl,
-                                                             &tw_backend_ref};
+/* The first is the default. */
+static const tw_backend *const backends[] = {
+#if TW_KEEPS(CPU)
+    &tw_backend_cpu,
+#endif
+#if TW_KEEPS(OPENCL)
+    &tw_backend_opencl,
+#endif
+    &tw_backend_ref,
+};
 
 /* Returns NULL for a backend that runs on the host. */
 static const tw_device_hooks *hooks_of(const tw_backend *backend) {
-  return backend == &tw_backend_opencl ? &tw_opencl_hooks : NULL;
+  return TW_KEEPS(OPENCL) && backend == &tw_backend_opencl ? &tw_opencl_hooks : NULL;
 }
 
 /* Returns the list's count if the backend is absent. */
@@ -24,12 +33,12 @@ static void add(tw_backend_list *list, const tw_backend *backend) {
 }
 
 static const tw_backend *find(const char *name, size_t length, twite_error *error) {
-  for (int i = 0; i < TW_BACKEND_COUNT; i++) {
+  for (size_t i = 0; i < TW_COUNT(backends); i++) {
     const char *known = backends[i]->name;
     if (strlen(known) == length && memcmp(known, name, length) == 0) return backends[i];
   }
   tw_error_set(error, TWITE_BAD_ARGUMENT, "unknown backend '%.*s'; choose from", (int)length, name);
-  for (int i = 0; i < TW_BACKEND_COUNT; i++) {
+  for (size_t i = 0; i < TW_COUNT(backends); i++) {
     tw_error_append(error, i ? ", %s" : " %s", backends[i]->name);
   }
   return NULL;
@@ -62,7 +71,7 @@ static bool open_devices(const twite_options *options, tw_backend_list *list, tw
 bool tw_backend_list_open(const twite_options *options, tw_backend_list *list, twite_error *error) {
   static const char separators[] = ", ";
   *list = (tw_backend_list){0};
-  const char *at = options->backends ? options->backends : tw_backend_cpu.name;
+  const char *at = options->backends ? options->backends : backends[0]->name;
   do {
     at += strspn(at, separators);
     size_t length = strcspn(at, separators);
@@ -161,7 +170,7 @@ void tw_choose_backends(const tw_backend_list *list, const tw_subgraph *subgraph
   size_t count = lowering->call_count;
   for (size_t i = 0; i < count; i++) chosen[i] = backend_for(list, subgraph, lowering, &calls[i]);
   /* Without `cpu`, the caller wants the device whatever it costs. */
-  if (position_of(list, &tw_backend_cpu) == list->count) return;
+  if (!TW_KEEPS(CPU) || position_of(list, &tw_backend_cpu) == list->count) return;
   for (size_t first = 0, end = 0; first < count; first = end) {
     const tw_backend *backend = chosen[first];
     while (end < count && chosen[end] == backend) end++;

@@ -1,3 +1,4 @@
+#include "base/selection.h"
 #include "ops/flex/table.h"
 #include "ops/table.h"
 #include "runtime/runner.h"
@@ -31,8 +32,9 @@ twite_network *twite_inspect_network(twite_model *model, const twite_options *op
 }
 
 const char *twite_inspect_device(const twite_network *network, bool *is_stand_in) {
-  const void *device = tw_backend_shared(&network->backends, &tw_backend_opencl);
   *is_stand_in = false;
+  if (!TW_KEEPS(OPENCL)) return NULL;
+  const void *device = tw_backend_shared(&network->backends, &tw_backend_opencl);
   return device ? tw_opencl_hooks.name(device, is_stand_in) : NULL;
 }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PUBLIC = ["twite.h", "twite_inspect.h"]
 
-FROM_THE_BUILD = ["opencl_sources.inc", "page_css.inc", "cross/simde_intrinsics.h"]
+FROM_THE_BUILD = ["opencl_sources.inc", "page_css.inc", "selection.inc", "cross/simde_intrinsics.h"]
 
 # A folder may also include its own headers, and whatever these may.
 USES = {

@@ -3,6 +3,7 @@
 #include "backends/cpu/map/epilogue.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/tuning.h"
+#include "base/selection.h"
 #include "ops/support/rearrange.h"
 
 static const char *decline_map(const tw_subgraph *subgraph, const tw_node *node) {
@@ -18,50 +19,52 @@ static const char *decline_unless_float(const tw_subgraph *subgraph, const tw_no
   return tw_node_output(subgraph, node, 0)->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;
 }
 
+#define IF_KEPT(name, op) (TW_KEEPS(name) ? &(op) : NULL)
+
 /* `weights` is the second input, or NULL. */
 static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
   static const tw_cpu_op map = {decline_map, .lower = tw_lower_untabulated};
   static const tw_cpu_op norm = {decline_unless_float, .lower = NULL}, move = {.lower = NULL};
   if (node->code == TW_FULLY_CONNECTED && weights->origin != TW_CONSTANT) {
-    return &tw_cpu_computed_weights;
+    return IF_KEPT(BATCH_MATMUL, tw_cpu_computed_weights);
   }
-  if (tw_node_has_filter(node)) return &tw_cpu_convolution;
+  if (tw_node_has_filter(node)) return IF_KEPT(CONVOLUTIONS, tw_cpu_convolution);
   switch (node->code) {
-    case TW_BATCH_MATMUL: return &tw_cpu_matmul;
+    case TW_BATCH_MATMUL: return IF_KEPT(BATCH_MATMUL, tw_cpu_matmul);
     case TW_ARG_MAX:
-    case TW_ARG_MIN: return &tw_cpu_arg_extreme;
-    case TW_DETECTION_POSTPROCESS: return &tw_cpu_detection;
-    case TW_ADD_N: return &tw_cpu_add_n;
+    case TW_ARG_MIN: return IF_KEPT(REDUCTIONS, tw_cpu_arg_extreme);
+    case TW_DETECTION_POSTPROCESS: return IF_KEPT(DETECTION_POSTPROCESS, tw_cpu_detection);
+    case TW_ADD_N: return IF_KEPT(ADD_N, tw_cpu_add_n);
     case TW_AVERAGE_POOL_2D:
     case TW_AVERAGE_POOL_3D:
     case TW_MAX_POOL_2D:
-    case TW_MAX_POOL_3D: return &tw_cpu_pooling;
+    case TW_MAX_POOL_3D: return IF_KEPT(POOLS, tw_cpu_pooling);
     case TW_MAX_POOL_WITH_ARGMAX:
-    case TW_MAX_UNPOOL: return &tw_cpu_argmax_pooling;
+    case TW_MAX_UNPOOL: return TW_KEEPS(FLOATS) ? IF_KEPT(POOLS, tw_cpu_argmax_pooling) : NULL;
     case TW_BIDIRECTIONAL_SEQUENCE_LSTM:
     case TW_BIDIRECTIONAL_SEQUENCE_RNN:
     case TW_LSTM:
     case TW_RNN:
     case TW_SVDF:
     case TW_UNIDIRECTIONAL_SEQUENCE_LSTM:
-    case TW_UNIDIRECTIONAL_SEQUENCE_RNN: return &tw_cpu_recurrent;
+    case TW_UNIDIRECTIONAL_SEQUENCE_RNN: return IF_KEPT(RECURRENCES, tw_cpu_recurrent);
     case TW_MEAN:
     case TW_REDUCE_ALL:
     case TW_REDUCE_ANY:
     case TW_REDUCE_MAX:
     case TW_REDUCE_MIN:
-    case TW_SUM: return &tw_cpu_reduce;
+    case TW_SUM: return IF_KEPT(REDUCTIONS, tw_cpu_reduce);
     case TW_RESIZE_BILINEAR:
-    case TW_RESIZE_NEAREST_NEIGHBOR: return &tw_cpu_resize;
+    case TW_RESIZE_NEAREST_NEIGHBOR: return IF_KEPT(RESIZES, tw_cpu_resize);
     case TW_LOG_SOFTMAX:
-    case TW_SOFTMAX: return &tw_cpu_softmax;
+    case TW_SOFTMAX: return IF_KEPT(SOFTMAXES, tw_cpu_softmax);
     case TW_L2_NORMALIZATION: return &norm;
     case TW_DYNAMIC_UPDATE_SLICE: return &move;
-    case TW_EMBEDDING_LOOKUP: return &tw_cpu_embedding;
+    case TW_EMBEDDING_LOOKUP: return IF_KEPT(EMBEDDING_LOOKUP, tw_cpu_embedding);
     case TW_GATHER:
-    case TW_GATHER_ND: return &tw_cpu_gather;
+    case TW_GATHER_ND: return IF_KEPT(GATHERS, tw_cpu_gather);
     default:
-      if (tw_may_be_map(node)) return &map;
+      if (tw_may_be_map(node)) return IF_KEPT(MAPS, map);
       return tw_node_rearranges(node) ? &move : NULL;
   }
 }
@@ -101,13 +104,15 @@ static bool accepts(tw_lowering *lowering, const tw_plan_node *node) {
   tw_partition *partition = lowering->host_plan;
   switch (node->kind) {
     case TW_NODE_CALL: return accepts_call(node);
-    case TW_NODE_CONVOLUTION: return tw_convolution_suits(partition, node);
-    case TW_NODE_MATMUL: return tw_matmul_suits(node);
-    case TW_NODE_ATTENTION: return tw_attention_suits(node);
-    case TW_NODE_NORM: return tw_epilogue_suits(node);
-    case TW_NODE_MAP: return node->term_count > 1 || tw_term_compiles(partition, node->terms);
+    case TW_NODE_CONVOLUTION:
+      return TW_KEEPS(CONVOLUTIONS) && tw_convolution_suits(partition, node);
+    case TW_NODE_MATMUL: return TW_KEEPS(BATCH_MATMUL) && tw_matmul_suits(node);
+    case TW_NODE_ATTENTION: return TW_KEEPS_FUSED_ATTENTION && tw_attention_suits(node);
+    case TW_NODE_NORM: return TW_KEEPS_NORMS && tw_epilogue_suits(node);
+    case TW_NODE_MAP:
+      return TW_KEEPS(MAPS) && (node->term_count > 1 || tw_term_compiles(partition, node->terms));
     case TW_NODE_UPDATE:
-      return tw_type_size(node->own_result->type) > 0 &&
+      return TW_KEEPS(UPDATES) && tw_type_size(node->own_result->type) > 0 &&
              node->inputs[1].view.rank == node->outputs->view.rank;
     default: return tw_type_size(node->own_result->type) > 0;
   }
@@ -116,13 +121,14 @@ static bool accepts(tw_lowering *lowering, const tw_plan_node *node) {
 static bool lower_node(tw_partition *partition, const tw_plan_node *node) {
   switch (node->kind) {
     case TW_NODE_CALL: return op_of(node->call)->lower(partition, node->call);
-    case TW_NODE_CONVOLUTION: return tw_lower_convolution(partition, node);
-    case TW_NODE_MATMUL: return tw_lower_matmul(partition, node);
-    case TW_NODE_ATTENTION: return tw_lower_attention(partition, node);
-    case TW_NODE_NORM: return tw_lower_norm(partition, node);
+    case TW_NODE_CONVOLUTION:
+      return TW_KEEPS(CONVOLUTIONS) && tw_lower_convolution(partition, node);
+    case TW_NODE_MATMUL: return TW_KEEPS(BATCH_MATMUL) && tw_lower_matmul(partition, node);
+    case TW_NODE_ATTENTION: return TW_KEEPS_FUSED_ATTENTION && tw_lower_attention(partition, node);
+    case TW_NODE_NORM: return TW_KEEPS_NORMS && tw_lower_norm(partition, node);
     case TW_NODE_MAP:
     case TW_NODE_COPY: return tw_lower_group(partition, node);
-    case TW_NODE_UPDATE: return tw_lower_update(partition, node);
+    case TW_NODE_UPDATE: return TW_KEEPS(UPDATES) && tw_lower_update(partition, node);
     default: return true;
   }
 }

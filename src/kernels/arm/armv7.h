@@ -30,7 +30,9 @@ INLINE float vf_sum(vf x) {
   return vget_lane_f32(vpadd_f32(halves, halves), 0);
 }
 
-INLINE int32x2_t add_neighbours(int32x4_t x) { return vpadd_s32(vget_low_s32(x), vget_high_s32(x)); }
+INLINE int32x2_t add_neighbours(int32x4_t x) {
+  return vpadd_s32(vget_low_s32(x), vget_high_s32(x));
+}
 
 INLINE int32_t vi_sum(vi x) {
   int32x2_t halves = add_neighbours(S32(x));
@@ -69,7 +71,8 @@ INLINE vf vf_requantizable(vf x) { return vf_select(x > -256, x, vf_splat(-256))
 INLINE vb vb_narrow(const vi values[4], const vector_range *range) {
   int8x8_t halves[2];
   UNROLLED for (size_t i = 0; i < 2; i++) {
-    int16x8_t both = vcombine_s16(vqmovn_s32(S32(values[2 * i])), vqmovn_s32(S32(values[2 * i + 1])));
+    int16x8_t both =
+        vcombine_s16(vqmovn_s32(S32(values[2 * i])), vqmovn_s32(S32(values[2 * i + 1])));
     halves[i] = vqmovn_s16(vqaddq_s16(both, range->zero_point));
   }
   int8x16_t bytes = vmaxq_s8(vcombine_s8(halves[0], halves[1]), range->low);

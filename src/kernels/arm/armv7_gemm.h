@@ -65,7 +65,8 @@ INLINE const char *add_units(const char *const *rows, size_t at, const char *wei
       int16x4_t sorted[2][TILE_VECTORS];
       load_pairs(weights, kind, width, sorted);
       UNROLLED for (int k = 0; k < 2; k++) {
-        FOR_TILE acc[r][v] = add_i16_lane(acc[r][v], sorted[k][v], (int16x4_t)values[r], 2 * unit + k);
+        FOR_TILE acc[r][v] =
+            add_i16_lane(acc[r][v], sorted[k][v], (int16x4_t)values[r], 2 * unit + k);
       }
     }
     weights += (size_t)width * VECTOR_BYTES / (kind == TW_I16X2_W8 ? 2 : 1);

@@ -300,6 +300,7 @@ static void survey_conditions(const uint8_t *mask, size_t count, bool seen, uint
 }
 
 INSTALL(attention) {
+  if (!TW_KEEPS_FUSED_ATTENTION) return;
   table->attention = (tw_attention_loops){(size_t)TILE_VECTORS * LANES,
                                           outer_products,
                                           inner_products,

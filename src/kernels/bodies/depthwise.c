@@ -321,11 +321,11 @@ INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
     line(d, kind, 3, 1);
   } else if (taps == 3 && d->stride == 2) {
     line(d, kind, 3, 2);
-  } else if (taps == 5 && d->stride == 1) {
+  } else if (TW_KEEPS(WIDE_DEPTHWISE) && taps == 5 && d->stride == 1) {
     line(d, kind, 5, 1);
-  } else if (taps == 5 && d->stride == 2) {
+  } else if (TW_KEEPS(WIDE_DEPTHWISE) && taps == 5 && d->stride == 2) {
     line(d, kind, 5, 2);
-  } else if (taps == WIDEST && d->stride == 1) {
+  } else if (TW_KEEPS(WIDE_DEPTHWISE) && taps == WIDEST && d->stride == 1) {
     line(d, kind, WIDEST, 1);
   } else {
     line(d, kind, GATHERED, 1);
@@ -344,7 +344,8 @@ INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
     (d->output_width <= MOST_ALONE ? depthwise_##name##_alone : depthwise_##name)(d); \
   }
 #define ENTER(name, kind) \
-  if (DEPTHWISE_KINDS & KIND(kind)) table->depthwise[TW_##kind] = any_##name;
+  if (TW_KEEPS(CONVOLUTIONS) && DEPTHWISE_KINDS & KEPT_KINDS & KIND(kind)) \
+    table->depthwise[TW_##kind] = any_##name;
 #define ALL_KINDS(X) \
   X(f32, F32) \
   X(f16, F16X2) X(i16, I16) X(i8_widened, I8_WIDENED) X(i16x2, I16X2) X(i8x4, I8X4)

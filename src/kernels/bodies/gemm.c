@@ -190,9 +190,15 @@ INLINE void requantize(const tw_gemm *p, int height, int width, tile_accumulator
   }
 }
 
+/* Whether integer accumulators give floats or 16-bit results. */
+INLINE bool is_dynamic(const tw_gemm *p, tw_operands kind) {
+  return (TW_KEEPS(FLOATS) || TW_KEEPS(INT16)) && !tw_operands_are_real(kind) &&
+         p->row_quantization;
+}
+
 INLINE void start(const tw_gemm *p, size_t row, tw_operands kind, int height, int width,
                   tile_accumulators acc) {
-  bool dynamic = !tw_operands_are_real(kind) && p->row_quantization;
+  bool dynamic = is_dynamic(p, kind);
   UNROLLED for (int v = 0; v < width; v++) {
     vi bias = dynamic ? vi_splat(0) : vi_load((const char *)p->bias + v * VECTOR_BYTES);
     UNROLLED for (int r = 0; r < height; r++) acc[r][v] = bias;
@@ -206,7 +212,7 @@ INLINE void start(const tw_gemm *p, size_t row, tw_operands kind, int height, in
 
 INLINE void epilogue(const tw_gemm *p, size_t row, tw_operands kind, int height, int width,
                      tile_accumulators acc) {
-  bool dynamic = !tw_operands_are_real(kind) && p->row_quantization;
+  bool dynamic = is_dynamic(p, kind);
   if (dynamic) dequantize(p, row, kind, height, width, acc);
   if (kind == TW_I16X2 && dynamic && p->gives_i16) {
     store_i16(p, row, height, width, acc);
@@ -319,7 +325,7 @@ static void sum_i8x4(const void *panel, size_t units, size_t columns, int32_t *s
   }
 }
 
-#define HAS(kind) (GEMM_KINDS & KIND(kind))
+#define HAS(kind) (TW_KEEPS(CONVOLUTIONS) && GEMM_KINDS & KEPT_KINDS & KIND(kind))
 #define DEFINE(name, type) \
   static void gemm_##name(const tw_gemm *p) { \
     if (HAS(type)) gemm(p, TW_##type); \

@@ -207,4 +207,7 @@ static void multiply(const tw_gemm_i4 *p) {
   }
 }
 
-INSTALL(gemm_i4) { table->gemm_i4 = (tw_i4_loops){arrange, sum_blocks, multiply}; }
+INSTALL(gemm_i4) {
+  if (!TW_KEEPS_GEMM_I4) return;
+  table->gemm_i4 = (tw_i4_loops){arrange, sum_blocks, multiply};
+}

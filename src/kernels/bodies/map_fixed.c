@@ -93,6 +93,7 @@ DEFINE(PRELU_FIXED)
 DEFINE(SQUARED_DIFFERENCE_FIXED)
 
 INSTALL(map_fixed) {
+  if (!TW_KEEPS(MAPS)) return;
   table->maps[TW_MAP_ADD_FIXED] = map_ADD_FIXED;
   table->maps[TW_MAP_MULTIPLY_FIXED] = map_MULTIPLY_FIXED;
   table->maps[TW_MAP_PRELU_FIXED] = map_PRELU_FIXED;

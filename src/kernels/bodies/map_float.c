@@ -122,6 +122,7 @@ INLINE void map_floats(tw_map_kind kind, const tw_map *map, const tw_map_constan
 FLOAT_MAPS(DEFINE)
 
 INSTALL(map_float) {
+  if (!TW_KEEPS(MAPS) || !TW_KEEPS(FLOATS)) return;
 #define ENTER(kind) table->maps[TW_MAP_##kind] = map_##kind;
   FLOAT_MAPS(ENTER)
 }

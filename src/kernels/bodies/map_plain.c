@@ -119,6 +119,7 @@ static void map_RESCALE_I16(const tw_map *map, const tw_map_constants *c) {
 }
 
 INSTALL(map_plain) {
+  if (!TW_KEEPS(MAPS)) return;
   table->maps[TW_MAP_RESCALE_I16] = map_RESCALE_I16;
 #define ENTER(kind, from, to) table->maps[TW_MAP_##kind] = map_##kind;
   PLAIN_MAPS(ENTER)

@@ -204,8 +204,10 @@ static void map_LOOKUP(const tw_map *block, const tw_map_constants *given) {
 
 INSTALL(map_quantized) {
 #define ENTER(kind) table->maps[TW_MAP_##kind] = map_##kind
-  ENTER(ADD_BYTES), ENTER(MULTIPLY_BYTES), ENTER(PRELU_BYTES), ENTER(LOOKUP), ENTER(FLIP);
-  ENTER(WIDEN), ENTER(DEQUANTIZE), ENTER(QUANTIZE), ENTER(DEQUANTIZE_I16), ENTER(QUANTIZE_I16);
+  if (TW_KEEPS(MAPS)) ENTER(ADD_BYTES), ENTER(MULTIPLY_BYTES), ENTER(PRELU_BYTES);
+  ENTER(LOOKUP), ENTER(FLIP), ENTER(WIDEN);
+  if (!TW_KEEPS_CONVERSIONS) return;
+  ENTER(DEQUANTIZE), ENTER(QUANTIZE), ENTER(DEQUANTIZE_I16), ENTER(QUANTIZE_I16);
   table->range = find_range;
   table->quantize_rows = quantize_rows;
 }

@@ -390,6 +390,9 @@ static void dequantize(const tw_quantized_span *span) {
 }
 
 INSTALL(movement) {
+  table->movement =
+      (tw_movement_loops){.copy = copy, .fill = fill, .gather = gather, .transpose = transpose};
+  if (!TW_KEEPS(MAPS)) return;
   table->movement = (tw_movement_loops){
       copy,
       fill,

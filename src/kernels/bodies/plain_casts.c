@@ -77,4 +77,6 @@ static void map_CAST(const tw_map *map, const tw_map_constants *c) {
   }
 }
 
-INSTALL(plain_casts) { table->maps[TW_MAP_CAST] = map_CAST; }
+INSTALL(plain_casts) {
+  if (TW_KEEPS(MAPS)) table->maps[TW_MAP_CAST] = map_CAST;
+}

@@ -227,10 +227,17 @@ static bool unpool(const tw_unpooling *given) {
 }
 
 INSTALL(pooling) {
-  table->pooling = (tw_pooling_loops){
-      {maximum_FLOAT, maximum_INT8, maximum_UINT8, maximum_INT16},
-      {average_FLOAT, average_INT8, average_UINT8, average_INT16},
-      maximum_and_place,
-      unpool,
-  };
+  if (!TW_KEEPS(POOLS)) return;
+#define ENTER(type, kept) \
+  do { \
+    if (!TW_KEEPS(kept)) break; \
+    table->pooling.average[TW_POOLED_##type] = average_##type; \
+    if (TW_KEEPS(MAX_POOLS)) table->pooling.maximum[TW_POOLED_##type] = maximum_##type; \
+  } while (0)
+  ENTER(FLOAT, FLOATS);
+  ENTER(INT8, BYTES);
+  ENTER(UINT8, BYTES);
+  ENTER(INT16, INT16);
+  if (TW_KEEPS(MAX_POOL_WITH_ARGMAX)) table->pooling.maximum_and_place = maximum_and_place;
+  if (TW_KEEPS(MAX_UNPOOL)) table->pooling.unpool = unpool;
 }

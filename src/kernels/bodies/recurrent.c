@@ -251,6 +251,7 @@ static void dot_int16(const int16_t *a, const int16_t *b, size_t rows, size_t le
 }
 
 INSTALL(recurrent) {
+  if (!TW_KEEPS(RECURRENCES)) return;
   table->recurrent.add_floats = add_floats;
   table->recurrent.write_i16x2_w8 = write_i16x2_w8;
 #define ENTER(name) table->recurrent.cell.name = name

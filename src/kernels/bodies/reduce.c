@@ -367,6 +367,7 @@ static void normalize_rows(const tw_normalize *given) {
 }
 
 INSTALL(reduce) {
+  if (!TW_KEEPS(REDUCTIONS)) return;
   table->reduce = (tw_reduce_loops){
       .along = {along_SUM_FLOATS, along_EXTREME_FLOATS, along_SUM_BYTES, along_EXTREME_BYTES},
       .down = {down_SUM_FLOATS, down_EXTREME_FLOATS, down_SUM_BYTES, down_EXTREME_BYTES},

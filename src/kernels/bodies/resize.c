@@ -103,6 +103,7 @@ static void blend_uint8_upward(size_t count, const float *top, const float *bott
 }
 
 INSTALL(resize) {
+  if (!TW_KEEPS(RESIZES)) return;
   table->resize = (tw_resize_loops){
       stretch,
       {blend_floats, blend_int8, blend_uint8, blend_i16, blend_int8_fixed, blend_uint8_upward}};

@@ -162,5 +162,8 @@ static void softmax_bytes(const tw_softmax *given) {
 }
 
 INSTALL(softmax) {
-  table->softmax = (tw_softmax_loops){softmax_floats, softmax_bytes, softmax_logarithms};
+  if (!TW_KEEPS(SOFTMAXES)) return;
+  if (TW_KEEPS(FLOATS)) table->softmax.floats = softmax_floats;
+  if (TW_KEEPS(BYTES)) table->softmax.bytes = softmax_bytes;
+  if (TW_KEEPS(LOG_SOFTMAX)) table->softmax.logarithms = softmax_logarithms;
 }

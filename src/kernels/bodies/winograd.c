@@ -280,7 +280,8 @@ static void screen_4x4(const tw_winograd_strip *strip, const void *lines, const 
   { down_##name, across_##name, screen, output_##name, filter_##name }
 
 INSTALL(winograd) {
-  table->energy = energy;
+  if (TW_KEEPS(FLOATS) || TW_KEEPS(WINOGRAD)) table->energy = energy;
+  if (!TW_KEEPS(WINOGRAD)) return;
   table->winograd[TW_WINOGRAD_2X2] =
       (tw_winograd_kernels){TRANSFORMS(floats_2x2, screen_2x2), TRANSFORMS(integers_2x2, NULL)};
   table->winograd[TW_WINOGRAD_4X4] =

@@ -1,5 +1,5 @@
-/* WebAssembly's 128-bit SIMD. c/vector.h has the contracts. Where an instruction would become a long
- * sequence on an x86 host, a cheaper form is used. */
+/* WebAssembly's 128-bit SIMD. c/vector.h has the contracts. Where an instruction would become a
+ * long sequence on an x86 host, a cheaper form is used. */
 #ifndef TW_KERNELS_WASM_SIMD128_H
 #define TW_KERNELS_WASM_SIMD128_H
 
@@ -38,11 +38,11 @@ INLINE vf vf_sqrt(vf x) { return (vf)wasm_f32x4_sqrt((v128_t)x); }
 INLINE vf vf_round(vf x) { return (vf)wasm_f32x4_nearest((v128_t)x); }
 
 /* A magnitude beyond 2^22 gives one that is at least that large, so narrowing still saturates. */
-INLINE vi vi_round(vf x) {
-  return (vi)APPLY(i32x4_max, x + 0x1.8p23f, vi_splat(0)) - ROUNDER_BITS;
-}
+INLINE vi vi_round(vf x) { return (vi)APPLY(i32x4_max, x + 0x1.8p23f, vi_splat(0)) - ROUNDER_BITS; }
 
-INLINE vf vf_scale(vf x, vf n) { return x * (vf)wasm_i32x4_shl((v128_t)(n + (0x1.8p23f + 127)), 23); }
+INLINE vf vf_scale(vf x, vf n) {
+  return x * (vf)wasm_i32x4_shl((v128_t)(n + (0x1.8p23f + 127)), 23);
+}
 INLINE float vf_sum(vf x) { return (x[0] + x[1]) + (x[2] + x[3]); }
 
 INLINE int32_t vi_sum(vi x) {
@@ -90,7 +90,8 @@ INLINE void vi_store_i16(void *to, vi value, size_t count) {
 }
 
 INLINE vi vi_interleave_pairs(const uint8_t *a, const uint8_t *b) {
-  group both = group_zip(1, (group)wasm_v128_load32_zero(a), (group)wasm_v128_load32_zero(b), false);
+  group both =
+      group_zip(1, (group)wasm_v128_load32_zero(a), (group)wasm_v128_load32_zero(b), false);
   return (vi)wasm_u16x8_extend_low_u8x16((v128_t)both);
 }
 

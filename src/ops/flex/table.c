@@ -1,5 +1,6 @@
 #include "ops/flex/table.h"
 
+#include "base/selection.h"
 #include "ops/flex/attributes.h"
 
 #define TW_FLEX_TWIN(name, twin) \
@@ -21,7 +22,7 @@ static const struct {
 };
 
 const tw_op *tw_flex_operator(const char *name) {
-  if (strncmp(name, PREFIX, strlen(PREFIX)) != 0) return NULL;
+  if (!TW_KEEPS(FLEX) || strncmp(name, PREFIX, strlen(PREFIX)) != 0) return NULL;
   for (size_t i = 0; i < TW_COUNT(rows); i++) {
     if (strcmp(rows[i].name, name) == 0) return rows[i].op;
   }
@@ -29,7 +30,7 @@ const tw_op *tw_flex_operator(const char *name) {
 }
 
 const tw_op *tw_flex_operator_at(size_t index, const char **name) {
-  if (index >= TW_COUNT(rows)) return NULL;
+  if (!TW_KEEPS(FLEX) || index >= TW_COUNT(rows)) return NULL;
   *name = rows[index].name;
   return rows[index].op;
 }

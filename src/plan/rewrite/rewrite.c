@@ -1,20 +1,21 @@
 #include "plan/rewrite/rewrite.h"
 
+#include "base/selection.h"
 #include "plan/schedule.h"
 
 /* The first two look for the model's own operators, so they precede anything that merges those. */
 static void (*const rewrites[])(tw_plan *plan) = {
-    tw_find_norms,
+    TW_KEEPS_NORMS ? tw_find_norms : NULL,
     tw_fold_padding,
-    tw_sink_transposes,
+    TW_KEEPS(MAPS) ? tw_sink_transposes : NULL,
     tw_read_through_views,
     tw_broadcast_repeats,
     tw_read_through_views, /* The broadcasts are new views. */
-    tw_merge_maps,
+    TW_KEEPS(MAPS) ? tw_merge_maps : NULL,
     tw_read_through_concatenations,
-    tw_merge_maps, /* The pieces of a concatenation have new neighbours. */
-    tw_find_attention,
-    tw_attach_epilogues,
+    TW_KEEPS(MAPS) ? tw_merge_maps : NULL, /* The pieces of a concatenation have new neighbours. */
+    TW_KEEPS_FUSED_ATTENTION ? tw_find_attention : NULL,
+    TW_KEEPS(MAPS) ? tw_attach_epilogues : NULL,
     tw_write_through_views,
     tw_chain_convolutions,
     tw_choose_storage,
@@ -25,5 +26,7 @@ static void (*const rewrites[])(tw_plan *plan) = {
 };
 
 void tw_rewrite_plan(tw_plan *plan) {
-  for (size_t i = 0; i < TW_COUNT(rewrites) && !plan->is_out_of_memory; i++) rewrites[i](plan);
+  for (size_t i = 0; i < TW_COUNT(rewrites) && !plan->is_out_of_memory; i++) {
+    if (rewrites[i]) rewrites[i](plan);
+  }
 }

@@ -7,6 +7,7 @@
 #include "backends/cpu/matmul/gemm_i4.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/pack/weights.h"
+#include "base/selection.h"
 
 /* Below this many weights for each output, quantizing the activations costs more than it saves. */
 #define SHORTEST_DYNAMIC_SUM 32
@@ -61,7 +62,7 @@ static int winograd_tile(const tw_partition *partition, const tw_layer *layer, b
   bool has_few_channels = 4 * layer->shape.output_channels <= partition->kernels->lanes;
   bool is_general = !is_depthwise && !has_few_channels && layer->arithmetic != TW_IN_I16 &&
                     tw_is_fixed(&layer->shape);
-  return is_general ? tw_winograd_choice(partition, layer) : -1;
+  return TW_KEEPS(WINOGRAD) && is_general ? tw_winograd_choice(partition, layer) : -1;
 }
 
 /* Whether the GEMM could read the bytes where they lie, if only they had the other signedness. */
@@ -93,10 +94,11 @@ bool tw_lower_convolution(tw_partition *partition, const tw_plan_node *node) {
     if (!plan_layer(partition, member, &layers[count++])) return false;
   }
   if (count > 1) return tw_lower_bands(partition, layers, count);
-  if (tw_gemm_i4_suits(partition, layers)) return tw_lower_gemm_i4(partition, layers);
+  if (TW_KEEPS_GEMM_I4 && tw_gemm_i4_suits(partition, layers))
+    return tw_lower_gemm_i4(partition, layers);
   bool is_depthwise = tw_depthwise_suits(partition, &node->convolution);
   int tile = winograd_tile(partition, layers, is_depthwise);
-  if (tile >= 0) return tw_lower_winograd(partition, layers, tile);
+  if (TW_KEEPS(WINOGRAD) && tile >= 0) return tw_lower_winograd(partition, layers, tile);
   return is_depthwise ? tw_lower_depthwise(partition, layers) : tw_lower_dense(partition, layers);
 }
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/selection.h"
+
 static size_t channels_of(const tw_plan_node *node) {
   /* A group norm's result has its channels cut in two dimensions. */
   if (node->kind == TW_NODE_NORM && node->norm.group > 1) return node->norm.inner;
@@ -54,7 +56,7 @@ void tw_outline_epilogue(const tw_plan_node *node, tw_epilogue *epilogue) {
 
 bool tw_plan_epilogue(tw_partition *partition, const tw_plan_node *node, tw_epilogue *epilogue) {
   tw_outline_epilogue(node, epilogue);
-  if (node->term_count == 0) return true;
+  if (!TW_KEEPS(MAPS) || node->term_count == 0) return true;
   epilogue->input_count = node->input_count - node->own_input_count;
   tw_epilogue_input *inputs =
       TW_PLAN_NEW(partition, tw_epilogue_input, (size_t)epilogue->input_count);
@@ -108,7 +110,7 @@ const tw_tensor *tw_epilogue_yield_residual(tw_epilogue *epilogue, tw_float_rang
 
 void tw_epilogue_apply(const tw_epilogue *epilogue, void *rows_start, size_t first_row, size_t rows,
                        size_t first_channel, size_t channels) {
-  if (epilogue->length == 0) return;
+  if (!TW_KEEPS(MAPS) || epilogue->length == 0) return;
   if (epilogue->fold > 1) {
     first_row *= epilogue->fold, rows *= epilogue->fold;
     channels = epilogue->channels;

@@ -1,6 +1,7 @@
 /* The step of a group of copies and maps, which may be just one of them. */
 #include "backends/cpu/map/map.h"
 #include "backends/cpu/operators.h"
+#include "base/selection.h"
 #include "ops/support/rearrange.h"
 
 /* Members that share cache lines take turns, in blocks that stay in L1 but give each member enough
@@ -22,7 +23,8 @@ static void run_task(const void *context, size_t task, int thread) {
   for (size_t share = task * g->blocks_per_task; share < (task + 1) * g->blocks_per_task; share++) {
     for (size_t i = 0; i < g->move_count; i++) tw_run_move(&g->moves[i], share, shares);
     for (size_t i = 0; i < g->map_count; i++) {
-      tw_run_map(&g->maps[i], share, shares, tw_thread_scratch(job->workspace, thread));
+      if (TW_KEEPS(MAPS))
+        tw_run_map(&g->maps[i], share, shares, tw_thread_scratch(job->workspace, thread));
     }
   }
 }
@@ -37,7 +39,7 @@ static bool run_small(void *state, const tw_workspace *workspace) {
   const group *g = state;
   for (size_t i = 0; i < g->move_count; i++) tw_run_flat_move(&g->moves[i]);
   for (size_t i = 0; i < g->map_count; i++)
-    tw_run_map(&g->maps[i], 0, 1, workspace->thread_scratch);
+    if (TW_KEEPS(MAPS)) tw_run_map(&g->maps[i], 0, 1, workspace->thread_scratch);
   return true;
 }
 
@@ -154,7 +156,7 @@ bool tw_lower_group(tw_partition *partition, const tw_plan_node *node) {
   group *g = new_group(partition, moves, maps);
   if (!g) return false;
   TW_EACH_MEMBER(member, node) {
-    bool added = member->kind == TW_NODE_MAP
+    bool added = TW_KEEPS(MAPS) && member->kind == TW_NODE_MAP
                      ? tw_plan_map(partition, member, &g->maps[g->map_count++])
                  : member->is_fill ? add_fill(partition, g, member)
                                    : add_copy(partition, g, member);

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from ai_edge_litert import compiled_model as litert
 
 from support.builder import Model, Subgraph
 from support.graphs import apply
@@ -17,6 +16,13 @@ from twite.compiled_model import CompiledModel, TensorBuffer
 
 f32 = np.float32
 shared = TensorBuffer.create_from_host_memory
+
+
+@pytest.fixture
+def litert():
+    if np.__version__.startswith("1."):
+        pytest.skip("LiteRT's module needs NumPy 2")
+    return importlib.import_module("ai_edge_litert.compiled_model")
 
 
 def varied(has_signatures=True):
@@ -93,7 +99,7 @@ def session(api, content):
 
 
 @pytest.mark.parametrize("has_signatures", [True, False])
-def test_a_program_sees_what_it_does_on_litert(has_signatures):
+def test_a_program_sees_what_it_does_on_litert(litert, has_signatures):
     content = varied(has_signatures)
     assert list(session(twite, content)) == list(session(litert, content))
 
@@ -101,7 +107,7 @@ def test_a_program_sees_what_it_does_on_litert(has_signatures):
 @pytest.mark.parametrize(
     "name", [n for n in twite.__all__ if not n.startswith(("Qualcomm", "Intel"))]
 )
-def test_the_names_and_parameters_are_litert_s(name):
+def test_the_names_and_parameters_are_litert_s(litert, name):
     theirs, ours = getattr(litert, name), getattr(twite, name)
     module = theirs.__module__.replace("ai_edge_litert", "twite")
     assert getattr(importlib.import_module(module), name) is ours

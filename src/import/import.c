@@ -8,7 +8,7 @@
 #include "import/versions.h"
 #include "ops/call.h"
 #include "ops/control/callees.h"
-#include "ops/expand/expansion.h"
+#include "ops/expand/halves.h"
 #include "ops/flex/table.h"
 #include "ops/table.h"
 #include "ops/types.h"
@@ -166,8 +166,10 @@ static tw_bytes custom_options_of(const void *stored, int32_t index) {
 static bool expand_nodes(tw_graph *graph, const twite_model *model, twite_error *error) {
   for (int32_t s = 0; s < graph->subgraph_count; s++) {
     const tw_model_subgraph *stored = &model->subgraphs[s];
-    if (!tw_expand_nodes(graph, &graph->subgraphs[s], custom_options_of, stored, error))
+    if (!tw_expand_nodes(graph, &graph->subgraphs[s], custom_options_of, stored, error) ||
+        !tw_widen_halves(graph, &graph->subgraphs[s], false, error)) {
       return false;
+    }
   }
   return true;
 }

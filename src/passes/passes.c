@@ -7,6 +7,7 @@ bool tw_optimize(tw_graph *graph, twite_error *error) {
   static bool (*const passes[])(tw_graph *, tw_subgraph *, twite_error *) = {
       tw_drop_densify,
       tw_read_half_filters,
+      tw_compute_halves_in_floats,
       tw_prune_dead_nodes,
   };
   if (TW_KEEPS(STABLEHLO_COMPOSITE) && !tw_inline_composites(graph, error)) return false;

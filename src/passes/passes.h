@@ -19,6 +19,10 @@ bool tw_drop_densify(tw_graph *graph, tw_subgraph *subgraph, twite_error *error)
  * DEQUANTIZE, so that no float32 copy is kept beside the packed one. */
 bool tw_read_half_filters(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
 
+/* Has float16 arithmetic done in float32, for which the backends have kernels, between as few casts
+ * as keep its meaning. Casts that nobody reads any more are left to be pruned. */
+bool tw_compute_halves_in_floats(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
+
 /* Replaces nodes whose inputs are all constant by their results, in every subgraph. Nothing can
  * interrupt this, so the work is rationed by the size of the constants. What is left over is
  * computed when a plan is made. */

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "ops/support/elementwise.h"
 #include "ops/support/rearrange.h"
-#include "plan/expression.h"
 
 typedef struct builder {
   tw_plan *plan;

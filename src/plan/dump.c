@@ -44,7 +44,7 @@ static void print_operands(const tw_printer *printer, const tw_operand *operands
 static void print_term(const tw_printer *printer, const tw_plan_node *node, int t,
                        const int *uses) {
   const tw_term *term = &node->terms[t];
-  tw_print(printer, TW_NAME "(", term->call->node->name);
+  tw_print(printer, TW_NAME "(", tw_opcode_name(term->call->node->code));
   for (int i = 0; i < TW_TERM_ARGUMENTS && term->arguments[i].source != TW_ABSENT; i++) {
     tw_argument argument = term->arguments[i];
     if (i > 0) tw_print(printer, ", ");

@@ -1,24 +1,5 @@
 #include "plan/expression.h"
 
-bool tw_is_elementwise(int32_t code) {
-  /* clang-format off */
-  switch (code) {
-    case TW_ABS: case TW_ADD: case TW_ATAN2: case TW_BITWISE_XOR: case TW_CAST: case TW_CEIL:
-    case TW_COS: case TW_DEQUANTIZE: case TW_DIV: case TW_ELU: case TW_EQUAL: case TW_EXP:
-    case TW_FLOOR: case TW_FLOOR_DIV: case TW_FLOOR_MOD: case TW_GELU: case TW_GREATER:
-    case TW_GREATER_EQUAL: case TW_HARD_SWISH: case TW_LEAKY_RELU: case TW_LESS: case TW_LESS_EQUAL:
-    case TW_LOG: case TW_LOGICAL_AND: case TW_LOGICAL_NOT: case TW_LOGICAL_OR: case TW_LOGISTIC:
-    case TW_MAXIMUM: case TW_MINIMUM: case TW_MUL: case TW_NEG: case TW_NOT_EQUAL: case TW_POW:
-    case TW_PRELU: case TW_QUANTIZE: case TW_RELU: case TW_RELU6: case TW_RELU_0_TO_1:
-    case TW_RELU_N1_TO_1: case TW_RIGHT_SHIFT: case TW_ROUND: case TW_RSQRT: case TW_SELECT:
-    case TW_SELECT_V2: case TW_SIGN: case TW_SIN: case TW_SQRT: case TW_SQUARE:
-    case TW_SQUARED_DIFFERENCE: case TW_SUB: case TW_TANH:
-      return true;
-    default: return false;
-  }
-  /* clang-format on */
-}
-
 const void *tw_known_scalar(const tw_plan_node *node, tw_argument argument) {
   if (argument.source != TW_FROM_INPUT) return NULL;
   const tw_view *view = &node->inputs[argument.index].view;

@@ -4,10 +4,6 @@
 
 #include "plan/graph.h"
 
-/* Whether each element of the operator's result depends only on the same element of its inputs,
- * which broadcast. */
-bool tw_is_elementwise(int32_t code);
-
 static inline bool tw_same_argument(tw_argument a, tw_argument b) {
   return a.source == b.source && a.index == b.index;
 }

@@ -59,7 +59,7 @@ static tw_indices copy_refs(tw_expansion *x, tw_indices refs) {
   return refs;
 }
 
-static void append(tw_expansion *x, const tw_node *node) {
+void tw_add_node(tw_expansion *x, const tw_node *node) {
   tw_subgraph *own = &x->subgraph;
   own->nodes = with_room(x, own->nodes, own->node_count, &x->node_room, sizeof *node);
   if (!x->failed) own->nodes[x->latest = own->node_count++] = *node;
@@ -78,7 +78,7 @@ void tw_add_kernel(tw_expansion *x, const tw_op *op, const void *options, tw_ind
                    tw_indices outputs) {
   tw_node node = new_node(x, op, inputs, outputs);
   node.options = options;
-  append(x, &node);
+  tw_add_node(x, &node);
 }
 
 static const void *default_options(tw_expansion *x, const tw_options_layout *layout) {
@@ -103,13 +103,17 @@ static bool holds_for(tw_expansion *x, const tw_node *node, bool (*test)(tw_call
 
 static bool has_usual_types(tw_call *call) { return tw_types_match(call->node->op->types, call); }
 
+bool tw_has_kernel(tw_expansion *x, const tw_node *node) {
+  return holds_for(x, node, has_usual_types);
+}
+
 static bool has_wider_types(tw_call *call) {
   return call->node->op->wider_types && tw_types_match(call->node->op->wider_types, call);
 }
 
 /* Says whether the builtin has a kernel for the node's types. Only its usual types get its code. */
 static bool choose_code(tw_expansion *x, tw_node *node, tw_opcode code) {
-  bool is_usual = holds_for(x, node, has_usual_types);
+  bool is_usual = tw_has_kernel(x, node);
   bool is_wider = !is_usual && holds_for(x, node, has_wider_types);
   node->code = (int32_t)(is_wider ? TW_CUSTOM : code);
   return is_usual || is_wider;
@@ -129,7 +133,7 @@ static void append_between_casts(tw_expansion *x, tw_node *node) {
     node->outputs.items[i] = tw_new_result(x, TWITE_FLOAT32);
   }
   choose_code(x, node, (tw_opcode)node->code);
-  append(x, node);
+  tw_add_node(x, node);
   int32_t own = x->latest;
   for (int32_t i = 0; i < results.count; i++) {
     if (node->outputs.items[i] == results.items[i]) continue;
@@ -146,7 +150,7 @@ void tw_add_builtin(tw_expansion *x, tw_opcode code, tw_indices inputs, tw_indic
   }
   node.options = default_options(x, node.op->options);
   if (choose_code(x, &node, code) || code == TW_CAST) {
-    append(x, &node);
+    tw_add_node(x, &node);
   } else {
     append_between_casts(x, &node);
   }
@@ -232,42 +236,59 @@ static bool is_plain(tw_call *call) {
 
 static bool can_expand(tw_call *call) { return tw_call_check(call) && is_plain(call); }
 
-static bool expand(tw_expansion *x) {
-  if (!holds_for(x, x->node, can_expand)) return false;
-  x->node->op->expand(x);
+static bool expand(tw_expansion *x, const tw_expander *expander) {
+  expander->expand(x);
   for (int32_t n = x->first_node; n < x->subgraph.node_count; n++) {
     if (!holds_for(x, &x->subgraph.nodes[n], tw_call_check)) return false;
   }
   return !x->failed;
 }
 
-static bool expands(const tw_node *node) { return !node->obstacle && node->op->expand; }
-
-bool tw_expand_nodes(tw_graph *graph, tw_subgraph *subgraph, tw_custom_options *custom_options,
-                     const void *context, twite_error *error) {
-  const tw_node *end = subgraph->nodes + subgraph->node_count, *first = subgraph->nodes;
-  while (first < end && !expands(first)) first++;
-  if (first == end) return true;
+bool tw_apply_expander(tw_graph *graph, tw_subgraph *subgraph, const tw_expander *expander,
+                       twite_error *error) {
   twite_error cause;
   tw_expansion x = {.graph = graph, .subgraph = *subgraph, .error = &cause};
+  const tw_node *end = subgraph->nodes + subgraph->node_count, *first = subgraph->nodes;
+  while (first < end && (first->obstacle || !expander->applies(&x, first))) first++;
+  if (first == end) return true;
   x.subgraph.node_count = 0;
   for (tw_node *node = subgraph->nodes; node < end; node++) {
-    if (expands(node)) {
+    if (!node->obstacle && expander->applies(&x, node)) {
       x.node = node;
       x.in = node->inputs.items;
       x.variant = node->op->variant;
-      x.node_def = custom_options(context, node->index);
+      if (expander->custom_options)
+        x.node_def = expander->custom_options(expander->context, node->index);
       x.first_tensor = x.subgraph.tensor_count;
       x.first_node = x.subgraph.node_count;
-      if (expand(&x)) continue;
+      if (expand(&x, expander)) continue;
       if (!tw_obstruct_node(graph, node, &cause, error)) return false;
       x.subgraph.tensor_count = x.first_tensor;
       x.subgraph.node_count = x.first_node;
       x.failed = false;
     }
-    append(&x, node);
+    tw_add_node(&x, node);
     if (x.failed) return tw_fail_memory(error);
   }
   *subgraph = x.subgraph;
   return true;
+}
+
+static bool has_own_expansion(tw_expansion *x, const tw_node *node) {
+  (void)x;
+  return node->op->expand;
+}
+
+static void expand_by_operator(tw_expansion *x) {
+  if (holds_for(x, x->node, can_expand)) {
+    x->node->op->expand(x);
+  } else {
+    x->failed = true;
+  }
+}
+
+bool tw_expand_nodes(tw_graph *graph, tw_subgraph *subgraph, tw_custom_options *custom_options,
+                     const void *context, twite_error *error) {
+  tw_expander expander = {has_own_expansion, expand_by_operator, custom_options, context};
+  return tw_apply_expander(graph, subgraph, &expander, error);
 }

@@ -37,6 +37,19 @@ typedef tw_bytes tw_custom_options(const void *context, int32_t index);
 bool tw_expand_nodes(tw_graph *graph, tw_subgraph *subgraph, tw_custom_options *custom_options,
                      const void *context, twite_error *error);
 
+/* The same for the nodes of any other kind. `applies` is not asked about those with obstacles. */
+typedef struct tw_expander {
+  bool (*applies)(tw_expansion *x, const tw_node *node);
+  void (*expand)(tw_expansion *x);
+  tw_custom_options *custom_options; /* optional */
+  const void *context;
+} tw_expander;
+bool tw_apply_expander(tw_graph *graph, tw_subgraph *subgraph, const tw_expander *expander,
+                       twite_error *error);
+
+/* Whether a node's operator takes the types of its operands. */
+bool tw_has_kernel(tw_expansion *x, const tw_node *node);
+
 #define tw_refuse(x, ...) \
   ((x)->failed ? (void)0 : tw_error_set((x)->error, TWITE_UNSUPPORTED, __VA_ARGS__), \
    (void)((x)->failed = true))
@@ -61,6 +74,8 @@ tw_ref tw_new_constant(tw_expansion *x, twite_type type, const tw_shape *shape);
 /* Adds a builtin node with default options. If the builtin lacks float16 or bfloat16, it computes
  * in float32, between casts. */
 void tw_add_builtin(tw_expansion *x, tw_opcode code, tw_indices inputs, tw_indices outputs);
+/* Adds a node as it is. Its lists must last as long as the graph. */
+void tw_add_node(tw_expansion *x, const tw_node *node);
 /* Adds a node for an operator that has no code. `options` must last as long as the graph. */
 void tw_add_kernel(tw_expansion *x, const tw_op *op, const void *options, tw_indices inputs,
                    tw_indices outputs);

@@ -55,4 +55,8 @@ static inline int64_t tw_rescale_saturated(int64_t value, tw_multiplier multipli
 /* Whether a scale is 2 to the power of `exponent`, give or take a converter's rounding. */
 bool tw_scale_is_power(float scale, int exponent);
 
+/* Whether each element of the operator's result depends only on the same element of its inputs,
+ * which broadcast. */
+bool tw_is_elementwise(int32_t code);
+
 #endif

@@ -10,7 +10,8 @@ bool tw_record_overlays(tw_frame *frame, int32_t stage, const tw_plan *plan);
 
 /* Puts a loop body's results on top of its inputs, or with `in_place` false in the arena. */
 static inline void tw_place_overlays(const tw_stage *stage, bool in_place) {
-  for (const tw_overlay *o = stage->overlays; o < stage->overlays + stage->overlay_count; o++) {
+  for (size_t i = 0; i < stage->overlay_count; i++) {
+    const tw_overlay *o = &stage->overlays[i];
     o->result->data = in_place ? o->input->data : o->own_data;
   }
 }

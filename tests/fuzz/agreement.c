@@ -9,6 +9,7 @@
 #include "ops/support/rearrange.h"
 #include "ops/table.h"
 #include "runtime/network.h"
+#include "twite_inspect.h"
 
 #define UNBOUNDED ((double)INFINITY)
 #define ROUNDING 1e-5  /* of the largest term of a float result */
@@ -247,12 +248,12 @@ static double node_bound(twite_runner *ref, const tw_node *node, int output, sur
   static const tw_tensor absent = {.shape = {1, {0}}};
   operands o = {.node = node,
                 .inputs = {&absent, &absent, &absent, &absent},
-                .output = twite_runner_tensor(ref, node->outputs.items[output])};
+                .output = twite_inspect_tensor(NULL, ref, 0, node->outputs.items[output])};
   measure(o.output, &surveys[o.output->index]);
   o.out = surveys[o.output->index];
   double largest = 0, most = o.out.most;
   for (int i = 0; i < node->inputs.count; i++) {
-    const tw_tensor *input = twite_runner_tensor(ref, node->inputs.items[i]);
+    const tw_tensor *input = twite_inspect_tensor(NULL, ref, 0, node->inputs.items[i]);
     if (!input) continue;
     survey *found = &surveys[input->index];
     measure(input, found);

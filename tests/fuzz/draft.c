@@ -200,7 +200,7 @@ typedef struct writer {
 } writer;
 
 static size_t put(writer *out, const void *bytes, size_t size) {
-  if (out->size + size <= out->capacity) memcpy(out->bytes + out->size, bytes, size);
+  if (size && out->size + size <= out->capacity) memcpy(out->bytes + out->size, bytes, size);
   out->size += size;
   return out->size - size;
 }

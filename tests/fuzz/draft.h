@@ -13,7 +13,8 @@ enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_QUANTIZATION = 4, TENSOR
 enum { TENSOR_SPARSITY = 6, TENSOR_SIGNATURE };
 enum { SCALES = 2, ZERO_POINTS, QUANTIZED_AXIS = 6 };
 enum { NODE_CODE, NODE_INPUTS, NODE_OUTPUTS, NODE_TAG, NODE_OPTIONS, NODE_CUSTOM_OPTIONS };
-enum { NODE_INTERMEDIATES = 8, NODE_TAG_2 = 11, NODE_OPTIONS_2, SLOT_COUNT };
+enum { NODE_INTERMEDIATES = 8, NODE_TAG_2 = 11, NODE_OPTIONS_2 };
+enum { SLOT_COUNT = 16 }; /* of the widest table, the options of STABLEHLO_CONVOLUTION */
 
 /* A part's form is a character:
  *   1 4 8 f    a number of that many bytes, or a float

@@ -18,7 +18,7 @@ from support.flex.models import (
     node_def,
     varint,
 )
-from support.graphs import apply, function, like, on_both_backends, run
+from support.graphs import apply, function, like, on_both_backends, reshape, run
 
 
 def check_cases(op, custom_names=None):
@@ -191,3 +191,15 @@ def test_a_list_refuses_what_does_not_fit(index, shape, message):
     made = flex(m, "TensorListSetItem", [made, *item], m.tensor("variant"))
     flex(m, "TensorListLength", [made], m.tensor("int32"))
     assert_refused(m, message)
+
+
+def test_a_model_may_be_prepared_before_its_resize():
+    """The stored stand-in of 1 does not suit the reshape."""
+    m = Model()
+    x = m.input("float32", [1, 1, 1], signature=[1, -1, 1])
+    flex(m, "AddV2", [reshape(m, x, [2, 3]), m.constant("float32", 1)], m.tensor("float32"))
+    interpreter = on_twite(m.build())
+    interpreter.allocate_tensors()
+    with pytest.raises(RuntimeError, match="RESHAPE"):
+        interpreter.invoke()
+    assert_close(run(interpreter, np.zeros([1, 6, 1])), [np.ones([2, 3], "float32")])

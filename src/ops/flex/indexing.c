@@ -56,6 +56,32 @@ const tw_op tw_op_FlexTensorScatterAdd = SCATTER(TW_COMBINE_ADD, ": " TW_COMBINE
 const tw_op tw_op_FlexTensorScatterMin = SCATTER(TW_COMBINE_MINIMUM, ": " TW_COMBINER_TYPES);
 const tw_op tw_op_FlexTensorScatterMax = SCATTER(TW_COMBINE_MAXIMUM, ": " TW_COMBINER_TYPES);
 
+static void expand_scatter_difference(tw_expansion *x) {
+  tw_indices inputs = TW_REFS(x->in[0], x->in[1], tw_unary(x, TW_NEG, x->in[2]));
+  tw_add_kernel(x, &tw_op_FlexTensorScatterAdd, NULL, inputs, x->node->outputs);
+}
+
+TW_FLEX_EXPANSION(TensorScatterSub, "T int32|int64 T > T", expand_scatter_difference, 0);
+
+/* Embedding bags: sums the rows that input 1 picks, by the segments in input 2. The variant asks
+ * for means, and an empty segment gives zeros. */
+static void expand_sparse_segments(tw_expansion *x) {
+  tw_ref rows = tw_binary(x, TW_GATHER, x->in[0], x->in[1]);
+  tw_ref result = tw_binary(x, TW_SEGMENT_SUM, rows, x->in[2]);
+  if (x->variant) {
+    tw_ref one = tw_scalar_like(x, rows, 1);
+    tw_ref ones = tw_binary(x, TW_BROADCAST_TO, one, tw_shape_of(x, rows));
+    tw_ref counts = tw_binary(x, TW_SEGMENT_SUM, ones, x->in[2]);
+    result = tw_binary(x, TW_DIV, result, tw_binary(x, TW_MAXIMUM, counts, one));
+  }
+  tw_yield(x, 0, result);
+}
+
+#define BAGS "T int32|int64 int32|int64 > T: " TW_FLEX_REALS
+
+TW_FLEX_EXPANSION(SparseSegmentSum, BAGS, expand_sparse_segments, false);
+TW_FLEX_EXPANSION(SparseSegmentMean, BAGS, expand_sparse_segments, true);
+
 /* Writes input 4 over the slice of `whole` that inputs 1 to 3 describe. Slicing a tensor of element
  * numbers tells where each value goes. */
 static void yield_with_slice(tw_expansion *x, tw_ref whole) {

@@ -225,5 +225,5 @@ static void expand_batch_norm_gradient(tw_expansion *x) {
 
 TW_FLEX_EXPANSION(
     FusedBatchNormGradV3,
-    "T T float32 float32 float32 float32 > T float32 float32 float32 float32" HALF_OR_FLOAT,
+    "T T float32 float32 float32 float32? > T float32 float32 float32 float32" HALF_OR_FLOAT,
     expand_batch_norm_gradient, 0);

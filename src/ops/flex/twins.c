@@ -162,6 +162,13 @@ static void expand_bilinear(tw_expansion *x) {
 
 TW_FLEX_EXPANSION(ResizeBilinear, "any int32 > float32", expand_bilinear, TW_RESIZE_BILINEAR);
 
+static void expand_empty(tw_expansion *x) {
+  tw_ref zero = tw_scalar(x, tw_stored_output(x, 0)->type, 0);
+  tw_add_builtin(x, TW_FILL, TW_REFS(x->in[0], zero), x->node->outputs);
+}
+
+TW_FLEX_EXPANSION(Empty, "int32 > any", expand_empty, 0);
+
 static void expand_size(tw_expansion *x) {
   tw_yield(x, 0, tw_measure(x, (tw_extent){x->in[0], 0, TW_TO_END}));
 }

@@ -7,7 +7,7 @@ from .calls import COMPLEX, NUMBERS, REALS, Call, draws
 FUNCTIONS = """Asinh Atan Ceil Cos Cosh Elu Erf Erfc Expm1 Floor Inv Reciprocal Relu6 Rint Round
     Selu Sigmoid Sin Sinh Softplus Softsign Tanh L2Loss"""
 GRADIENTS = """EluGrad LeakyReluGrad ReciprocalGrad Relu6Grad ReluGrad RsqrtGrad SeluGrad
-    SigmoidGrad SoftplusGrad SoftsignGrad SqrtGrad TanhGrad"""
+    InvGrad SigmoidGrad SoftplusGrad SoftsignGrad SqrtGrad TanhGrad"""
 COMPARISONS = "Equal NotEqual Less LessEqual Greater GreaterEqual"
 WORDS = "int32 uint8 int16 int64"
 

@@ -11,7 +11,7 @@ def moves(*operators, count=3):
     return draws(*operators, types=MOVED, count=count)
 
 
-@moves("Identity", "Snapshot", "StopGradient", "PreventGradient", "Rank", count=1)
+@moves("Identity", "Snapshot", "StopGradient", "PreventGradient", "DeepCopy", "Rank", count=1)
 def whole(d, op):
     return Call(op, d.values())
 
@@ -84,6 +84,11 @@ def tile(d, op):
 @moves("Fill")
 def fill(d, op):
     return Call(op, d.shape(), d.values([]))
+
+
+@moves("Empty")
+def empty(d, op):
+    return Call(op, d.shape(), dtype=d.type, init=True)
 
 
 @moves("BroadcastTo")
@@ -218,7 +223,11 @@ def gather(d, op):
 
 
 @moves("GatherNd")
-@draws("ScatterNd", *(f"TensorScatter{n}" for n in ("Update", "Add", "Min", "Max")), types=NUMBERS)
+@draws(
+    "ScatterNd",
+    *(f"TensorScatter{n}" for n in ("Update", "Add", "Sub", "Min", "Max")),
+    types=NUMBERS,
+)
 def by_tuples(d, op):
     shape = d.shape(1, 4)
     depth = d.integer(1, len(shape))
@@ -232,7 +241,7 @@ def by_tuples(d, op):
     return Call(op, tuples, updates, shape) if op == "ScatterNd" else Call(op, x, tuples, updates)
 
 
-@moves("DynamicStitch")
+@moves("DynamicStitch", "ParallelDynamicStitch")
 def stitch(d, op):
     rest, order = d.shape(0, 2), np.int32(d.order(5))
     indices = order[:4].reshape(2, 2), np.asarray(order[4]), order[:1]
@@ -288,6 +297,12 @@ def sorted_segments(d, op):
 def segments(d, op):
     shape = d.shape(1, 3)
     return Call(op, d.values(shape), d.indices(shape[:1], 3, d.choice("int32", "int64")), 3)
+
+
+@draws("SparseSegmentSum", "SparseSegmentMean", types="float32 float64")
+def sparse_segments(d, op):
+    shape = d.shape(1, 3)
+    return Call(op, d.values(shape), d.indices([5], shape[0]), np.sort(d.indices([5], 4)))
 
 
 @draws("TopKV2", types=NUMBERS)

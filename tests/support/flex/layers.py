@@ -57,6 +57,7 @@ def batch_norm(d, op):
     return Call(op, x, *vectors, **attributes, exponential_avg_factor=factor)
 
 
+@draws("FusedBatchNormGrad", "FusedBatchNormGradV2", types="float32", count=2)
 @draws("FusedBatchNormGradV3", types="float32", count=6)
 def batch_norm_gradient(d, op):
     x, (scale, mean, variance, spare), attributes = normalization(d)
@@ -64,7 +65,9 @@ def batch_norm_gradient(d, op):
         axes = (0, 1, 2) if attributes["data_format"] == "NHWC" else (0, 2, 3)
         # These are rounded, so that the order of NumPy's sums cannot change the case.
         mean, variance = (np.float32(f(np.float64(x), axes).round(7)) for f in (np.mean, np.var))
-    return Call(op, d.values(x.shape), x, scale, mean, variance, spare, **attributes)
+    return Call(
+        op, d.values(x.shape), x, scale, mean, variance, *[spare] * ("V3" in op), **attributes
+    )
 
 
 @draws("LRN", types="float32 float16")

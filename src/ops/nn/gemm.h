@@ -44,7 +44,7 @@ typedef struct tw_ref_gemm {
 tw_ref_gemm *tw_ref_gemm_start(tw_call *call, const tw_tensor *input, const tw_tensor *filter,
                                const tw_tensor *bias);
 /* Describes `rows` by `depth` inputs and `units` by `depth` weights. */
-void tw_ref_gemm_set_matrix(tw_ref_gemm *gemm, int32_t rows, int32_t depth, int32_t units);
+void tw_ref_gemm_set_matrix(tw_ref_gemm *p, int32_t rows, int32_t depth, int32_t units);
 /* Ends `prepare`: vets the bias and the filter's quantization, and asks for scratch. */
 bool tw_ref_gemm_finish(tw_call *call, const tw_ref_gemm *gemm);
 
@@ -53,7 +53,7 @@ typedef struct tw_ref_gemm_origin {
   size_t input, filter, output;
 } tw_ref_gemm_origin;
 
-void tw_ref_gemm_compute(const tw_ref_gemm *gemm, tw_ref_gemm_origin origin, void *scratch);
+void tw_ref_gemm_compute(const tw_ref_gemm *p, tw_ref_gemm_origin origin, void *scratch);
 /* A whole `run`. */
 bool tw_ref_gemm_run(tw_call *call);
 

@@ -185,7 +185,7 @@ static void fork_and_pack(const void *context, void *packed) {
   pid_t child = fork();
   if (child == 0) {
     alarm(PATIENCE);
-    tw_packing other = {&(tw_tensor){0}, "b", 1, 1, pack_seven, NULL, NULL};
+    tw_packing other = {&(tw_tensor){0}, "b", 1, 1, pack_seven, .holder = NULL};
     _exit(*(const char *)tw_weight_cache_get((tw_weight_cache *)context, &other, NULL) != 7);
   }
   assert_succeeded(child);
@@ -193,8 +193,8 @@ static void fork_and_pack(const void *context, void *packed) {
 
 TEST(a_child_forked_while_weights_are_packed_can_pack) {
   tw_weight_cache cache;
-  tw_weight_cache_init(&cache, (tw_bytes){0});
-  tw_packing first = {&(tw_tensor){0}, "a", 1, 1, fork_and_pack, &cache, NULL};
+  tw_weight_cache_init(&cache, NULL);
+  tw_packing first = {&(tw_tensor){0}, "a", 1, 1, fork_and_pack, &cache, .holder = NULL};
   assert_non_null(tw_weight_cache_get(&cache, &first, NULL));
   tw_weight_cache_destroy(&cache);
 }

@@ -73,8 +73,13 @@ if(TWITE_WERROR)
   add_compile_options(-Werror)
 endif()
 if(TWITE_SANITIZE)
-  add_compile_options(-g -fsanitize=${TWITE_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-fsanitize=${TWITE_SANITIZE} -fno-sanitize-recover=all
+    $<$<NOT:$<CONFIG:Debug>>:-g>)
   add_compile_definitions(TW_SANITIZE)
+  # Optimising the checks takes longer than running them, except in the kernels and their tests.
+  if(TWITE_SANITIZE MATCHES address)
+    set(sanitized_loops $<$<CONFIG:Debug>:-O1>)
+  endif()
   add_link_options(-fsanitize=${TWITE_SANITIZE})
 endif()
 

@@ -22,6 +22,8 @@ TOOLS := $(VENV)/bin
 PRODUCT := -DTWITE_CLI=ON -DTWITE_CXX=ON -DTWITE_EXAMPLES=ON
 EVERYTHING := $(PRODUCT) -DTWITE_TESTS=ON -DTWITE_WERROR=ON \
   -DPython3_EXECUTABLE="$(CURDIR)/$(TOOLS)/python"
+# A sanitizer's report needs only the line numbers.
+CHECKED := -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-g1 -DCMAKE_CXX_FLAGS_DEBUG=-g1
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 PYTHON_ON_BUILD := PYTHONPATH=python TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python
 PYTEST := $(PYTHON_ON_BUILD) -m pytest -q
@@ -32,9 +34,12 @@ C_FILES = $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp')
 TYPED_FILES = $(shell find $(filter-out tests,$(FOLDERS)) -name '*.py')
 
 .PHONY: all product demo check test test-c test-python test-sanitize lint format clean \
-  build-tools style-tools configure-everything build-everything
-# The steps share apt's lock and the build folder, and each is parallel inside.
+  build-tools style-tools clang-tools configure-everything build-everything build-sanitize
+# Each step is parallel inside, and some share build/ or measure time. Those of `lint` and `test` may
+# run side by side, as .ci/run has them, so that no core waits for a step's serial parts.
+ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
+endif
 
 # Unsetting the options makes CMake look again for what they need.
 all:
@@ -52,7 +57,7 @@ demo: product
 	build/twite run examples/fashion_mnist_int8.tflite -i examples/t_shirt.png
 
 # One generated model for each operator and type, the C API, the ABI and the project's own rules.
-QUICK_TESTS := tests/abi tests/project tests/operators tests/runtime/test_passes.py \
+QUICK_TESTS := tests/abi tests/project tests/operators tests/plan tests/runtime/test_passes.py \
   tests/runtime/test_runtime.py tests/cpu/test_graphs.py
 
 check: build-everything
@@ -68,13 +73,14 @@ test-python: build-everything
 	@$(INSTALL) dataset-fashion-mnist
 	$(PARALLEL_PYTEST) tests
 
-test-sanitize: build-everything
-	@$(INSTALL) clang libclang-rt-dev
-	CC=clang CXX=clang++ cmake -S . -B build/sanitize -DCMAKE_BUILD_TYPE=RelWithDebInfo $(EVERYTHING) \
-	  -DTWITE_SANITIZE=address,undefined
-	cmake --build build/sanitize --parallel $(JOBS)
+test-sanitize: build-everything build-sanitize
 	$(CTEST) build/sanitize
 	TWITE_COMMAND=build/sanitize/twite $(PARALLEL_PYTEST) tests/cli
+
+build-sanitize: configure-everything clang-tools
+	CC=clang CXX=clang++ cmake -S . -B build/sanitize $(CHECKED) $(EVERYTHING) \
+	  -DTWITE_SANITIZE=address,undefined -DTWITE_FUZZERS=ON
+	cmake --build build/sanitize --parallel $(JOBS)
 
 lint: style-tools build-tools
 	@$(INSTALL) clang clang-tidy libcmocka-dev libsimde-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross
@@ -99,6 +105,9 @@ clean:
 build-tools:
 	@$(INSTALL) gcc g++ libc6-dev cmake ninja-build pkg-config libvips42 \
 	  libzip-dev libjansson-dev libsndfile1-dev libsamplerate0-dev libyaml-dev libpcre2-dev libutf8proc-dev
+
+clang-tools:
+	@$(INSTALL) clang libclang-rt-dev llvm
 
 style-tools: $(VENV)/installed
 	@$(INSTALL) clang-format

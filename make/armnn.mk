@@ -8,5 +8,5 @@ test: test-armnn-sanitize
 armnn-oracle: cli-test-tools
 	@$(INSTALL) libarmnn-dev libarmnntfliteparser-dev libarmnn-cpuref-backend22
 
-test-armnn-sanitize: test-sanitize
+test-armnn-sanitize: build-everything build-sanitize armnn-oracle
 	TWITE_ARMNN_CLIENT=build/sanitize/tests/armnn/armnn_client $(PYTEST) tests/armnn -k 'not arm_nn'

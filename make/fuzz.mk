@@ -14,12 +14,11 @@ FUZZ_FLAGS = -timeout=30 $(if $(filter readers,$(name)),-max_len=8192 -close_fd_
 WRITE_SEEDS := PYTHONPATH=python:tests:examples TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python
 SEEDS = seeds/$(if $(filter readers,$(name)),files,$(or $(filter attributes bundles,$(name)),models))
 
-.PHONY: fuzz test-fuzz short-fuzz coverage
+.PHONY: fuzz test-fuzz test-seeds short-fuzz coverage
 test: test-fuzz
 
 # The corpus stays in build/fuzz, so that each call goes on from the last.
-fuzz: build-everything
-	@$(INSTALL) clang libclang-rt-dev llvm
+fuzz: build-everything clang-tools
 	CC=clang cmake -S . -B build/fuzz -DCMAKE_BUILD_TYPE=RelWithDebInfo -DTWITE_CLI=ON \
 	  -DTWITE_FUZZERS=ON -DTWITE_SANITIZE=address,undefined,float-cast-overflow \
 	  -DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 \
@@ -36,14 +35,14 @@ fuzz: build-everything
 	  build/fuzz/$(SEEDS) &&) true
 
 # This build gives no coverage to steer by, so the inputs follow from the seeds alone.
-test-fuzz: test-sanitize
-	cmake -B build/sanitize -S . -DTWITE_FUZZERS=ON
-	cmake --build build/sanitize --parallel $(JOBS) --target $(FUZZERS:%=fuzz_%)
+test-fuzz: build-sanitize test-seeds
+	printf 'name=%s\n' $(FUZZERS) | xargs -n 1 -P $(JOBS) $(MAKE) --no-print-directory short-fuzz
+
+test-seeds: build-everything
 	rm -rf build/sanitize/seeds
 	TWITE_TEST_SEEDS=1 $(WRITE_SEEDS) tests/fuzz/model_seeds.py build/sanitize/seeds/models
 	$(WRITE_SEEDS) tests/fuzz/file_seeds.py build/sanitize/seeds
 	$(WRITE_SEEDS) tests/fuzz/bundle_seeds.py build/sanitize/seeds/bundles
-	printf 'name=%s\n' $(FUZZERS) | xargs -n 1 -P $(JOBS) $(MAKE) --no-print-directory short-fuzz
 
 # A fuzzer has one thread, so test-fuzz runs several of these side by side.
 short-fuzz:
@@ -55,8 +54,7 @@ short-fuzz:
 UNCOVERED := browser c_api cpp delegate models packages
 
 # Lines that this machine does not compile, such as another architecture's kernels, do not count.
-coverage: configure-everything cli-test-tools opencl-driver
-	@$(INSTALL) clang libclang-rt-dev llvm
+coverage: configure-everything cli-test-tools opencl-driver clang-tools
 	CC=clang cmake -S . -B build/coverage -DCMAKE_BUILD_TYPE=RelWithDebInfo $(EVERYTHING) \
 	  -DTWITE_CXX=OFF \
 	  -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -fprofile-instr-generate -fcoverage-mapping -Wno-pass-failed'

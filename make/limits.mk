@@ -5,17 +5,13 @@
 .PHONY: test-races test-failures bench-limits
 test: test-races test-failures
 
-test-races: configure-everything
-	@$(INSTALL) clang libclang-rt-dev
-	CC=clang cmake -S . -B build/races -DCMAKE_BUILD_TYPE=Debug $(EVERYTHING) -DTWITE_SANITIZE=thread
+test-races: configure-everything clang-tools
+	CC=clang cmake -S . -B build/races $(CHECKED) $(EVERYTHING) -DTWITE_CXX=OFF -DTWITE_SANITIZE=thread
 	cmake --build build/races --parallel $(JOBS) --target test_concurrency
 	TSAN_OPTIONS=halt_on_error=1 build/races/tests/c/test_concurrency
 
 # The fuzzers' seeds are the models of all other tests.
-test-failures: test-sanitize
-	test -d build/sanitize/seeds/models || TWITE_TEST_SEEDS=1 PYTHONPATH=python:tests:examples \
-	  TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python tests/fuzz/model_seeds.py \
-	  build/sanitize/seeds/models
+test-failures: build-sanitize test-seeds
 	ASAN_OPTIONS=quarantine_size_mb=8:malloc_context_size=0 \
 	  build/sanitize/tests/c/test_failures build/sanitize/seeds/models/*
 

@@ -22,6 +22,9 @@ if [ "$(id -u)" != 0 ]; then
     exit 1
   }
 fi
+# Steps that run side by side take turns, since apt fails if it finds itself running.
+exec 9<"$0"
+flock 9
 echo "Installing:$missing"
 # One `make test` comes here many times, so the lists are renewed only if they fail.
 # shellcheck disable=SC2086 # one word for each package

@@ -36,4 +36,5 @@ endforeach()
 file(GLOB kernel_checks CONFIGURE_DEPENDS kernels/*.c)
 target_sources(test_kernels PRIVATE ${kernel_checks})
 # The checks view one buffer as several types.
-target_compile_options(test_kernels PRIVATE -fno-strict-aliasing)
+target_compile_options(test_kernels PRIVATE -fno-strict-aliasing $<$<CONFIG:Release>:-O1>
+  ${sanitized_loops})

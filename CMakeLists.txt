@@ -76,7 +76,7 @@ if(TWITE_SANITIZE)
   add_compile_options(-fsanitize=${TWITE_SANITIZE} -fno-sanitize-recover=all
     $<$<NOT:$<CONFIG:Debug>>:-g>)
   add_compile_definitions(TW_SANITIZE)
-  # Optimising the checks takes longer than running them, except in the kernels and their tests.
+  # Optimising the checks takes longer than running them, except in the innermost loops.
   if(TWITE_SANITIZE MATCHES address)
     set(sanitized_loops $<$<CONFIG:Debug>:-O1>)
   endif()

@@ -21,6 +21,7 @@ target_include_directories(twite_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(twite_objects PRIVATE TW_VERSION="${PROJECT_VERSION}")
 # The time goes in the kernels, so here -O3 would only lengthen the build.
 target_compile_options(twite_objects PRIVATE $<$<CONFIG:Release>:-O2>)
+set_property(SOURCE ops/nn/gemm.c base/hash_index.c APPEND PROPERTY COMPILE_OPTIONS ${sanitized_loops})
 include(backends/opencl/embed.cmake)
 set(objects $<TARGET_OBJECTS:twite_objects>)
 

@@ -1,9 +1,9 @@
 /* The pool, compiled with a pause inside each window in which a worker could miss the call to stop.
  * Unwidened, they are a few instructions long. A hang is ended by an alarm. */
-#include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
-#include <unistd.h>
+
+#include "os/threads.h"
 
 static atomic_int paused;
 
@@ -18,7 +18,7 @@ static void dawdle(void) {
 
 #undef atomic_compare_exchange_weak
 #define atomic_compare_exchange_weak(...) (dawdle(), atomic_compare_exchange_strong(__VA_ARGS__))
-#define pthread_cond_wait(...) (dawdle(), pthread_cond_wait(__VA_ARGS__))
+#define tw_condition_wait(...) (dawdle(), tw_condition_wait(__VA_ARGS__))
 #include "base/pool.c" /* NOLINT(bugprone-suspicious-include) */
 #include "support.h"
 
@@ -53,7 +53,9 @@ TEST(a_worker_that_is_late_for_the_last_job_stops) {
 }
 
 int main(void) {
+#if !defined(_WIN32)
   alarm(60);
+#endif
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_worker_that_is_falling_asleep_stops),
       cmocka_unit_test(a_worker_that_is_late_for_the_last_job_stops),

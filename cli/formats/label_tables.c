@@ -56,7 +56,8 @@ static double number_in(const json_t *value) {
 static bool place(const char *path, json_t *names, double number, json_t *name) {
   if (json_is_array(name)) name = json_array_get(name, json_array_size(name) - 1);
   if (!json_is_string(name) && !json_is_integer(name) && !json_is_null(name)) {
-    return fail("%s: found no name for class %.0f", path, number);
+    return number < 0 ? fail("%s: an entry has neither a name nor a class number", path)
+                      : fail("%s: found no name for class %.0f", path, number);
   }
   if (number < 0 || number >= MAX_LABEL_NUMBER) {
     return fail("%s: the class '%s' needs a number from 0 to %d", path,

@@ -84,7 +84,9 @@ static bool feed_request(session *open, const array_request *request, const char
   if (format == FORMAT_IMAGE) return feed_image(open, request, path, file, how);
   if (format == FORMAT_SOUND) return feed_sound(open, request, path, file, how);
   if (format == FORMAT_TEXT && is_sentence_for(open, request->position, file, how)) {
-    return feed_sentence(open, request->position, path, skip_byte_order_mark(file.data), how);
+    const char *text = skip_byte_order_mark(file.data);
+    if (!text[strspn(text, " \t\r\n")]) return fail("%s: the file is empty", path);
+    return feed_sentence(open, request->position, path, text, how);
   }
   array values;
   return parse_input(open, request, path, file, how, &values) &&

@@ -69,6 +69,19 @@ static bool scaling_from_range(array input, int channels, normalization *scaling
   return false;
 }
 
+/* Where bytes are quantized for the very range that the metadata states, a pixel is stored as it
+ * is, as TensorFlow Lite's Task library does. */
+static void prefer_own_range(array input, int channels, normalization *stated) {
+  if (!has_scale(input) || type_bits(input.type) != 8) return;
+  number_range own = real_range(input);
+  for (int c = 0; c < channels; c++) {
+    double mean = stated->mean[c], deviation = stated->deviation[c];
+    number_range range = {-mean / deviation, (255 - mean) / deviation};
+    if (!is_near(own, range, EXACT_STEPS / 255)) return;
+  }
+  *stated = spanning(own.low, own.high);
+}
+
 static bool stated_scaling(session *open, int position, int channels, normalization *scaling) {
   array input = description_of(twite_runner_input(open->runner, position));
   if (is_integer_type(input.type) && !has_scale(input)) {
@@ -79,6 +92,7 @@ static bool stated_scaling(session *open, int position, int channels, normalizat
   if (metadata.normalized) {
     memcpy(scaling->mean, metadata.mean, sizeof scaling->mean);
     memcpy(scaling->deviation, metadata.deviation, sizeof scaling->deviation);
+    prefer_own_range(input, channels, scaling);
     return true;
   }
   const char *name =

@@ -285,6 +285,15 @@ def test_metadata_and_then_flags_override_the_default(tmp_path, photo):
     assert_near(output_of(tmp_path, model, photo), np.clip(real / 0.5 - 9, -128, 127), 0.5)
 
 
+def test_bytes_that_are_quantized_for_the_stated_range_are_the_pixels(tmp_path, photo):
+    def stored(scale):
+        model = echo("quint8", RGB.shape, Quant(scale, 128))
+        return output_of(tmp_path, described(model, [127.5], [127.5]), photo)
+
+    np.testing.assert_array_equal(stored(1 / 128), RGB)
+    assert_near(stored(1 / 64), (RGB / 127.5 - 1) * 64 + 128, 0.51)
+
+
 def test_damaged_metadata_is_set_aside(tmp_path, photo):
     for model in (
         add_metadata(echo("float32", RGB.shape), b"\xff" * 9),

@@ -51,6 +51,7 @@ def test_words(tmp_path):
         file = save(tmp_path / "x.txt", "it's a\r\ngood film\r\n".encode(encoding))
         assert values(model, "-i", file) == [[expected]]
     assert values(model, "-i", save(file, b"1 2 3 4 5 6 7 8")) == [[[1, 2, 3, 4, 5, 6, 7, 8]]]
+    assert "is empty" in refusal("run", model, "-i", save(file, b"\r\n"))
     assert "makes 9 tokens" in refusal("run", model, "--text", "good " * 8)
 
 

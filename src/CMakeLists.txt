@@ -22,6 +22,12 @@ target_compile_definitions(twite_objects PRIVATE TW_VERSION="${PROJECT_VERSION}"
 # The time goes in the kernels, so here -O3 would only lengthen the build.
 target_compile_options(twite_objects PRIVATE $<$<CONFIG:Release>:-O2>)
 set_property(SOURCE ops/nn/gemm.c base/hash_index.c APPEND PROPERTY COMPILE_OPTIONS ${sanitized_loops})
+if(NOT is_small) # These hold the inner loops of operators that `cpu` has no kernels for.
+  set_property(SOURCE ops/support/accumulate.c ops/support/combiner.c ops/support/elementwise.c
+    ops/math/cast.c ops/math/cumsum.c ops/math/reduce.c ops/nn/normalization.c ops/nn/quantize.c
+    ops/nn/softmax.c ops/shape/gather.c ops/shape/shape.c ops/shape/where.c
+    APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>")
+endif()
 include(backends/opencl/embed.cmake)
 set(objects $<TARGET_OBJECTS:twite_objects>)
 

@@ -20,7 +20,9 @@
  *   EXPANSIONS      operators that become builtins when a model is imported
  *   FLEX            all Flex operators
  *   MAPS            element-wise operators
- *   GATHERS, MAX_POOLS, POOLS, RECURRENCES, REDUCTIONS, RESIZES, SOFTMAXES, UPDATES
+ *   PLAIN_MAPS      those that compare, or that take integers as they are stored
+ *   TOTALS          reductions of integers beyond bytes, products, and segments
+ *   GATHERS, MAX_POOLS, POOLS, RECURRENCES, REDUCTIONS, RESIZES, REVERSALS, SOFTMAXES, UPDATES
  *   WIDE_DEPTHWISE  depthwise filters beyond 3x3, which otherwise take a slower loop
  *   WINOGRAD        3x3 convolutions of stride 1 */
 

@@ -2,7 +2,8 @@
 
 /* The families that the levels with dot products refine. */
 #define DOT_FAMILIES(X, level) X(depthwise, level) X(gemm_i4, level) X(gemm, level)
-#define PLAIN_FAMILIES(X, level) X(map_plain, level) X(plain_casts, level)
+#define PLAIN_FAMILIES(X, level) \
+  X(map_plain, level) X(plain_arithmetic, level) X(plain_casts, level) X(plain_totals, level)
 #define LOOKUP_FAMILY(X, level) X(lookup, level)
 #define DOTPROD_FAMILIES(X, level) DOT_FAMILIES(X, level) X(float16, level)
 #define GEMM_FAMILY(X, level) X(gemm, level)

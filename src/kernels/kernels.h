@@ -18,6 +18,7 @@
 #include "kernels/reduce.h"
 #include "kernels/resize.h"
 #include "kernels/softmax.h"
+#include "kernels/totals.h"
 #include "kernels/winograd.h"
 
 /* With these constants, TW_MAP_QUANTIZE gives bytes as i8x4 takes them, and TW_MAP_QUANTIZE_I16
@@ -48,6 +49,7 @@ typedef struct tw_kernels {
   /* Sums the squares of the values, each times its weight unless `weights` is NULL. */
   float (*energy)(const float *values, const float *weights, size_t count);
   tw_transpose_kernel *transpose_words;
+  tw_totals_kernel *add_to_totals;
   tw_attention_loops attention;
   tw_movement_loops movement;
   tw_i4_loops gemm_i4;
@@ -75,6 +77,7 @@ size_t tw_kernels_by_width(tw_kernels tables[TW_MOST_WIDTHS], tw_isa isa);
 /* Each family is a file in bodies/, as are the plain ones in kernels.c. */
 #define TW_KERNEL_FAMILIES(X, isa) \
   X(attention, isa) \
+  X(conversions, isa) \
   X(depthwise, isa) \
   X(map_float, isa) \
   X(map_quantized, isa) \

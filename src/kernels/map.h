@@ -53,20 +53,15 @@ typedef enum tw_map_kind {
   /* (128 A * a_multiplier - 128 B * b_multiplier)^2 * multiplier. The first two are at most a
      half, the last is below that, and shifts go down to -31. */
   TW_MAP_SQUARED_DIFFERENCE_FIXED,
-  /* Of `a` and `b` as they are stored. Comparisons give bools, and 32-bit words wrap. */
-  TW_MAP_COMPARE_FLOATS,
-  TW_MAP_COMPARE_WORDS,
-  TW_MAP_COMPARE_BYTES,
-  TW_MAP_MAXIMUM_BYTES,
-  TW_MAP_MINIMUM_BYTES,
   TW_MAP_ADD_I16,      /* clamp(a * a_scale + b * b_scale), rounded to even */
   TW_MAP_MULTIPLY_I16, /* clamp(a * b * a_scale), rounded to even */
-  TW_MAP_ADD_WORDS,
-  TW_MAP_SUBTRACT_WORDS,
-  TW_MAP_SUBTRACT_FROM_WORDS,
-  TW_MAP_MULTIPLY_WORDS,
-  TW_MAP_MAXIMUM_WORDS,
-  TW_MAP_MINIMUM_WORDS,
+  /* Of the `element` type. The `operation` takes `b` first if it `is_swapped`. */
+  TW_MAP_PLAIN,
+  /* The same for a comparison of 256 A * a_multiplier with 256 B * b_multiplier. Here and in the
+     next, elements have up to 16 bits, and multipliers apply as in `tw_rescale`. */
+  TW_MAP_COMPARE_SCALED,
+  /* To `cast_to`: A * multiplier + b_zero_point, saturated. That zero point is 0 for int32. */
+  TW_MAP_REQUANTIZE,
   /* Conversions. */
   TW_MAP_WIDEN,          /* bytes to 16 bits: A */
   TW_MAP_DEQUANTIZE,     /* bytes to floats: A * a_scale */
@@ -81,6 +76,37 @@ typedef enum tw_map_kind {
   TW_MAP_KINDS
 } tw_map_kind;
 
+/* Of elements as they are stored. Integers wrap. */
+typedef enum tw_operation {
+  /* For all but float64. They give bools, which are negated if the constants say so. */
+  TW_IS_EQUAL,
+  TW_IS_LESS,
+  /* For all integers, and for bools AND and OR. */
+  TW_PLAIN_AND,
+  TW_PLAIN_OR,
+  TW_PLAIN_XOR,
+  TW_PLAIN_ADD,
+  TW_PLAIN_SUBTRACT,
+  TW_PLAIN_MULTIPLY,
+  TW_PLAIN_SQUARED_DIFFERENCE,
+  TW_PLAIN_MAXIMUM,
+  TW_PLAIN_MINIMUM,
+  TW_PLAIN_RIGHT_SHIFT, /* by 0 to one less than the bits, or by the nearest of those */
+  /* For signed integers. */
+  TW_PLAIN_LEFT_SHIFT, /* which gives 0 for any other count than those */
+  TW_PLAIN_NEGATE,
+  TW_PLAIN_ABS,
+  TW_PLAIN_DIVIDE, /* toward zero */
+  /* For signed integers and float32. An integer divisor is not 0, nor such an exponent negative. */
+  TW_PLAIN_SIGN,
+  TW_PLAIN_FLOOR_DIVIDE,
+  TW_PLAIN_FLOOR_MODULO,
+  TW_PLAIN_POWER,
+  /* For float32 alone, where NaN makes it differ from the negation of a swapped TW_IS_LESS. */
+  TW_IS_AT_MOST,
+  TW_OPERATIONS
+} tw_operation;
+
 /* Brings an operand to the scale of a sum: x * whole + (x * fraction + nudge) / 2^bits, rounded
  * down. Neither part goes beyond 2^30 for any x within 255, nor their sum beyond 2^27. */
 typedef struct tw_addend {
@@ -93,9 +119,10 @@ typedef struct tw_map_constants {
   int32_t a_zero_point, b_zero_point;
   bool is_unsigned; /* of input bytes */
   tw_byte_range range;
-  uint8_t outcomes; /* that a comparison gives true for */
   uint8_t exponent;
   uint8_t element, cast_to; /* each a tw_element */
+  uint8_t operation;        /* a tw_operation */
+  bool is_swapped, is_negated;
   const uint8_t *table;
   tw_multiplier multiplier, a_multiplier, b_multiplier;
   tw_addend a_addend, b_addend;

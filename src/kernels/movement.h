@@ -21,6 +21,8 @@ typedef enum tw_cast_kind {
   TW_CAST_FLOAT_TO_BYTE,
   TW_CAST_HALF_TO_FLOAT,
   TW_CAST_FLOAT_TO_HALF,
+  TW_CAST_BFLOAT_TO_FLOAT,
+  TW_CAST_FLOAT_TO_BFLOAT,
   TW_CAST_KINDS
 } tw_cast_kind;
 
@@ -55,6 +57,9 @@ typedef struct tw_movement_loops {
   tw_rows_kernel *copy;
   /* `from` is the fill, whose element divides `size`. Its stride is ignored. */
   tw_rows_kernel *fill;
+  /* Reverses the order of the `count` elements of each row, which have 1, 2, 4 or 8 bytes. */
+  void (*reverse)(size_t size, size_t rows, size_t count, const void *from, ptrdiff_t from_stride,
+                  void *to, ptrdiff_t to_stride);
   /* Writes consecutive rows, of which row r is the one at `from + offsets[r]`. */
   void (*gather)(size_t rows, size_t size, const void *from, const size_t *offsets, void *to);
   /* A `tw_transpose_kernel` for elements of 1, 2 or 4 bytes. `transpose_words` is faster where both

@@ -15,6 +15,9 @@
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+/* Elements go through buffers on the stack this many at a time. */
+#define CHUNK ((size_t)256)
+
 /* Operands need no alignment, and a result may overwrite an operand of another type. */
 #define STORED(name, type) typedef type stored_##name __attribute__((aligned(1), may_alias))
 STORED(BOOL, uint8_t);

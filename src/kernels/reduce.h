@@ -29,6 +29,8 @@ typedef struct tw_reduce {
   int32_t zero_point;
   bool is_unsigned, is_minimum;
   const float *centres; /* by column, only for `squares_down` */
+  /* Down the columns, this many further matrices follow the first, and their results its own. */
+  size_t more_matrices;
 } tw_reduce;
 
 typedef void tw_reduce_kernel(const tw_reduce *reduce);

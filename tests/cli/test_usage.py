@@ -102,10 +102,10 @@ def test_info_describes_every_subgraph(tmp_path):
 
 def test_info_and_run_explain_a_declined_operator(tmp_path):
     model = Model()
-    counts, axis = model.input("int64", [2, 3]), model.constant("int32", [1])
-    model.op("REDUCE_MAX", [counts, axis], model.tensor("int64"))
+    counts, axis = model.input("int8", [2, 3]), model.constant("int32", [1])
+    model.op("REDUCE_PROD", [counts, axis], model.tensor("int8"))
     path = save(tmp_path / "m", model)
-    assert re.search(r"REDUCE_MAX +ref \(cpu declines: .+\)", command("info", path).stdout)
+    assert re.search(r"REDUCE_PROD +ref \(cpu declines: .+\)", command("info", path).stdout)
     assert "fallback is off" in command("info", path, "--no-fallback").stdout
     assert "fallback is off" in refusal("run", path, "--no-fallback")
 

@@ -1,6 +1,7 @@
 /* The `cpu` backend: which operators it takes, which nodes it accepts, and what lowers each. */
 #include "backends/cpu/conv/builtin_rounding.h"
 #include "backends/cpu/map/epilogue.h"
+#include "backends/cpu/map/plain_op.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/tuning.h"
 #include "base/selection.h"
@@ -15,16 +16,21 @@ static const char *decline_map(const tw_subgraph *subgraph, const tw_node *node)
   return fits ? NULL : TW_DECLINE_TYPES;
 }
 
-static const char *decline_unless_float(const tw_subgraph *subgraph, const tw_node *node) {
-  return tw_node_output(subgraph, node, 0)->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;
+/* For an element-wise operator that cannot be a term of a map. */
+static bool lower_map_alone(tw_partition *partition, tw_call *call) {
+  tw_map_op op;
+  bool needs_check = TW_KEEPS(PLAIN_MAPS) && tw_map_op_of_call(partition, call, 0, &op) &&
+                     tw_needs_check(&op, op.b);
+  return needs_check ? tw_lower_checked(partition, call, &op)
+                     : tw_lower_untabulated(partition, call);
 }
 
 #define IF_KEPT(name, op) (TW_KEEPS(name) ? &(op) : NULL)
 
 /* `weights` is the second input, or NULL. */
 static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
-  static const tw_cpu_op map = {decline_map, .lower = tw_lower_untabulated};
-  static const tw_cpu_op norm = {decline_unless_float, .lower = NULL}, move = {.lower = NULL};
+  static const tw_cpu_op map = {decline_map, .lower = lower_map_alone};
+  static const tw_cpu_op move = {.lower = NULL};
   if (node->code == TW_FULLY_CONNECTED && weights->origin != TW_CONSTANT) {
     return IF_KEPT(BATCH_MATMUL, tw_cpu_computed_weights);
   }
@@ -37,6 +43,7 @@ static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
     case TW_ADD_N: return IF_KEPT(ADD_N, tw_cpu_add_n);
     case TW_AVERAGE_POOL_2D:
     case TW_AVERAGE_POOL_3D:
+    case TW_L2_POOL_2D:
     case TW_MAX_POOL_2D:
     case TW_MAX_POOL_3D: return IF_KEPT(POOLS, tw_cpu_pooling);
     case TW_MAX_POOL_WITH_ARGMAX:
@@ -53,12 +60,18 @@ static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
     case TW_REDUCE_ANY:
     case TW_REDUCE_MAX:
     case TW_REDUCE_MIN:
+    case TW_REDUCE_PROD:
     case TW_SUM: return IF_KEPT(REDUCTIONS, tw_cpu_reduce);
+    case TW_SEGMENT_SUM:
+    case TW_UNSORTED_SEGMENT_MAX:
+    case TW_UNSORTED_SEGMENT_MIN:
+    case TW_UNSORTED_SEGMENT_PROD:
+    case TW_UNSORTED_SEGMENT_SUM: return IF_KEPT(TOTALS, tw_cpu_segments);
     case TW_RESIZE_BILINEAR:
     case TW_RESIZE_NEAREST_NEIGHBOR: return IF_KEPT(RESIZES, tw_cpu_resize);
     case TW_LOG_SOFTMAX:
     case TW_SOFTMAX: return IF_KEPT(SOFTMAXES, tw_cpu_softmax);
-    case TW_L2_NORMALIZATION: return &norm;
+    case TW_L2_NORMALIZATION: return IF_KEPT(L2_NORMALIZATION, tw_cpu_l2_normalization);
     case TW_DYNAMIC_UPDATE_SLICE: return &move;
     case TW_EMBEDDING_LOOKUP: return IF_KEPT(EMBEDDING_LOOKUP, tw_cpu_embedding);
     case TW_GATHER:
@@ -108,7 +121,8 @@ static bool accepts(tw_lowering *lowering, const tw_plan_node *node) {
       return TW_KEEPS(CONVOLUTIONS) && tw_convolution_suits(partition, node);
     case TW_NODE_MATMUL: return TW_KEEPS(BATCH_MATMUL) && tw_matmul_suits(node);
     case TW_NODE_ATTENTION: return TW_KEEPS_FUSED_ATTENTION && tw_attention_suits(node);
-    case TW_NODE_NORM: return TW_KEEPS_NORMS && tw_epilogue_suits(node);
+    case TW_NODE_NORM:
+      return TW_KEEPS_NORMS && !tw_is_byte(tw_input_tensor(node, 0)) && tw_epilogue_suits(node);
     case TW_NODE_MAP:
       return TW_KEEPS(MAPS) && (node->term_count > 1 || tw_term_compiles(partition, node->terms));
     case TW_NODE_UPDATE:

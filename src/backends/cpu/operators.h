@@ -11,10 +11,12 @@ extern const tw_cpu_op tw_cpu_argmax_pooling;
 extern const tw_cpu_op tw_cpu_detection;
 extern const tw_cpu_op tw_cpu_embedding;
 extern const tw_cpu_op tw_cpu_gather;
+extern const tw_cpu_op tw_cpu_l2_normalization;
 extern const tw_cpu_op tw_cpu_pooling;
 extern const tw_cpu_op tw_cpu_recurrent;
 extern const tw_cpu_op tw_cpu_reduce;
 extern const tw_cpu_op tw_cpu_resize;
+extern const tw_cpu_op tw_cpu_segments;
 extern const tw_cpu_op tw_cpu_softmax;
 
 /* Operators that become nodes of other kinds. */

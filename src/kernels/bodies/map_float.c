@@ -10,8 +10,18 @@ __attribute__((noinline)) static vf lane_by_lane(vf x, float (*function)(float))
   return x;
 }
 
+INLINE bool are_all_below(vf x, float limit) {
+#if LANES == 16
+  return _mm512_cmp_ps_mask(x, vf_splat(limit), _CMP_LT_OQ) == 0xffff;
+#elif LANES == 8
+  return _mm256_movemask_ps((vf)(x < limit)) == 0xff;
+#else
+  return vi_sum(x < limit) == -LANES;
+#endif
+}
+
 INLINE vf wave(vf x, float turns) {
-  if (vi_sum(vf_abs(x) < LARGEST_ANGLE) != -LANES) return lane_by_lane(x, turns ? cosf : sinf);
+  if (!are_all_below(vf_abs(x), LARGEST_ANGLE)) return lane_by_lane(x, turns ? cosf : sinf);
   return vf_sine(x, turns);
 }
 
@@ -21,10 +31,31 @@ INLINE vf power(vf x, int exponent) {
   return product;
 }
 
+/* `vf_round` takes any value where it is an instruction. */
+INLINE vf nearest_to(vf x) { return LANES > 4 ? vf_round(x) : vf_nearest(x); }
+
 INLINE vf floor_of(vf x) {
-  vf nearest = vf_nearest(x);
-  return vf_select(nearest > x, nearest - 1, nearest);
+  vf nearest = nearest_to(x);
+  return nearest - (vf)((nearest > x) & (vi)vf_splat(1));
 }
+
+#if LANES == 16 && !defined(TW_SIMDE)
+/* Newton's steps from a 14-bit estimate are up to three times as fast as the instructions. A root
+ * is still correctly rounded (Markstein, 1990), if what it leaves of `x` is a normal number. */
+INLINE vf root_of(vf x, bool is_inverse) {
+  vf estimate = _mm512_rsqrt14_ps(x), root = x * estimate, half = estimate * 0.5f;
+  vf error = vf_fma(-root, half, vf_splat(0.5f));
+  root = vf_fma(root, error, root), half = vf_fma(half, error, half);
+  vf result =
+      is_inverse ? vf_fma(estimate, error, estimate) : vf_fma(vf_fma(-root, root, x), half, root);
+  __mmask16 is_extreme =
+      _mm512_cmpge_epu32_mask((__m512i)((vu)x - (60u << 23)), (__m512i)vi_splat(190 << 23));
+  if (__builtin_expect(!is_extreme, true)) return result;
+  return _mm512_mask_mov_ps(result, is_extreme, is_inverse ? 1 / vf_sqrt(x) : vf_sqrt(x));
+}
+#else
+INLINE vf root_of(vf x, bool is_inverse) { return is_inverse ? 1 / vf_sqrt(x) : vf_sqrt(x); }
+#endif
 
 INLINE vf unary(tw_map_kind kind, vf x, const constants *c) {
   const vf zero = vf_splat(0);
@@ -43,15 +74,15 @@ INLINE vf unary(tw_map_kind kind, vf x, const constants *c) {
       return vf_exp2_minus_one(vf_clamp(x * LOG2_E, vf_splat(-30), zero)) + vf_max(zero, x);
     case TW_MAP_EXP: return vf_exp(x);
     case TW_MAP_LOG: return vf_log(x);
-    case TW_MAP_SQRT: return vf_sqrt(x);
-    case TW_MAP_RSQRT: return 1 / vf_sqrt(x);
+    case TW_MAP_SQRT: return root_of(x, false);
+    case TW_MAP_RSQRT: return root_of(x, true);
     case TW_MAP_ABS: return vf_abs(x);
     case TW_MAP_NEGATE: return -x;
     case TW_MAP_SQUARE: return x * x;
     case TW_MAP_POWER: return power(x, c->exponent);
     case TW_MAP_SINE: return wave(x, c->slope[0]);
     case TW_MAP_FLOOR: return floor_of(x * c->slope) * c->slope;
-    case TW_MAP_ROUND: return vf_nearest(x);
+    case TW_MAP_ROUND: return nearest_to(x);
     default: return vf_clamp(x, c->low, c->high);
   }
 }
@@ -64,22 +95,23 @@ INLINE vf binary(tw_map_kind kind, vf a, vf b) {
     case TW_MAP_MULTIPLY: return a * b;
     case TW_MAP_DIVIDE: return a / b;
     case TW_MAP_DIVIDE_INTO: return b / a;
+#if LANES == 16
+    case TW_MAP_MAXIMUM: return _mm512_mask_max_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
+    case TW_MAP_MINIMUM: return _mm512_mask_min_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
+#else
     case TW_MAP_MAXIMUM: return vf_select(a <= INFINITY, vf_max(a, b), a);
     case TW_MAP_MINIMUM: return vf_select(a <= INFINITY, vf_min(a, b), a);
+#endif
     case TW_MAP_SQUARED_DIFFERENCE: return (a - b) * (a - b);
     default: return vf_fma(vf_min(a, vf_splat(0)), b, vf_max(vf_splat(0), a));
   }
 }
 
-INLINE void map_vector(tw_map_kind kind, const constants *c, char *to, const char *a, const char *b,
-                       const vf *scalar, size_t at, size_t count) {
+INLINE vf result_at(tw_map_kind kind, const constants *c, const char *a, const char *b,
+                    const vf *scalar, size_t at, size_t count) {
   vf x = vf_load_part(a + at, count);
-  if (kind < TW_MAP_ADD) {
-    x = unary(kind, x, c);
-  } else {
-    x = vf_clamp(binary(kind, x, scalar ? *scalar : vf_load_part(b + at, count)), c->low, c->high);
-  }
-  vf_store_part(to + at, x, count);
+  if (kind < TW_MAP_ADD) return unary(kind, x, c);
+  return vf_clamp(binary(kind, x, scalar ? *scalar : vf_load_part(b + at, count)), c->low, c->high);
 }
 
 INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is_scalar) {
@@ -90,9 +122,19 @@ INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is
     const char *b = kind < TW_MAP_ADD ? NULL : (const char *)map.b + r * map.b_stride;
     vf value = b_is_scalar ? (vf)vi_broadcast(b) : vf_splat(0);
     const vf *scalar = b_is_scalar ? &value : NULL;
-    for (size_t at = 0; at < whole; at += VECTOR_BYTES)
-      map_vector(kind, c, to, a, b, scalar, at, LANES);
-    if (rest) map_vector(kind, c, to, a, b, scalar, whole, rest);
+    size_t at = 0;
+    /* Four chains of instructions at once hide each other's latency. */
+    for (; LANES > 4 && at + 4 * VECTOR_BYTES <= whole; at += 4 * VECTOR_BYTES) {
+      vf results[4];
+      UNROLLED for (size_t i = 0; i < 4; i++) {
+        results[i] = result_at(kind, c, a, b, scalar, at + i * VECTOR_BYTES, LANES);
+      }
+      UNROLLED for (size_t i = 0; i < 4; i++) vf_store(to + at + i * VECTOR_BYTES, results[i]);
+    }
+    ROLLED for (; at < whole; at += VECTOR_BYTES) {
+      vf_store(to + at, result_at(kind, c, a, b, scalar, at, LANES));
+    }
+    if (rest) vf_store_part(to + whole, result_at(kind, c, a, b, scalar, whole, rest), rest);
   }
 }
 

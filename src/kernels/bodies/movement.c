@@ -68,7 +68,11 @@ INLINE void move_long_rows(const rows *r) {
       memcpy(to, from, r->size);
       continue;
     }
-    ROLLED for (size_t at = 0; at < last; at += VECTOR_BYTES) {
+    /* After the first, stores are aligned, since one that straddles two cache lines counts twice.
+     */
+    move_piece(to, from, VECTOR_BYTES);
+    size_t second = VECTOR_BYTES - (advance ? (uintptr_t)to % VECTOR_BYTES : 0);
+    ROLLED for (size_t at = second; at < last; at += VECTOR_BYTES) {
       move_piece(to + at, from + advance * at, VECTOR_BYTES);
     }
     move_piece(to + last, from + advance * last, VECTOR_BYTES);
@@ -97,15 +101,106 @@ INLINE void move_rows(rows r) {
   }
 }
 
-__attribute__((noinline)) static void copy(size_t count, size_t size, const void *from,
+__attribute__((noinline)) static void fill(size_t count, size_t size, const void *from,
                                            ptrdiff_t from_stride, void *to, ptrdiff_t to_stride) {
-  move_rows((rows){STRIDED, count, size, from, from_stride, NULL, to, to_stride});
-}
-
-static void fill(size_t count, size_t size, const void *from, ptrdiff_t from_stride, void *to,
-                 ptrdiff_t to_stride) {
   vf pattern = vf_load(from); /* a copy that no store can change stays in a register */
   move_rows((rows){FILL, count, size, (const char *)&pattern, from_stride, NULL, to, to_stride});
+}
+
+/* Rows of an odd size go in one wider piece, whose excess the next row overwrites. */
+INLINE void move_overlapping(rows r, size_t piece) {
+  r.count--;
+  _Pragma("GCC unroll 2") EACH_ROW(&r, row) move_piece(r.to + row.to, r.from + row.from, piece);
+  memcpy(r.to + r.count * r.size, r.from + (ptrdiff_t)r.count * r.from_stride, r.size);
+}
+
+__attribute__((noinline)) static void copy(size_t count, size_t size, const void *from,
+                                           ptrdiff_t from_stride, void *to, ptrdiff_t to_stride) {
+  rows r = {STRIDED, count, size, from, from_stride, NULL, to, to_stride};
+  bool is_many_and_dense = count >= 16 && to_stride == (ptrdiff_t)size && size < 16;
+  bool is_whole = (size & (size - 1)) == 0;
+  if (is_many_and_dense && is_whole && from_stride == 0) {
+    uint64_t unit = load_few(from, size), pattern[TW_FILL_BYTES / sizeof unit];
+    for (size_t bits = 8 * size; bits < 64; bits *= 2) unit |= unit << bits;
+    for (size_t i = 0; i < TW_COUNT(pattern); i++) pattern[i] = unit;
+    fill(1, count * size, pattern, 0, to, 0);
+  } else if (!is_many_and_dense || is_whole || from_stride < to_stride) {
+    move_rows(r);
+  } else if (size > 8) {
+    move_overlapping(r, 16);
+  } else if (size > 4) {
+    move_overlapping(r, 8);
+  } else {
+    move_overlapping(r, 4);
+  }
+}
+
+#define MIRRORED_LANE(i) (LANES - 1 - (i))
+#define MIRRORED_PAIR(i) (MIRRORED_LANE(i) ^ 1)
+
+INLINE vu mirrored(size_t size, vu x) {
+  if (size == 8) return PICK_LANES(x, x, MIRRORED_PAIR);
+  x = PICK_LANES(x, x, MIRRORED_LANE);
+  if (size <= 2) x = x << 16 | x >> 16;
+  return size == 1 ? (x << 8 & 0xff00ff00) | (x >> 8 & 0x00ff00ff) : x;
+}
+
+/* The last vector of a row starts early. */
+INLINE void reverse_long_rows(size_t size, rows r) {
+  size_t last = r.size - VECTOR_BYTES;
+  EACH_ROW(&r, row) {
+    const char *from = r.from + row.from;
+    char *to = r.to + row.to;
+    ROLLED for (size_t at = 0; at < last; at += VECTOR_BYTES) {
+      vi_store(to + at, (vi)mirrored(size, (vu)vi_load(from + last - at)));
+    }
+    vi_store(to + last, (vi)mirrored(size, (vu)vi_load(from)));
+  }
+}
+
+#if HAS_SHUFFLE
+/* Takes as many dense rows at once as fit in a group, and returns how many it has done. */
+static size_t reverse_in_groups(size_t size, rows r) {
+  size_t together = sizeof(group) / r.size, done = 0;
+  group order = {0};
+  for (size_t i = 0; i < together * r.size; i++) {
+    size_t within = i % r.size;
+    order[i] = (uint8_t)(i - within + r.size - size - within / size * size + within % size);
+  }
+  for (size_t at = 0; at + sizeof(group) <= r.count * r.size; at += together * r.size) {
+    store_group_part(r.to + at, group_look_up(load_group_part(r.from + at, 16), order), 16);
+    done += together;
+  }
+  return done;
+}
+#endif
+
+static void reverse(size_t size, size_t row_count, size_t count, const void *from,
+                    ptrdiff_t from_stride, void *to, ptrdiff_t to_stride) {
+  rows r = {STRIDED, row_count, count * size, from, from_stride, NULL, to, to_stride};
+  if (r.size >= VECTOR_BYTES) {
+    switch (size) {
+      case 1: reverse_long_rows(1, r); return;
+      case 2: reverse_long_rows(2, r); return;
+      case 4: reverse_long_rows(4, r); return;
+      default: reverse_long_rows(8, r); return;
+    }
+  }
+#if HAS_SHUFFLE
+  if (r.size <= 16 && r.count >= 64 && from_stride == (ptrdiff_t)r.size &&
+      to_stride == from_stride) {
+    size_t done = reverse_in_groups(size, r);
+    r.count -= done, r.from += done * r.size, r.to += done * r.size;
+  }
+#endif
+  /* Column by column, in bands that stay in L1. */
+  for (ptrdiff_t y = 0, band = 128; y < (ptrdiff_t)r.count; y += band) {
+    for (size_t at = 0; at < r.size; at += size) {
+      copy((size_t)TW_MIN((ptrdiff_t)r.count - y, band), size,
+           r.from + y * from_stride + (r.size - size - at), from_stride, r.to + y * to_stride + at,
+           to_stride);
+    }
+  }
 }
 
 static void gather(size_t count, size_t size, const void *from, const size_t *offsets, void *to) {
@@ -234,173 +329,9 @@ static void transpose(size_t size, size_t row_count, size_t columns, const void 
   }
 }
 
-/* As `tw_half_from_float`, with the sign extended. */
-INLINE vi narrow_to_half(vf x) {
-  vi magnitude = (vi)x & INT32_MAX;
-  vi normal = (vi)((vu)magnitude + (0xfff - (112u << 23)) + (vu)(magnitude >> 13 & 1)) >> 13;
-  vi subnormal = (vi)((vf)magnitude + 0.5f) - 0x3f000000;
-  vi special = 0x7c00 | ((magnitude > 0x7f800000) & 0x200);
-  vf finite = vf_select(magnitude < 0x38800000, (vf)subnormal, (vf)normal);
-  return (vi)vf_select(magnitude < 0x477ff000, finite, (vf)special) | ((vi)x >> 16 & INT16_MIN);
-}
-
-/* Elements [at, at + count) of a row, which fill at most a vector. */
-INLINE void cast_vector(tw_cast_kind kind, const tw_map_constants *c, const char *from, char *to,
-                        size_t at, size_t count) {
-  if (kind == TW_CAST_BOOL_TO_FLOAT) {
-    vi is_true = vi_load_bytes(from + at, count, false) != 0;
-    vf_store_part(to + 4 * at, (vf)(is_true & (vi)vf_splat(1)), count);
-    return;
-  }
-  if (kind == TW_CAST_HALF_TO_FLOAT) {
-    vb halves = count < LANES ? vb_load_part(from + 2 * at, 2 * count) : (vb){0};
-    const void *source = count < LANES ? (const void *)&halves : from + 2 * at;
-    vf_store_part(to + 4 * at, vf_load_float16(source), count);
-    return;
-  }
-  vf x = vf_load_part(from + 4 * at, count);
-  if (kind == TW_CAST_FLOAT_TO_HALF) {
-    vi_store_i16(to + 2 * at, narrow_to_half(x), count);
-  } else if (kind == TW_CAST_INT32_TO_FLOAT) {
-    vf_store_part(to + 4 * at, vf_from_int((vi)x), count);
-  } else if (kind == TW_CAST_FLOAT_TO_INT32) {
-    vi fits = x < 0x1p31f;
-    vi whole = __builtin_convertvector(vf_max((vf)((vi)x & fits), vf_splat(-0x1p31f)), vi);
-    vf_store_part(to + 4 * at, (vf)(whole | (~fits & INT32_MAX)), count);
-  } else {
-    x = vf_max(vf_min(x, vf_splat(c->high)), vf_splat(c->low));
-    x = vf_from_int(__builtin_convertvector(x, vi));
-    int shift = c->low < 0 ? 0 : 128;
-    vector_range range =
-        vector_range_of((tw_byte_range){(int8_t)-shift, INT8_MIN, INT8_MAX, (uint8_t)shift});
-    vb_store(to + at, vb_quantize((vf[]){x, x, x, x}, &range), 0, 1, count);
-  }
-}
-
-INLINE void cast(tw_cast_kind kind, tw_map map, tw_map_constants c) {
-  for (size_t y = 0; y < map.rows; y++) {
-    const char *from = (const char *)map.a + y * map.a_stride;
-    char *to = (char *)map.output + y * map.output_stride;
-    size_t at = 0;
-    for (; at + LANES <= map.count; at += LANES) cast_vector(kind, &c, from, to, at, LANES);
-    if (at < map.count) cast_vector(kind, &c, from, to, at, map.count - at);
-  }
-}
-
-#define DEFINE(kind) \
-  static void cast_##kind(const tw_map *map, const tw_map_constants *constants) { \
-    cast(TW_CAST_##kind, *map, *constants); \
-  }
-DEFINE(BOOL_TO_FLOAT)
-DEFINE(INT32_TO_FLOAT)
-DEFINE(FLOAT_TO_INT32)
-DEFINE(FLOAT_TO_BYTE)
-DEFINE(HALF_TO_FLOAT)
-DEFINE(FLOAT_TO_HALF)
-
-/* Elements [at, at + count) of a row of one side, as they lie in a vector. */
-INLINE vi load_choice(size_t size, const char *row, bool is_scalar, size_t at, size_t count) {
-  if (!is_scalar) return (vi)vb_load_part(row + at * size, count * size);
-  return size == 4 ? vi_broadcast(row) : vi_splat((int32_t)(*(const uint8_t *)row * 0x01010101u));
-}
-
-/* For elements of 1 or 4 bytes. */
-INLINE void select_vector(size_t size, const tw_selection *s, size_t y, size_t at, size_t count) {
-  const uint8_t *conditions = s->conditions + y * s->condition_stride + at;
-  vi holds = size == 4 ? vi_load_bytes(conditions, count, false) != 0
-                       : (vi)(vb_load_part(conditions, count) != 0);
-  vi first = load_choice(size, (const char *)s->if_true.data + y * s->if_true.stride,
-                         s->if_true.is_scalar, at, count);
-  vi second = load_choice(size, (const char *)s->if_false.data + y * s->if_false.stride,
-                          s->if_false.is_scalar, at, count);
-  /* `vf_select` may look only at the top bit of each lane. */
-  vi chosen =
-      size == 4 ? (vi)vf_select(holds, (vf)first, (vf)second) : (holds & first) | (~holds & second);
-  vb_store((char *)s->output + y * s->output_stride + at * size, (vb)chosen, 0, 4, count * size);
-}
-
-INLINE void select_rows(size_t size, tw_selection s) {
-  size_t per_vector = VECTOR_BYTES / size;
-  for (size_t y = 0; y < s.rows; y++) {
-    size_t at = 0;
-    for (; at + per_vector <= s.count; at += per_vector) select_vector(size, &s, y, at, per_vector);
-    if (at < s.count) select_vector(size, &s, y, at, s.count - at);
-  }
-}
-
-/* The mask takes the place of a branch, which random conditions would mispredict. */
-INLINE void select_elements(size_t size, tw_selection s) {
-  size_t first_step = s.if_true.is_scalar ? 0 : size, second_step = s.if_false.is_scalar ? 0 : size;
-  for (size_t y = 0; y < s.rows; y++) {
-    const uint8_t *conditions = s.conditions + y * s.condition_stride;
-    const char *first = (const char *)s.if_true.data + y * s.if_true.stride;
-    const char *second = (const char *)s.if_false.data + y * s.if_false.stride;
-    char *to = (char *)s.output + y * s.output_stride;
-    for (size_t i = 0; i < s.count; i++, first += first_step, second += second_step) {
-      uint64_t holds = -(uint64_t)(conditions[i] != 0);
-      uint64_t chosen = (load_few(first, size) & holds) | (load_few(second, size) & ~holds);
-      memcpy(to + i * size, &chosen, size);
-    }
-  }
-}
-
-static void select_block(const tw_selection *s) {
-  switch (s->size) {
-    case 1: select_rows(1, *s); break;
-    case 2: select_elements(2, *s); break;
-    case 4: select_rows(4, *s); break;
-    default: select_elements(8, *s);
-  }
-}
-
-#define LOW_PAIRS(i) ((i) / 2 + (i) % 2 * LANES)
-#define HIGH_PAIRS(i) (LOW_PAIRS(i) + LANES / 2)
-
-/* From that many bytes. Flipping its sign bit makes a signed value unsigned. */
-INLINE void dequantize_vector(bool has_nibbles, const tw_quantized_span *s, size_t at,
-                              size_t count) {
-  int32_t sign = s->is_unsigned ? 0 : has_nibbles ? 8 : 128;
-  float zero_point = s->zero_point + (float)sign;
-  vi x = vi_load_bytes((const char *)s->values + at, count, false);
-  if (!has_nibbles) {
-    vf_store_part(s->output + at, (vf_from_int(x ^ sign) - zero_point) * s->scale, count);
-    return;
-  }
-  vf low = (vf_from_int((x & 15) ^ sign) - zero_point) * s->scale;
-  vf high = (vf_from_int((x >> 4) ^ sign) - zero_point) * s->scale;
-  float *to = s->output + 2 * at;
-  vf_store_part(to, PICK_LANES(low, high, LOW_PAIRS), TW_MIN(2 * count, LANES));
-  if (2 * count > LANES) {
-    vf_store_part(to + LANES, PICK_LANES(low, high, HIGH_PAIRS), 2 * count - LANES);
-  }
-}
-
-INLINE void dequantize_span(bool has_nibbles, tw_quantized_span s) {
-  size_t bytes = has_nibbles ? s.count / 2 : s.count, at = 0;
-  for (; at + LANES <= bytes; at += LANES) dequantize_vector(has_nibbles, &s, at, LANES);
-  if (at < bytes) dequantize_vector(has_nibbles, &s, at, bytes - at);
-}
-
-static void dequantize(const tw_quantized_span *span) {
-  if (span->has_nibbles) {
-    dequantize_span(true, *span);
-  } else {
-    dequantize_span(false, *span);
-  }
-}
-
 INSTALL(movement) {
-  table->movement =
-      (tw_movement_loops){.copy = copy, .fill = fill, .gather = gather, .transpose = transpose};
-  if (!TW_KEEPS(MAPS)) return;
-  table->movement = (tw_movement_loops){
-      copy,
-      fill,
-      gather,
-      transpose,
-      {cast_BOOL_TO_FLOAT, cast_INT32_TO_FLOAT, cast_FLOAT_TO_INT32, cast_FLOAT_TO_BYTE,
-       cast_HALF_TO_FLOAT, cast_FLOAT_TO_HALF},
-      select_block,
-      dequantize,
-  };
+  tw_movement_loops *loops = &table->movement;
+  loops->copy = copy, loops->fill = fill, loops->gather = gather;
+  if (TW_KEEPS(REVERSALS)) loops->reverse = reverse;
+  loops->transpose = transpose;
 }

@@ -25,7 +25,13 @@ INLINE vi identity(tw_reduce_kind kind) {
   return (vi)vf_splat(kind == TW_EXTREME_FLOATS ? -INFINITY : 0);
 }
 
-INLINE vf larger_or_nan(vf total, vf x) { return (vf)((vi)vf_max(x, total) | ~(x <= INFINITY)); }
+INLINE vf larger_or_nan(vf total, vf x) {
+#if LANES == 16
+  return _mm512_mask_max_ps(x, _mm512_cmp_ps_mask(x, x, _CMP_ORD_Q), x, total);
+#else
+  return (vf)((vi)vf_max(x, total) | ~(x <= INFINITY));
+#endif
+}
 
 INLINE vi combine(tw_reduce_kind kind, vi total, vi x) {
   if (kind == TW_SUM_FLOATS) return (vi)((vf)total + (vf)x);
@@ -45,23 +51,60 @@ INLINE int32_t byte_offset(const tw_reduce *r) {
   return r->is_minimum ? 255 - zero_point : zero_point;
 }
 
-INLINE float across_lanes(tw_reduce_kind kind, vi totals, int32_t offset) {
-  if (kind == TW_SUM_FLOATS) return vf_sum((vf)totals);
-  if (kind == TW_EXTREME_BYTES) return vf_largest(vf_from_int(totals - offset));
-  if (kind == TW_EXTREME_FLOATS) {
-    bool has_nan = vf_sum(vf_from_int((vf)totals <= INFINITY)) > -LANES;
-    return has_nan ? NAN : vf_largest((vf)totals);
+/* Two vectors of totals become one, in which each pair of lanes is combined. */
+INLINE vi combine_pairs(tw_reduce_kind kind, vi a, vi b) {
+  return combine(kind, PICK_LANES(a, b, EVEN_LANE), PICK_LANES(a, b, ODD_LANE));
+}
+
+/* Lane i gets the total of all lanes of vector i, of which there are `count`. */
+INLINE vi across_lanes(tw_reduce_kind kind, vi *totals, size_t count) {
+  if (count == LANES) {
+    UNROLLED for (int level = 1; level <= __builtin_ctz(LANES); level++) {
+      UNROLLED for (int i = 0; i < LANES / 2; i++) {
+        if (i < LANES >> level) totals[i] = combine_pairs(kind, totals[2 * i], totals[2 * i + 1]);
+      }
+    }
+    return totals[0];
   }
-  int32_t sum = -offset;
-  UNROLLED for (int i = 0; i < LANES; i++) sum += totals[i];
-  return (float)sum;
+  ROLLED for (size_t width = LANES; width > 1; width /= 2, count = (count + 1) / 2) {
+    ROLLED for (size_t i = 0; i < count; i += 2) {
+      totals[i / 2] = combine_pairs(kind, totals[i], totals[TW_MIN(i + 1, count - 1)]);
+    }
+  }
+  return totals[0];
+}
+
+/* For a row of at least a vector of bytes. Its last vector starts early, and is masked by `fresh`.
+ */
+INLINE vi byte_row_totals(tw_reduce_kind kind, const char *row, size_t count, vi flip, vi fresh) {
+  const int32_t evens = 0x00ff00ff;
+  size_t last = count - VECTOR_BYTES;
+  vi tail = (vi_load(row + last) ^ flip) & fresh;
+  if (kind == TW_EXTREME_BYTES) {
+    ROLLED for (size_t at = 0; at < last; at += VECTOR_BYTES) {
+      tail = vi_max_uint8(tail, vi_load(row + at) ^ flip);
+    }
+    tail = vi_max_uint8(tail, tail >> 16);
+    return vi_max_uint8(tail, tail >> 8) & 0xff;
+  }
+  vi total = vi_add_i16((tail & evens) + (tail >> 8 & evens));
+  ROLLED for (size_t at = 0; at < last;) {
+    vi halves = {0};
+    ROLLED for (size_t end = TW_MIN(last, at + BAND_ROWS * VECTOR_BYTES); at < end;
+                at += VECTOR_BYTES) {
+      vi x = vi_load(row + at) ^ flip;
+      halves += (x & evens) + (x >> 8 & evens);
+    }
+    total += vi_add_i16(halves);
+  }
+  return total;
 }
 
 INLINE vi row_totals(tw_reduce_kind kind, const void *row, size_t count, vi flip) {
   const size_t width = (size_t)STRIP * LANES;
   vi total = identity(kind);
   size_t at = 0;
-  while (at + width <= count) {
+  while (count >= 2 * width && at + width <= count) {
     vi strip[STRIP];
     UNROLLED for (size_t i = 0; i < STRIP; i++) strip[i] = identity(kind);
     size_t last = TW_MIN(count, at + BAND_ROWS * width) - width;
@@ -109,9 +152,31 @@ INLINE void reduce_along(tw_reduce_kind kind, const tw_reduce *given) {
     vi totals = combine(kind, PICK_LANES(a, b, EVEN_LANE), PICK_LANES(a, b, ODD_LANE));
     vf_store(r.output + y, (vf)totals * scale);
   }
-  ROLLED for (; y < r.rows; y++) {
-    vi totals = row_totals(kind, (const char *)r.input + y * row_bytes, r.count, flip);
-    r.output[y] = across_lanes(kind, totals, offset) * scale;
+  bool is_packed = reads_bytes(kind) && r.count >= VECTOR_BYTES;
+  vi flips = (vi)((vu)flip * 0x01010101), inside = vi_first_lanes(r.count % LANES);
+  vb byte_numbers = (vb)(vi_lane_numbers() * 0x04040404 + 0x03020100);
+  vi fresh = (vi)(byte_numbers >= (uint8_t)(-r.count % VECTOR_BYTES));
+  ROLLED for (size_t rows; y < r.rows; y += rows) {
+    const char *row = (const char *)r.input + y * row_bytes;
+    vi totals[LANES];
+    rows = TW_MIN(r.rows - y, LANES);
+    if (r.count < LANES) {
+      ROLLED for (size_t i = 0; i < rows; i++, row += row_bytes) {
+        totals[i] =
+            (vi)vf_select(inside, (vf)load(kind, row, 0, r.count, flip), (vf)identity(kind));
+      }
+    } else if (is_packed) {
+      ROLLED for (size_t i = 0; i < rows; i++, row += row_bytes) {
+        totals[i] = byte_row_totals(kind, row, r.count, flips, fresh);
+      }
+    } else {
+      ROLLED for (size_t i = 0; i < rows; i++, row += row_bytes) {
+        totals[i] = row_totals(kind, row, r.count, flip);
+      }
+    }
+    vi all = across_lanes(kind, totals, rows);
+    vf results = reads_bytes(kind) ? vf_from_int((vi)((vu)all - (uint32_t)offset)) : (vf)all;
+    vf_store_part(r.output + y, results * scale, rows);
   }
 }
 
@@ -171,28 +236,57 @@ INLINE void sum_byte_strip(const band *b, size_t at, bool is_unsigned) {
   }
 }
 
+/* A whole strip in one vector. */
+INLINE void compare_byte_strip(const band *b, size_t at) {
+  vi flips = (vi)((vu)b->flip * 0x01010101), largest[2] = {0};
+  const char *top = b->input + at;
+  ROLLED for (size_t y = 0; y < b->rows; y += 2) {
+    UNROLLED for (size_t i = 0; i < 2; i++) {
+      vi x = vi_load(top + TW_MIN(y + i, b->rows - 1) * b->stride);
+      largest[i] = vi_max_uint8(largest[i], x ^ flips);
+    }
+  }
+  vi both = vi_max_uint8(largest[0], largest[1]);
+  UNROLLED for (size_t i = 0; i < STRIP; i++) {
+    merge(TW_EXTREME_BYTES, b, at + i * LANES, LANES,
+          vi_load_bytes((const char *)&both + i * LANES, LANES, false));
+  }
+}
+
+INLINE void reduce_band(tw_reduce_kind kind, bool squares, const tw_reduce *r, const band *b) {
+  size_t at = 0;
+  for (; at + (size_t)STRIP * LANES <= r->count; at += (size_t)STRIP * LANES) {
+    if (kind == TW_SUM_BYTES) {
+      sum_byte_strip(b, at, r->is_unsigned);
+    } else if (kind == TW_EXTREME_BYTES) {
+      compare_byte_strip(b, at);
+    } else {
+      total_strip(kind, squares, b, at, STRIP, LANES);
+    }
+  }
+  ROLLED for (; at + LANES <= r->count; at += LANES) total_strip(kind, squares, b, at, 1, LANES);
+  if (at < r->count) total_strip(kind, squares, b, at, 1, r->count - at);
+}
+
 INLINE void reduce_down(tw_reduce_kind kind, bool squares, const tw_reduce *given) {
   const tw_reduce r = *given;
-  band b = {.stride = r.count * (reads_bytes(kind) ? 1 : 4),
+  band b = {.input = r.input,
+            .stride = r.count * (reads_bytes(kind) ? 1 : 4),
             .output = r.output,
             .centres = r.centres,
             .flip = vi_splat(flip_of(reads_bytes(kind), r.is_unsigned, r.is_minimum))};
-  for (size_t y = 0; y < r.rows; y += b.rows) {
-    b.input = (const char *)r.input + y * b.stride;
-    b.rows = TW_MIN(r.rows - y, BAND_ROWS);
-    b.is_first = y == 0;
-    b.scale = y + b.rows < r.rows ? 1 : r.is_minimum ? -r.scale : r.scale;
-    b.offset = byte_offset(&r) * (sums(kind) ? (int32_t)b.rows : 1);
-    size_t at = 0;
-    for (; at + (size_t)STRIP * LANES <= r.count; at += (size_t)STRIP * LANES) {
-      if (kind == TW_SUM_BYTES) {
-        sum_byte_strip(&b, at, r.is_unsigned);
-      } else {
-        total_strip(kind, squares, &b, at, STRIP, LANES);
-      }
+  float scale = r.is_minimum ? -r.scale : r.scale;
+  int32_t offset = byte_offset(&r);
+  /* An extreme of bytes loses nothing in a long band, whose strip stays in one vector. */
+  size_t most_rows = kind == TW_EXTREME_BYTES && r.count <= 2 * VECTOR_BYTES ? r.rows : BAND_ROWS;
+  for (size_t matrix = 0; matrix <= r.more_matrices; matrix++, b.output += r.count) {
+    for (size_t y = 0; y < r.rows; y += b.rows, b.input += b.rows * b.stride) {
+      b.rows = TW_MIN(r.rows - y, most_rows);
+      b.is_first = y == 0;
+      b.scale = y + b.rows < r.rows ? 1 : scale;
+      b.offset = offset * (sums(kind) ? (int32_t)b.rows : 1);
+      reduce_band(kind, squares, &r, &b);
     }
-    ROLLED for (; at + LANES <= r.count; at += LANES) total_strip(kind, squares, &b, at, 1, LANES);
-    if (at < r.count) total_strip(kind, squares, &b, at, 1, r.count - at);
   }
 }
 
@@ -347,9 +441,33 @@ __attribute__((noinline)) static float sum_long_squares(const float *row, size_t
   return (float)total;
 }
 
+/* Parts of vectors would cost more than these few elements. */
+INLINE void normalize_short_rows(const tw_normalize *n, size_t count) {
+  const float *from = n->input;
+  float *to = n->output, share = 1 / (float)count;
+  for (size_t y = 0; y < n->rows; y++, from += count, to += count) {
+    float x[4], sum = 0, squares = 0;
+    for (size_t i = 0; i < count; i++) sum += from[i];
+    for (size_t i = 0; i < count; i++) x[i] = n->is_centred ? from[i] - sum * share : from[i];
+    for (size_t i = 0; i < count; i++) squares += x[i] * x[i];
+    float factor = tw_normalizing_factor(n, squares * share);
+    for (size_t i = 0; i < count; i++) {
+      float result = x[i] * factor * n->gains[i] + n->biases[i];
+      result = n->low > result ? n->low : result;
+      to[i] = n->high < result ? n->high : result;
+    }
+  }
+}
+
 /* Each pass covers a few rows, so that one row's chain of results does not hold up the next. */
 static void normalize_rows(const tw_normalize *given) {
   const tw_normalize n = *given;
+  switch (n.count) {
+    case 2: normalize_short_rows(&n, 2); return;
+    case 3: normalize_short_rows(&n, 3); return;
+    case 4: normalize_short_rows(&n, 4); return;
+    default: break;
+  }
   size_t group = TW_CLAMP(2048 / n.count, 1, 8);
   float share = 1 / (float)n.count, centres[8] = {0}, factors[8];
   for (size_t y = 0; y < n.rows; y += group) {

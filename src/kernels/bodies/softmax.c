@@ -10,6 +10,7 @@
 #define LONGEST_RUN ((size_t)512 * LANES)
 /* The weights of this many bytes are kept from one pass to the next. */
 #define KEPT_WEIGHTS ((size_t)2048)
+#define SHORT_BYTE_ROW 10
 
 INLINE void softmax_pairs(const float *from, float *to, size_t count, float slope) {
   vf x = vf_load_part(from, count);
@@ -129,8 +130,43 @@ __attribute__((noinline)) static int64_t look_up_weights(const uint32_t *table, 
   return sum;
 }
 
+/* The shares of many rows are laid end to end, and then rounded together. */
+static void softmax_short_rows(const tw_softmax *given) {
+  const tw_softmax s = *given;
+  const uint8_t *from = s.input, to_unsigned = s.range.flip ^ 0x80;
+  uint8_t *to = s.output;
+  vector_range range = vector_range_of(s.range);
+  float shares[SHORT_BYTE_ROW * VECTOR_BYTES] = {0};
+  for (size_t y = 0; y < s.rows; y += VECTOR_BYTES) {
+    size_t total = TW_MIN(s.rows - y, VECTOR_BYTES) * s.count;
+    ROLLED for (size_t at = 0; at < total; at += s.count) {
+      uint32_t peak = 0, sum = 0;
+      ROLLED for (size_t i = at; i < at + s.count; i++) {
+        peak = TW_MAX(peak, (uint32_t)(from[i] ^ to_unsigned));
+      }
+      ROLLED for (size_t i = at; i < at + s.count; i++) {
+        sum += s.weights[peak - (from[i] ^ to_unsigned)];
+      }
+      float factor = s.lsbs / (float)sum;
+      ROLLED for (size_t i = at; i < at + s.count; i++) {
+        shares[i] = (float)s.weights[peak - (from[i] ^ to_unsigned)] * factor;
+      }
+    }
+    for (size_t at = 0; at < total; at += VECTOR_BYTES) {
+      vf values[4];
+      UNROLLED for (size_t i = 0; i < 4; i++) values[i] = vf_load(shares + at + i * LANES);
+      vb_store(to + at, vb_quantize(values, &range), 0, 4, TW_MIN(total - at, VECTOR_BYTES));
+    }
+    from += total, to += total;
+  }
+}
+
 static void softmax_bytes(const tw_softmax *given) {
   const tw_softmax s = *given;
+  if (s.count <= SHORT_BYTE_ROW && s.rows > 4) {
+    softmax_short_rows(given);
+    return;
+  }
   const uint8_t *from = s.input, to_unsigned = s.range.flip ^ 0x80;
   uint8_t *to = s.output;
   vector_range range = vector_range_of(s.range);

@@ -21,18 +21,25 @@ bool tw_is_layer(int32_t code) {
 }
 
 static bool only_moves_or_converts(int32_t code) {
-  return code == TW_CAST || code == TW_QUANTIZE || code == TW_DEQUANTIZE || code == TW_SELECT ||
-         code == TW_SELECT_V2;
+  return code == TW_QUANTIZE || code == TW_DEQUANTIZE || code == TW_SELECT || code == TW_SELECT_V2;
 }
 
 static bool is_half(const tw_expansion *x, tw_ref ref) {
   return tw_type_at(x, ref) == TWITE_FLOAT16;
 }
 
+/* Between float16 and a type that only float32 has a fast cast with. */
+static bool casts_past_floats(const tw_expansion *x, const tw_node *node) {
+  tw_ref from = node->inputs.items[0], to = node->outputs.items[0];
+  twite_type other = tw_type_at(x, is_half(x, from) ? to : from);
+  return is_half(x, from) != is_half(x, to) && other != TWITE_FLOAT32 && tw_type_size(other) > 0;
+}
+
 /* A comparison has only float16 inputs, and a layer of float32 may have a float16 filter. */
 static bool computes_on_halves(tw_expansion *x, const tw_node *node) {
   if (node->inputs.count == 0 || node->outputs.count != 1 || !tw_opcode_op(TW_CAST)) return false;
   if (tw_is_layer(node->code)) return is_half(x, node->outputs.items[0]);
+  if (node->code == TW_CAST) return casts_past_floats(x, node);
   return tw_is_elementwise(node->code) && !only_moves_or_converts(node->code) &&
          is_half(x, node->inputs.items[0]);
 }

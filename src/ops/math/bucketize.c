@@ -18,15 +18,12 @@ static bool check_bucketize(tw_call *call) {
   return true;
 }
 
+/* The search takes the same turns for any value, so it has no branch to miss. */
 static int64_t bucket_of(double value, tw_floats boundaries) {
-  size_t low = 0, high = boundaries.count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (value < boundaries.items[middle]) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
+  size_t low = 0;
+  for (size_t left = boundaries.count + 1, half; left > 1; left -= half) {
+    half = left / 2;
+    low += half & -(size_t) !(value < boundaries.items[low + half - 1]);
   }
   return (int64_t)low;
 }

@@ -68,7 +68,15 @@ static bool take_part(tw_call *call, tw_batch *batch) {
   return true;
 }
 
-static bool run_part(tw_call *call) { return tw_run_elementwise(call, take_part); }
+static bool run_part(tw_call *call) {
+  if (call->variant == MAGNITUDE || call->inputs[0]->type != TWITE_COMPLEX64) {
+    return tw_run_elementwise(call, take_part);
+  }
+  const float *from = (const float *)call->inputs[0]->data + (call->variant == IMAGINARY_PART);
+  float *to = call->outputs[0]->data;
+  for (size_t i = 0, count = tw_tensor_count(call->outputs[0]); i < count; i++) to[i] = from[2 * i];
+  return true;
+}
 
 #define PART(part) \
   { \

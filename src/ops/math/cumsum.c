@@ -13,43 +13,58 @@ static bool prepare_cumsum(tw_call *call) {
   return tw_require_count(call, call->inputs[1], 1) && tw_prepare_same_shape(call);
 }
 
-/* Sums `lanes` neighbouring lines, whose `extent` elements lie `stride` apart. */
-static void sum_lines(tw_call *call, size_t first, size_t lanes, size_t extent, size_t stride) {
-  const cumsum_options *options = call->options;
-  tw_number totals[TW_NUMBER_BATCH];
-  tw_totals_start(TW_REDUCE_SUM, call->inputs[0], totals, lanes);
-  for (size_t i = 0; i < extent; i++) {
-    size_t at = first + (options->reverse ? extent - 1 - i : i) * stride;
-    if (options->exclusive) tw_numbers_write(call->outputs[0], at, lanes, totals);
-    tw_totals_add(TW_REDUCE_SUM, call->inputs[0], at, lanes, totals, 1);
-    if (!options->exclusive) tw_numbers_write(call->outputs[0], at, lanes, totals);
-  }
-}
+/* Blocks of `stride` neighbouring lines. Each line has `extent` elements, which lie `step` apart
+ * from place `start` of its block on. */
+typedef struct lines {
+  size_t blocks, stride, extent;
+  ptrdiff_t start, step;
+  bool exclusive;
+} lines;
 
-/* The same for one contiguous line, whose elements are then read and written many at a time. */
-static void sum_row(tw_call *call, size_t first, size_t extent) {
-  const cumsum_options *options = call->options;
-  bool is_real = tw_holds_reals(call->inputs[0]);
-  tw_number numbers[TW_NUMBER_BATCH];
-  double real = 0;
-  uint64_t integer = 0;
-  for (size_t done = 0, count; done < extent; done += count) {
-    count = TW_MIN(extent - done, TW_NUMBER_BATCH);
-    size_t at = first + (options->reverse ? extent - done - count : done);
-    tw_numbers_read(call->inputs[0], at, count, numbers);
-    for (size_t i = 0; i < count; i++) {
-      tw_number *number = &numbers[options->reverse ? count - 1 - i : i];
-      if (is_real) {
-        double before = real;
-        real += number->real;
-        number->real = options->exclusive ? before : real;
-      } else {
-        uint64_t before = integer;
-        integer += (uint64_t)number->integer;
-        number->integer = (int64_t)(options->exclusive ? before : integer);
-      }
-    }
-    tw_numbers_write(call->outputs[0], at, count, numbers);
+/* Where lines are few, each has its total in a register. Integers wrap. */
+#define DEFINE_SUMS(name, type, total_type) \
+  static void name(lines l, const void *input, void *output) { \
+    typedef type element; \
+    const element *from = (const element *)input + l.start; \
+    element *to = (element *)output + l.start; \
+    for (size_t block = 0, first = 0; block < l.blocks; block++, first += l.extent * l.stride) { \
+      for (size_t i = 0; l.stride < 4 && i < l.stride; i++) { \
+        total_type total = 0; \
+        ptrdiff_t at = (ptrdiff_t)(first + i); \
+        _Pragma("GCC unroll 2") for (size_t k = 0; k < l.extent; k++, at += l.step) { \
+          total_type before = total; \
+          total += from[at]; \
+          to[at] = (type)(l.exclusive ? before : total); \
+        } \
+      } \
+      for (size_t done = 0; l.stride >= 4 && done < l.stride; done += TW_NUMBER_BATCH) { \
+        size_t count = TW_MIN(l.stride - done, TW_NUMBER_BATCH); \
+        total_type totals[TW_NUMBER_BATCH]; \
+        memset(totals, 0, count * sizeof *totals); \
+        ptrdiff_t at = (ptrdiff_t)(first + done); \
+        for (size_t k = 0; k < l.extent; k++, at += l.step) { \
+          for (size_t i = 0; i < count; i++) { \
+            total_type before = totals[i]; \
+            totals[i] += (from + at)[i]; \
+            (to + at)[i] = (type)(l.exclusive ? before : totals[i]); \
+          } \
+        } \
+      } \
+    } \
+  }
+DEFINE_SUMS(sum_float32, float, double)
+DEFINE_SUMS(sum_float64, double, double)
+DEFINE_SUMS(sum_int32, uint32_t, uint32_t)
+DEFINE_SUMS(sum_int64, uint64_t, uint64_t)
+
+static void sum_lines(const tw_call *call, lines l) {
+  const void *from = call->inputs[0]->data;
+  void *to = call->outputs[0]->data;
+  switch (call->outputs[0]->type) {
+    case TWITE_FLOAT32: sum_float32(l, from, to); break;
+    case TWITE_FLOAT64: sum_float64(l, from, to); break;
+    case TWITE_INT32: sum_int32(l, from, to); break;
+    default: sum_int64(l, from, to);
   }
 }
 
@@ -60,12 +75,11 @@ static bool run_cumsum(tw_call *call) {
     return false;
   }
   size_t extent = (size_t)shape->dims[axis], stride = tw_shape_span(shape, axis + 1, shape->rank);
-  for (size_t first = 0, count = tw_shape_count(shape); first < count; first += extent * stride) {
-    if (stride == 1) sum_row(call, first, extent);
-    for (size_t done = 0; stride > 1 && done < stride; done += TW_NUMBER_BATCH) {
-      sum_lines(call, first + done, TW_MIN(stride - done, TW_NUMBER_BATCH), extent, stride);
-    }
-  }
+  const cumsum_options *options = call->options;
+  ptrdiff_t step = options->reverse ? -(ptrdiff_t)stride : (ptrdiff_t)stride;
+  size_t start = options->reverse ? (extent - 1) * stride : 0;
+  sum_lines(call, (lines){tw_shape_span(shape, 0, axis), stride, extent, (ptrdiff_t)start, step,
+                          options->exclusive});
   return true;
 }
 

@@ -76,8 +76,29 @@ static bool prepare_arg(tw_call *call) {
   return tw_set_output(call, 0, &shape);
 }
 
+/* The rows lie end to end, so batches of keys and of results run across them. */
+static void search_rows(tw_call *call, size_t rows, size_t extent) {
+  tw_number keys[TW_NUMBER_BATCH], winners[TW_NUMBER_BATCH];
+  size_t index = 0, row = 0;
+  int64_t best = INT64_MIN, winner = 0;
+  for (size_t done = 0, total = rows * extent; done < total; done += TW_NUMBER_BATCH) {
+    size_t batch = TW_MIN(total - done, TW_NUMBER_BATCH), ended = 0;
+    read_keys(call, done, batch, keys);
+    for (size_t i = 0; i < batch; i++) {
+      winner ^= (winner ^ (int64_t)index) & -(int64_t)(keys[i].integer > best);
+      best = TW_MAX(keys[i].integer, best);
+      if (++index < extent) continue;
+      winners[ended++].integer = winner;
+      index = 0, best = INT64_MIN, winner = 0;
+    }
+    tw_numbers_write(call->outputs[0], row, ended, winners);
+    row += ended;
+  }
+}
+
 static bool run_arg(tw_call *call) {
   const arg_search *search = call->state;
+  if (search->inner == 1) return search_rows(call, search->outer, search->extent), true;
   size_t inner = search->inner, slab = search->extent * inner;
   tw_number *best = call->scratch, *winners = best + inner, keys[TW_NUMBER_BATCH];
   for (size_t outer = 0; outer < search->outer; outer++) {
@@ -180,6 +201,47 @@ static void rank_indices(const tw_number *keys, size_t count, size_t k, tw_numbe
   for (size_t i = 0; i < k; i++) indices[i].integer = sorted[i].index;
 }
 
+/* Up to this many winners are kept in order while a row passes by. */
+#define MOST_INSERTED 48
+
+static inline int64_t key_of_float(float value) {
+  int64_t bits = (int32_t)tw_float_bits(value), magnitude = bits & INT32_MAX, sign = bits >> 63;
+  return magnitude > INFINITY_BITS ? NAN_KEY : (magnitude ^ sign) - sign;
+}
+
+/* Takes the place of entry `at`, and moves up past those that it beats. */
+static inline void insert(entry *entries, size_t at, entry newcomer) {
+  for (; at > 0 && entries[at - 1].key < newcomer.key; at--) entries[at] = entries[at - 1];
+  entries[at] = newcomer;
+}
+
+/* As `rank_indices`, from the elements themselves. Most of them lose at once to the last winner. */
+#define DEFINE_INSERTION(name, type, key_of, loses) \
+  static void name(const void *row, size_t count, size_t k, tw_number *indices) { \
+    const type *x = row; \
+    entry entries[MOST_INSERTED]; \
+    for (size_t i = 0; i < k; i++) insert(entries, i, (entry){key_of(x[i]), (int64_t)i}); \
+    for (size_t i = k; i < count; i++) { \
+      type bar = x[entries[k - 1].index]; \
+      while (i + 2 < count && x[i] loses bar && x[i + 1] loses bar) i += 2; \
+      if (key_of(x[i]) > entries[k - 1].key) \
+        insert(entries, k - 1, (entry){key_of(x[i]), (int64_t)i}); \
+    } \
+    for (size_t i = 0; i < k; i++) indices[i].integer = entries[i].index; \
+  }
+DEFINE_INSERTION(insert_float32, float, key_of_float, <)
+DEFINE_INSERTION(insert_int8, int8_t, (int64_t), <=)
+DEFINE_INSERTION(insert_uint8, uint8_t, (int64_t), <=)
+DEFINE_INSERTION(insert_int16, int16_t, (int64_t), <=)
+DEFINE_INSERTION(insert_int32, int32_t, (int64_t), <=)
+DEFINE_INSERTION(insert_int64, int64_t, (int64_t), <=)
+
+typedef void insertion(const void *row, size_t count, size_t k, tw_number *indices);
+
+static insertion *const insertions[TW_TYPE_COUNT] = {
+    [TWITE_FLOAT32] = insert_float32, [TWITE_INT8] = insert_int8,   [TWITE_UINT8] = insert_uint8,
+    [TWITE_INT16] = insert_int16,     [TWITE_INT32] = insert_int32, [TWITE_INT64] = insert_int64};
+
 /* The keys, the indices, and the room that `rank_indices` needs after them. */
 static size_t ranking_bytes(size_t count) {
   return tw_size_multiply(count, 2 * sizeof(tw_number) + 2 * sizeof(entry));
@@ -220,9 +282,16 @@ static bool run_top_k(tw_call *call) {
   int last = from->rank - 1;
   size_t depth = (size_t)from->dims[last], k = (size_t)call->outputs[0]->shape.dims[last];
   tw_number *keys = call->scratch, *indices = keys + depth;
+  const tw_tensor *input = call->inputs[0];
+  size_t size = tw_type_size(input->type);
+  insertion *insert_row = k <= MOST_INSERTED ? insertions[input->type] : NULL;
   for (size_t row = 0, rows = tw_shape_span(from, 0, last); row < rows; row++) {
-    read_keys(call, row * depth, depth, keys);
-    rank_indices(keys, depth, k, indices);
+    if (insert_row) {
+      insert_row((const char *)input->data + row * depth * size, depth, k, indices);
+    } else {
+      read_keys(call, row * depth, depth, keys);
+      rank_indices(keys, depth, k, indices);
+    }
     copy_chosen(call, row * depth, indices, k, row * k);
     tw_numbers_write(call->outputs[1], row * k, k, indices);
   }
@@ -256,7 +325,31 @@ static bool prepare_unique(tw_call *call) {
   return tw_require_rank(call, call->inputs[0], 1, 1);
 }
 
-/* Sorting takes n log n steps whatever the values, which a hash table would not. */
+/* Turns each key into the index of the first that equals it, if `room` entries can list them. */
+static bool find_firsts_in_table(tw_number *keys, size_t count, tw_number *table, size_t room) {
+  int64_t low = INT64_MAX, high = INT64_MIN;
+  for (size_t i = 0; i < count; i++) {
+    low = TW_MIN(keys[i].integer, low), high = TW_MAX(keys[i].integer, high);
+  }
+  if ((uint64_t)high - (uint64_t)low >= room || low == NAN_KEY) return false;
+  for (size_t i = count; i-- > 0;) table[keys[i].integer - low].integer = (int64_t)i;
+  for (size_t i = 0; i < count; i++) keys[i] = table[keys[i].integer - low];
+  return true;
+}
+
+/* The same for any keys. Sorting takes n log n steps whatever the values, which a hash table would
+ * not. NaN equals nothing. */
+static void find_firsts(tw_number *keys, size_t count, tw_number *order, bool are_reals) {
+  rank_indices(keys, count, count, order);
+  int64_t first = 0, previous = 0;
+  for (size_t i = 0; i < count; i++) {
+    int64_t index = order[i].integer, key = keys[index].integer;
+    if (i == 0 || key != previous || (key == NAN_KEY && are_reals)) first = index;
+    previous = key;
+    keys[index].integer = first;
+  }
+}
+
 static bool run_unique(tw_call *call) {
   const tw_tensor *input = call->inputs[0];
   size_t count = tw_tensor_count(input), found = 0;
@@ -264,17 +357,10 @@ static bool run_unique(tw_call *call) {
   if (count == 0) return tw_resize_output(call, 0, &input->shape);
   tw_number *keys = call->scratch, *order = keys + count;
   read_keys(call, 0, count, keys);
-  rank_indices(keys, count, count, order);
-
-  /* Each key becomes the index of the first element that equals it. NaN equals nothing. */
-  int64_t first = 0, previous = 0;
-  for (size_t i = 0; i < count; i++) {
-    int64_t index = order[i].integer, key = keys[index].integer;
-    if (i == 0 || key != previous || (key == NAN_KEY && tw_holds_reals(input))) first = index;
-    previous = key;
-    keys[index].integer = first;
+  if (!find_firsts_in_table(keys, count, order, ranking_bytes(count) / sizeof *order - count)) {
+    find_firsts(keys, count, order, tw_holds_reals(input));
   }
-  /* And then that element's place in the output. */
+  /* Each index then becomes that element's place in the output. */
   for (size_t i = 0; i < count; i++) {
     if (keys[i].integer == (int64_t)i) {
       order[found] = keys[i];

@@ -62,10 +62,11 @@ static bool prepare_reduce(tw_call *call) {
 
 /* Turns values in units of the output's scale into its elements. */
 static void offset_and_clamp(const tw_tensor *output, tw_number *totals) {
-  int64_t low = 0, high = 0;
+  int64_t low = 0, high = 0, zero_point = output->zero_point;
   tw_type_range(output->type, &low, &high);
   for (size_t i = 0, count = tw_tensor_count(output); i < count; i++) {
-    totals[i].integer = TW_CLAMP(totals[i].integer + output->zero_point, low, high);
+    int64_t value = TW_MAX(totals[i].integer + zero_point, low);
+    totals[i].integer = TW_MIN(value, high);
   }
 }
 
@@ -91,8 +92,9 @@ static void rescale_sums(const tw_call *call, tw_number *totals) {
   size_t divisor = divisor_of(reduction);
   double ratio = (double)input->scale / output->scale;
   tw_multiplier multiplier = tw_sum_multiplier(call);
+  int64_t zeros = input->zero_point * (int64_t)reduction->count;
   for (size_t i = 0, count = tw_tensor_count(output); i < count; i++) {
-    int64_t sum = totals[i].integer - input->zero_point * (int64_t)reduction->count;
+    int64_t sum = totals[i].integer - zeros;
     totals[i].integer = sum >= INT32_MIN && sum <= INT32_MAX
                             ? tw_rescale((int32_t)sum, multiplier)
                             : round_saturating((double)sum * ratio / (double)divisor);
@@ -109,11 +111,20 @@ static void multiply_quantized(const tw_call *call, tw_number *totals) {
   tw_multiplier multiplier = tw_multiplier_from(input->scale / root);
   for (size_t i = 0; i < count; i++) totals[i].integer = no_factor;
   const tw_walk *walk = &reduction->walk;
+  tw_number factors[TW_NUMBER_BATCH];
+  int64_t zero_point = input->zero_point;
   for (tw_cursor row = tw_walk_rows(walk); row.left; tw_walk_next(walk, &row)) {
-    for (size_t i = 0; i < row.length; i++) {
-      int64_t *total = &totals[tw_at(&row, 0, i)].integer;
-      int64_t factor = tw_tensor_integer(input, (size_t)tw_at(&row, 1, i)) - input->zero_point;
-      *total = *total == no_factor ? factor : tw_rescale_wide(*total * factor, multiplier);
+    for (size_t done = 0, step = (size_t)row.steps[0]; done < row.length; done += TW_NUMBER_BATCH) {
+      size_t batch = TW_MIN(row.length - done, TW_NUMBER_BATCH);
+      tw_numbers_read(input, (size_t)tw_at(&row, 1, done), batch, factors);
+      tw_number *first = totals + tw_at(&row, 0, done);
+      int64_t total = first->integer;
+      for (size_t i = 0; i < batch; i++) {
+        int64_t factor = factors[i].integer - zero_point;
+        if (step) total = first[i].integer;
+        total = total == no_factor ? factor : tw_rescale_wide(total * factor, multiplier);
+        first[i * step].integer = total;
+      }
     }
   }
   for (size_t i = 0; i < count; i++) {
@@ -137,16 +148,10 @@ static void accumulate(const tw_call *call, tw_number *totals, size_t count) {
   }
 }
 
-static bool run_reduce(tw_call *call) {
+void tw_finish_reduction(const tw_call *call, tw_number *totals) {
   const tw_reduction *reduction = call->state;
   tw_tensor *output = call->outputs[0];
-  tw_number *totals = call->scratch;
   size_t count = tw_tensor_count(output);
-  if (reduction->rescales && reduction->reducer == TW_REDUCE_PRODUCT) {
-    multiply_quantized(call, totals);
-  } else {
-    accumulate(call, totals, count);
-  }
   if (reduction->rescales) {
     if (reduction->reducer != TW_REDUCE_PRODUCT) rescale_sums(call, totals);
     offset_and_clamp(output, totals);
@@ -156,6 +161,16 @@ static bool run_reduce(tw_call *call) {
     for (size_t i = 0; i < count; i++) totals[i].integer /= (int64_t)reduction->count;
   }
   tw_numbers_write(output, 0, count, totals);
+}
+
+static bool run_reduce(tw_call *call) {
+  const tw_reduction *reduction = call->state;
+  if (reduction->rescales && reduction->reducer == TW_REDUCE_PRODUCT) {
+    multiply_quantized(call, call->scratch);
+  } else {
+    accumulate(call, call->scratch, tw_tensor_count(call->outputs[0]));
+  }
+  tw_finish_reduction(call, call->scratch);
   return true;
 }
 

@@ -21,4 +21,7 @@ typedef struct tw_reduction {
 /* For a prepared MEAN or SUM that rescales: from a sum, less its zero points, to the output. */
 tw_multiplier tw_sum_multiplier(const tw_call *call);
 
+/* Writes the output from the total of each of its elements, which it changes. */
+void tw_finish_reduction(const tw_call *call, tw_number *totals);
+
 #endif

@@ -16,7 +16,9 @@ typedef struct tables {
 } tables;
 
 /* Saturates, and NaN gives the lowest value. */
-static int32_t whole_lsbs(float lsbs) { return (int32_t)fminf(fmaxf(lsbs, -0x1p20f), 0x1p20f); }
+static int32_t whole_lsbs(float lsbs) {
+  return lsbs > -0x1p20f ? (int32_t)TW_MIN(lsbs, 0x1p20f) : -(1 << 20);
+}
 
 /* Roots and logarithms take negative values for 0, since no integer can stand for NaN. */
 static void apply_within_domain(const tw_call *call, tw_batch *batch) {
@@ -34,7 +36,7 @@ static void through_reals(const tw_call *call, tw_batch *batch) {
   apply_within_domain(call, batch);
   for (size_t i = 0; i < batch->count; i++) {
     float y = (float)x[i].real;
-    x[i].integer = whole_lsbs(call->variant == TW_UNARY_SQRT ? y / to : roundf(y * inverse));
+    x[i].integer = whole_lsbs(call->variant == TW_UNARY_SQRT ? y / to : tw_round_away(y * inverse));
   }
 }
 
@@ -50,11 +52,11 @@ static void piecewise_linear(const tw_call *call, tw_batch *batch) {
   float slope = call->variant == TW_UNARY_ABS ? -1 : 1; /* below zero */
   if (call->variant == TW_UNARY_LEAKY_RELU) slope = tw_node_float(call->node, "alpha");
   double from = call->inputs[0]->scale, to = call->outputs[0]->scale;
-  tw_multiplier above = tw_multiplier_from(from / to);
-  tw_multiplier below = tw_multiplier_from(from * fabsf(slope) / to);
-  int64_t sign = slope < 0 ? -1 : 1;
+  tw_multiplier slopes[] = {tw_multiplier_from(from / to),
+                            tw_multiplier_from(from * fabsf(slope) / to)};
+  int64_t signs[] = {1, slope < 0 ? -1 : 1};
   if (call->variant == TW_UNARY_ABS) TW_MAP(batch, int64_t, integer, x < 0 ? -x : x)
-  TW_MAP(batch, int32_t, integer, x >= 0 ? tw_rescale(x, above) : sign * tw_rescale(x, below))
+  TW_MAP(batch, int32_t, integer, signs[x < 0] * tw_rescale(x, slopes[x < 0]))
 }
 
 static int32_t inverse_root(int32_t x, tw_multiplier multiplier) {
@@ -183,10 +185,33 @@ static void through_sigmoid(const tw_call *call, const uint16_t *table) {
   int64_t offset = half - call->inputs[0]->zero_point * multiplier;
   const int16_t *from = call->inputs[0]->data;
   int16_t *to = call->outputs[0]->data;
+  size_t count = tw_tensor_count(call->outputs[0]);
+  for (size_t i = 0; is_tanh && i < count; i++) {
+    int32_t value = follow_sigmoid(table, (from[i] * multiplier + offset) >> shift, true);
+    to[i] = (int16_t)TW_MIN(value, INT16_MAX);
+  }
+  for (size_t i = 0; !is_tanh && i < count; i++) {
+    int32_t value = follow_sigmoid(table, (from[i] * multiplier + offset) >> shift, false);
+    to[i] = (int16_t)TW_MIN(value, INT16_MAX);
+  }
+}
+
+static void through_curve(const tw_call *call, const int16_t *curve) {
+  const int16_t *from = call->inputs[0]->data;
+  int16_t *to = call->outputs[0]->data;
   for (size_t i = 0, count = tw_tensor_count(call->outputs[0]); i < count; i++) {
-    int64_t x = (from[i] * multiplier + offset) >> shift;
-    to[i] = (int16_t)saturate_16(is_tanh ? follow_sigmoid(table, x, true)
-                                         : follow_sigmoid(table, x, false));
+    to[i] = (int16_t)tw_follow_curve(curve, from[i] - INT16_MIN);
+  }
+}
+
+/* As `through_reals`, in one pass. */
+static void through_root(const tw_call *call) {
+  const tw_tensor *input = call->inputs[0], *output = call->outputs[0];
+  const int16_t *from = input->data;
+  int16_t *to = output->data;
+  for (size_t i = 0, count = tw_tensor_count(output); i < count; i++) {
+    float x = input->scale * (float)TW_MAX(from[i] - input->zero_point, 0);
+    to[i] = (int16_t)saturate_16(whole_lsbs(sqrtf(x) / output->scale) + output->zero_point);
   }
 }
 
@@ -194,10 +219,6 @@ static void through_sigmoid(const tw_call *call, const uint16_t *table) {
 
 static bool transform(tw_call *call, tw_batch *batch) {
   const tables *state = call->state;
-  if (state->curve) {
-    TW_MAP(batch, int32_t, integer, tw_follow_curve(state->curve, x - INT16_MIN))
-    return true;
-  }
   tw_batch_center(call, batch);
   if (is_piecewise_linear(call->variant)) {
     piecewise_linear(call, batch);
@@ -241,7 +262,9 @@ bool tw_unary_prepare_quantized(tw_call *call) {
 bool tw_unary_run_quantized(tw_call *call) {
   const tables *state = call->state;
   if (state->sigmoid) return through_sigmoid(call, state->sigmoid), true;
+  if (state->curve) return through_curve(call, state->curve), true;
   const uint8_t *table = state->bytes, *input = call->inputs[0]->data;
+  if (!table && call->variant == TW_UNARY_SQRT) return through_root(call), true;
   if (!table) return tw_run_elementwise(call, transform);
   uint8_t *output = call->outputs[0]->data;
   for (size_t i = 0, count = call->outputs[0]->bytes; i < count; i++) output[i] = table[input[i]];

@@ -44,14 +44,21 @@ static void normalize_floats(const float *x, size_t count, float *y) {
   for (size_t i = 0; i < count; i++) y[i] = x[i] / norm;
 }
 
+/* An int32 holds the sum of this many squares of bytes. */
+#define LONGEST_RUN ((size_t)1 << 15)
+
 static void normalize_bytes(const tw_tensor *input, size_t first, size_t count, uint8_t *y) {
   const uint8_t *x = (const uint8_t *)input->data + first;
   /* Flipping the top bit turns int8 into uint8 with a zero point 128 higher, and back. */
   int32_t flip = input->type == TWITE_INT8 ? 128 : 0, zero_point = input->zero_point + flip;
   int64_t sum = 0;
-  for (size_t i = 0; i < count; i++) {
-    int64_t value = (x[i] ^ flip) - zero_point;
-    sum += value * value;
+  for (size_t at = 0; at < count; at += LONGEST_RUN) {
+    int32_t run = 0;
+    for (size_t i = at; i < TW_MIN(count, at + LONGEST_RUN); i++) {
+      int16_t value = (int16_t)((x[i] ^ flip) - zero_point);
+      run += value * value;
+    }
+    sum += run;
   }
   int halvings = 0;
   for (; sum > INT32_MAX; sum /= 4) halvings++;
@@ -60,10 +67,15 @@ static void normalize_bytes(const tw_tensor *input, size_t first, size_t count, 
   /* The factor of 128 comes after the product for int8 and before it for uint8. */
   int32_t gain = flip ? 1 : 128;
   if (flip) inverse.shift += 7;
-  for (size_t i = 0; i < count; i++) {
-    int32_t value = tw_rescale(((x[i] ^ flip) - zero_point) * gain, inverse) + 128;
-    y[i] = (uint8_t)(TW_CLAMP(value, 0, UINT8_MAX) ^ flip);
+  /* A long row goes through a table of all results. */
+  uint8_t table[UINT8_MAX + 1];
+  bool is_long = count > sizeof table;
+  for (size_t i = 0; i < TW_MIN(count, sizeof table); i++) {
+    int32_t byte = is_long ? (int32_t)i : x[i];
+    int32_t value = tw_rescale(((byte ^ flip) - zero_point) * gain, inverse) + 128;
+    (is_long ? table : y)[i] = (uint8_t)(TW_CLAMP(value, 0, UINT8_MAX) ^ flip);
   }
+  for (size_t i = 0; is_long && i < count; i++) y[i] = table[x[i]];
 }
 
 static bool run_l2(tw_call *call) {
@@ -104,19 +116,40 @@ static bool check_response(tw_call *call) {
   return true;
 }
 
+/* A float sum over a window of this radius does not drift. */
+#define WIDEST_FLOAT_RADIUS 16
+
+/* A narrow window is summed one offset at a time, for all channels. */
+static bool sum_windows(tw_call *call, const float *restrict x, size_t depth, size_t radius,
+                        float *restrict sums) {
+  if (radius <= WIDEST_FLOAT_RADIUS) {
+    for (size_t c = 0; c < depth; c++) sums[c] = x[c] * x[c];
+    for (size_t k = 1; k <= radius && k < depth; k++) {
+      for (size_t c = 0; c < depth - k; c++) sums[c] += x[c + k] * x[c + k];
+      for (size_t c = k; c < depth; c++) sums[c] += x[c - k] * x[c - k];
+    }
+    return tw_may_spend(call->interrupt, depth * (2 * radius + 1));
+  }
+  for (size_t c = 0; c < depth; c++) {
+    size_t from = c - TW_MIN(c, radius), to = TW_MIN(c + radius + 1, depth);
+    if (!tw_may_spend(call->interrupt, to - from)) return false;
+    sums[c] = sum_of_squares(x + from, to - from);
+  }
+  return true;
+}
+
 /* The window includes both ends, as in TensorFlow. LiteRT's reference kernel drops the upper. */
 static bool run_response(tw_call *call) {
-  const response_options *options = call->options;
+  const response_options options = *(const response_options *)call->options;
   const tw_tensor *input = call->inputs[0];
-  size_t depth = row_length(input), radius = (size_t)options->radius;
+  size_t depth = row_length(input);
   for (size_t first = 0, count = tw_tensor_count(input); first < count; first += depth) {
     const float *x = (const float *)input->data + first;
     float *y = (float *)call->outputs[0]->data + first;
+    if (!sum_windows(call, x, depth, (size_t)options.radius, y)) return true;
     for (size_t c = 0; c < depth; c++) {
-      size_t from = c - TW_MIN(c, radius), to = TW_MIN(c + radius + 1, depth);
-      if (!tw_may_spend(call->interrupt, to - from)) return true;
-      float energy = options->bias + options->alpha * sum_of_squares(x + from, to - from);
-      y[c] = x[c] * powf(energy, -options->beta);
+      float energy = options.bias + options.alpha * y[c];
+      y[c] = options.beta == 0.5f ? x[c] / sqrtf(energy) : x[c] * powf(energy, -options.beta);
     }
   }
   return true;

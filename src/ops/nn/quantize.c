@@ -15,10 +15,9 @@ static size_t group_size(const tw_tensor *tensor) {
   return tw_shape_span(&tensor->shape, tensor->quantization.axis + 1, tensor->shape.rank);
 }
 
-static group find_group(const tw_tensor *tensor, size_t index) {
+static inline group find_group(const tw_tensor *tensor, size_t index) {
   const tw_blocks *blocks = tensor->blocks;
   if (!blocks) {
-    index %= (size_t)tensor->quantization.count;
     return (group){tensor->quantization.scales[index], tensor->quantization.zero_points[index]};
   }
   tw_number scale;
@@ -27,12 +26,15 @@ static group find_group(const tw_tensor *tensor, size_t index) {
                  blocks->zero_points ? tw_tensor_integer(blocks->zero_points, index) : 0};
 }
 
-static void for_each_group(const tw_tensor *tensor, tw_batch *batch,
-                           void (*convert)(group, tw_number *, size_t count)) {
+static inline void for_each_group(const tw_tensor *tensor, tw_batch *batch,
+                                  void (*convert)(group, tw_number *, size_t count)) {
   size_t size = group_size(tensor), index = batch->first / size, skipped = batch->first % size;
+  size_t period = tensor->blocks ? SIZE_MAX : (size_t)tensor->quantization.count;
+  index %= period;
   for (size_t done = 0; done < batch->count; skipped = 0) {
     size_t count = TW_MIN(size - skipped, batch->count - done);
-    convert(find_group(tensor, index++), batch->x + done, count);
+    convert(find_group(tensor, index), batch->x + done, count);
+    if (++index == period) index = 0;
     done += count;
   }
 }
@@ -84,9 +86,9 @@ static bool prepare_quantize(tw_call *call) {
 }
 
 /* The results saturate as they are written. NaN becomes the lowest value. */
-static void quantize_group(group shared, tw_number *numbers, size_t count) {
+static inline void quantize_group(group shared, tw_number *numbers, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    double lsbs = roundf((float)numbers[i].real / shared.scale);
+    double lsbs = tw_round_away((float)numbers[i].real / shared.scale);
     numbers[i].real = isnan(lsbs) ? -INFINITY : lsbs + (double)shared.zero_point;
   }
 }
@@ -198,18 +200,21 @@ static bool check_fake_quant(tw_call *call) {
 }
 
 /* Rounds to a grid over the range, which is first moved so that 0 is one of its points. */
-static bool fake_quantize(tw_call *call, tw_batch *batch) {
+static bool run_fake_quant(tw_call *call) {
   const fake_quant_options *options = call->options;
   float lowest = options->narrow_range, highest = (float)((1 << options->num_bits) - 1);
   float scale = (options->max - options->min) / (highest - lowest), inverse = 1 / scale;
   float zero_point = roundf(fminf(fmaxf(lowest - options->min / scale, lowest), highest));
   tw_float_range grid = {(lowest - zero_point) * scale, (highest - zero_point) * scale};
-  TW_MAP(batch, float, real,
-         roundf((tw_clamp_float(x, grid) - grid.low) * inverse) * scale + grid.low)
+  const float *from = call->inputs[0]->data;
+  float *to = call->outputs[0]->data;
+  for (size_t i = 0, count = tw_tensor_count(call->outputs[0]); i < count; i++) {
+    float x = grid.low > from[i] ? grid.low : from[i];
+    x = grid.high < x ? grid.high : x;
+    to[i] = tw_round_away((x - grid.low) * inverse) * scale + grid.low;
+  }
   return true;
 }
-
-static bool run_fake_quant(tw_call *call) { return tw_run_elementwise(call, fake_quantize); }
 
 const tw_op tw_op_FAKE_QUANT = {
     .types = "float32 > float32",

@@ -30,6 +30,8 @@ struct softmax {
   /* For 8 bits: the exponential in Q0, by distance from the maximum. It is 0 beyond `reach`. */
   int32_t *exponentials;
   int64_t reach;
+  /* For logarithms, those have 19 fractional bits, and here are their exponents in Q5. */
+  int32_t *exponents;
   /* For 16 bits: e^x on [-10, 0] and 1 / (1 + x) on [0, 1], in units of 2^-15. */
   int16_t *exp_curve, *reciprocal_curve;
 };
@@ -86,14 +88,19 @@ static void transform_8_bits(const softmax *self, tw_number *row, size_t depth) 
   }
 }
 
-static void transform_8_bits_to_logs(const softmax *self, tw_number *row, size_t depth) {
-  to_distances_from_maximum(row, depth);
-  int64_t log_sum = tw_fixed_log(sum_exponentials(self, row, depth));
+/* Works on the bytes as they are stored, since widening them would take most of the time. */
+static void bytes_to_logs(const softmax *self, const uint8_t *from, size_t depth, uint8_t *to) {
+  const int32_t *exponentials = self->exponentials, *exponents = self->exponents;
+  uint8_t flip = self->input->type == TWITE_INT8 ? 0x80 : 0, peak = 0;
+  for (size_t i = 0; i < depth; i++) peak = TW_MAX((uint8_t)(from[i] ^ flip), peak);
+  peak ^= flip;
+  int64_t sum = 0;
+  for (size_t i = 0; i < depth; i++) sum += exponentials[(uint8_t)(peak - from[i])];
+  /* The rounding goes from Q5 to sixteenths, with ties away from zero. */
+  int64_t offset = tw_fixed_log(sum) + (1 << 21);
   for (size_t i = 0; i < depth; i++) {
-    int64_t result = tw_rescale((int32_t)-row[i].integer, self->multiplier) - log_sum;
-    if (row[i].integer > self->reach || result < INT32_MIN) result = INT32_MIN;
-    int64_t value = self->high + tw_shift_rounding((int32_t)result, 22); /* Q5 to sixteenths */
-    row[i].integer = TW_CLAMP(value, self->low, self->high);
+    int64_t below = (offset - exponents[(uint8_t)(peak - from[i])]) >> 22;
+    to[i] = (uint8_t)(UINT8_MAX - TW_CLAMP(below, 0, UINT8_MAX)) ^ flip;
   }
 }
 
@@ -142,13 +149,21 @@ static bool prepare_16_bits(tw_call *call, softmax *self) {
 }
 
 static bool prepare_8_bits(tw_call *call, softmax *self) {
-  self->transform = self->logarithmic ? transform_8_bits_to_logs : transform_8_bits;
+  self->transform = transform_8_bits;
   self->multiplier = tw_multiplier_from((double)self->input->scale * self->beta * 0x1p26);
   self->reach = (31 << 26) >> self->multiplier.shift;
   self->exponentials = tw_call_allocate(call, UINT8_MAX + 1, sizeof *self->exponentials);
   if (!self->exponentials) return false;
   for (int32_t distance = 0; distance <= TW_MIN(self->reach, UINT8_MAX); distance++) {
     self->exponentials[distance] = tw_fixed_exp(tw_rescale(-distance, self->multiplier));
+  }
+  if (!self->logarithmic) return true;
+  self->exponents = tw_call_allocate(call, UINT8_MAX + 1, sizeof *self->exponents);
+  if (!self->exponents) return false;
+  for (int32_t distance = 0; distance <= UINT8_MAX; distance++) {
+    self->exponentials[distance] = tw_shift_rounding(self->exponentials[distance], 12);
+    self->exponents[distance] =
+        distance > self->reach ? INT32_MIN : tw_rescale(-distance, self->multiplier);
   }
   return true;
 }
@@ -190,6 +205,11 @@ static bool run_softmax(tw_call *call) {
   const tw_shape *shape = &self->input->shape;
   size_t depth = (size_t)shape->dims[shape->rank - 1], count = tw_shape_count(shape);
   for (size_t first = 0; first < count; first += depth) {
+    if (self->exponents) {
+      bytes_to_logs(self, (const uint8_t *)self->input->data + first, depth,
+                    (uint8_t *)call->outputs[0]->data + first);
+      continue;
+    }
     tw_numbers_read(self->input, first, depth, call->scratch);
     self->transform(self, call->scratch, depth);
     tw_numbers_write(call->outputs[0], first, depth, call->scratch);

@@ -200,9 +200,14 @@ static bool prepare_scatter_nd(tw_call *call) {
 static void add_slices(tw_tensor *sums, const size_t *positions, const tw_tensor *terms,
                        size_t count, size_t slice) {
 #define EACH(type, update) \
-  for (size_t i = 0; i < count; i++) \
-    for (size_t j = 0; j < slice; j++) \
-  ((type *)sums->data)[positions[i] + j] update((type *)terms->data)[i * slice + j]
+  for (size_t i = 0; i < count; i++) { \
+    typedef type element; \
+    element *restrict sum = (element *)all_sums + positions[i]; \
+    const element *restrict term = (const element *)all_terms + i * slice; \
+    for (size_t j = 0; j < slice; j++) sum[j] update term[j]; \
+  }
+  void *all_sums = sums->data;
+  const void *all_terms = terms->data;
   switch (sums->type) {
     case TWITE_FLOAT32: EACH(float, +=); break;
     case TWITE_FLOAT64: EACH(double, +=); break;
@@ -302,11 +307,19 @@ static bool run_one_hot(tw_call *call) {
   size_t outer = tw_shape_span(&output->shape, 0, axis), depth = (size_t)output->shape.dims[axis];
   size_t inner = (size_t)tw_shape_stride(&output->shape, axis);
   tw_fill_tensor(output, call->inputs[3]);
+  const tw_tensor *indices = call->inputs[0], *on = call->inputs[2];
+  size_t size = tw_type_size(output->type);
   for (size_t i = 0; i < outer; i++) {
     for (size_t j = 0; j < inner; j++) {
-      uint64_t index = (uint64_t)tw_tensor_integer(call->inputs[0], i * inner + j);
+      uint64_t index = (uint64_t)index_at(indices, i * inner + j);
       if (index >= depth) continue;
-      tw_copy_elements(output, (i * depth + (size_t)index) * inner + j, call->inputs[2], 0, 1);
+      size_t at = (i * depth + (size_t)index) * inner + j;
+      switch (size) {
+        case 1: memcpy((char *)output->data + at, on->data, 1); break;
+        case 4: memcpy((char *)output->data + 4 * at, on->data, 4); break;
+        case 8: memcpy((char *)output->data + 8 * at, on->data, 8); break;
+        default: tw_copy_elements(output, at, on, 0, 1);
+      }
     }
   }
   return true;

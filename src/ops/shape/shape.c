@@ -140,11 +140,14 @@ static bool run_range(tw_call *call) {
       values[i] = first_double(call->inputs[0]) + (double)i * delta;
     return true;
   }
-  int64_t value = tw_tensor_integer(call->inputs[0], 0);
-  int64_t delta = tw_tensor_integer(call->inputs[2], 0);
-  for (size_t i = 0; i < count; i++) {
-    if (i > 0) value += delta;
-    store_integer(output, i, value);
+  uint64_t value = (uint64_t)tw_tensor_integer(call->inputs[0], 0);
+  uint64_t delta = (uint64_t)tw_tensor_integer(call->inputs[2], 0);
+  if (output->type == TWITE_INT32) {
+    uint32_t *values = output->data, narrow = (uint32_t)value;
+    for (size_t i = 0; i < count; i++, narrow += (uint32_t)delta) values[i] = narrow;
+  } else {
+    uint64_t *values = output->data;
+    for (size_t i = 0; i < count; i++, value += delta) values[i] = value;
   }
   return true;
 }

@@ -103,22 +103,25 @@ static bool run_reverse_sequence(tw_call *call) {
   const sequence_axes *axes = call->state;
   const tw_tensor *input = call->inputs[0], *lengths = call->inputs[1];
   const tw_shape *shape = &input->shape;
-  tw_copy_elements(call->outputs[0], 0, input, 0, tw_tensor_count(input));
   for (int32_t b = 0; b < shape->dims[axes->batch]; b++) {
     int64_t length = tw_tensor_integer(lengths, b);
     TW_REQUIRE(call, length >= 0 && length <= shape->dims[axes->time],
                TW_TENSOR " holds the length %lld, which is not from 0 to %d", TW_OF(lengths),
                (long long)length, (int)shape->dims[axes->time]);
-    tw_walk walk = {0};
+    tw_walk walk = {0}, rest = {0};
     for (int d = 0; d < shape->rank; d++) {
       tw_stepping forward = TW_ALONG(shape, d, d == axes->batch ? b : 0, 1);
       if (d == axes->time) {
         tw_walk_add_steps(&walk, length, forward, TW_ALONG(shape, d, length - 1, -1));
+        forward.first = length;
+        tw_walk_add_steps(&rest, shape->dims[d] - length, forward, forward);
       } else {
         tw_walk_add_steps(&walk, d == axes->batch ? 1 : shape->dims[d], forward, forward);
+        tw_walk_add_steps(&rest, d == axes->batch ? 1 : shape->dims[d], forward, forward);
       }
     }
     tw_copy_walk(&walk, call->outputs[0], input);
+    tw_copy_walk(&rest, call->outputs[0], input);
   }
   return true;
 }

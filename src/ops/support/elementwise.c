@@ -100,7 +100,8 @@ void tw_batch_center(const tw_call *call, tw_batch *batch) {
 void tw_batch_finish(const tw_call *call, tw_batch *batch, tw_float_range limits) {
   tw_integer_range range = tw_quantized_range(limits, call->outputs[0]);
   int64_t zero_point = call->outputs[0]->zero_point;
-  TW_MAP(batch, int64_t, integer, TW_CLAMP(x + zero_point, range.low, range.high))
+  TW_MAP(batch, int64_t, integer, TW_MAX(x + zero_point, range.low))
+  TW_MAP(batch, int64_t, integer, TW_MIN(x, range.high))
 }
 
 bool tw_scale_is_power(float scale, int exponent) {
@@ -119,7 +120,9 @@ bool tw_is_elementwise(int32_t code) {
     case TW_PRELU: case TW_QUANTIZE: case TW_RELU: case TW_RELU6: case TW_RELU_0_TO_1:
     case TW_RELU_N1_TO_1: case TW_RIGHT_SHIFT: case TW_ROUND: case TW_RSQRT: case TW_SELECT:
     case TW_SELECT_V2: case TW_SIGN: case TW_SIN: case TW_SQRT: case TW_SQUARE:
-    case TW_SQUARED_DIFFERENCE: case TW_SUB: case TW_TANH:
+    case TW_SQUARED_DIFFERENCE: case TW_STABLEHLO_ADD: case TW_STABLEHLO_AND:
+    case TW_STABLEHLO_MAXIMUM: case TW_STABLEHLO_MINIMUM: case TW_STABLEHLO_MULTIPLY:
+    case TW_STABLEHLO_OR: case TW_STABLEHLO_SHIFT_LEFT: case TW_SUB: case TW_TANH:
       return true;
     default: return false;
   }

@@ -6,6 +6,7 @@
 
 static inline void tw_philox(uint64_t key, uint32_t block[4]) {
   uint32_t keys[2] = {(uint32_t)key, (uint32_t)(key >> 32)};
+#pragma GCC unroll 10
   for (int round = 0; round < 10; round++, keys[0] += 0x9e3779b9, keys[1] += 0xbb67ae85) {
     uint64_t first = UINT64_C(0xd2511f53) * block[0], second = UINT64_C(0xcd9e8d57) * block[2];
     block[0] = (uint32_t)(second >> 32) ^ block[1] ^ keys[0];

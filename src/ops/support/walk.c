@@ -69,7 +69,16 @@ static inline void copy_row(const tw_cursor *row, size_t size, char *to, const c
 
 void tw_walk_copy(const tw_walk *walk, size_t element_size, void *to, const void *from) {
   ptrdiff_t size = (ptrdiff_t)element_size;
-  for (tw_cursor row = tw_walk_rows(walk); row.left; tw_walk_next(walk, &row)) {
+  tw_cursor row = tw_walk_rows(walk);
+  if (walk->rank == 2 && row.steps[0] == 1 && row.steps[1] == 1) { /* This needs no cursor. */
+    for (ptrdiff_t y = 0; y < (ptrdiff_t)row.left; y++) {
+      memcpy((char *)to + (row.starts[0] + y * walk->strides[0][0]) * size,
+             (const char *)from + (row.starts[1] + y * walk->strides[0][1]) * size,
+             row.length * element_size);
+    }
+    return;
+  }
+  for (; row.left; tw_walk_next(walk, &row)) {
     if (row.steps[0] == 1 && row.steps[1] == 1) {
       memcpy((char *)to + row.starts[0] * size, (const char *)from + row.starts[1] * size,
              row.length * element_size);
@@ -79,6 +88,8 @@ void tw_walk_copy(const tw_walk *walk, size_t element_size, void *to, const void
       copy_row(&row, 2, to, from);
     } else if (size == 4) {
       copy_row(&row, 4, to, from);
+    } else if (size == 8) {
+      copy_row(&row, 8, to, from);
     } else {
       copy_row(&row, element_size, to, from);
     }

@@ -20,6 +20,36 @@ CHECK(copy_rows, 400) {
   expect_bytes(result);
 }
 
+/* Many short rows to a dense result, which have loops of their own. */
+CHECK(copy_short_rows, (size_t)17 * 3 * 4) {
+  size_t size = sweep(1, 17, 3), stride = size * sweep(0, 2, 2), rows = pick(14, 90, 256);
+  const char *from = random_bytes(extent(rows, stride, size));
+  output result = new_output(rows * size);
+  for (size_t r = 0; r < rows; r++)
+    memcpy((char *)result.wanted + r * size, from + r * stride, size);
+  CALL(k->movement.copy(rows, size, from, (ptrdiff_t)stride, result.got, (ptrdiff_t)size));
+  expect_bytes(result);
+}
+
+CHECK(reverse_rows, (size_t)4 * 140) {
+  size_t size = (size_t)1 << sweep(0, 3, 0), count = sweep(1, 70, 3);
+  if (one_in(2)) count = count % 6 + 1;
+  size_t rows = pick(1, count < 17 ? 300 : 3, 4096), bytes = size * count;
+  size_t from_stride = bytes + one_in(5), to_stride = bytes + one_in(5);
+  const char *from = random_bytes(extent(rows, from_stride, bytes));
+  ptrdiff_t step = (ptrdiff_t)from_stride;
+  if (one_in(5)) from += (rows - 1) * from_stride, step = -step;
+  output result = new_output(extent(rows, to_stride, bytes));
+  for (size_t r = 0; r < rows; r++) {
+    for (size_t i = 0; i < count; i++) {
+      memcpy((char *)result.wanted + r * to_stride + i * size,
+             from + (ptrdiff_t)r * step + (count - 1 - i) * size, size);
+    }
+  }
+  CALL(k->movement.reverse(size, rows, count, from, step, result.got, (ptrdiff_t)to_stride));
+  expect_bytes(result);
+}
+
 CHECK(fill_rows, 400) {
   size_t element = (size_t)1 << pick(0, 4, 2), size = tw_round_up(row_size(), element);
   size_t rows = pick(1, 9, 256), stride = size + pick(0, 3, size);
@@ -77,8 +107,10 @@ static int32_t truncated(float value, double low, double high) {
 CHECK(cast, (size_t)TW_CAST_KINDS * 70) {
   tw_cast_kind kind = (tw_cast_kind)sweep(0, TW_CAST_KINDS - 1, TW_CAST_FLOAT_TO_BYTE);
   size_t count = sweep(1, 70, 1024), rows = pick(1, 2, 1), total = rows * count;
-  size_t from_size = kind == TW_CAST_BOOL_TO_FLOAT ? 1 : kind == TW_CAST_HALF_TO_FLOAT ? 2 : 4;
-  size_t to_size = kind == TW_CAST_FLOAT_TO_BYTE ? 1 : kind == TW_CAST_FLOAT_TO_HALF ? 2 : 4;
+  bool widens = kind == TW_CAST_HALF_TO_FLOAT || kind == TW_CAST_BFLOAT_TO_FLOAT;
+  bool narrows = kind == TW_CAST_FLOAT_TO_HALF || kind == TW_CAST_FLOAT_TO_BFLOAT;
+  size_t from_size = kind == TW_CAST_BOOL_TO_FLOAT ? 1 : widens ? 2 : 4;
+  size_t to_size = kind == TW_CAST_FLOAT_TO_BYTE ? 1 : narrows ? 2 : 4;
   void *from = one_in(2) ? random_bytes(total * from_size) : random_floats(total, -300, 300);
   tw_map_constants limits = {.low = one_in(2) ? INT8_MIN : 0};
   limits.high = limits.low + 255;
@@ -93,6 +125,10 @@ CHECK(cast, (size_t)TW_CAST_KINDS * 70) {
       ((float *)result.wanted)[i] = tw_float_from_half(*half);
     } else if (kind == TW_CAST_FLOAT_TO_HALF) {
       ((uint16_t *)result.wanted)[i] = tw_half_from_float(((float *)from)[i]);
+    } else if (kind == TW_CAST_BFLOAT_TO_FLOAT) {
+      ((uint32_t *)result.wanted)[i] = (uint32_t)((uint16_t *)from)[i] << 16;
+    } else if (kind == TW_CAST_FLOAT_TO_BFLOAT) {
+      ((uint16_t *)result.wanted)[i] = tw_bfloat_from_float(((float *)from)[i]);
     } else if (kind == TW_CAST_INT32_TO_FLOAT) {
       ((float *)result.wanted)[i] = (float)((int32_t *)from)[i];
     } else if (kind == TW_CAST_FLOAT_TO_INT32) {

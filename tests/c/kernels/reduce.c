@@ -20,15 +20,18 @@ static void check_reduction(const tw_kernels *k, tw_reduce_kind kind, bool is_do
   size_t count = sweep(1, 150, 256), rows = pick(1, 140, 49);
   if (!is_down && one_in(8)) count *= 41;
   tw_reduce r = {rows, count, .scale = 0.25f, .is_unsigned = one_in(2)};
-  r.input = is_byte ? random_bytes(rows * count) : awkward_floats(rows * count);
+  r.more_matrices = is_down && one_in(3) ? 2 : 0;
+  size_t matrices = 1 + r.more_matrices, elements = matrices * rows * count;
+  r.input = is_byte ? random_bytes(elements) : awkward_floats(elements);
   r.is_minimum = !sums && one_in(2);
   r.zero_point = random_int(-128, 127) + (r.is_unsigned ? 128 : 0);
-  size_t places = is_down ? count : rows;
+  size_t places = is_down ? matrices * count : rows;
   output result = new_output(places * sizeof(float));
   for (size_t place = 0; place < places; place++) {
     double total = 0;
-    for (size_t i = 0; i < rows * count / places; i++) {
-      double x = element(&r, is_byte, is_down ? i * count + place : place * count + i);
+    for (size_t i = 0; i < elements / places; i++) {
+      size_t at = is_down ? (place / count * rows + i) * count + place % count : place * count + i;
+      double x = element(&r, is_byte, at);
       bool wins = i == 0 || isnan(x) || (r.is_minimum ? x < total : x > total);
       total = sums ? total + x : wins ? x : total;
     }

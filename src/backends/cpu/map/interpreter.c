@@ -55,12 +55,31 @@ static tw_choice choice_of(const tw_tile *tile) {
   return (tw_choice){tile->data, (size_t)tile->row_stride, tile->stride == 0};
 }
 
+/* Where each row has one condition. */
+static void choose_rows(const tw_program *program, const tw_instruction *op, const tw_tile *tiles,
+                        const tw_tile *to, size_t rows, size_t count) {
+  const tw_tile *conditions = &tiles[op->a], *choices[] = {&tiles[op->c], &tiles[op->b]};
+  for (ptrdiff_t y = 0; y < (ptrdiff_t)rows; y++) {
+    const tw_tile *chosen = choices[conditions->data[y * conditions->row_stride] != 0];
+    char *from = chosen->data + y * chosen->row_stride, *row = to->data + y * to->row_stride;
+    if (chosen->stride == 0) {
+      program->kernels->movement.copy(count, op->output_size, from, 0, row, to->stride);
+    } else if (from != row) {
+      memcpy(row, from, count * op->output_size);
+    }
+  }
+}
+
 static void apply_selection(const tw_program *program, const tw_instruction *op,
                             const tw_tile *tiles, const tw_tile *to, size_t rows, size_t count) {
   const tw_tile *a = &tiles[op->a], *b = &tiles[op->b], *c = &tiles[op->c];
   if (has_no_gaps(to, count) && has_no_gaps(a, count) && has_no_gaps(b, count) &&
       has_no_gaps(c, count)) {
     count *= rows, rows = 1;
+  }
+  if (a->stride == 0) {
+    choose_rows(program, op, tiles, to, rows, count);
+    return;
   }
   program->kernels->movement.select(
       &(tw_selection){rows, count, op->output_size, to->data, (size_t)to->row_stride,

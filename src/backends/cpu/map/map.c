@@ -14,6 +14,8 @@
 #define TRANSPOSED_TILE_SIDE ((size_t)32)
 /* A plane with fewer elements than this costs more to start than to compute. */
 #define SMALLEST_PLANE 256
+/* Only a lone float kernel takes rows shorter than this well, each with a scalar of its own. */
+#define SHORT_ROW 16
 /* Shares of a single row start at multiples of this many elements. */
 #define GRANULE ((size_t)64)
 
@@ -166,6 +168,11 @@ bool tw_plan_map(tw_partition *partition, const tw_plan_node *node, tw_map_loops
   int last = views->rank - 1;
   for (int i = 0; i < count; i++) {
     accesses[i] = tw_access_of(views[i].strides[last - 1], views[i].strides[last]);
+    if (i > 0 && accesses[i] == TW_BY_ROW && views[i].strides[last - 1] != 0 &&
+        views->extents[last] < SHORT_ROW &&
+        (node->term_count > 1 || tw_input_tensor(node, i - 1)->type != TWITE_FLOAT32)) {
+      accesses[i] = TW_SCATTERED;
+    }
   }
   *map = (tw_map_loops){.operands = operands,
                         .operand_count = count,

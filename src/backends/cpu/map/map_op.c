@@ -4,12 +4,12 @@
 
 #include "backends/cpu/conv/builtin_rounding.h"
 #include "backends/cpu/map/elements.h"
+#include "backends/cpu/map/plain_op.h"
 #include "ops/support/activation.h"
 #include "ops/support/fixed_point.h"
 #include "ops/types.h"
 
 #define NONE TW_MAP_NONE
-#define COMPARE TW_MAP_COMPARE_FLOATS
 /* Output LSBs for one LSB of an operand. Beyond this, rounding errors can grow past an LSB. */
 #define STEEPEST 0x1p12f
 #define STEEPEST_IN_I16 0x1p4f
@@ -45,15 +45,7 @@ static const struct function {
     {.code = TW_CEIL, TW_MAP_FLOOR, NONE, .a_scale = -1},
     {.code = TW_ROUND, TW_MAP_ROUND, NONE},
     {.code = TW_POW, TW_MAP_POWER, NONE},
-    {.code = TW_EQUAL, COMPARE, COMPARE},
-    {.code = TW_NOT_EQUAL, COMPARE, COMPARE},
-    {.code = TW_LESS, COMPARE, COMPARE},
-    {.code = TW_LESS_EQUAL, COMPARE, COMPARE},
-    {.code = TW_GREATER, COMPARE, COMPARE},
-    {.code = TW_GREATER_EQUAL, COMPARE, COMPARE},
     {.code = TW_LOGICAL_NOT, TW_MAP_LOOKUP, NONE},
-    {.code = TW_LOGICAL_AND, TW_MAP_MINIMUM_BYTES, TW_MAP_MINIMUM_BYTES},
-    {.code = TW_LOGICAL_OR, TW_MAP_MAXIMUM_BYTES, TW_MAP_MAXIMUM_BYTES},
     {.code = TW_ADD, TW_MAP_ADD, TW_MAP_ADD},
     {.code = TW_SUB, TW_MAP_SUBTRACT, TW_MAP_SUBTRACT_FROM},
     {.code = TW_MUL, TW_MAP_MULTIPLY, TW_MAP_MULTIPLY},
@@ -80,7 +72,8 @@ static bool is_selection(const tw_node *node) {
 }
 
 bool tw_may_be_map(const tw_node *node) {
-  return is_conversion(node) || is_selection(node) || node->code == TW_CAST || function_of(node);
+  return is_conversion(node) || is_selection(node) || node->code == TW_CAST || function_of(node) ||
+         tw_may_be_plain(node);
 }
 
 static bool is_quantized_byte(const tw_tensor *tensor) {
@@ -115,14 +108,17 @@ static bool describe_conversion(const tw_tensor *input, const tw_tensor *output,
   return true;
 }
 
-/* Casts between float32 and float16 or the common integers. */
+/* Casts between float32 and the 16-bit floats or the common integers. */
 static bool describe_common_cast(const tw_tensor *from, const tw_tensor *to, tw_map_op *op) {
   float lowest = to->type == TWITE_INT8 ? INT8_MIN : 0;
   op->constants = (tw_map_constants){
       .low = lowest, .high = lowest + 255, .a_scale = 1, .is_unsigned = from->type == TWITE_UINT8};
   switch (from->type) {
     case TWITE_FLOAT16: op->kind = TW_MAP_FIRST_CAST + TW_CAST_HALF_TO_FLOAT; break;
+    case TWITE_BFLOAT16: op->kind = TW_MAP_FIRST_CAST + TW_CAST_BFLOAT_TO_FLOAT; break;
     case TWITE_FLOAT32:
+      if (to->type == TWITE_BFLOAT16)
+        return op->kind = TW_MAP_FIRST_CAST + TW_CAST_FLOAT_TO_BFLOAT, true;
       if (to->type == TWITE_FLOAT16)
         return op->kind = TW_MAP_FIRST_CAST + TW_CAST_FLOAT_TO_HALF, true;
       op->kind =
@@ -190,8 +186,6 @@ static bool is_quantized_like(const tw_tensor *b, const tw_tensor *a) {
 
 static bool describe_bytes(const tw_tensor *a, const tw_tensor *output, int32_t activation,
                            tw_map_op *op) {
-  if (op->kind == TW_MAP_MAXIMUM) return op->kind = TW_MAP_MAXIMUM_BYTES, true;
-  if (op->kind == TW_MAP_MINIMUM) return op->kind = TW_MAP_MINIMUM_BYTES, true;
   if (!is_quantized_byte(a) || !is_quantized_byte(output)) return false;
   if (!op->b) return op->kind = TW_MAP_LOOKUP, true;
   if (!is_quantized_like(op->b, a)) return false;
@@ -218,32 +212,6 @@ static bool describe_i16(const tw_tensor *a, const tw_tensor *output, int32_t ac
   return true;
 }
 
-static bool describe_words(tw_map_op *op) {
-  switch (op->kind) {
-    case TW_MAP_ADD: return op->kind = TW_MAP_ADD_WORDS, true;
-    case TW_MAP_SUBTRACT: return op->kind = TW_MAP_SUBTRACT_WORDS, true;
-    case TW_MAP_SUBTRACT_FROM: return op->kind = TW_MAP_SUBTRACT_FROM_WORDS, true;
-    case TW_MAP_MULTIPLY: return op->kind = TW_MAP_MULTIPLY_WORDS, true;
-    case TW_MAP_MAXIMUM: return op->kind = TW_MAP_MAXIMUM_WORDS, true;
-    case TW_MAP_MINIMUM: return op->kind = TW_MAP_MINIMUM_WORDS, true;
-    default: return false;
-  }
-}
-
-/* The reference kernel compares quantized bytes in 256ths, which with one such scale and zero point
- * leaves them in their stored order. */
-static bool describe_comparison(const tw_node *node, const tw_tensor *a, bool is_swapped,
-                                tw_map_op *op) {
-  int outcomes = node->op->variant, below = outcomes & TW_BELOW, above = outcomes & TW_ABOVE;
-  if (is_swapped && !below != !above) outcomes ^= TW_BELOW | TW_ABOVE;
-  op->constants.outcomes = (uint8_t)outcomes;
-  if (a->type == TWITE_INT32) op->kind = TW_MAP_COMPARE_WORDS;
-  if (!tw_is_byte(a)) return a->type == TWITE_FLOAT32 || a->type == TWITE_INT32;
-  op->kind = TW_MAP_COMPARE_BYTES;
-  return !tw_is_quantized(a) || (a->scale == op->b->scale && a->zero_point == op->b->zero_point &&
-                                 a->scale >= 0x1p-8f && a->scale <= 0x1p8f);
-}
-
 /* For the constant exponents that are a few multiplications. */
 static bool describe_power(tw_map_op *op) {
   const tw_tensor *b = op->b;
@@ -256,31 +224,14 @@ static bool describe_power(tw_map_op *op) {
   return true;
 }
 
-bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_tensor *second,
-                       const tw_tensor *output, int a, tw_map_op *op) {
-  const tw_tensor *input = a ? second : first;
-  *op = (tw_map_op){.b = a ? first : second};
-  op->constants.a_zero_point = input->zero_point;
-  op->constants.is_unsigned = input->type == TWITE_UINT8;
-  if (is_conversion(node)) return describe_conversion(input, output, op);
-  if (node->code == TW_CAST) return describe_cast(input, output, op);
-  if (is_selection(node)) {
-    size_t size = tw_type_size(output->type);
-    op->kind = TW_MAP_SELECT;
-    return size == 1 || size == 2 || size == 4 || size == 8;
-  }
+static bool describe_function(const tw_node *node, const tw_tensor *input, const tw_tensor *output,
+                              int a, tw_map_op *op) {
   const struct function *function = function_of(node);
   if (!function) return false;
   op->kind = (a ? function->swapped : function->kind);
   int32_t activation = (int32_t)tw_node_integer(node, "fused_activation_function");
   if (op->kind == NONE || activation > TW_ACTIVATION_RELU6) return false;
-  if (op->kind == COMPARE) return describe_comparison(node, input, a, op);
-  if (input->type == TWITE_BOOL) {
-    op->constants.is_unsigned = true;
-    return op->kind == TW_MAP_LOOKUP || op->kind == TW_MAP_MINIMUM_BYTES ||
-           op->kind == TW_MAP_MAXIMUM_BYTES;
-  }
-  if (input->type == TWITE_INT32) return !activation && describe_words(op);
+  if (input->type == TWITE_BOOL) return op->kind == TW_MAP_LOOKUP;
   if (input->type == TWITE_INT16) return describe_i16(input, output, activation, op);
   if (tw_is_byte(input)) return describe_bytes(input, output, activation, op);
   if (input->type != TWITE_FLOAT32) return false;
@@ -295,6 +246,25 @@ bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_ten
   if (tw_node_integer(node, "approximate")) op->kind = TW_MAP_GELU_TANH;
   if (op->kind == TW_MAP_POWER) return describe_power(op);
   return output->type == TWITE_FLOAT32 && (!op->b || op->b->type == TWITE_FLOAT32);
+}
+
+bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_tensor *second,
+                       const tw_tensor *output, int a, tw_map_op *op) {
+  const tw_tensor *input = a ? second : first;
+  *op = (tw_map_op){.b = a ? first : second};
+  op->constants.a_zero_point = input->zero_point;
+  op->constants.is_unsigned = input->type == TWITE_UINT8;
+  if (is_conversion(node)) {
+    return describe_conversion(input, output, op) || tw_describe_requantization(input, output, op);
+  }
+  if (node->code == TW_CAST) return describe_cast(input, output, op);
+  if (is_selection(node)) {
+    size_t size = tw_type_size(output->type);
+    op->kind = TW_MAP_SELECT;
+    return size == 1 || size == 2 || size == 4 || size == 8;
+  }
+  return describe_function(node, input, output, a, op) ||
+         tw_describe_plain(node, input, output, a, op);
 }
 
 bool tw_map_op_of_call(const tw_partition *partition, const tw_call *call, int a, tw_map_op *op) {

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "backends/cpu/conv/builtin_rounding.h"
+#include "backends/cpu/map/plain_op.h"
 #include "backends/cpu/map/tables.h"
 #include "plan/expression.h"
 
@@ -127,7 +128,7 @@ static void choose_kernel(const compiler *c, int t, operation *chosen) {
 
 bool tw_term_compiles(tw_partition *partition, const tw_term *term) {
   tw_map_op op;
-  return tw_map_op_of_call(partition, term->call, 0, &op) &&
+  return tw_map_op_of_call(partition, term->call, 0, &op) && !tw_needs_check(&op, op.b) &&
          (op.kind != TW_MAP_LOOKUP || tw_table_of_call(partition, term->call));
 }
 
@@ -188,7 +189,7 @@ static void emit_term(compiler *c, int t, bool gives_result) {
   uint8_t size = c->sizes[TW_FIRST_TEMPORARY + t];
   tw_instruction made = {chosen->op.kind, tw_map_kernel_of(c->partition->kernels, &chosen->op),
                          chosen->op.constants, .output_size = size};
-  made.a = load(c, chosen->operands[0], false);
+  made.a = load(c, chosen->operands[0], made.kind == TW_MAP_SELECT);
   made.b = load(c, chosen->operands[1], true);
   made.c = load(c, chosen->operands[2], true);
   bool writes_result = gives_result && c->accesses[TW_RESULT_REGISTER] == TW_IN_ROWS;

@@ -1,26 +1,30 @@
 /* EMBEDDING_LOOKUP. Each row is copied, or dequantized in spans that share a scale. */
 #include "backends/cpu/operators.h"
+#include "backends/cpu/reduce/reduce.h"
 #include "ops/call.h"
 
 /* A float16 result passes through this many floats at a time. It is even, as spans of nibbles are.
  */
 #define PIECE ((size_t)1024)
+/* Rows are copied this many at a time. */
+#define LISTED ((size_t)256)
 
 typedef struct embedding {
   tw_call *call;
   const tw_tensor *ids, *table, *output;
   const tw_kernels *kernels;
-  size_t count, length, span; /* of the ids, of a row, and of the elements with one scale */
+  size_t count;       /* of the ids */
+  size_t spans, span; /* A row has that many spans, of that many elements with one scale. */
   size_t tasks;
 } embedding;
 
-static int64_t zero_point_of(const tw_tensor *table, size_t span) {
+static inline int64_t zero_point_of(const tw_tensor *table, size_t span) {
   const tw_blocks *blocks = table->blocks;
   if (blocks) return blocks->zero_points ? tw_tensor_integer(blocks->zero_points, span) : 0;
   return table->quantization.zero_points[table->quantization.count > 1 ? span : 0];
 }
 
-static float scale_of(const tw_tensor *table, size_t span) {
+static inline float scale_of(const tw_tensor *table, size_t span) {
   if (!table->blocks) return table->quantization.scales[table->quantization.count > 1 ? span : 0];
   const tw_tensor *scales = table->blocks->scales;
   return scales->type == TWITE_FLOAT16 ? tw_float_from_half(((const uint16_t *)scales->data)[span])
@@ -28,7 +32,8 @@ static float scale_of(const tw_tensor *table, size_t span) {
 }
 
 /* Elements [first, first + count) of the table, which lie in one span. */
-static void dequantize(const embedding *e, size_t span, size_t first, size_t count, float *to) {
+static inline void dequantize(const embedding *e, size_t span, size_t first, size_t count,
+                              float *to) {
   const tw_tensor *table = e->table;
   int64_t zero_point = zero_point_of(table, span);
   /* Old converters labelled symmetric int8 weights as uint8. */
@@ -40,8 +45,7 @@ static void dequantize(const embedding *e, size_t span, size_t first, size_t cou
 }
 
 static void dequantize_row(const embedding *e, size_t row, char *to) {
-  size_t spans = e->table->blocks ? e->length / e->span : 1;
-  for (size_t span = row * spans; span < (row + 1) * spans; span++) {
+  for (size_t span = row * e->spans; span < (row + 1) * e->spans; span++) {
     if (e->output->type == TWITE_FLOAT32) {
       dequantize(e, span, span * e->span, e->span, (float *)to);
       to += e->span * sizeof(float);
@@ -57,19 +61,33 @@ static void dequantize_row(const embedding *e, size_t row, char *to) {
   }
 }
 
+static void copy_rows(const embedding *e, size_t first, size_t end, size_t bytes) {
+  const uint32_t *ids = e->ids->data;
+  size_t offsets[LISTED];
+  for (size_t count; first < end; first += count) {
+    count = TW_MIN(end - first, LISTED);
+    for (size_t i = 0; i < count; i++) offsets[i] = ids[first + i] * bytes;
+    e->kernels->movement.gather(count, bytes, e->table->data, offsets,
+                                (char *)e->output->data + first * bytes);
+  }
+}
+
 static void run_task(const void *context, size_t task, int thread) {
   const embedding *e = ((const tw_job *)context)->state;
   const int32_t *ids = e->ids->data;
   size_t bytes = e->output->bytes / e->count, end = tw_share_start(e->count, e->tasks, task + 1);
-  for (size_t i = tw_share_start(e->count, e->tasks, task); i < end; i++) {
-    char *to = (char *)e->output->data + i * bytes;
+  /* Reading one row can make a whole huge page of the file resident. */
+  size_t together = e->table->is_packed && *e->table->is_packed ? 2 : e->count;
+  for (size_t first = tw_share_start(e->count, e->tasks, task); first < end; first += together) {
+    size_t last = TW_MIN(first + together, end);
     if (e->output->type == e->table->type) {
-      memcpy(to, (const char *)e->table->data + (size_t)ids[i] * bytes, bytes);
+      copy_rows(e, first, last, bytes);
     } else {
-      dequantize_row(e, (size_t)ids[i], to);
+      for (size_t i = first; i < last; i++) {
+        dequantize_row(e, (size_t)ids[i], (char *)e->output->data + i * bytes);
+      }
     }
-    /* Reading one row can make a whole huge page of the file resident. */
-    if (e->table->is_packed && (i % 2 || i + 1 == end)) tw_tensor_evict_if_packed(e->table);
+    tw_tensor_evict_if_packed(e->table);
   }
   (void)thread;
 }
@@ -101,9 +119,9 @@ static bool lower(tw_partition *partition, tw_call *call) {
                    .ids = call->inputs[0],
                    .table = table,
                    .output = output,
-                   .kernels = partition->kernels,
+                   .kernels = tw_kernels_for_rows(partition, span_of(table), false),
                    .count = count,
-                   .length = tw_tensor_count(output) / count,
+                   .spans = tw_tensor_count(output) / count / span_of(table),
                    .span = span_of(table),
                    /* Threads would make more pages of a packed table resident at once. */
                    .tasks = table->is_packed ? 1 : TW_MIN(tasks, count)};

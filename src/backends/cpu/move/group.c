@@ -71,7 +71,7 @@ static bool emit(tw_partition *partition, const tw_plan_node *node, group *g) {
   size_t block = TW_MAX(BLOCK_BYTES, BYTES_PER_TURN * count);
   g->blocks_per_task = is_strided && count > 1 ? tw_divide_up(bytes, block * g->tasks) : 1;
   is_small &= g->tasks * g->blocks_per_task == 1;
-  const char *kernel = g->map_count ? "map" : g->moves->across.count > 1 ? "transpose" : "copy";
+  const char *kernel = g->map_count ? "map" : tw_move_transposes(g->moves) ? "transpose" : "copy";
   tw_step *step =
       tw_emit(partition->lowering, node->call->node, kernel, is_small ? run_small : run, g);
   if (step) step->thread_scratch_bytes = scratch_bytes;

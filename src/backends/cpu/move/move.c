@@ -1,7 +1,12 @@
 #include "backends/cpu/move/move.h"
 
+#include "base/selection.h"
+
 /* An inner loop with fewer turns than this gives way to a longer one. */
 #define SHORT_LOOP 8
+/* Short loops are listed, as one gather, if together they have a number of turns in this range. */
+#define FEWEST_LISTED ((size_t)24)
+#define MOST_LISTED ((size_t)256)
 /* Shares of a transpose start at multiples of this many elements, and those of one block at
  * multiples of this many bytes. */
 #define GRANULE ((size_t)64)
@@ -43,6 +48,50 @@ static tw_loop take_inner_loop(nest *n) {
   return remove_loop(n, best);
 }
 
+static bool is_reversible(size_t size) {
+  return TW_KEEPS(REVERSALS) && size <= 8 && (size & (size - 1)) == 0;
+}
+
+static bool take_reversal(tw_move *move, nest *n) {
+  ptrdiff_t size = (ptrdiff_t)move->size;
+  if (n->rank == 0 || !is_reversible(move->size)) return false;
+  if (n->loops[0].to != size || n->loops[0].from != -size) return false;
+  move->across = remove_loop(n, 0);
+  move->inner = take_inner_loop(n);
+  return true;
+}
+
+/* How many of the innermost loops are short and write consecutive elements, or 0 if a list of
+ * their offsets would not pay. */
+static int loops_to_list(const tw_move *move, const nest *n) {
+  size_t count = 1;
+  int d = 0;
+  for (; d + 1 < n->rank && n->loops[d].to == (ptrdiff_t)(count * move->size) &&
+         n->loops[d].from >= 0 && n->loops[d].count < SHORT_LOOP &&
+         count * n->loops[d].count <= MOST_LISTED;
+       d++) {
+    count *= n->loops[d].count;
+  }
+  return count >= FEWEST_LISTED && move->size <= 8 ? d : 0;
+}
+
+static bool take_list(tw_partition *partition, tw_move *move, nest *n, int loops) {
+  size_t count = 1;
+  for (int d = 0; d < loops; d++) count *= n->loops[d].count;
+  size_t *offsets = TW_PLAN_NEW(partition, size_t, count);
+  if (!offsets) return false;
+  for (size_t listed = 1; listed < count;) {
+    tw_loop loop = remove_loop(n, 0);
+    for (size_t i = listed; i < listed * loop.count; i++) {
+      offsets[i] = offsets[i - listed] + (size_t)loop.from;
+    }
+    listed *= loop.count;
+  }
+  move->offsets = offsets, move->across.count = count;
+  move->inner = take_inner_loop(n);
+  return true;
+}
+
 bool tw_plan_move(tw_partition *partition, tw_move *move, const tw_walk *walk, bool is_fill) {
   ptrdiff_t size = (ptrdiff_t)tw_type_size(move->to->type);
   nest n = {.rank = walk->rank};
@@ -57,7 +106,10 @@ bool tw_plan_move(tw_partition *partition, tw_move *move, const tw_walk *walk, b
   }
   move->kernels = partition->kernels;
   move->across.count = 1;
-  if (move->table || !take_transpose(move, &n)) {
+  int listed = move->table || is_fill ? 0 : loops_to_list(move, &n);
+  if (listed) {
+    if (!take_list(partition, move, &n, listed)) return false;
+  } else if (move->table || !(take_transpose(move, &n) || take_reversal(move, &n))) {
     const tw_movement_loops *loops = &partition->kernels->movement;
     move->inner = take_inner_loop(&n);
     move->kernel = move->table ? NULL : is_fill ? loops->fill : loops->copy;
@@ -118,6 +170,9 @@ void tw_move_tile(const tw_kernels *kernels, size_t size, size_t rows, size_t co
                            to->row_stride);
   } else if (to->stride == unit && from->stride == 0 && count >= 16 && TW_FILL_BYTES % size == 0) {
     spread_rows(kernels, size, rows, count, from, to);
+  } else if (to->stride == unit && from->stride == -unit && is_reversible(size)) {
+    kernels->movement.reverse(size, rows, count, from->data - (count - 1) * size, from->row_stride,
+                              to->data, to->row_stride);
   } else if (may_turn && to->stride == unit && from->row_stride == unit) {
     transpose_matrix(kernels, size, count, rows, from->data, from->stride, to->data,
                      to->row_stride);
@@ -147,6 +202,15 @@ static void run_inner_loop(const tw_move *move, size_t turns, size_t size, ptrdi
     tw_map map = {turns,    size, to, (size_t)move->inner.to, from, (size_t)move->inner.from,
                   .b = NULL};
     move->kernels->maps[TW_MAP_LOOKUP](&map, &(tw_map_constants){.table = move->table});
+  } else if (move->offsets) {
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)turns; i++) {
+      move->kernels->movement.gather(move->across.count, size, from + i * move->inner.from,
+                                     move->offsets, to + i * move->inner.to);
+    }
+  } else if (tw_move_reverses(move)) {
+    move->kernels->movement.reverse(size, turns, move->across.count,
+                                    from - (move->across.count - 1) * size, move->inner.from, to,
+                                    move->inner.to);
   } else {
     transpose(move, turns, from, to);
   }
@@ -179,16 +243,18 @@ static void run_turns(const tw_move *move, size_t first, size_t end) {
 
 void tw_run_move(const tw_move *move, size_t share, size_t shares) {
   size_t turns = move->outer_turns * move->inner.count;
-  size_t total = turns > 1 ? turns : move->size, first = 0, end = total;
+  bool is_one_block = turns == 1 && move->across.count == 1;
+  size_t total = is_one_block ? move->size : turns, first = 0, end = total;
   if (shares > 1) {
-    size_t granule = turns > 1 ? 1 : GRANULE;
-    if (move->across.count > 1) granule = move->outer_turns >= shares ? move->inner.count : GRANULE;
+    size_t granule = is_one_block ? GRANULE : 1;
+    if (tw_move_transposes(move))
+      granule = move->outer_turns >= shares ? move->inner.count : GRANULE;
     size_t granules = tw_divide_up(total, granule);
     first = tw_share_start(granules, shares, share) * granule;
     end = TW_MIN(tw_share_start(granules, shares, share + 1) * granule, total);
   }
   if (first >= end) return;
-  if (turns > 1) {
+  if (!is_one_block) {
     run_turns(move, first, end);
   } else {
     bool is_fill = move->kernel == move->kernels->movement.fill;

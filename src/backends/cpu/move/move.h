@@ -14,14 +14,18 @@ typedef struct tw_loop {
 typedef struct tw_move {
   const tw_tensor *to, *from;
   ptrdiff_t to_origin, from_origin;
-  /* Moves the `size` bytes of each turn of the inner loop. NULL for a look-up or a transpose. */
+  /* Moves the `size` bytes of each turn of the inner loop. NULL for a look-up, and where the
+   * inner loop and `across` form a matrix. */
   tw_rows_kernel *kernel;
   size_t size;
   tw_loop inner;
   const tw_loop *outer; /* from the inside out */
   int outer_rank;
   size_t outer_turns;
-  tw_loop across;       /* the other side of a transpose; otherwise its count is 1 */
+  /* The other side of a transpose, the row that is reversed, or the short loops that `offsets`
+   * lists. Otherwise its count is 1. */
+  tw_loop across;
+  const size_t *offsets;
   const uint8_t *table; /* of a look-up */
   const tw_kernels *kernels;
 } tw_move;
@@ -29,6 +33,14 @@ typedef struct tw_move {
 /* Completes a move that has its tensors and perhaps a table, for a walk like a `tw_copy`'s. For a
  * fill, `from` holds TW_FILL_BYTES, and the walk's second operand stays at 0. */
 bool tw_plan_move(tw_partition *partition, tw_move *move, const tw_walk *walk, bool is_fill);
+
+static inline bool tw_move_reverses(const tw_move *move) {
+  return move->across.to == (ptrdiff_t)move->size && move->across.from == -move->across.to;
+}
+
+static inline bool tw_move_transposes(const tw_move *move) {
+  return move->across.count > 1 && !move->offsets && !tw_move_reverses(move);
+}
 
 /* Roughly. */
 double tw_move_cycles(const tw_move *move);

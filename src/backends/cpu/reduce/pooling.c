@@ -1,4 +1,4 @@
-/* Average and max pools, a row of the output at a time. */
+/* Pools, a row of the output at a time. An L2 pool is the root of an average of squares. */
 #include "backends/cpu/reduce/pooling.h"
 
 #include <math.h>
@@ -46,6 +46,8 @@ typedef struct pool {
   size_t pixel_bytes, image_bytes, row_elements;
   const tw_stretch *stretches;
   size_t stretch_count, rows, tasks;
+  tw_map_kernel *const *maps; /* only for an L2 pool */
+  tw_map_constants limits;    /* of its roots */
 } pool;
 
 static void pool_row(const pool *p, const char *image, tw_stretch planes, tw_stretch rows,
@@ -77,17 +79,27 @@ static void run_task(const void *context, size_t task, int thread) {
   size_t depth = (size_t)p->axes[TW_DEPTH].output, height = (size_t)p->axes[TW_HEIGHT].output;
   size_t row_bytes = (size_t)p->axes[TW_WIDTH].output * p->pixel_bytes;
   size_t end = tw_share_start(p->rows, p->tasks, task + 1);
+  const char *input = p->maps ? job->workspace->shared_scratch : p->input->data;
   for (size_t row = tw_share_start(p->rows, p->tasks, task); row < end; row++) {
     size_t plane = row / height;
-    pool_row(p, (const char *)p->input->data + plane / depth * p->image_bytes,
+    char *output = (char *)p->output->data + row * row_bytes;
+    pool_row(p, input + plane / depth * p->image_bytes,
              tw_window_at(&p->axes[TW_DEPTH], p->borders[TW_DEPTH], plane % depth),
-             tw_window_at(&p->axes[TW_HEIGHT], p->borders[TW_HEIGHT], row % height),
-             (char *)p->output->data + row * row_bytes, tw_thread_scratch(job->workspace, thread));
+             tw_window_at(&p->axes[TW_HEIGHT], p->borders[TW_HEIGHT], row % height), output,
+             tw_thread_scratch(job->workspace, thread));
+    if (!p->maps) continue;
+    tw_map roots = {1, row_bytes / sizeof(float), output, .a = output};
+    p->maps[TW_MAP_SQRT](&roots, &p->limits);
+    p->maps[TW_MAP_CLAMP](&roots, &p->limits);
   }
 }
 
 static bool run(void *state, const tw_workspace *workspace) {
   const pool *p = state;
+  if (p->maps) {
+    tw_map squares = {1, tw_tensor_count(p->input), workspace->shared_scratch, .a = p->input->data};
+    p->maps[TW_MAP_SQUARE](&squares, &p->limits);
+  }
   return tw_run_tasks(p, workspace, true, p->tasks, run_task);
 }
 
@@ -186,6 +198,11 @@ static bool lower(tw_partition *partition, tw_call *call) {
   if (!p) return false;
   *p = (pool){.input = call->inputs[0], .output = call->outputs[0], .axes = shape->axes};
   set_limits(p, call->node);
+  if (call->node->code == TW_L2_POOL_2D) {
+    p->maps = partition->kernels->maps;
+    p->limits = (tw_map_constants){p->windows.low, .high = p->windows.high};
+    p->windows.low = 0, p->windows.high = INFINITY;
+  }
   if (padding) take_border(p, padding);
   const int32_t *width = &p->input->shape.dims[p->input->shape.rank - 2];
   p->pixel_bytes = shape->channels * tw_type_size(p->input->type);
@@ -207,6 +224,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
 
   tw_step *step = tw_emit(partition->lowering, call->node, "pool", run, p);
   if (!step) return false;
+  step->shared_scratch_bytes = p->maps ? p->input->bytes : 0;
   step->thread_scratch_bytes = p->first_pass ? p->windows.row_stride : 0;
   return true;
 }

@@ -6,11 +6,14 @@
 
 #include "backends/cpu/conv/builtin_rounding.h"
 #include "backends/cpu/operators.h"
+#include "base/selection.h"
 #include "ops/math/reduce.h"
 #include "ops/types.h"
 
 #define FOLDED_MULTIPLE 64
 #define WIDEST_FOLDED 1024
+/* With fewer rows, the extra passes of folding cost more than they save. */
+#define FEWEST_FOLDED 32
 
 /* A tall matrix is cut into parts for the threads, and a further stage totals the parts. */
 #define PART_BYTES 32768
@@ -93,6 +96,13 @@ static void run_task(const void *context, size_t task, int thread) {
     s->kernel(&r);
     return;
   }
+  if (s->parts == 1 && s->folding == 1) {
+    r.rows = s->rows, r.count = s->inner, r.more_matrices = end - at - 1;
+    r.input = run->input + at * s->rows * s->inner * s->element_size;
+    r.output = run->output + at * s->inner;
+    s->kernel(&r);
+    return;
+  }
   for (; at < end; at++) {
     size_t part = at % s->parts, first = tw_share_start(s->rows, s->parts, part);
     r.rows = tw_share_start(s->rows, s->parts, part + 1) - first, r.count = s->inner;
@@ -137,7 +147,7 @@ static void add_stage(const tw_partition *partition, reduce *r, tw_reducer reduc
       s->parts *= 2;
     }
     for (;; s->parts *= 2) {
-      s->folding = tw_row_folding(s->rows / s->parts, s->inner);
+      s->folding = s->rows < FEWEST_FOLDED ? 1 : tw_row_folding(s->rows / s->parts, s->inner);
       if (!sums || s->rows / s->parts / s->folding <= MOST_PART_ROWS) break;
     }
     s->kernel = partition->kernels->reduce.down[kind];
@@ -177,7 +187,15 @@ static int plan_stages(const tw_partition *partition, reduce *r, const tw_reduct
   return runs;
 }
 
+static bool fits_floats(const tw_node *node, const tw_tensor *input) {
+  return node->code != TW_REDUCE_PROD &&
+         (input->type == TWITE_FLOAT32 || input->type == TWITE_BOOL ||
+          (tw_is_byte(input) && tw_is_quantized(input)));
+}
+
 static bool lower(tw_partition *partition, tw_call *call) {
+  if (TW_KEEPS(TOTALS) && !fits_floats(call->node, call->inputs[0]))
+    return tw_lower_totals(partition, call);
   const tw_reduction *reduction = call->state;
   reduce *r = TW_PLAN_NEW(partition, reduce, 1);
   size_t most_runs = (size_t)reduction->walk.rank / 2 + 1;
@@ -214,9 +232,11 @@ static bool lower(tw_partition *partition, tw_call *call) {
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   const tw_tensor *input = tw_node_input(subgraph, node, 0);
-  bool fits = input->type == TWITE_FLOAT32 || input->type == TWITE_BOOL ||
-              (tw_is_byte(input) && tw_is_quantized(input));
-  return fits ? NULL : TW_DECLINE_TYPES;
+  bool has_scale = input->type == TWITE_INT16 && input->scale != 0;
+  bool has_totals = input->type == TWITE_FLOAT32 || input->type == TWITE_INT32 ||
+                    input->type == TWITE_INT64 ||
+                    (input->type == TWITE_INT16 && !(has_scale && node->code == TW_REDUCE_PROD));
+  return fits_floats(node, input) || (TW_KEEPS(TOTALS) && has_totals) ? NULL : TW_DECLINE_TYPES;
 }
 
 const tw_cpu_op tw_cpu_reduce = {decline, .lower = lower};

@@ -12,4 +12,8 @@ const tw_kernels *tw_kernels_for_rows(const tw_partition *partition, size_t coun
  * power of two. */
 size_t tw_row_folding(size_t rows, size_t columns);
 
+/* For a reduction of 16-, 32- or 64-bit integers, or a product of floats. Sets the error on
+ * failure. */
+bool tw_lower_totals(tw_partition *partition, tw_call *call);
+
 #endif

@@ -85,6 +85,7 @@ void tw_print_node(const tw_printer *printer, const tw_plan_node *node) {
       [TW_NODE_MAP] = "map",
       [TW_NODE_COPY] = "copy",
       [TW_NODE_UPDATE] = "update",
+      [TW_NODE_QUANTIZE_ROWS] = "quantize_rows",
       [TW_NODE_ALIAS] = "alias",
   };
   print_operands(printer, node->outputs, node->output_count);

@@ -68,6 +68,8 @@ typedef enum tw_node_kind {
   TW_NODE_COPY,
   /* A dense tensor, a view of the slice that is written over it, and where the slice starts. */
   TW_NODE_UPDATE,
+  /* Dense floats, which it rounds as its `convolution` would, into a layout of the backend's. */
+  TW_NODE_QUANTIZE_ROWS,
   /* One input, of which the output is a part. It needs no step. */
   TW_NODE_ALIAS,
 } tw_node_kind;
@@ -144,6 +146,8 @@ struct tw_plan_node {
   bool is_fill;
   /* For a convolution of bytes: it reads them with the other signedness than the model's. */
   bool reads_flipped;
+  /* For a convolution of floats: its first input is the result of a TW_NODE_QUANTIZE_ROWS. */
+  bool reads_quantized;
 
   /* The members of a group run as one step, and only its leader is in the plan's list. They are
    * either maps and copies, which write side by side, or convolutions, of which each reads the one

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from support.builder import Subgraph
+from support.cases import assert_close
 from support.engines import ISAS, on_twite, plan_text
-from support.graphs import apply, composite, like
+from support.graphs import apply, composite, like, run
 from support.layers import Network
 from support.traced import Traced, outline, planned
 
@@ -182,6 +183,24 @@ def test_chains():
     n.conv(n.depthwise(n.conv(n.start(1, 96, 96, 16), 96), size=3), 16)
     (line,) = outline(plan_text(on_twite(n.build())))
     assert line.count("convolution(") == 3
+
+
+@pytest.mark.parametrize("rows", [4, 150])
+def test_shared_rows(rows):
+    """The results are those of layers that each have an input of their own, to the bit."""
+
+    def projections(is_shared):
+        n = Network("float32-qint8")
+        inputs = [n.start(rows, 96) for _ in range(3)]
+        n.output(*(n.fully_connected(inputs[0] if is_shared else x, 70) for x in inputs))
+        return n.build(), [n.values("float32", [rows, 96])] * 3
+
+    (shared, inputs), (apart, _) = projections(True), projections(False)
+    for threads, isa in enumerate(ISAS, 1):
+        interpreter = on_twite(shared, threads=threads, isa=isa)
+        assert_close(run(interpreter, *inputs), run(on_twite(apart, isa=isa), *inputs), 0)
+        lines = outline(plan_text(interpreter))
+        assert lines[:-3] == (["quantize_rows(t)"] if rows > 4 else [])
 
 
 def test_storage():

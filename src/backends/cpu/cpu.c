@@ -3,6 +3,7 @@
 #include "backends/cpu/map/epilogue.h"
 #include "backends/cpu/map/plain_op.h"
 #include "backends/cpu/operators.h"
+#include "backends/cpu/pack/shared_rows.h"
 #include "backends/cpu/tuning.h"
 #include "base/selection.h"
 #include "ops/support/rearrange.h"
@@ -143,6 +144,7 @@ static bool lower_node(tw_partition *partition, const tw_plan_node *node) {
     case TW_NODE_MAP:
     case TW_NODE_COPY: return tw_lower_group(partition, node);
     case TW_NODE_UPDATE: return TW_KEEPS(UPDATES) && tw_lower_update(partition, node);
+    case TW_NODE_QUANTIZE_ROWS: return TW_KEEPS(FLOATS) && tw_lower_shared_rows(partition, node);
     default: return true;
   }
 }

@@ -142,8 +142,7 @@ static void find_range(const float *values, size_t count, float *low, float *hig
 }
 
 /* In two passes, so that no row waits for its own range. */
-static void quantize_rows(const tw_map *block, tw_operands kind, tw_row_quantization *rows) {
-  const tw_map map = *block;
+INLINE void quantize_few_rows(tw_map map, tw_operands kind, tw_row_quantization *rows) {
   for (size_t y = 0; y < map.rows; y++) {
     float low = 0, high = 0;
     range((const void *)row_of(&map, y).a, map.count, &low, &high);
@@ -160,6 +159,18 @@ static void quantize_rows(const tw_map *block, tw_operands kind, tw_row_quantiza
     } else {
       convert(TW_MAP_QUANTIZE_I16, &one, &constants);
     }
+  }
+}
+
+/* Rows go in groups that stay in L1 between their two passes, but hide each other's latency. */
+static void quantize_rows(const tw_map *block, tw_operands kind, tw_row_quantization *rows) {
+  size_t group = TW_MAX(4096 / block->count, 1);
+  for (size_t y = 0; y < block->rows; y += group) {
+    tw_map map = *block;
+    map.rows = TW_MIN(block->rows - y, group);
+    map.a = (const char *)map.a + y * map.a_stride;
+    map.output = (char *)map.output + y * map.output_stride;
+    quantize_few_rows(map, kind, rows + y);
   }
 }
 

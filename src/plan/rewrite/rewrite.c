@@ -18,6 +18,7 @@ static void (*const rewrites[])(tw_plan *plan) = {
     TW_KEEPS(MAPS) ? tw_attach_epilogues : NULL,
     tw_write_through_views,
     tw_chain_convolutions,
+    TW_KEEPS(FLOATS) ? tw_share_quantized_rows : NULL,
     tw_choose_storage,
     /* From here on it is a matter of where values lie, and no node changes what it reads. */
     tw_make_aliases,

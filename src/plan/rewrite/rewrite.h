@@ -21,6 +21,7 @@ void tw_find_attention(tw_plan *plan);
 void tw_attach_epilogues(tw_plan *plan);
 void tw_write_through_views(tw_plan *plan);
 void tw_chain_convolutions(tw_plan *plan);
+void tw_share_quantized_rows(tw_plan *plan);
 void tw_choose_storage(tw_plan *plan);
 void tw_make_aliases(tw_plan *plan);
 void tw_work_in_place(tw_plan *plan);

@@ -3,10 +3,11 @@
 #include "backends/cpu/conv/builtin_rounding.h"
 #include "backends/cpu/conv/dense.h"
 #include "backends/cpu/conv/depthwise.h"
+#include "backends/cpu/conv/few_channels.h"
 #include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/matmul/gemm_i4.h"
 #include "backends/cpu/operators.h"
-#include "backends/cpu/pack/weights.h"
+#include "backends/cpu/pack/shared_rows.h"
 #include "base/selection.h"
 
 /* Below this many weights for each output, quantizing the activations costs more than it saves. */
@@ -35,6 +36,7 @@ static void describe(const tw_partition *partition, const tw_plan_node *node, tw
   const tw_convolution *shape = &node->convolution;
   const tw_call *call = node->call;
   *layer = (tw_layer){.node = call->node, .shape = *shape, .result = node->own_result};
+  if (node->reads_quantized) layer->shared_rows = tw_input_tensor(node, 0);
   tw_outline_epilogue(node, &layer->epilogue);
   lay_flat(&layer->shape);
   layer->arithmetic = arithmetic_of(layer);
@@ -80,8 +82,19 @@ static bool chain_pays(const tw_partition *partition, const tw_plan_node *leader
   return winograd_tile(partition, &first, tw_depthwise_suits(partition, &leader->convolution)) < 0;
 }
 
+static bool can_share_rows(const tw_partition *partition, const tw_plan_node *node) {
+  tw_layer layer;
+  describe(partition, node, &layer);
+  const tw_convolution *shape = &layer.shape;
+  return layer.arithmetic == TW_DYNAMIC_RANGE && shape->groups == 1 && tw_is_pointwise(shape) &&
+         tw_shared_rows_pay(shape) && !tw_dots_pay(partition, &layer) &&
+         !(TW_KEEPS_GEMM_I4 && tw_gemm_i4_suits(partition, &layer)) &&
+         tw_dense_operands(partition, &layer) == tw_shared_rows_kind(partition->kernels);
+}
+
 bool tw_convolution_suits(const tw_partition *partition, const tw_plan_node *node) {
   const tw_convolution *shape = &node->convolution;
+  if (node->reads_quantized) return can_share_rows(partition, node);
   if (node->reads_flipped) return gains_by_flip(partition, node);
   if (node->next_member) return chain_pays(partition, node);
   return (tw_depthwise_suits(partition, shape) || tw_dense_suits(shape)) && tw_epilogue_suits(node);

@@ -1,6 +1,7 @@
 #include "backends/cpu/conv/dense.h"
 
 #include "backends/cpu/conv/few_channels.h"
+#include "backends/cpu/pack/shared_rows.h"
 #include "backends/cpu/tuning.h"
 
 /* One block of windows of one image. */
@@ -163,7 +164,14 @@ static void multiply_transposed(const tw_dense *dense, const block_of_work *bloc
 static void compute(const tw_dense *dense, const block_of_work *block, char *scratch) {
   tw_gemm rows;
   rows.row_quantization = NULL;
-  gather(dense, block, scratch, &rows);
+  const tw_tensor *shared = dense->layer.shared_rows;
+  if (shared) {
+    size_t first = block->windows.first[TW_WIDTH], stride = dense->sweeps[TW_WIDTH].stride;
+    rows.input = tw_shared_row(shared, dense->layer.shape.input_channels, stride, first);
+    rows.row_quantization = tw_shared_quantization(shared) + first;
+  } else {
+    gather(dense, block, scratch, &rows);
+  }
   rows.row_bias = find_row_bias(
       dense, rows.input, block->windows.count[TW_HEIGHT] * block->windows.count[TW_WIDTH], scratch);
   if (dense->layer.shape.transposed) {
@@ -245,7 +253,7 @@ static void run_task(const void *context, size_t task, int thread) {
     block.windows.count[a] = TW_MIN(sweep->block, sweep->windows - block.windows.first[a]);
   }
   block.batch = rest;
-  block.image = image_of(shape, block.batch);
+  block.image = dense->layer.shared_rows ? NULL : image_of(shape, block.batch);
   block.pixel = first_pixel(dense, &block);
   block.output = (char *)epilogue->output->data + block.pixel * pixel_bytes_of(dense);
   if (quantizes_images(dense)) {

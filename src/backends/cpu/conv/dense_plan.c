@@ -433,8 +433,8 @@ bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
   if (!dense || !tw_plan_dense(partition, layer, false, dense)) return false;
   const char *name = dense->kernel->form == TW_GEMM_DOT ? "dense dots" : names[dense->kernel->kind];
   if (dense->layer.epilogue.fold > 1) name = "dense folded";
-  bool is_small =
-      dense->is_pointwise && dense->block_count * dense->chunk_count * dense->part_count == 1;
+  bool is_small = dense->is_pointwise && !layer->shared_rows &&
+                  dense->block_count * dense->chunk_count * dense->part_count == 1;
   tw_step *step =
       tw_emit_layer(partition, layer, name, is_small ? tw_dense_run_small : tw_dense_run, dense);
   if (!step) return false;

@@ -21,8 +21,9 @@ typedef struct tw_layer {
   tw_float_range clamp;    /* for f32 and i16 */
   tw_byte_range range;     /* for bytes */
   tw_epilogue epilogue;
-  bool in_fixed_point;    /* for bytes, under `builtin_rounding` */
-  size_t upward_channels; /* then how many, from the first, round their ties upward */
+  const tw_tensor *shared_rows; /* NULL, or the input already quantized */
+  bool in_fixed_point;          /* for bytes, under `builtin_rounding` */
+  size_t upward_channels;       /* then how many, from the first, round their ties upward */
 } tw_layer;
 
 static inline size_t tw_layer_taps(const tw_layer *layer) {

@@ -34,7 +34,9 @@ bool is_picture(bytes file) {
 
 netpbm_header netpbm_header_of(bytes file) {
   netpbm_header header = {0};
-  if (file.size < 2 || file.data[0] != 'P' || !memchr("2356", file.data[1], 4)) return header;
+  if (file.size < 2 || file.data[0] != 'P' || !file.data[1] || !strchr("2356", file.data[1])) {
+    return header;
+  }
   long *fields[] = {&header.width, &header.height, &header.white};
   const char *at = file.data + 2, *end = file.data + file.size;
   for (size_t i = 0; i < COUNT(fields); i++) {

@@ -10,7 +10,7 @@
 #include "support.h"
 #include "twite_inspect.h"
 
-#define MOST_FEATURES 1024
+#define MOST_FEATURES 4096
 /* The network's own record, a pool, and what the allocator adds to each block. */
 #define UNBUDGETED(blocks) (sizeof(twite_network) + 1024 + 128 * (blocks))
 

@@ -101,6 +101,7 @@ static family family_of(const tw_node *node) {
     case TW_EXP:
     case TW_GELU:
     case TW_HARD_SWISH:
+    case TW_L2_NORMALIZATION:
     case TW_LEAKY_RELU:
     case TW_LOG:
     case TW_LOGISTIC:

@@ -55,7 +55,8 @@ def test_random_networks_that_the_cpu_has_a_share_in(variant):
         x = families.large_image(n)
         for _ in range(2):
             x = n.conv(n.grow(x, blocks.MOVEMENT, 1), 24, 3)
-            x = n.layer("REVERSE_V2", [x, n.constant("int32", [1])], x.shape, quant=x.quant)
+            images = n.constant("int32", np.arange(x.shape[0])[::-1])
+            x = n.layer("GATHER", [x, images], x.shape, quant=x.quant)  # The device lacks it.
         n.finish(n.grow(x, blocks.MOVEMENT, 2))
         shared += partition_count(like_cpu(n, 2e-4, backends="opencl,cpu")) > 1
     assert shared >= SEEDS // 2

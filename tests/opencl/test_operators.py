@@ -35,7 +35,7 @@ def is_for_the_device(generator, op, variant):
     first, *rest = str(variant).split("-")
     if op in IN_FLOATS.split():
         return variant == "float32"
-    lacking = {"qint16", "qint4", "quint4", "shuffled", "blocks"}.intersection(rest)
+    lacking = {"qint16", "qint4", "quint4", "shuffled", "blocks", "tiles"}.intersection(rest)
     return op in IN_ANY_TYPE.split() and first in ("float32", "qint8", "quint8") and not lacking
 
 

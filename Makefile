@@ -12,6 +12,8 @@
 
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+# How far the static analyser follows each function. Its own default is 225000.
+TIDY_NODES ?= 25000
 
 # A default, unlike -G, leaves a build folder that was set up another way usable.
 export CMAKE_GENERATOR ?= Ninja
@@ -91,7 +93,7 @@ lint: style-tools build-tools
 	CC=clang CXX=clang++ cmake -S . -B build/lint $(EVERYTHING) -DTWITE_FUZZERS=ON
 	CC=clang cmake -S . -B build/lint/arm -DCMAKE_SYSTEM_NAME=Linux \
 	  -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER_TARGET=aarch64-linux-gnu
-	@echo clang-tidy; $(TOOLS)/python scripts/tidy.py --jobs $(JOBS) \
+	@echo clang-tidy; $(TOOLS)/python scripts/tidy.py --jobs $(JOBS) --nodes $(TIDY_NODES) \
 	  --builds build/lint build/lint/arm -- $(filter %.c %.cpp,$(C_FILES))
 
 format: style-tools

@@ -10,10 +10,10 @@ test-races: configure-everything clang-tools
 	cmake --build build/races --parallel $(JOBS) --target test_concurrency
 	TSAN_OPTIONS=halt_on_error=1 build/races/tests/c/test_concurrency
 
-# The fuzzers' seeds are the models of all other tests.
+# The fuzzers' seeds are the models of all other tests. The smallest with each feature is swept.
 test-failures: build-sanitize test-seeds
 	ASAN_OPTIONS=quarantine_size_mb=8:malloc_context_size=0 \
-	  build/sanitize/tests/c/test_failures build/sanitize/seeds/models/*
+	  build/sanitize/tests/c/test_failures $$(ls -Sr build/sanitize/seeds/models/*)
 
 bench-limits: build-everything
 	$(PYTHON_ON_BUILD) bench/robustness.py

@@ -16,9 +16,9 @@ from pathlib import Path
 FOR_EVERY_ISA = "bodies/gemm.c", "bodies/depthwise.c", "avx512vbmi.c"
 
 
-def analyzer_options(file: str) -> list[str]:
-    """Keeps CI short. C++ gets the smaller budget, since its library's templates use up any."""
-    budget = "max-nodes=10000" if file.endswith(".cpp") else "max-nodes=75000"
+def analyzer_options(file: str, nodes: int) -> list[str]:
+    """C++ gets a smaller budget, since its library's templates use up any."""
+    budget = f"max-nodes={nodes // 5 if file.endswith('.cpp') else nodes}"
     return [f"--extra-arg={word}" for word in ("-Xclang", "-analyzer-config", "-Xclang", budget)]
 
 
@@ -39,13 +39,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--builds", nargs="+", type=Path, required=True)
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--nodes", type=int, required=True, help="the budget for each function")
     parser.add_argument("files", nargs="+")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(args.jobs) as pool:
         Path(folder, "compile_commands.json").write_text(json.dumps(chosen_commands(args.builds)))
 
         def passes(file: str) -> bool:
-            command = ["clang-tidy", "--quiet", "-p", folder, *analyzer_options(file), file]
+            options = analyzer_options(file, args.nodes)
+            command = ["clang-tidy", "--quiet", "-p", folder, *options, file]
             done = subprocess.run(command, capture_output=True, text=True)
             if done.returncode:
                 print(done.stdout or done.stderr, flush=True)

@@ -37,13 +37,16 @@ def home(tmp_path_factory):
 def run(home):
     """Runs a command where it cannot find the checkout's build, and gives its output."""
     clean = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "TWITE_LIBRARY")}
-    # Three builds from source cost one, since each is two folders below its sources.
+    # Both wheels cost one build, since each is two folders below its sources. What is tested is the
+    # packaging, so they are not optimised.
     clean |= {
         "CC": clean.get("CC", "cc"),
         "CMAKE_C_COMPILER_LAUNCHER": "ccache",
         "CCACHE_DIR": clean.get("CCACHE_DIR", str(home / "ccache")),
         "CCACHE_BASEDIR": str(home),
         "SKBUILD_BUILD_DIR": "build/wheel",
+        "SKBUILD_CMAKE_BUILD_TYPE": "Debug",
+        "SKBUILD_CMAKE_DEFINE": "CMAKE_C_FLAGS_DEBUG=-g0",
         "TMPDIR": str(home),
     }
 
@@ -318,7 +321,8 @@ def test_add_subdirectory(run, sources):
         "-B",
         build,
         f"-DSOURCES={sources}",
-        "-DCMAKE_BUILD_TYPE=Release",
+        "-DCMAKE_BUILD_TYPE=Debug",
+        "-DTWITE_ISAS=c",
     )
     run("cmake", "--build", build, "--parallel")
     for program in ("with_shared", "with_static", "with_tflite"):

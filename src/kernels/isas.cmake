@@ -6,7 +6,7 @@ set(tuned_bodies ${bodies})
 list(FILTER tuned_bodies EXCLUDE REGEX "bodies/(map_plain|plain_)")
 # These are scalar loops, which gcc would otherwise leave so at -O2, or wherever floats are compared.
 file(GLOB scalar_bodies kernels/bodies/plain_*.c)
-set_property(SOURCE ${scalar_bodies} PROPERTY COMPILE_OPTIONS -fno-trapping-math
+set_property(SOURCE ${scalar_bodies} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> -fno-trapping-math
   "$<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0;-fno-peel-loops>")
 set(dot_bodies kernels/bodies/depthwise.c kernels/bodies/gemm_i4.c kernels/bodies/gemm.c)
 set(built_isas 0)

@@ -41,6 +41,7 @@ typedef struct tw_kernels {
   tw_depthwise_kernel *depthwise[TW_OPERAND_KINDS];
   tw_winograd_kernels winograd[TW_WINOGRAD_SIZES];
   tw_map_kernel *maps[TW_MAP_KINDS];
+  bool maps_halves;
   /* Widens [*low, *high], which holds 0, to take in all values but NaNs. */
   void (*range)(const float *values, size_t count, float *low, float *high);
   /* Gives each row of floats its own `tw_quantization_covering`. For i8x4 the row becomes those

@@ -123,6 +123,9 @@ typedef struct tw_map_constants {
   uint8_t element, cast_to; /* each a tw_element */
   uint8_t operation;        /* a tw_operation */
   bool is_swapped, is_negated;
+  /* Where the table says that it `maps_halves`, a float kernel can take and give float16. A scalar
+   * `b` may still be a float. */
+  bool on_halves, b_is_float;
   const uint8_t *table;
   tw_multiplier multiplier, a_multiplier, b_multiplier;
   tw_addend a_addend, b_addend;

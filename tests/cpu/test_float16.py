@@ -52,6 +52,15 @@ def test_elementwise_operators_round_each_result():
     np.testing.assert_array_equal(result, m.wanted[0])
 
 
+@pytest.mark.parametrize("second", [[], [37], [5, 1], [5, 37]], ids=str)
+def test_operands_of_any_layout_meet_constants(second):
+    m = Halves()
+    a, b, two = m.given([5, 37]), m.given(second), m.known(2.0)
+    product = m.binary("MUL", m.binary("SUB", b, a), two)
+    bounded = m.unary("TANH", product)
+    assert_runs_on_cpu(m, m.binary("SUB", two, m.binary("DIV", bounded, two)))
+
+
 @pytest.mark.parametrize("queries", [1, 20])
 def test_attention_is_one_step(queries):
     m = Halves()

@@ -1,30 +1,6 @@
 /* The common casts, selections, and the dequantizing of a table's rows. */
+#include "kernels/vector_halves.h"
 #include "kernels/vector_lanes.h"
-
-/* As `tw_half_from_float`, which drops the payload of a NaN. */
-INLINE void store_halves(char *to, vf x, size_t count) {
-#if LANES == 16 && !defined(TW_SIMDE)
-  vi plain = ((vi)x & INT32_MIN) | 0x7fc00000;
-  x = _mm512_mask_mov_ps(x, _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), (vf)plain);
-  __m256i halves = _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
-  _mm256_mask_storeu_epi16(to, (__mmask16)first_lanes(count), halves);
-#elif LANES == 8 && !defined(TW_SIMDE)
-  x = vf_select(x <= INFINITY, x, (vf)(((vi)x & INT32_MIN) | 0x7fc00000));
-  store_few(to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT), 2 * count);
-#elif defined(__aarch64__) && HAS_SHUFFLE
-  x = vf_select(x <= INFINITY, x, (vf)(((vi)x & INT32_MIN) | 0x7fc00000));
-  float16x4_t halves = vcvt_f16_f32((float32x4_t)x);
-  store_group_part(to, (group)vcombine_f16(halves, halves), 2 * count);
-#else
-  vi magnitude = (vi)x & INT32_MAX;
-  vi normal = (vi)((vu)magnitude + (0xfff - (112u << 23)) + (vu)(magnitude >> 13 & 1)) >> 13;
-  vi subnormal = (vi)((vf)magnitude + 0.5f) - 0x3f000000;
-  vi special = 0x7c00 | ((magnitude > 0x7f800000) & 0x200);
-  vf finite = vf_select(magnitude < 0x38800000, (vf)subnormal, (vf)normal);
-  vi unsigned_halves = (vi)vf_select(magnitude < 0x477ff000, finite, (vf)special);
-  vi_store_i16(to, unsigned_halves | ((vi)x >> 16 & INT16_MIN), count);
-#endif
-}
 
 /* Elements [at, at + count) of a row, which fill at most a vector. */
 INLINE void cast_vector(tw_cast_kind kind, const tw_map_constants *c, const char *from, char *to,
@@ -35,9 +11,7 @@ INLINE void cast_vector(tw_cast_kind kind, const tw_map_constants *c, const char
     return;
   }
   if (kind == TW_CAST_HALF_TO_FLOAT) {
-    vb halves = count < LANES ? vb_load_part(from + 2 * at, 2 * count) : (vb){0};
-    const void *source = count < LANES ? (const void *)&halves : from + 2 * at;
-    vf_store_part(to + 4 * at, vf_load_float16(source), count);
+    vf_store_part(to + 4 * at, load_halves(from + 2 * at, count), count);
     return;
   }
   if (kind == TW_CAST_BFLOAT_TO_FLOAT) {

@@ -1,8 +1,19 @@
+#include "kernels/vector_halves.h"
 #include "kernels/vector_math.h"
+
+/* Where conversions are single instructions, it pays to make them in the same loop. */
+#if defined(TW_IS_PARTIAL) || defined(TW_SIMDE)
+#define MAPS_HALVES 0
+#elif defined(__aarch64__)
+#define MAPS_HALVES HAS_SHUFFLE
+#else
+#define MAPS_HALVES (LANES > 4)
+#endif
 
 typedef struct constants {
   vf low, high, slope;
   int exponent;
+  bool clamps;
 } constants;
 
 __attribute__((noinline)) static vf lane_by_lane(vf x, float (*function)(float)) {
@@ -111,7 +122,11 @@ INLINE vf result_at(tw_map_kind kind, const constants *c, const char *a, const c
                     const vf *scalar, size_t at, size_t count) {
   vf x = vf_load_part(a + at, count);
   if (kind < TW_MAP_ADD) return unary(kind, x, c);
-  return vf_clamp(binary(kind, x, scalar ? *scalar : vf_load_part(b + at, count)), c->low, c->high);
+  return binary(kind, x, scalar ? *scalar : vf_load_part(b + at, count));
+}
+
+INLINE vf clamped(tw_map_kind kind, const constants *c, vf x) {
+  return kind < TW_MAP_ADD ? x : vf_clamp(x, c->low, c->high);
 }
 
 INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is_scalar) {
@@ -129,19 +144,53 @@ INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is
       UNROLLED for (size_t i = 0; i < 4; i++) {
         results[i] = result_at(kind, c, a, b, scalar, at + i * VECTOR_BYTES, LANES);
       }
+      if (c->clamps) {
+        UNROLLED for (size_t i = 0; i < 4; i++) results[i] = clamped(kind, c, results[i]);
+      }
       UNROLLED for (size_t i = 0; i < 4; i++) vf_store(to + at + i * VECTOR_BYTES, results[i]);
     }
     ROLLED for (; at < whole; at += VECTOR_BYTES) {
-      vf_store(to + at, result_at(kind, c, a, b, scalar, at, LANES));
+      vf_store(to + at, clamped(kind, c, result_at(kind, c, a, b, scalar, at, LANES)));
     }
-    if (rest) vf_store_part(to + whole, result_at(kind, c, a, b, scalar, whole, rest), rest);
+    if (rest)
+      vf_store_part(to + whole, clamped(kind, c, result_at(kind, c, a, b, scalar, whole, rest)),
+                    rest);
+  }
+}
+
+INLINE void map_half_vector(tw_map_kind kind, const constants *c, char *to, const char *a,
+                            const char *b, vf scalar, size_t at, size_t count) {
+  vf x = load_halves(a + 2 * at, count);
+  x = kind < TW_MAP_ADD ? unary(kind, x, c)
+                        : binary(kind, x, b ? load_halves(b + 2 * at, count) : scalar);
+  store_halves(to + 2 * at, c->clamps ? clamped(kind, c, x) : x, count);
+}
+
+INLINE void map_halves(tw_map_kind kind, tw_map map, const constants *c, bool b_is_float) {
+  for (size_t r = 0; r < map.rows; r++) {
+    char *to = (char *)map.output + r * map.output_stride;
+    const char *a = (const char *)map.a + r * map.a_stride;
+    const char *b = kind < TW_MAP_ADD ? NULL : (const char *)map.b + r * map.b_stride;
+    vf scalar = vf_splat(0);
+    if (kind >= TW_MAP_ADD && map.b_is_scalar) {
+      scalar =
+          b_is_float ? (vf)vi_broadcast(b) : vf_splat(tw_float_from_half((uint16_t)load_few(b, 2)));
+      b = NULL;
+    }
+    size_t at = 0;
+    ROLLED for (; at + LANES <= map.count; at += LANES) {
+      map_half_vector(kind, c, to, a, b, scalar, at, LANES);
+    }
+    if (at < map.count) map_half_vector(kind, c, to, a, b, scalar, at, map.count - at);
   }
 }
 
 INLINE void map_floats(tw_map_kind kind, const tw_map *map, const tw_map_constants *given) {
   constants c = {vf_splat(given->low), vf_splat(given->high), vf_splat(given->a_scale),
-                 given->exponent};
-  if (kind >= TW_MAP_ADD && map->b_is_scalar) {
+                 given->exponent, given->low > -INFINITY || given->high < INFINITY};
+  if (MAPS_HALVES && given->on_halves) {
+    map_halves(kind, *map, &c, given->b_is_float);
+  } else if (kind >= TW_MAP_ADD && map->b_is_scalar) {
     map_rows(kind, *map, &c, true);
   } else {
     map_rows(kind, *map, &c, false);
@@ -165,6 +214,7 @@ FLOAT_MAPS(DEFINE)
 
 INSTALL(map_float) {
   if (!TW_KEEPS(MAPS) || !TW_KEEPS(FLOATS)) return;
+  table->maps_halves = MAPS_HALVES;
 #define ENTER(kind) table->maps[TW_MAP_##kind] = map_##kind;
   FLOAT_MAPS(ENTER)
 }

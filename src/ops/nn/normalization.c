@@ -44,21 +44,14 @@ static void normalize_floats(const float *x, size_t count, float *y) {
   for (size_t i = 0; i < count; i++) y[i] = x[i] / norm;
 }
 
-/* An int32 holds the sum of this many squares of bytes. */
-#define LONGEST_RUN ((size_t)1 << 15)
-
 static void normalize_bytes(const tw_tensor *input, size_t first, size_t count, uint8_t *y) {
   const uint8_t *x = (const uint8_t *)input->data + first;
   /* Flipping the top bit turns int8 into uint8 with a zero point 128 higher, and back. */
   int32_t flip = input->type == TWITE_INT8 ? 128 : 0, zero_point = input->zero_point + flip;
   int64_t sum = 0;
-  for (size_t at = 0; at < count; at += LONGEST_RUN) {
-    int32_t run = 0;
-    for (size_t i = at; i < TW_MIN(count, at + LONGEST_RUN); i++) {
-      int16_t value = (int16_t)((x[i] ^ flip) - zero_point);
-      run += value * value;
-    }
-    sum += run;
+  for (size_t i = 0; i < count; i++) {
+    int64_t value = (x[i] ^ flip) - zero_point;
+    sum += value * value;
   }
   int halvings = 0;
   for (; sum > INT32_MAX; sum /= 4) halvings++;
@@ -67,15 +60,10 @@ static void normalize_bytes(const tw_tensor *input, size_t first, size_t count, 
   /* The factor of 128 comes after the product for int8 and before it for uint8. */
   int32_t gain = flip ? 1 : 128;
   if (flip) inverse.shift += 7;
-  /* A long row goes through a table of all results. */
-  uint8_t table[UINT8_MAX + 1];
-  bool is_long = count > sizeof table;
-  for (size_t i = 0; i < TW_MIN(count, sizeof table); i++) {
-    int32_t byte = is_long ? (int32_t)i : x[i];
-    int32_t value = tw_rescale(((byte ^ flip) - zero_point) * gain, inverse) + 128;
-    (is_long ? table : y)[i] = (uint8_t)(TW_CLAMP(value, 0, UINT8_MAX) ^ flip);
+  for (size_t i = 0; i < count; i++) {
+    int32_t value = tw_rescale(((x[i] ^ flip) - zero_point) * gain, inverse) + 128;
+    y[i] = (uint8_t)(TW_CLAMP(value, 0, UINT8_MAX) ^ flip);
   }
-  for (size_t i = 0; is_long && i < count; i++) y[i] = table[x[i]];
 }
 
 static bool run_l2(tw_call *call) {

@@ -106,7 +106,29 @@ static bool quantize(tw_call *call, tw_batch *batch) {
   return true;
 }
 
-static bool run_quantize(tw_call *call) { return tw_run_elementwise(call, quantize); }
+/* Floats to bytes, with a scale for each index of the last dimension. */
+static void quantize_channels(const tw_tensor *input, const tw_tensor *output) {
+  const twite_quantization *q = &output->quantization;
+  const float *from = input->data;
+  uint8_t *to = output->data;
+  double low = output->type == TWITE_INT8 ? INT8_MIN : 0, high = low + UINT8_MAX;
+  for (size_t first = 0, channels = (size_t)q->count; first < output->bytes; first += channels) {
+    for (size_t c = 0; c < channels; c++) {
+      double value = tw_round_away(from[first + c] / q->scales[c]) + (double)q->zero_points[c];
+      value = value > low ? value : low;
+      to[first + c] = (uint8_t)(int32_t)TW_MIN(value, high);
+    }
+  }
+}
+
+static bool run_quantize(tw_call *call) {
+  const tw_tensor *input = call->inputs[0], *output = call->outputs[0];
+  if (input->type == TWITE_FLOAT32 && tw_type_size(output->type) == 1 && !output->blocks &&
+      group_size(output) == 1) {
+    return quantize_channels(input, output), true;
+  }
+  return tw_run_elementwise(call, quantize);
+}
 
 const tw_op tw_op_QUANTIZE = {
     .types =

@@ -98,10 +98,14 @@ static void bytes_to_logs(const softmax *self, const uint8_t *from, size_t depth
   for (size_t i = 0; i < depth; i++) sum += exponentials[(uint8_t)(peak - from[i])];
   /* The rounding goes from Q5 to sixteenths, with ties away from zero. */
   int64_t offset = tw_fixed_log(sum) + (1 << 21);
-  for (size_t i = 0; i < depth; i++) {
-    int64_t below = (offset - exponents[(uint8_t)(peak - from[i])]) >> 22;
-    to[i] = (uint8_t)(UINT8_MAX - TW_CLAMP(below, 0, UINT8_MAX)) ^ flip;
+  /* A long row goes through a table of all results. */
+  uint8_t table[UINT8_MAX + 1];
+  bool is_long = depth > sizeof table;
+  for (size_t i = 0; i < TW_MIN(depth, sizeof table); i++) {
+    int64_t below = (offset - exponents[(uint8_t)(peak - (is_long ? i : from[i]))]) >> 22;
+    (is_long ? table : to)[i] = (uint8_t)(UINT8_MAX - TW_CLAMP(below, 0, UINT8_MAX)) ^ flip;
   }
+  for (size_t i = 0; is_long && i < depth; i++) to[i] = table[from[i]];
 }
 
 static int64_t interpolate(const int16_t *curve, int64_t position) {

@@ -144,9 +144,11 @@ static bool run_range(tw_call *call) {
   uint64_t delta = (uint64_t)tw_tensor_integer(call->inputs[2], 0);
   if (output->type == TWITE_INT32) {
     uint32_t *values = output->data, narrow = (uint32_t)value;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++, narrow += (uint32_t)delta) values[i] = narrow;
   } else {
     uint64_t *values = output->data;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++, value += delta) values[i] = value;
   }
   return true;

@@ -107,6 +107,34 @@ static int rank_as_a(const compiler *c, uint8_t value) {
   return tw_tensor_count(input->value->tensor) < tw_view_count(&input->view) ? 1 : 2;
 }
 
+/* The float16 value that a float is widened from, or NONE. */
+static uint8_t half_behind(const compiler *c, uint8_t value) {
+  if (value == NONE || value < TW_FIRST_TEMPORARY) return NONE;
+  const operation *cast = &c->operations[value - TW_FIRST_TEMPORARY];
+  return cast->op.kind == TW_MAP_FIRST_CAST + TW_CAST_HALF_TO_FLOAT ? cast->operands[0] : NONE;
+}
+
+static bool is_one_element(const compiler *c, uint8_t value) {
+  if (!is_input(value) || c->accesses[value] != TW_BY_ROW) return false;
+  int input = value - TW_FIRST_INPUT_REGISTER + c->node->own_input_count;
+  return tw_view_is_scalar(&c->node->inputs[input].view);
+}
+
+/* A cast to float16 takes in the float kernel before it, and the casts before that. */
+static void choose_on_halves(const compiler *c, operation *chosen) {
+  uint8_t result = chosen->operands[0];
+  if (!c->partition->kernels->maps_halves || result < TW_FIRST_TEMPORARY) return;
+  operation merged = c->operations[result - TW_FIRST_TEMPORARY];
+  uint8_t a = half_behind(c, merged.operands[0]), b = merged.operands[1];
+  merged.op.constants.on_halves = true;
+  merged.op.constants.b_is_float = b != NONE && half_behind(c, b) == NONE;
+  if (merged.op.kind > TW_MAP_PRELU || a == NONE) return;
+  if (merged.op.constants.b_is_float && !is_one_element(c, b)) return;
+  merged.operands[0] = a;
+  if (!merged.op.constants.b_is_float) merged.operands[1] = half_behind(c, b);
+  *chosen = merged;
+}
+
 static void choose_kernel(const compiler *c, int t, operation *chosen) {
   const tw_term *term = &c->node->terms[t];
   if (choose_silu(c, t, chosen)) return;
@@ -124,6 +152,7 @@ static void choose_kernel(const compiler *c, int t, operation *chosen) {
   } else if (!chosen->op.b) {
     operands[1] = NONE; /* An exponent has become a constant of the kernel. */
   }
+  if (chosen->op.kind == TW_MAP_FIRST_CAST + TW_CAST_FLOAT_TO_HALF) choose_on_halves(c, chosen);
 }
 
 bool tw_term_compiles(tw_partition *partition, const tw_term *term) {
@@ -190,7 +219,8 @@ static void emit_term(compiler *c, int t, bool gives_result) {
   tw_instruction made = {chosen->op.kind, tw_map_kernel_of(c->partition->kernels, &chosen->op),
                          chosen->op.constants, .output_size = size};
   made.a = load(c, chosen->operands[0], made.kind == TW_MAP_SELECT);
-  made.b = load(c, chosen->operands[1], true);
+  /* A scalar that an earlier term has spread out is still read where it lies. */
+  made.b = made.constants.b_is_float ? chosen->operands[1] : load(c, chosen->operands[1], true);
   made.c = load(c, chosen->operands[2], true);
   bool writes_result = gives_result && c->accesses[TW_RESULT_REGISTER] == TW_IN_ROWS;
   made.output = writes_result ? TW_RESULT_REGISTER : choose_output(c, t, size);

@@ -1,5 +1,6 @@
 #   make bench         measure everything, and rewrite docs/performance.md
 #   make bench-TABLE   only one of its tables; BENCH_TABLES lists them
+#   make sweep         race each operator and type against LiteRT; SWEEP passes arguments
 #
 # With MODELS or THREADS, the figures are only printed, and `make bench` leaves out the tables that
 # need particular models.
@@ -10,7 +11,7 @@ BENCH_THREADS := $(if $(THREADS),--threads $(THREADS))
 ZOO := $(if $(MODELS),$(if $(filter build/zoo%,$(MODELS)),build/zoo),build/zoo)
 MODERN := $(if $(MODELS),$(if $(filter build/modern%,$(MODELS)),build/modern),build/modern)
 
-.PHONY: bench bench-tools $(BENCH_TABLES:%=bench-%)
+.PHONY: bench bench-tools sweep $(BENCH_TABLES:%=bench-%)
 
 bench: $(addprefix bench-,$(if $(BENCH_PAGE),$(BENCH_TABLES),speed footprint scaling))
 
@@ -34,6 +35,9 @@ bench-precision: bench-tools $(ZOO) $(MODERN)
 bench-language: bench-tools $(MODERN)
 	$(PYTHON_ON_BUILD) bench/language.py $(or $(MODELS),build/modern/llm/*dyn*) $(BENCH_THREADS) \
 	  $(BENCH_PAGE)
+
+sweep: product $(VENV)/installed
+	PYTHONPATH=python:tests TWITE_LIBRARY=build/libtwite.so $(TOOLS)/python bench/sweep.py $(SWEEP)
 
 $(VENV)/bench-installed: bench/requirements.txt $(VENV)/installed
 	$(TOOLS)/python -I -m pip install --quiet --disable-pip-version-check --no-deps --requirement $<

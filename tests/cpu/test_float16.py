@@ -58,7 +58,7 @@ def test_operands_of_any_layout_meet_constants(second):
     a, b, two = m.given([5, 37]), m.given(second), m.known(2.0)
     product = m.binary("MUL", m.binary("SUB", b, a), two)
     bounded = m.unary("TANH", product)
-    assert_runs_on_cpu(m, m.binary("SUB", two, m.binary("DIV", bounded, two)))
+    assert_runs_on_cpu(m, m.binary("SUB", two, m.binary("MUL", bounded, two)))
 
 
 @pytest.mark.parametrize("queries", [1, 20])

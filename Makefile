@@ -94,7 +94,7 @@ lint: style-tools build-tools
 	CC=clang cmake -S . -B build/lint/arm -DCMAKE_SYSTEM_NAME=Linux \
 	  -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER_TARGET=aarch64-linux-gnu
 	@echo clang-tidy; $(TOOLS)/python scripts/tidy.py --jobs $(JOBS) --nodes $(TIDY_NODES) \
-	  --builds build/lint build/lint/arm -- $(filter %.c %.cpp,$(C_FILES))
+	  --builds build/lint build/lint/arm $(LINT_BUILDS) -- $(filter %.c %.cpp,$(C_FILES))
 
 format: style-tools
 	@echo clang-format -i; clang-format -i $(C_FILES)

@@ -32,6 +32,8 @@ endfunction()
 set(part COMPONENT tflite EXCLUDE_FROM_ALL)
 install(TARGETS twite_tflite_c EXPORT twite-tflite-targets
   LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${part}
+  ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} ${part}
+  RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} ${part}
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 set(c_headers ${headers})
 list(FILTER c_headers INCLUDE REGEX

@@ -22,7 +22,7 @@ if(MSVC)
 elseif(WIN32)
   set(os_sources os/windows/*.c)
   set(system_libraries "")
-  add_compile_definitions(WIN32_LEAN_AND_MEAN)
+  add_compile_definitions(WIN32_LEAN_AND_MEAN _USE_MATH_DEFINES)
   # A DLL then needs only those that come with Windows.
   add_link_options(-static)
   set(CMAKE_SHARED_LIBRARY_PREFIX "")

@@ -19,13 +19,20 @@ set_target_properties(twite_tflite_c PROPERTIES
   EXPORT_NAME tflite_c
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   LINK_DEPENDS ${exports})
-if(APPLE)
+if(WIN32)
+  file(GLOB_RECURSE headers ${PROJECT_SOURCE_DIR}/compat/include/tensorflow/lite/*.h)
+  declared_functions(functions TFL_CAPI_EXPORT ${headers})
+  list(FILTER functions INCLUDE REGEX ^TfLite)
+  export_functions(twite_tflite_c ${functions})
+elseif(APPLE)
   target_link_options(twite_tflite_c PRIVATE LINKER:-exported_symbol,_TfLite*)
 else()
   # Its calls to itself must not reach another TensorFlow Lite that the process has loaded.
   target_link_options(twite_tflite_c PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic)
 endif()
 
-# The xnnpack package of mattn/go-tflite links these.
-set(TWITE_TFLITE_C_NAMES tensorflowlite-delegate_xnnpack XNNPACK CACHE INTERNAL "")
+# The xnnpack package of mattn/go-tflite links these. On Windows, making a link takes a privilege.
+if(NOT WIN32)
+  set(TWITE_TFLITE_C_NAMES tensorflowlite-delegate_xnnpack XNNPACK CACHE INTERNAL "")
+endif()
 twite_link_names(${PROJECT_BINARY_DIR} libtensorflowlite_c ${TWITE_TFLITE_C_NAMES})

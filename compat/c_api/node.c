@@ -18,8 +18,7 @@ void lite_node_report(TfLiteContext *context, const char *format, va_list argume
   vsnprintf(message + used, room - used, format, arguments);
 }
 
-__attribute__((format(printf, 2, 3))) static void report(TfLiteContext *context, const char *format,
-                                                         ...) {
+LITE_PRINTF static void report(TfLiteContext *context, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   lite_node_report(context, format, arguments);

@@ -12,8 +12,14 @@ typedef struct lite_reporter {
   void *user_data;
 } lite_reporter;
 
-__attribute__((format(printf, 2, 3))) void lite_error_set(twite_error *error, const char *format,
-                                                          ...);
+/* To MinGW's gcc, plain `printf` is Microsoft's old one, which lacks %zu. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define LITE_PRINTF __attribute__((format(gnu_printf, 2, 3)))
+#else
+#define LITE_PRINTF __attribute__((format(printf, 2, 3)))
+#endif
+
+LITE_PRINTF void lite_error_set(twite_error *error, const char *format, ...);
 /* These are macros so that the compiler sees that they give false. */
 #define lite_fail(error, ...) (lite_error_set(error, __VA_ARGS__), false)
 #define lite_fail_memory(error) lite_fail(error, "out of memory")

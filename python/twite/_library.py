@@ -182,8 +182,16 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "inspect_step": (c_bool, _handle, c_int, POINTER(StepReport)),
 }
 
+
+def file_name(library: str) -> str:
+    """What this system calls a shared library."""
+    return {"win32": "{}.dll", "darwin": "lib{}.dylib"}.get(sys.platform, "lib{}.so").format(
+        library
+    )
+
+
 # An editable install keeps the libraries in another of the package's folders than the sources.
-_places = [Path(folder, "libtwite.so") for folder in sys.modules["twite"].__path__]
+_places = [Path(folder, file_name("twite")) for folder in sys.modules["twite"].__path__]
 _location = os.environ.get("TWITE_LIBRARY") or str(next(filter(Path.exists, _places), _places[0]))
 lib = ctypes.CDLL(_location)
 FOLDER = Path(_location).absolute().parent

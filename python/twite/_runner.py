@@ -355,4 +355,5 @@ def _after_fork() -> None:
         runner.check_after_fork()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+if hasattr(os, "fork"):
+    os.register_at_fork(after_in_child=_after_fork)

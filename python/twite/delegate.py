@@ -8,9 +8,9 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ._library import FOLDER, text
+from ._library import FOLDER, file_name, text
 
-_PLUGIN = "libtwite_delegate.so"
+_PLUGIN = file_name("twite_delegate")
 _FOREIGN = (
     "twite cannot host LiteRT's delegates. Leave it out to run on the CPU, or give the interpreter "
     'backends="opencl,cpu" for a GPU'

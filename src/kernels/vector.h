@@ -17,8 +17,8 @@
 #endif
 
 /* Bodies take their tile sizes as arguments, which inlining and unrolling turn into constants. With
- * a sanitizer's checks in every copy, that would take minutes to compile. */
-#if defined(TW_SANITIZE)
+ * a sanitizer's checks in every copy, or unoptimised, that would take minutes to compile. */
+#if defined(TW_SANITIZE) || !defined(__OPTIMIZE__)
 #define INLINE static inline
 #else
 #define INLINE static inline __attribute__((always_inline))

@@ -86,6 +86,9 @@ static twite_runner *run_with(int threads) {
 
 /* Up to a constant. 0 where the system does not tell. */
 static int count_threads(void) {
+#if defined(_WIN32)
+  return 0; /* Wine would show Linux's folder, but not that of this process. */
+#endif
   pause_for(50); /* a thread that was joined can still be listed for a moment */
   DIR *tasks = opendir("/proc/self/task");
   int count = 0;
@@ -105,12 +108,19 @@ TEST(the_caller_counts_as_one_thread) {
   assert_int_equal(count_threads(), before);
 }
 
+/* On Windows, `clock` would count idle time too. */
+static double busy_seconds(void) {
+  struct timespec used;
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+  return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
+
 TEST(idle_workers_sleep) {
   twite_runner *runner = run_with(THREADS);
   pause_for(100);
-  clock_t start = clock();
+  double start = busy_seconds();
   pause_for(300);
-  assert_true(clock() - start < CLOCKS_PER_SEC / 100);
+  assert_true(busy_seconds() - start < 0.01);
   assert_true(sums_rows(runner, 2));
   twite_runner_release(runner);
 }
@@ -141,6 +151,7 @@ TEST(runners_share_a_network_across_threads) {
   twite_network_release(network);
 }
 
+#if !defined(_WIN32)
 static void read_mask(void *mask) { pthread_sigmask(SIG_BLOCK, NULL, mask); }
 
 TEST(threads_block_signals_but_those_of_their_own_faults) {
@@ -153,15 +164,18 @@ TEST(threads_block_signals_but_those_of_their_own_faults) {
   read_mask(&mask);
   assert_false(sigismember(&mask, SIGINT));
 }
+#endif
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(every_task_runs_once),
-      cmocka_unit_test(a_sleeping_worker_wakes_for_a_job),
-      cmocka_unit_test(the_caller_counts_as_one_thread),
-      cmocka_unit_test(idle_workers_sleep),
-      cmocka_unit_test(threads_block_signals_but_those_of_their_own_faults),
-      cmocka_unit_test(runners_share_a_network_across_threads),
+    cmocka_unit_test(every_task_runs_once),
+    cmocka_unit_test(a_sleeping_worker_wakes_for_a_job),
+    cmocka_unit_test(the_caller_counts_as_one_thread),
+    cmocka_unit_test(idle_workers_sleep),
+#if !defined(_WIN32)
+    cmocka_unit_test(threads_block_signals_but_those_of_their_own_faults),
+#endif
+    cmocka_unit_test(runners_share_a_network_across_threads),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,7 @@ import shlex
 
 import pytest
 
+from support.cases import assert_close
 from support.engines import ISAS, ROOT
 from support.replay import (
     Machine,
@@ -16,6 +17,7 @@ from support.replay import (
     layer_cases,
     network_cases,
     operator_cases,
+    replay,
     whole_model_cases,
 )
 
@@ -35,7 +37,14 @@ def test_kernels(machine):
 
 
 def test_operators(machine, tmp_path):
-    assert len(check(machine, operator_cases(), tmp_path)) > 15
+    """A 16-bit GELU is a table of the C library's results, and Windows' differ in the last bit."""
+    cases = operator_cases()
+    if machine.emulator == "wine":
+        tabulated = [case for case in cases if case.name.startswith("GELU qint16")]
+        cases = [case for case in cases if not case.name.startswith("GELU qint16")]
+        for case, got in zip(tabulated, replay(machine, tabulated, tmp_path)[0]):
+            assert_close(got, case.wanted, steps=1)
+    assert len(check(machine, cases, tmp_path)) > 15
 
 
 def test_random_networks(machine, tmp_path):

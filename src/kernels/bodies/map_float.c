@@ -213,7 +213,7 @@ INLINE void map_floats(tw_map_kind kind, const tw_map *map, const tw_map_constan
 FLOAT_MAPS(DEFINE)
 
 INSTALL(map_float) {
-  if (!TW_KEEPS(MAPS) || !TW_KEEPS(FLOATS)) return;
+  if (!TW_KEEPS_FLOAT_MAPS) return;
   table->maps_halves = MAPS_HALVES;
 #define ENTER(kind) table->maps[TW_MAP_##kind] = map_##kind;
   FLOAT_MAPS(ENTER)

@@ -1,5 +1,5 @@
-#   make test-ports       Windows under Wine, WebAssembly under Node, a small build, and macOS linked
-#   make test-more-ports  the slower rest: Windows by clang, musl, and an Intel Mac
+#   make test-ports       Windows under Wine, WebAssembly under Node, and a small build
+#   make test-more-ports  the slower rest: Windows by clang, musl, and linking for macOS
 #   make web              twite.wasm, twite.mjs and the example page, in build/wasm/web
 #   make bench-web        WebAssembly's speed against that of the native build
 #   make bench-board      a table of speeds on this machine, with no TensorFlow; THREADS chooses
@@ -21,12 +21,12 @@ WINE := WINEPREFIX="$(CURDIR)/build/wine" WINEDEBUG=-all WINEDLLOVERRIDES='mscor
 test: test-ports
 lint: configure-lint-ports
 
-test-ports: build-everything build-windows web build-small build-macos browser
+test-ports: build-everything build-windows web build-small browser
 	cmake --build build/wasm --parallel $(JOBS) --target check_kernels
 	$(WINE) $(CTEST) build/windows
 	$(WINE) $(PARALLEL_PYTEST) tests/ports/systems.py tests/ports/web.py tests/ports/small.py
 
-test-more-ports: build-everything wine build/zig
+test-more-ports: build-everything wine build-macos
 	@$(INSTALL) clang musl-tools
 	cmake -S . -B build/windows-clang $(WINDOWS) -DCMAKE_C_COMPILER=clang
 	cmake --build build/windows-clang --parallel $(JOBS) --target all check_kernels
@@ -52,9 +52,10 @@ web: build-tools
 	cmake -S . -B build/wasm --toolchain cmake/toolchains/wasm32-wasi.cmake $(PORT)
 	cmake --build build/wasm --parallel $(JOBS)
 
-build-small: build-tools $(VENV)/installed
+build-small: build-everything
 	mkdir -p build/small
-	PYTHONPATH=tests $(TOOLS)/python tests/ports/small_model.py build/small/model.tflite
+	PYTHONPATH=python:tests TWITE_LIBRARY=build/libtwite.so \
+	  $(TOOLS)/python tests/ports/small_model.py build/small/model.tflite
 	cmake -S . -B build/small $(PORT) -DTWITE_CLI=OFF -DTWITE_CXX=OFF -DTWITE_ISAS=$(SMALL_ISA) \
 	  -DTWITE_MODELS=build/small/model.tflite
 	cmake --build build/small --parallel $(JOBS) --target twite replay

@@ -11,7 +11,9 @@ if(is_small)
   set(cold_sources ${sources})
   list(FILTER cold_sources EXCLUDE REGEX "/src/(backends/cpu/|base/pool)")
   file(GLOB planners backends/cpu/cpu.c backends/cpu/*/*_plan.c backends/cpu/conv/convolution.c
-    backends/cpu/conv/few_channels.c backends/cpu/conv/layer.c)
+    backends/cpu/conv/few_channels.c backends/cpu/conv/layer.c backends/cpu/conv/split_k.c
+    backends/cpu/move/group.c backends/cpu/pack/weights.c backends/cpu/reduce/pooling.c
+    backends/cpu/reduce/softmax.c)
   list(APPEND cold_sources ${planners})
   set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
   add_compile_options(-fno-asynchronous-unwind-tables -fno-unwind-tables)

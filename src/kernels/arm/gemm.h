@@ -56,48 +56,94 @@ typedef struct cursor {
   vi excesses[TW_TILE_ROWS]; /* of bytes without dot products */
 } cursor;
 
+/* Otherwise gcc joins neighbouring loads into pairs, which hold up a core that runs in order. */
+INLINE vi load_alone(const char *from) {
+#if defined(__clang__)
+  return vi_load(from);
+#else
+  typedef vi unaligned __attribute__((aligned(1), may_alias));
+  vi value;
+  __asm__ volatile("ldr %q0, %1" : "=w"(value) : "m"(*(const unaligned *)from));
+  return value;
+#endif
+}
+
 INLINE vi load_row(const cursor *c, int r, int units) {
-  return load_up_to((size_t)4 * units, c->rows[r] + c->at, (size_t)4 * units);
+  const char *from = c->rows[r] + c->at;
+  return units == 4 ? load_alone(from) : load_up_to((size_t)4 * units, from, (size_t)4 * units);
+}
+
+/* The cursor moves on at once, where the addition can pair with a load. */
+INLINE void load_rows(cursor *c, int height, int units, vi rows[TW_TILE_ROWS]) {
+  UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
+  c->at += (size_t)4 * units;
+  OPAQUE(c->at);
 }
 
 INLINE vi weights_at(const cursor *c, int vector) {
-  return vi_load(c->weights + (size_t)vector * VECTOR_BYTES);
+  return load_alone(c->weights + (size_t)vector * VECTOR_BYTES);
 }
 
-/* Each vector of weights is loaded while the one before is multiplied. */
-INLINE void add_words(const cursor *c, tw_operands kind, int height, int width, int units,
+/* Each vector of weights is loaded while the one before is multiplied, and the last rows while the
+ * first are. */
+INLINE void add_words(cursor *c, tw_operands kind, int height, int width, int units,
                       tile_accumulators acc) {
   vi rows[TW_TILE_ROWS], next = weights_at(c, 0);
-  UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
+  const int early = kind == TW_F32 ? height : TW_MIN(height, 3);
+  UNROLLED for (int r = 0; r < early; r++) rows[r] = load_row(c, r, units);
   UNROLLED for (int i = 0; i < units * width; i++) {
     vi column = next;
     if (i + 1 < units * width) next = weights_at(c, i + 1);
     UNROLLED for (int r = 0; r < height; r++) {
       acc[r][i % width] = add_by_lane(kind, acc[r][i % width], column, false, rows[r], i / width);
+      if (i == 0 && early + r < height) rows[early + r] = load_row(c, early + r, units);
     }
   }
+  c->at += (size_t)4 * units;
 }
+
+/* Defines `name(a, b)` as one instruction, which stays in its place among the others. */
+#define OPERATOR(name, code) \
+  INLINE vi name(vi a, vi b) { \
+    vi result; \
+    __asm__ volatile("" code : "=w"(result) : "w"(a), "w"(b)); \
+    return result; \
+  }
+
+OPERATOR(first_halves, "uzp1 %0.8h, %1.8h, %2.8h")
+OPERATOR(second_halves, "uzp2 %0.8h, %1.8h, %2.8h")
 
 INLINE vi sort_halves(vi a, vi b, bool second) {
-  return (vi)(second ? vuzp2q_s16(S16(a), S16(b)) : vuzp1q_s16(S16(a), S16(b)));
+  return second ? second_halves(a, b) : first_halves(a, b);
 }
 
-/* The pairs of two vectors, or of one, are sorted into their first and their second weights. */
-INLINE void add_pairs(const cursor *c, int height, int width, int units, tile_accumulators acc) {
-  vi rows[TW_TILE_ROWS];
-  UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
-  UNROLLED for (int unit = 0; unit < units; unit++) {
-    UNROLLED for (int v = 0; v < width; v += 2) {
-      const int vectors = TW_MIN(width - v, 2);
-      vi low = weights_at(c, unit * width + v),
-         high = weights_at(c, unit * width + v + vectors - 1);
-      vi sorted[2] = {sort_halves(low, high, false), sort_halves(low, high, true)};
-      UNROLLED for (int i = 0; i < 2 * vectors; i++) {
-        int k = i / vectors, g = i % vectors;
+/* A piece is two vectors of one unit's weights, or the last one twice. */
+INLINE void load_piece(const cursor *c, int width, int piece, vi pair[2]) {
+  const int pieces = (width + 1) / 2, v = piece % pieces * 2, at = piece / pieces * width + v;
+  pair[0] = weights_at(c, at);
+  pair[1] = v + 1 < width ? weights_at(c, at + 1) : pair[0];
+}
+
+/* The pairs of a piece are sorted into their first and their second weights, while the piece before
+ * is multiplied. */
+INLINE void add_pairs(cursor *c, int height, int width, int units, tile_accumulators acc) {
+  const int pieces = (width + 1) / 2;
+  vi rows[TW_TILE_ROWS], loaded[2], sorted[2];
+  load_piece(c, width, 0, loaded);
+  UNROLLED for (int k = 0; k < 2; k++) sorted[k] = sort_halves(loaded[0], loaded[1], k);
+  load_rows(c, height, units, rows);
+  UNROLLED for (int piece = 0; piece < units * pieces; piece++) {
+    const int unit = piece / pieces, v = piece % pieces * 2;
+    const bool is_last = piece + 1 == units * pieces;
+    if (!is_last) load_piece(c, width, piece + 1, loaded);
+    UNROLLED for (int k = 0; k < 2; k++) {
+      UNROLLED for (int g = 0; g < 2; g++) {
+        if (v + g == width) continue;
         UNROLLED for (int r = 0; r < height; r++) {
           acc[r][v + g] = add_by_lane(TW_I16X2, acc[r][v + g], sorted[k], g, rows[r], 2 * unit + k);
         }
       }
+      if (!is_last) sorted[k] = sort_halves(loaded[0], loaded[1], k);
     }
   }
 }
@@ -111,11 +157,11 @@ INLINE vi float16_weights_at(const cursor *c, int width, int unit, int piece) {
 }
 
 /* `step` is 2 for a unit whose second value is not to be used. */
-INLINE void add_float16s(const cursor *c, int height, int width, int units, int step,
+INLINE void add_float16s(cursor *c, int height, int width, int units, int step,
                          tile_accumulators acc) {
   const int pieces = width + width % 2;
   vi rows[TW_TILE_ROWS], next = float16_weights_at(c, width, 0, 0);
-  UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
+  load_rows(c, height, units, rows);
   UNROLLED for (int i = 0; i < units * pieces; i += step) {
     vi column = next;
     int after = i + step, v = TW_MIN(i % pieces, width - 1), lane = i / pieces * 2 + i % 2;
@@ -125,14 +171,6 @@ INLINE void add_float16s(const cursor *c, int height, int width, int units, int 
     }
   }
 }
-
-/* Defines `name(a, b)` as one instruction, which stays in its place among the others. */
-#define OPERATOR(name, code) \
-  INLINE vi name(vi a, vi b) { \
-    vi result; \
-    __asm__ volatile("" code : "=w"(result) : "w"(a), "w"(b)); \
-    return result; \
-  }
 
 /* In assembly, or gcc loads the row into general registers. */
 INLINE vi repeat_half(vi row, int lane) {
@@ -149,22 +187,35 @@ ACCUMULATOR(add_upper_halves, "ssra %0.4s, %1.4s, #16")
 
 /* Without dot products. Two products of bytes share 16 bits before they are widened. Their sum can
  * overflow, but their difference cannot, so the second weight w is arranged as ~w, which is -w - 1.
- * That adds each second activation once too often, which `excesses` counts. */
+ * That adds each second activation once too often, which `excesses` counts.
+ *
+ * A step takes one unit of one row. So that no instruction waits for a recent one, each step widens
+ * the products of the step before, and repeats the activations of the step after. */
 INLINE void add_bytes(cursor *c, int height, int width, int units, tile_accumulators acc) {
-  vi rows[TW_TILE_ROWS], columns[TILE_VECTORS], products[TILE_VECTORS];
-  UNROLLED for (int r = 0; r < height; r++) rows[r] = load_row(c, r, units);
-  UNROLLED for (int unit = 0; unit < units; unit++) {
-    UNROLLED for (int v = 0; v < width; v++) columns[v] = weights_at(c, unit * width + v);
-    UNROLLED for (int r = 0; r < height; r++) {
-      vi first = repeat_half(rows[r], 2 * unit), second = repeat_half(rows[r], 2 * unit + 1);
-      UNROLLED for (int v = 0; v < width; v++) products[v] = multiply_low_bytes(columns[v], first);
-      UNROLLED for (int v = 0; v < width; v++) products[v] =
-          subtract_high_bytes(products[v], columns[v], second);
-      UNROLLED for (int v = 0; v < width; v++) acc[r][v] =
-          add_both_halves(acc[r][v], products[v], products[v]);
+  vi rows[TW_TILE_ROWS], columns[TILE_VECTORS], products[TILE_VECTORS], earlier[TILE_VECTORS];
+  load_rows(c, height, units, rows);
+  UNROLLED for (int v = 0; v < width; v++) columns[v] = weights_at(c, v);
+  vi first = repeat_half(rows[0], 0), second = repeat_half(rows[0], 1);
+  UNROLLED for (int step = 0; step < units * height; step++) {
+    const int before = (step + height - 1) % height, after = step + 1;
+    const bool is_last = after == units * height;
+    UNROLLED for (int v = 0; v < width; v++) products[v] = multiply_low_bytes(columns[v], first);
+    UNROLLED for (int v = 0; v < width; v++) {
+      if (step > 0) acc[before][v] = add_both_halves(acc[before][v], earlier[v], earlier[v]);
     }
-    /* Or gcc moves the last products into the registers of the weights. */
-    UNROLLED for (int v = 0; v < width; v++) __asm__ volatile("" : : "w"(columns[v]));
+    if (!is_last) first = repeat_half(rows[after % height], after / height * 2);
+    UNROLLED for (int v = 0; v < width; v++) {
+      earlier[v] = subtract_high_bytes(products[v], columns[v], second);
+    }
+    UNROLLED for (int v = 0; v < width; v++) {
+      /* Or gcc moves the last products into the registers of the weights. */
+      __asm__ volatile("" : : "w"(columns[v]));
+      if (!is_last && after % height == 0) columns[v] = weights_at(c, after / height * width + v);
+    }
+    if (!is_last) second = repeat_half(rows[after % height], after / height * 2 + 1);
+  }
+  UNROLLED for (int v = 0; v < width; v++) {
+    acc[height - 1][v] = add_both_halves(acc[height - 1][v], earlier[v], earlier[v]);
   }
   UNROLLED for (int r = 0; r < height; r++) rows[r] = (vi)vpaddlq_s8(S8(rows[r]));
   UNROLLED for (int r = 0; r < height; r++) c->excesses[r] =
@@ -182,13 +233,14 @@ ACCUMULATOR(add_matrix_product, "smmla %0.4s, %1.16b, %2.16b")
 
 /* One instruction multiplies two units of two rows by two units of two columns. The weights of two
  * units are arranged for it, but for the odd one at the end of a run. */
-INLINE void add_matrices(const cursor *c, int height, int width, int units, tile_accumulators acc) {
+INLINE void add_matrices(cursor *c, int height, int width, int units, tile_accumulators acc) {
   vi rows[TW_TILE_ROWS];
   UNROLLED for (int r = 0; r < height; r += 2) {
     vi upper = load_row(c, r, units), lower = load_row(c, TW_MIN(r + 1, height - 1), units);
     rows[r] = join_low_halves(upper, lower);
     rows[r + 1] = units == 4 ? join_high_halves(upper, lower) : upper;
   }
+  c->at += (size_t)4 * units;
   const int total = TW_MAX(units, 2) * width;
   UNROLLED for (int i = 0; i < total; i++) {
     int v = i % width, half = i / width % 2;
@@ -226,7 +278,7 @@ INLINE void add_units(cursor *c, tw_operands kind, int height, int width, int un
   } else {
     add_words(c, kind, height, width, units, acc);
   }
-  c->at += (size_t)4 * units, c->weights += (size_t)units * width * VECTOR_BYTES;
+  c->weights += (size_t)units * width * VECTOR_BYTES;
 }
 
 INLINE void add_run(cursor *c, size_t units, tw_operands kind, int height, int width,

@@ -46,7 +46,7 @@ INLINE void move_piece(char *to, const char *from, size_t size) {
 INLINE void move_short_rows(const rows *r, size_t piece) {
   size_t last = r->size - piece;
   if (piece == 1 || piece >= VECTOR_BYTES || last == 0) {
-    _Pragma("GCC unroll 2") EACH_ROW(r, row) {
+    _Pragma("GCC unroll 4") EACH_ROW(r, row) {
       move_piece(r->to + row.to, source_row(r, row), piece);
     }
     return;
@@ -110,7 +110,7 @@ __attribute__((noinline)) static void fill(size_t count, size_t size, const void
 /* Rows of an odd size go in one wider piece, whose excess the next row overwrites. */
 INLINE void move_overlapping(rows r, size_t piece) {
   r.count--;
-  _Pragma("GCC unroll 2") EACH_ROW(&r, row) move_piece(r.to + row.to, r.from + row.from, piece);
+  _Pragma("GCC unroll 4") EACH_ROW(&r, row) move_piece(r.to + row.to, r.from + row.from, piece);
   memcpy(r.to + r.count * r.size, r.from + (ptrdiff_t)r.count * r.from_stride, r.size);
 }
 

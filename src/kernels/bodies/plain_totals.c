@@ -19,7 +19,7 @@
 #define DEFINE(type, join, run, start, whole) \
   static void along_##type##_##join(const tw_totalling *t) { \
     const stored_##type *x = t->input; \
-    whole *totals = t->totals; \
+    __typeof__(whole) *totals = t->totals; \
     for (size_t y = 0, rows = t->rows, count = t->count; y < rows; y++, x += count) { \
       for (size_t at = 0; at < count; at += LONGEST_RUN) { \
         run total = start; \
@@ -35,14 +35,15 @@
     const stored_##type *x = t->input; \
     for (size_t y = 0, rows = t->rows, count = t->count; y < rows; y++, x += count) { \
       if (t->ids && t->ids[y] < 0) continue; \
-      whole *totals = (whole *)t->totals + (t->ids ? (size_t)t->ids[y] * count : 0); \
+      __typeof__(whole) *totals = \
+          (__typeof__(whole) *)t->totals + (t->ids ? (size_t)t->ids[y] * count : 0); \
       INDEPENDENT for (size_t i = 0; i < count; i++) totals[i] = join(totals[i], (whole)x[i]); \
     } \
   } \
 \
   static void down_##type##_##join(const tw_totalling *t, size_t folding) { \
     size_t width = folding * t->count, rows = t->rows / folding; \
-    whole *totals = t->totals; \
+    __typeof__(whole) *totals = t->totals; \
     for (size_t top = 0; top < rows; top += LONGEST_RUN) { \
       for (size_t left = 0; left < width; left += CHUNK) { \
         size_t count = TW_MIN(width - left, CHUNK); \

@@ -60,8 +60,9 @@ INLINE vi combine_pairs(tw_reduce_kind kind, vi a, vi b) {
 INLINE vi across_lanes(tw_reduce_kind kind, vi *totals, size_t count) {
   if (count == LANES) {
     UNROLLED for (int level = 1; level <= __builtin_ctz(LANES); level++) {
-      UNROLLED for (int i = 0; i < LANES / 2; i++) {
-        if (i < LANES >> level) totals[i] = combine_pairs(kind, totals[2 * i], totals[2 * i + 1]);
+      UNROLLED for (size_t i = 0; i < LANES / 2; i++) {
+        if (i < (size_t)LANES >> level)
+          totals[i] = combine_pairs(kind, totals[2 * i], totals[2 * i + 1]);
       }
     }
     return totals[0];

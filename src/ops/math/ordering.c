@@ -220,6 +220,7 @@ static inline void insert(entry *entries, size_t at, entry newcomer) {
   static void name(const void *row, size_t count, size_t k, tw_number *indices) { \
     const type *x = row; \
     entry entries[MOST_INSERTED]; \
+    if (k == 0) return; \
     for (size_t i = 0; i < k; i++) insert(entries, i, (entry){key_of(x[i]), (int64_t)i}); \
     for (size_t i = k; i < count; i++) { \
       type bar = x[entries[k - 1].index]; \

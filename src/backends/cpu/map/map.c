@@ -80,7 +80,7 @@ __attribute__((noinline)) static void run_share(const tw_map_loops *map, size_t 
 }
 
 void tw_run_map(const tw_map_loops *map, size_t share, size_t shares, char *scratch) {
-  if (shares > 1 || !map->is_one_tile) {
+  if (shares != 1 || !map->is_one_tile) {
     run_share(map, share, shares, scratch);
     return;
   }

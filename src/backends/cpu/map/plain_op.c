@@ -16,8 +16,7 @@
 
 static const struct operation {
   int16_t code;
-  uint8_t operation;
-  uint16_t elements;
+  uint16_t operation, elements;
   bool rescales; /* Quantized operands are not taken as they are stored. */
 } operations[] = {
     {TW_EQUAL, TW_IS_EQUAL, COMPARABLE, true},
@@ -105,7 +104,7 @@ bool tw_describe_plain(const tw_node *node, const tw_tensor *a, const tw_tensor 
   op->kind = TW_MAP_PLAIN;
   op->constants = (tw_map_constants){.a_zero_point = a->zero_point,
                                      .element = (uint8_t)element,
-                                     .operation = found->operation,
+                                     .operation = (uint8_t)found->operation,
                                      .is_swapped = is_swapped};
   const tw_tensor *first = is_swapped ? op->b : a;
   bool is_scaled = found->rescales && tw_type_size(a->type) <= 2 && tw_is_quantized(first);

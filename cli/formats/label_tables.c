@@ -41,10 +41,11 @@ static json_t *find_member(json_t *object, const char *const *keys, const json_t
 
 /* These return -1 for anything but a whole number. A spreadsheet may write one as "7.0". */
 static double number_in_text(const char *text) {
+  if (!text || !isdigit((unsigned char)*text)) return -1;
   char *end;
-  double number = text && isdigit((unsigned char)*text) ? (double)strtoul(text, &end, 10) : -1;
-  if (number >= 0 && *end && strchr(".,", *end)) end += 1 + strspn(end + 1, "0");
-  return number >= 0 && !*end ? number : -1;
+  double number = (double)strtoul(text, &end, 10);
+  if (*end && strchr(".,", *end)) end += 1 + strspn(end + 1, "0");
+  return *end ? -1 : number;
 }
 
 static double number_in(const json_t *value) {

@@ -176,6 +176,7 @@ typedef struct tw_plan {
   bool is_out_of_memory;
 } tw_plan;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that the loop declares. */
 /* The loop's body may remove `node`, but not the node after it. A node that it inserts right after
  * `node` is not visited. */
 #define TW_EACH_NODE(node, plan) \
@@ -184,6 +185,7 @@ typedef struct tw_plan {
 #define TW_EACH_MEMBER(member, leader) \
   for (__typeof__(&*(leader)) member = (leader); member; member = member->next_member)
 #define TW_EACH_USE(use, value) for (tw_operand *use = (value)->uses; use; use = use->next_use)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* ---- Questions ---- */
 

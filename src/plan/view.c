@@ -110,6 +110,7 @@ bool tw_view_compose(const tw_view *outer, const tw_view *inner, tw_view *result
   size_t rest = (size_t)outer->offset;
   composed.offset = digits.offset;
   for (int i = digits.rank - 1; rest > 0; rest /= digits.extents[i--]) {
+    if (i < 0) return false;
     lowest[i] = highest[i] = (ptrdiff_t)(rest % digits.extents[i]);
     composed.offset += lowest[i] * digits.strides[i];
   }
@@ -119,6 +120,7 @@ bool tw_view_compose(const tw_view *outer, const tw_view *inner, tw_view *result
     size_t distance = (size_t)(sign * outer->strides[d]), extent = outer->extents[d];
     if (distance == 0) continue;
     int i = digits.rank - 1;
+    if (i < 0) return false;
     for (; distance >= digits.extents[i]; distance /= digits.extents[i--]) {
       if (i == 0 || distance % digits.extents[i] != 0) return false;
     }

@@ -109,13 +109,14 @@ static bool lower_graph(const tw_backend_list *list, tw_lowering *lowering, cons
   return true;
 }
 
-static bool plan_stage(tw_frame *frame, int32_t index, tw_plan *plan, twite_error *error) {
+static bool plan_stage(tw_frame *frame, int32_t index, tw_lowering *lowering, tw_plan *plan,
+                       twite_error *error) {
   tw_stage *stage = &frame->stages[index];
   tw_context *context = frame->context;
   node_range nodes = nodes_of(frame, index);
   tw_call *calls = TW_NEW(&stage->region, tw_call, (size_t)(nodes.end - nodes.first));
   if (!calls || !record_premises(frame, index)) return tw_fail_memory(error);
-  tw_lowering lowering = {
+  *lowering = (tw_lowering){
       .region = &stage->region,
       .cache = &context->network->cache,
       .pool = context->pool,
@@ -126,16 +127,16 @@ static bool plan_stage(tw_frame *frame, int32_t index, tw_plan *plan, twite_erro
       .error = error,
       .calls = calls,
   };
-  plan->accepts = accepts, plan->context = &lowering;
-  if (!prepare_calls(frame, nodes, &lowering, calls, &lowering.call_count) ||
-      !build_graph(frame, index, &lowering, calls, plan) ||
-      !lower_graph(&context->network->backends, &lowering, plan)) {
+  plan->accepts = accepts, plan->context = lowering;
+  if (!prepare_calls(frame, nodes, lowering, calls, &lowering->call_count) ||
+      !build_graph(frame, index, lowering, calls, plan) ||
+      !lower_graph(&context->network->backends, lowering, plan)) {
     return false;
   }
-  stage->steps = lowering.steps;
-  stage->step_count = lowering.step_count;
+  stage->steps = lowering->steps;
+  stage->step_count = lowering->step_count;
   if (!tw_place_values(stage, plan, context->pool, error)) return false;
-  stage->workspace.interrupt = lowering.interrupt;
+  stage->workspace.interrupt = lowering->interrupt;
   tw_refresh_aliases(stage);
   for (const tw_value *value = plan->values; value; value = value->next) {
     if (value->parent && !value->is_added) frame->owners[value->tensor->index] = value->owner;
@@ -146,9 +147,10 @@ static bool plan_stage(tw_frame *frame, int32_t index, tw_plan *plan, twite_erro
 }
 
 bool tw_plan_stage(tw_frame *frame, int32_t stage, twite_error *error) {
+  tw_lowering lowering; /* The plan points to it. */
   tw_plan plan = {.region.budget = frame->region.budget, .lasting = &frame->stages[stage].region};
   uint64_t mode = tw_flush_denormals(); /* A settled value must not depend on who asks for it. */
-  bool planned = plan_stage(frame, stage, &plan, error);
+  bool planned = plan_stage(frame, stage, &lowering, &plan, error);
   tw_restore_float_mode(mode);
   tw_region_free(&plan.region);
   if (!planned) tw_discard_stage(frame, stage);

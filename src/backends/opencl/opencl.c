@@ -104,6 +104,7 @@ static bool lower_node(tw_cl_partition *partition, const tw_plan_node *node) {
     case TW_NODE_MAP: return tw_cl_lower_map(partition);
     case TW_NODE_COPY: return tw_cl_lower_copies(partition);
     case TW_NODE_CONVOLUTION: return tw_cl_convolution.lower(partition, node->call);
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): `accepts` has seen the function. */
     default: return op_for(node->call->node)->lower(partition, node->call);
   }
 }

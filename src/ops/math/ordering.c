@@ -218,7 +218,6 @@ static inline void insert(entry *entries, size_t at, entry newcomer) {
 /* As `rank_indices`, from the elements themselves. Most of them lose at once to the last winner. */
 #define DEFINE_INSERTION(name, type, key_of, loses) \
   static void name(const void *row, size_t count, size_t k, tw_number *indices) { \
-    if (k == 0) return; \
     const type *x = row; \
     entry entries[MOST_INSERTED]; \
     if (k == 0) return; \

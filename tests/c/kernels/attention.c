@@ -61,7 +61,8 @@ CHECK(attention_outer_products_i16, 130) {
     size_t r = i / columns, c = i % columns;
     double sum = 0;
     for (size_t d = 0; d < 2 * depth; d++) {
-      sum += left[2 * (d / 2 * rows + r) + d % 2] * right[2 * (d / 2 * columns + c) + d % 2];
+      size_t pair = d / 2;
+      sum += left[2 * (pair * rows + r) + d % 2] * right[2 * (pair * columns + c) + d % 2];
     }
     ((float *)result.wanted)[i] = (float)(sum * g.row_scales[r] * g.column_scales[c]);
   }
@@ -129,8 +130,10 @@ static void check_softmax(const tw_kernels *k, bool in_pairs) {
   }
   CALL((in_pairs ? k->attention.weigh_i16 : k->attention.weigh)(&s));
   const void *pairs = memcpy(random_bytes(4 * count), got, 4 * count);
-  for (size_t i = 0; in_pairs && i < count; i++) {
-    got[i] = paired(pairs, columns, i / columns, i % columns) * s.scales[i % columns];
+  for (size_t c = 0; in_pairs && c < columns; c++) {
+    for (size_t i = c; i < count; i += columns) {
+      got[i] = paired(pairs, columns, i / columns, c) * s.scales[c];
+    }
   }
   expect_floats(result, in_pairs ? 0.51 / TW_I16_WEIGHT_LIMIT : 0, in_pairs ? 2e-5 : 5e-6);
 }

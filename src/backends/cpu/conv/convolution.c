@@ -102,8 +102,9 @@ bool tw_convolution_suits(const tw_partition *partition, const tw_plan_node *nod
 
 bool tw_lower_convolution(tw_partition *partition, const tw_plan_node *node) {
   tw_layer layers[TW_MOST_BAND_LAYERS];
-  size_t count = 0;
-  TW_EACH_MEMBER(member, node) {
+  if (!plan_layer(partition, node, layers)) return false;
+  size_t count = 1;
+  TW_EACH_MEMBER(member, node->next_member) {
     if (!plan_layer(partition, member, &layers[count++])) return false;
   }
   if (count > 1) return tw_lower_bands(partition, layers, count);

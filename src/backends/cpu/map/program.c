@@ -239,7 +239,7 @@ static void start(compiler *c) {
   memset(c->is_taken, 0, sizeof c->is_taken);
   c->temporary_count = c->length = 0;
   c->largest_size = 1;
-  for (uint8_t value = 0; value < TW_FIRST_TEMPORARY; value++) c->registers[value] = value;
+  for (int value = 0; value < TW_FIRST_TEMPORARY; value++) c->registers[value] = (uint8_t)value;
   c->sizes[TW_RESULT_REGISTER] = (uint8_t)tw_type_size(node->own_result->type);
   for (int i = node->own_input_count; i < node->input_count; i++) {
     c->sizes[value_of(c, (tw_argument){TW_FROM_INPUT, (uint8_t)i})] =

@@ -108,11 +108,12 @@ static bool gather_flags(const tile *t, const uint8_t *all_flags) {
   size_t granules = mask->granules;
   memset(t->flags, mask->input < 0 ? ALL_FLAGS : 0, granules);
   if (mask->input < 0) return false;
-  const uint8_t *latest = NULL;
+  ptrdiff_t latest = 0;
   for (size_t query = t->first; query < t->first + t->count; query++) {
-    const uint8_t *row = all_flags + position_of(&mask->flags, t->group, query);
-    for (size_t i = 0; row != latest && i < granules; i++) t->flags[i] |= row[i];
-    latest = row;
+    ptrdiff_t at = position_of(&mask->flags, t->group, query);
+    if (query > t->first && at == latest) continue;
+    for (size_t i = 0; i < granules; i++) t->flags[i] |= (all_flags + at)[i];
+    latest = at;
   }
   bool skips = false;
   for (size_t i = 0; i < granules; i++) skips |= !(t->flags[i] & TW_SOME_KEY_IS_SEEN);

@@ -51,7 +51,7 @@ static tw_query_rows query_rows(const tw_plan_node *node, const tw_tensor *tenso
 static tw_key_rows key_rows(const tw_plan_node *node, int input) {
   const tw_view *view = &node->inputs[input].view;
   int keys = space_rank(node);
-  return (tw_key_rows){tw_input_tensor(node, input), part_of(node, view, true),
+  return (tw_key_rows){tw_input_value(node, input)->tensor, part_of(node, view, true),
                        stride_of(view, keys), stride_of(view, keys + 1), view->extents[keys + 1]};
 }
 

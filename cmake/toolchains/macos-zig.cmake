@@ -13,3 +13,6 @@ set(CMAKE_C_CREATE_STATIC_LIBRARY "\"${ZIG}\" ar rcs <TARGET> <OBJECTS>")
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "")
 # CMake insists on this tool, but only installing would run it.
 set(CMAKE_INSTALL_NAME_TOOL true)
+
+# Unlike Apple's linker, zig's cannot limit the exports, so these libraries export twite's API too.
+set(TWITE_LINKER_LACKS_EXPORT_LISTS ON)

@@ -81,6 +81,10 @@ add_group(RESIZES "RESIZE_[A-Z_]*")
 add_group(REVERSALS MIRROR_PAD REVERSE_V2 STRIDED_SLICE)
 add_group(SOFTMAXES "(LOG_)?SOFTMAX")
 add_group(UPDATES DYNAMIC_UPDATE_SLICE CONCATENATION) # A pass turns some of the latter into the former.
+list(APPEND groups SPECIAL_KERNELS)
+if(NOT is_small)
+  list(APPEND kept SPECIAL_KERNELS)
+endif()
 if(RECURRENCES IN_LIST kept) # Their cells borrow kernels of any type.
   list(APPEND kept CONVOLUTIONS MAPS FLOATS BYTES INT16)
 endif()

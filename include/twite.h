@@ -276,7 +276,7 @@ typedef struct twite_options {
   /* Custom operators, which override any built in under the same name. */
   const twite_operator *const *operators;
   size_t operator_count;
-  /* Lets float32 layers compute in half precision where that is faster. */
+  /* Lets float32 layers multiply 16-bit numbers where that is faster. */
   bool allow_fp16;
   /* An existing folder in which to keep compiled GPU programs. NULL means none. */
   const char *cache_directory;

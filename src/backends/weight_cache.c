@@ -121,14 +121,20 @@ static entry *find_or_add(tw_weight_cache *cache, const tw_packing *packing) {
 
 static bool pack(tw_weight_cache *cache, const tw_packing *packing, entry *e) {
   drop_idle_layouts(cache, e->weights);
+  tw_buffer scratch = {.budget = cache->region.budget};
+  if (packing->scratch.memory) {
+    if (!tw_buffer_reserve(&scratch, TW_MAX(packing->scratch.size, 1))) return false;
+    *packing->scratch.memory = scratch.data;
+  }
   void *packed = NULL;
   if (!packing->holder) {
     packed = allocate(cache, packing->packed_size);
   } else if (tw_buffer_reserve(&e->buffer, packing->packed_size)) {
     packed = e->buffer.data;
   }
+  if (packed) packing->pack(packing->context, packed);
+  tw_buffer_free(&scratch);
   if (!packed) return false;
-  packing->pack(packing->context, packed);
   tw_weight_cache_release(cache, packing->weights);
   e->packed = packed;
   return true;

@@ -31,6 +31,12 @@ typedef struct tw_weight_cache {
 void tw_weight_cache_init(tw_weight_cache *cache, const tw_mapping *mapping);
 void tw_weight_cache_destroy(tw_weight_cache *cache);
 
+/* Memory that a packer needs only while it runs. Its address is stored in `*memory` beforehand. */
+typedef struct tw_packing_scratch {
+  void **memory;
+  size_t size;
+} tw_packing_scratch;
+
 typedef struct tw_packing {
   const tw_tensor *weights; /* constant */
   /* This has all that decides the result besides the weights' bytes, and is compared as bytes. */
@@ -41,6 +47,7 @@ typedef struct tw_packing {
   void (*pack)(const void *context, void *packed);
   const void *context;
   tw_region *holder; /* For a transient layout, the plan's region, and otherwise NULL. */
+  tw_packing_scratch scratch;
 } tw_packing;
 
 /* Packs the weights, unless that was done before, and gives their file pages back. NULL, with the

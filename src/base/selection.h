@@ -23,6 +23,7 @@
  *   PLAIN_MAPS      those that compare, or that take integers as they are stored
  *   TOTALS          reductions of integers beyond bytes, products, and segments
  *   GATHERS, MAX_POOLS, POOLS, RECURRENCES, REDUCTIONS, RESIZES, REVERSALS, SOFTMAXES, UPDATES
+ *   SPECIAL_KERNELS those that only speed up some shapes or options, which small builds do without
  *   WIDE_DEPTHWISE  depthwise filters beyond 3x3, which otherwise take a slower loop
  *   WINOGRAD        3x3 convolutions of stride 1 */
 
@@ -33,6 +34,8 @@
 #define TW_KEEPS_FUSED_ATTENTION (TW_KEEPS(FLOATS) && TW_KEEPS(BATCH_MATMUL) && TW_KEEPS(SOFTMAX))
 #define TW_KEEPS_GEMM_I4 (TW_KEEPS(FLOATS) && TW_KEEPS(INT4))
 #define TW_KEEPS_NORMS (TW_KEEPS(FLOATS) && TW_KEEPS(REDUCTIONS))
+#define TW_KEEPS_SPARSE (TW_KEEPS(FLOATS) && TW_KEEPS(DENSIFY))
+#define TW_KEEPS_WIDENING (TW_KEEPS(FLOATS) && TW_KEEPS(DEQUANTIZE) && TW_KEEPS(FULLY_CONNECTED))
 
 /* How an error about something that was left out ends. */
 #define TW_LEFT_OUT "was left out of this build of twite; add the model to TWITE_MODELS"

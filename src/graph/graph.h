@@ -17,6 +17,7 @@ typedef struct tw_node {
   const char *obstacle;             /* why it cannot run, or NULL */
   const struct tw_backend *backend; /* NULL for a node that is computed when the plan is made */
   const char *declined;             /* why a preferred backend did not take it, or NULL */
+  bool is_weight_only; /* Its integer filter stands for floats, so its input is not quantized. */
 } tw_node;
 
 typedef struct tw_subgraph {

@@ -55,4 +55,18 @@ typedef struct tw_depthwise {
 
 typedef void tw_depthwise_kernel(const tw_depthwise *line);
 
+/* The wide kernel takes i8x4 with an undilated 3x3 or 5x5 filter and a stride of 1 or 2. It loads a
+ * whole vector of bytes, which is four vectors of channels, at a time, and shuffles only within
+ * groups of 16 bytes. It computes the channels from `first_channel`, and the last load may start
+ * early. Its weights and its arrays by channel are in the order below. */
+typedef void tw_wide_depthwise_kernel(const tw_depthwise *line, size_t first_channel);
+
+static inline size_t tw_wide_depthwise_channel(size_t lanes, size_t first_channel, size_t channels,
+                                               size_t position) {
+  size_t within = position & (4 * lanes - 1), start = first_channel + position - within;
+  if (start > channels - 4 * lanes) start = channels - 4 * lanes;
+  size_t lane = within & (lanes - 1), vector = within / lanes;
+  return start + lane / 4 * 16 + vector * 4 + lane % 4;
+}
+
 #endif

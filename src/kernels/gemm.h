@@ -79,6 +79,10 @@ typedef void tw_microkernel(const tw_gemm *gemm);
 typedef enum tw_gemm_form {
   TW_GEMM_TILED, /* The vectors run across the columns. */
   TW_GEMM_DOT,   /* There is one column, which is not padded, and the vectors run along K. */
+  /* There are at most one and a half vectors of columns. Each takes two lanes, for two units of K,
+   * so half a vector wastes nothing and a whole one has enough accumulators to hide their latency.
+   */
+  TW_GEMM_PAIRED,
   TW_GEMM_FORMS
 } tw_gemm_form;
 
@@ -91,7 +95,7 @@ typedef struct tw_gemm_kernel {
   size_t panel_width;     /* NR, the most columns of one call */
   size_t column_multiple; /* A panel's columns are padded to a multiple of this. */
   /* Puts a packed panel of `runs` runs of `depth` units, in place, into the order that `run` wants.
-   * It is NULL where that is the plain order, as it always is for f32, i16x2 and i16x2_w8. */
+   * It is NULL where that is the plain order, as it is for tiled f32, i16x2 and i16x2_w8. */
   void (*arrange)(void *panel, size_t runs, size_t depth, size_t columns);
   /* Sums each column of a panel that is not yet arranged. Only i8x4 has and needs it. */
   void (*sum_columns)(const void *panel, size_t units, size_t columns, int32_t *sums);

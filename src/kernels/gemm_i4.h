@@ -25,6 +25,10 @@ static inline size_t tw_i4_row_bytes(const tw_i4_matrix *m) {
   return m->blocks * (m->block_size + sizeof(int32_t)) + sizeof(tw_row_quantization);
 }
 
+static inline size_t tw_i4_unpacked_bytes(const tw_i4_matrix *m, size_t panel_width) {
+  return m->blocks * (m->block_size + sizeof(float)) * panel_width;
+}
+
 /* Gives clamp(sum * column's scale + bias). Sums are exact within a block. */
 typedef struct tw_gemm_i4 {
   tw_i4_matrix matrix;
@@ -37,6 +41,8 @@ typedef struct tw_gemm_i4 {
   float *output;
   size_t output_stride;
   float low, high;
+  /* This is NULL, or `tw_i4_unpacked_bytes` in which many rows share the work of unpacking. */
+  void *unpacked;
 } tw_gemm_i4;
 
 typedef struct tw_i4_loops {

@@ -8,7 +8,8 @@ list(FILTER tuned_bodies EXCLUDE REGEX "bodies/(map_plain|plain_)")
 file(GLOB scalar_bodies kernels/bodies/plain_*.c)
 set_property(SOURCE ${scalar_bodies} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> -fno-trapping-math
   "$<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0;-fno-peel-loops>")
-set(dot_bodies kernels/bodies/depthwise.c kernels/bodies/gemm_i4.c kernels/bodies/gemm.c)
+set(dot_bodies kernels/bodies/depthwise.c kernels/bodies/depthwise_wide.c
+  kernels/bodies/gemm_i4.c kernels/bodies/gemm.c)
 set(built_isas 0)
 
 # An instruction set that only refines another brings that one along.
@@ -79,6 +80,10 @@ if(architecture STREQUAL x86_64)
   set_property(SOURCE kernels/bodies/gemm.c PROPERTY COMPILE_OPTIONS
     $<$<BOOL:${TWITE_ALIGNS_LOOPS}>:-falign-loops=64>
     $<$<AND:$<C_COMPILER_ID:GNU>,${is_avx2}>:-fno-tree-coalesce-vars>)
+  # Otherwise gcc spills the sums of the 4-bit tiles on AVX-512.
+  set(is_avx512 $<STREQUAL:$<TARGET_PROPERTY:NAME>,twite_avx512>)
+  set_property(SOURCE kernels/bodies/gemm_i4.c PROPERTY COMPILE_OPTIONS
+    $<$<AND:$<C_COMPILER_ID:GNU>,${is_avx512}>:-fno-tree-coalesce-vars>)
   choose_bodies(c)
   add_kernel_isa(sse41 x86/sse41.h "${own_bodies}" -msse4.1 ${fallback})
   add_kernel_isa(avx2 x86/avx2.h "${bodies}" ${avx2})

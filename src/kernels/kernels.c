@@ -1,7 +1,8 @@
 #include "kernels/kernels.h"
 
 /* The families that the levels with dot products refine. */
-#define DOT_FAMILIES(X, level) X(depthwise, level) X(gemm_i4, level) X(gemm, level)
+#define DOT_FAMILIES(X, level) \
+  X(depthwise, level) X(depthwise_wide, level) X(gemm_i4, level) X(gemm, level)
 #define PLAIN_FAMILIES(X, level) \
   X(map_plain, level) X(plain_arithmetic, level) X(plain_casts, level) X(plain_totals, level)
 #define LOOKUP_FAMILY(X, level) X(lookup, level)

@@ -17,8 +17,11 @@
 #include "kernels/recurrent.h"
 #include "kernels/reduce.h"
 #include "kernels/resize.h"
+#include "kernels/scaled.h"
 #include "kernels/softmax.h"
+#include "kernels/sparse.h"
 #include "kernels/totals.h"
+#include "kernels/widening.h"
 #include "kernels/winograd.h"
 
 /* With these constants, TW_MAP_QUANTIZE gives bytes as i8x4 takes them, and TW_MAP_QUANTIZE_I16
@@ -39,6 +42,7 @@ typedef struct tw_kernels {
   /* An entry of these two is NULL if the instruction set has no use for it. */
   const tw_gemm_kernel *gemm[TW_OPERAND_KINDS][TW_GEMM_FORMS];
   tw_depthwise_kernel *depthwise[TW_OPERAND_KINDS];
+  tw_wide_depthwise_kernel *depthwise_wide; /* or NULL */
   tw_winograd_kernels winograd[TW_WINOGRAD_SIZES];
   tw_map_kernel *maps[TW_MAP_KINDS];
   bool maps_halves;
@@ -58,7 +62,10 @@ typedef struct tw_kernels {
   tw_recurrent_loops recurrent;
   tw_reduce_loops reduce;
   tw_resize_loops resize;
+  tw_scaling_loops scaling;
   tw_softmax_loops softmax;
+  tw_sparse_kernel *sparse_gemm;
+  tw_widening_loops widening[TW_WEIGHT_FORMATS];
 } tw_kernels;
 
 /* The general microkernel for a type of operands, or NULL. */
@@ -80,6 +87,7 @@ size_t tw_kernels_by_width(tw_kernels tables[TW_MOST_WIDTHS], tw_isa isa);
   X(attention, isa) \
   X(conversions, isa) \
   X(depthwise, isa) \
+  X(depthwise_wide, isa) \
   X(map_float, isa) \
   X(map_quantized, isa) \
   X(gemm, isa) \
@@ -90,8 +98,11 @@ size_t tw_kernels_by_width(tw_kernels tables[TW_MOST_WIDTHS], tw_isa isa);
   X(reduce, isa) \
   X(map_fixed, isa) \
   X(resize, isa) \
+  X(scaled, isa) \
   X(softmax, isa) \
+  X(sparse, isa) \
   X(transpose, isa) \
+  X(widening, isa) \
   X(winograd, isa)
 
 #endif

@@ -51,6 +51,25 @@ typedef struct tw_byte_range {
 typedef struct tw_column_multipliers {
   const int32_t *mantissas, *shifts, *away;
   bool is_ordinary; /* whether every shift is negative and every tie goes upward */
+  /* Ordinary multipliers may also come as the arrays of their `tw_split_multiplier`. */
+  const float *upper, *lower, *nudges;
 } tw_column_multipliers;
+
+/* Both roundings of an ordinary multiplier together give floor(x * upper + x * lower + nudge).
+ * `upper` is a multiple of 2^-23, and the rest of the sum is below 2 for any x whose result does
+ * not saturate a byte. So two fused multiply-adds that round downward give that floor exactly. */
+typedef struct tw_split_multiplier {
+  float upper, lower, nudge;
+} tw_split_multiplier;
+
+#define TW_MOST_SPLIT_SHIFT 14
+
+/* Splits a mantissa of 0 or at least 2^30, with a right shift of 1 to TW_MOST_SPLIT_SHIFT. */
+static inline tw_split_multiplier tw_split_of(int32_t mantissa, int right) {
+  int32_t low_bits = mantissa & ((256 << right) - 1);
+  float unit = 1.0f / (float)(1 << right);
+  return (tw_split_multiplier){(float)(mantissa - low_bits) * 0x1p-31f * unit,
+                               (float)low_bits * 0x1p-31f * unit, 0.5f + 0.5f * unit};
+}
 
 #endif

@@ -34,13 +34,27 @@ INLINE vi requantized(vi x, const multipliers *m, bool is_ordinary) {
   return (x >> m->right) - ((x & m->mask) > (m->mask >> 1) - (x >> 31 & m->away));
 }
 
-/* Requantizes `count` vectors of the same columns in place. Without shifts by lane, the compiler
- * takes each vector apart, and unrolling that would gain nothing. */
-INLINE void requantize_vectors(const tw_column_multipliers *all, size_t column, int count,
-                               vi *values) {
+/* Requantizes `count` vectors in place, for bytes. Their columns start at `column`, and `step`
+ * further for each vector. Without shifts by lane, the compiler takes each vector apart, and
+ * unrolling that would gain nothing. */
+INLINE void requantize_vectors(const tw_column_multipliers *all, size_t column, size_t step,
+                               int count, vi *values) {
+#if defined(HAS_DOWNWARD_FMA)
+  if (__builtin_expect(all->upper != NULL, 1)) {
+    UNROLLED for (int i = 0; i < count; i++, column += step) {
+      vf x = vf_from_int(values[i]);
+      vf rest = vf_fma_downward(x, vf_load(all->lower + column), vf_load(all->nudges + column));
+      values[i] = vi_floor(vf_fma_downward(x, vf_load(all->upper + column), rest));
+    }
+    return;
+  }
+#endif
   if (HAS_LANE_SHIFTS && all->is_ordinary) {
     multipliers m = load_multipliers(all, column, true);
-    UNROLLED for (int i = 0; i < count; i++) values[i] = requantized(values[i], &m, true);
+    UNROLLED for (int i = 0; i < count; i++) {
+      if (i && step) m = load_multipliers(all, column += step, true);
+      values[i] = requantized(values[i], &m, true);
+    }
     return;
   }
   multipliers m = load_multipliers(all, column, false);
@@ -49,7 +63,10 @@ INLINE void requantize_vectors(const tw_column_multipliers *all, size_t column, 
 #else
   ROLLED
 #endif
-  for (int i = 0; i < count; i++) values[i] = requantized(values[i], &m, false);
+  for (int i = 0; i < count; i++) {
+    if (i && step) m = load_multipliers(all, column += step, false);
+    values[i] = requantized(values[i], &m, false);
+  }
 }
 
 #endif

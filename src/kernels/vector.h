@@ -62,6 +62,22 @@ INLINE void vi_store(void *to, vi value) { vf_store(to, (vf)value); }
 INLINE vf vf_from_int(vi value) { return __builtin_convertvector(value, vf); }
 INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
 
+/* The address may lie beyond the operand, so it is not formed as a pointer. */
+INLINE void prefetch(const void *from, size_t offset) {
+  __builtin_prefetch((const void *)((uintptr_t)from + offset)); /* NOLINT(*-no-int-to-ptr) */
+}
+
+/* For a loop that reads memory once, and 16 to 256 bytes at a time. Memory is faster when it is
+ * read in several streams, so while the loop passes over four pages, this fetches the next four
+ * side by side. */
+INLINE void prefetch_in_streams(const void *from, size_t size) {
+  uintptr_t at = (uintptr_t)from, line = (at & ~(uintptr_t)0x3fff) + 0x4000 + (at >> 2 & 0xfc0);
+  if (size < 256) line += at << 6 & (size == 128 ? 0x2000 : 0x3000);
+  UNROLLED for (size_t i = 0; i < (size + 63) / 64; i++) {
+    __builtin_prefetch((const void *)(line + i * 0x1000), 0, 2); /* NOLINT(*-no-int-to-ptr) */
+  }
+}
+
 #if !defined(HAS_OWN_REQUANTIZE)
 INLINE vb vb_requantize(const vf values[4], const vector_range *range) {
   vi whole[4];

@@ -6,7 +6,7 @@
 bool tw_optimize(tw_graph *graph, twite_error *error) {
   static bool (*const passes[])(tw_graph *, tw_subgraph *, twite_error *) = {
       tw_drop_densify,
-      tw_read_half_filters,
+      tw_read_narrow_filters,
       tw_compute_halves_in_floats,
       tw_prune_dead_nodes,
   };

@@ -15,9 +15,10 @@ bool tw_inline_composites(tw_graph *graph, twite_error *error);
 /* Lets the result of DENSIFY share the memory of its constant, which is dense already. */
 bool tw_drop_densify(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
 
-/* Lets convolutions and FULLY_CONNECTED read a constant float16 filter directly, instead of through
- * DEQUANTIZE, so that no float32 copy is kept beside the packed one. */
-bool tw_read_half_filters(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
+/* Lets operators read constant weights directly, instead of through DEQUANTIZE, so that no float32
+ * copy is kept: float16 ones in convolutions and FULLY_CONNECTED, and int8 and int4 ones in
+ * FULLY_CONNECTED and EMBEDDING_LOOKUP. */
+bool tw_read_narrow_filters(tw_graph *graph, tw_subgraph *subgraph, twite_error *error);
 
 /* Has float16 arithmetic done in float32, for which the backends have kernels, between as few casts
  * as keep its meaning. Casts that nobody reads any more are left to be pruned. */

@@ -22,7 +22,8 @@ static void start(fixture *f) {
 }
 
 static const char *get(fixture *f, const char *weights, const char *layout, tw_region *plan) {
-  tw_packing packing = {&(tw_tensor){.data = (void *)weights}, layout, 1, SIZE, count, f, plan};
+  tw_packing packing = {
+      &(tw_tensor){.data = (void *)weights}, layout, 1, SIZE, count, f, .holder = plan};
   const char *packed = tw_weight_cache_get(&f->cache, &packing, NULL);
   assert_non_null(packed);
   return packed;

@@ -44,6 +44,7 @@ DYNAMIC_LAYERS = {
     "one column": ((3, 20, 20, 64), lambda n, x: n.conv(x, 1, 3)),
     "short sums": ((3, 20, 20, 3), lambda n, x: n.conv(x, 16, 3)),
     "transposed": ((3, 10, 10, 40), lambda n, x: n.transposed(x, 24, 3, 2)),
+    "grouped": ((3, 12, 12, 30), lambda n, x: n.conv(x, 24, 3, groups=3)),
     "depthwise": ((3, 20, 20, 24), lambda n, x: n.depthwise(x, 7)),
 }
 

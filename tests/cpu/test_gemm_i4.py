@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from ai_edge_litert import schema_py_generated as schema
 
 from support.builder import Model, Quant, options
 from support.cases import assert_close
 from support.engines import ISAS, kernels, on_litert, on_twite, results
-from support.products import ACTIVATION_LIMITS
+from support.products import ACTIVATION_LIMITS, in_blocks
 
 I4 = "dense i4"
 
@@ -25,12 +24,7 @@ def by_block(m, columns, depth, size, type="int4", scale_type="float16", reach=N
     scales = m.rng.uniform(0.1, 0.3, [columns, depth // size]) / np.sqrt(depth)
     scales = scales.astype(scale_type)
     zero_points = m.rng.integers(-(reach or 0), reach or 0, scales.shape, endpoint=True)
-    w = m.constant(type, values)
-    stored = w.record.quantization = schema.QuantizationParametersT()
-    stored.detailsType = schema.QuantizationDetails.BlockwiseQuantization
-    details = stored.details = schema.BlockwiseQuantizationT()
-    details.scales, details.blockSize = m.constant(scale_type, scales).index, size
-    details.zeroPoints = -1 if reach is None else m.constant("int32", zero_points).index
+    w = in_blocks(m, m.constant(type, values), size, scales, None if reach is None else zero_points)
     return w, (values - zero_points.repeat(size, 1)) * np.float64(scales).repeat(size, 1)
 
 

@@ -2,7 +2,7 @@
 
 from support.engines import on_litert, results
 from support.layers import Network
-from support.levels import cases, check, in_signed_types, on_ref
+from support.levels import cases, check, in_all_types, in_signed_types, on_ref
 from support.products import SAME, VALID
 
 
@@ -67,4 +67,17 @@ def test_signals_along_the_height(variant, size, stride, dilation):
     check(n, "depthwise")
     n = Network(variant)
     n.conv(n.start(2, 45, 1, 5), 19, *window)
+    check(n, "dense")
+
+
+@in_all_types
+@cases(
+    "shape, size, stride, dilation",
+    ((2, 40, 50, 5), 3, 1, 16),
+    ((1, 9, 3000, 6), (2, 3), (1, 2), (4, 1400)),  # The blocks are parts of a line.
+    ((1, 30, 8, 32), 3, 2, (11, 9)),
+)
+def test_each_tap_of_a_wide_dilation_has_its_own_copy(variant, shape, size, stride, dilation):
+    n = Network(variant)
+    n.conv(n.start(*shape), 33, size, stride, dilation)
     check(n, "dense")

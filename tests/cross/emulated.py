@@ -85,7 +85,8 @@ def test_half_precision(machine, tmp_path):
     cases = layer_cases("float32")
     outputs, kernels = replay(machine, cases, tmp_path, allow_fp16=True)
     has_half_precision = machine.level in ("dotprod", "i8mm")
-    for case, got in zip(cases, outputs):
-        assert_close(got, case.wanted, 5e-3 if has_half_precision else case.tolerance)
-    names = {name for line in kernels for name in line if "float16" in name}
+    for case, got, ran in zip(cases, outputs, kernels):
+        is_rounded = has_half_precision or any("scaled" in name or "bands" in name for name in ran)
+        assert_close(got, case.wanted, 5e-3 if is_rounded else case.tolerance)
+    names = {name for line in kernels for name in line if "f16" in name}
     assert names == ({"dense f16", "depthwise f16"} if has_half_precision else set())

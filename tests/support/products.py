@@ -4,6 +4,7 @@ A variant is "INPUT" or "INPUT-FILTER", and then maybe "-channels" for per-chann
 """
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 
 from .builder import Quant, dtype_of, integer_range
 from .cases import Check
@@ -99,3 +100,13 @@ def windows(x, filters, strides, dilations, padding, fill=0):
     padded = np.pad(np.float64(x), [(0, 0), *pads, (0, 0)], constant_values=fill)
     view = np.lib.stride_tricks.sliding_window_view(padded, spans, range(1, x.ndim - 1))
     return view[tuple(slice(None, None, step) for step in (1, *strides, 1, *dilations))]
+
+
+def in_blocks(m, weights, size, scales, zero_points=None):
+    """Quantizes a constant blockwise, with scales of their own type, and returns it."""
+    stored = weights.record.quantization = schema.QuantizationParametersT()
+    stored.detailsType = schema.QuantizationDetails.BlockwiseQuantization
+    details = stored.details = schema.BlockwiseQuantizationT()
+    details.scales, details.blockSize = m.constant(scales.dtype.name, scales).index, size
+    details.zeroPoints = -1 if zero_points is None else m.constant("int32", zero_points).index
+    return weights

@@ -19,6 +19,11 @@
 #define TW_WINOGRAD_STRIP_BYTES TW_KIB(16)
 /* Byte weights up to this count are packed as i16x2. More stay bytes, as i16x2_w8. */
 #define TW_MOST_WIDE_WEIGHTS TW_KIB(10)
+/* A depthwise layer takes so few channels at a time that the lines under its filter have this size.
+ */
+#define TW_DEPTHWISE_WINDOW_BYTES TW_KIB(20)
+/* The sparse microkernel reads its transposed input at random, so a piece has at most this size. */
+#define TW_SPARSE_PIECE_BYTES TW_KIB(24)
 
 /* ---- L2 ---- */
 
@@ -33,8 +38,13 @@
 #define TW_WINOGRAD_BLOCK_BYTES TW_KIB(384)
 /* This is enough of the next weights to start on, and does not evict the current ones. */
 #define TW_MOST_PREFETCHED_BYTES TW_KIB(320)
-/* A panel of i16x2_w8 is widened into scratch memory only if it then has at most this size. */
+/* At most this much of a panel of narrow weights is widened into scratch memory at a time. */
 #define TW_MOST_WIDENED_BYTES TW_KIB(256)
+/* A smaller tensor stays in L2 anyway, so the layers around it do not run in bands. */
+#define TW_SMALLEST_BANDED_BYTES TW_KIB(128)
+/* Each band reads all the weights again. These bound one layer's, and all that a chain keeps. */
+#define TW_MOST_BAND_WEIGHT_BYTES TW_KIB(128)
+#define TW_BAND_CHAIN_BYTES TW_KIB(896)
 
 /* ---- Rows ---- */
 
@@ -46,6 +56,8 @@
 #define TW_FEWEST_WIDENING_ROWS ((size_t)36)
 /* Its blocks have at least this many rows, so that the widening costs under 1%. */
 #define TW_FEWEST_W8_BLOCK_ROWS ((size_t)32 * TW_TILE_ROWS)
+/* Up to this many rows of floats widen narrow weights in registers, each for itself. */
+#define TW_MOST_NARROW_ROWS 2
 
 /* ---- Kernels ---- */
 

@@ -238,7 +238,7 @@ INLINE void requantize(const tw_depthwise *d, int vectors, size_t channel, span_
   FOR_VECTORS {
     vi outputs[SPAN];
     UNROLLED for (int x = 0; x < SPAN; x++) outputs[x] = acc[x][g];
-    requantize_vectors(d->multipliers, c, SPAN, outputs);
+    requantize_vectors(d->multipliers, c, 0, SPAN, outputs);
     UNROLLED for (int x = 0; x < SPAN; x++) acc[x][g] = outputs[x];
   }
 }

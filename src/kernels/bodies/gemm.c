@@ -1,6 +1,7 @@
 /* The GEMM microkernels. kernels/gemm.h has their loop nest and their contract. */
 #include "kernels/requantize.h"
 #include "kernels/tile.h"
+#include "kernels/vector_lanes.h"
 
 /* An instruction set may have inner loops of its own, which add products to a tile's accumulators.
  * It may then also have lower tiles, and want its weights in another order. */
@@ -35,18 +36,21 @@ INLINE const char *load_columns(const char *weights, tw_operands kind, int width
   return weights;
 }
 
-/* A single row has too few accumulators to hide their latency, so consecutive units get their own.
- * Returns the weights that are left, for the units from `*at`. */
+/* A single row has too few accumulators to hide their latency, so each quarter of a run gets its
+ * own. Memory is also faster when it is read in several streams. Returns the weights that are left,
+ * for the units from `*at`. */
 INLINE const char *accumulate_in_turns(const char *row, size_t *at, size_t end, const char *weights,
                                        tw_operands kind, int width, tile_accumulators acc) {
-  const size_t turns = width > 2 ? 2 : 4;
+  const size_t turns = 4, part = (end - *at) / (4 * turns);
+  const size_t unit_bytes = (size_t)width * VECTOR_BYTES / (kind == TW_I16X2_W8 ? 2 : 1);
+  if (part == 0) return weights;
   UNROLLED for (size_t t = 1; t < turns; t++) {
     UNROLLED for (int v = 0; v < width; v++) acc[t][v] = vi_splat(0);
   }
-  ROLLED for (; *at + 4 * turns <= end; *at += 4 * turns) {
+  ROLLED for (size_t stop = *at + 4 * part; *at != stop; *at += 4, weights += unit_bytes) {
     UNROLLED for (size_t t = 0; t < turns; t++) {
-      vi columns[TILE_VECTORS], unit = vi_broadcast(row + *at + 4 * t);
-      weights = load_columns(weights, kind, width, columns);
+      vi columns[TILE_VECTORS], unit = vi_broadcast(row + *at + 4 * t * part);
+      load_columns(weights + t * part * unit_bytes, kind, width, columns);
       UNROLLED for (int v = 0; v < width; v++) acc[t][v] =
           multiply_add(kind, acc[t][v], unit, columns[v]);
     }
@@ -57,7 +61,8 @@ INLINE const char *accumulate_in_turns(const char *row, size_t *at, size_t end, 
           kind == TW_F32 ? (vi)((vf)acc[0][v] + (vf)acc[t][v]) : vi_add(acc[0][v], acc[t][v]);
     }
   }
-  return weights;
+  *at += 4 * (turns - 1) * part;
+  return weights + (turns - 1) * part * unit_bytes;
 }
 
 INLINE void accumulate(const tw_gemm *p, size_t row, tw_operands kind, int height, int width,
@@ -140,8 +145,9 @@ INLINE void store_i16(const tw_gemm *p, size_t row, int height, int width, tile_
   }
 }
 
+/* Results that become integers must round alike on every instruction set, so they are not fused. */
 INLINE void dequantize(const tw_gemm *p, size_t row, tw_operands kind, int height, int width,
-                       tile_accumulators acc) {
+                       bool may_fuse, tile_accumulators acc) {
   UNROLLED for (int r = 0; r < height; r++) {
     tw_row_quantization own = p->row_quantization[(row + r) * p->row_quantization_stride];
     UNROLLED for (int v = 0; v < width; v++) {
@@ -151,7 +157,8 @@ INLINE void dequantize(const tw_gemm *p, size_t row, tw_operands kind, int heigh
                  ((uint32_t)own.zero_point - TW_I8X4_OFFSET);
       vf scale = vf_load(p->scales + (size_t)v * LANES) * own.scale;
       vf bias = vf_load((const char *)p->bias + v * VECTOR_BYTES);
-      acc[r][v] = (vi)(vf_from_int((vi)((vu)acc[r][v] - offset)) * scale + bias);
+      vf sum = vf_from_int((vi)((vu)acc[r][v] - offset));
+      acc[r][v] = (vi)(may_fuse ? vf_fma(sum, scale, bias) : sum * scale + bias);
     }
   }
 }
@@ -185,7 +192,7 @@ INLINE void requantize(const tw_gemm *p, int height, int width, tile_accumulator
   UNROLLED for (int v = 0; v < width; v++) {
     vi column[TW_TILE_ROWS];
     UNROLLED for (int r = 0; r < height; r++) column[r] = acc[r][v];
-    requantize_vectors(p->multipliers, p->first_multiplier + (size_t)v * LANES, height, column);
+    requantize_vectors(p->multipliers, p->first_multiplier + (size_t)v * LANES, 0, height, column);
     UNROLLED for (int r = 0; r < height; r++) acc[r][v] = column[r];
   }
 }
@@ -213,10 +220,11 @@ INLINE void start(const tw_gemm *p, size_t row, tw_operands kind, int height, in
 INLINE void epilogue(const tw_gemm *p, size_t row, tw_operands kind, int height, int width,
                      tile_accumulators acc) {
   bool dynamic = is_dynamic(p, kind);
-  if (dynamic) dequantize(p, row, kind, height, width, acc);
   if (kind == TW_I16X2 && dynamic && p->gives_i16) {
+    dequantize(p, row, kind, height, width, false, acc);
     store_i16(p, row, height, width, acc);
   } else if (dynamic || tw_operands_are_real(kind)) {
+    if (dynamic) dequantize(p, row, kind, height, width, true, acc);
     store_floats(p, row, height, width, acc);
   } else if (p->scales) {
     store_bytes(p, row, height, width, false, acc);
@@ -305,6 +313,83 @@ INLINE void dot(const tw_gemm *given, tw_operands kind) {
   for (; row < p.rows; row++) dot_tile(&p, row, kind, 1);
 }
 
+/* Narrower vectors are full enough as they are. */
+#if LANES > 8
+#define MOST_HALVES 3
+
+INLINE vi broadcast_pair(const char *from) {
+  typedef uint64_t pairs __attribute__((vector_size(4 * LANES)));
+  return (vi)((pairs){0} + load_few(from, 8));
+}
+
+INLINE vi add_sums(tw_operands kind, vi a, vi b) {
+  return kind == TW_F32 ? (vi)((vf)a + (vf)b) : vi_add(a, b);
+}
+
+/* `halves` counts half vectors of columns. The odd unit at the end of a run has the plain order. */
+INLINE void paired_tile(const tw_gemm *p, size_t row, tw_operands kind, int height, int halves) {
+  const int width = (halves + 1) / 2;
+  const size_t unit_bytes = (size_t)width * VECTOR_BYTES;
+  const char *rows[TW_TILE_ROWS], *weights = p->weights;
+  find_rows(p, row, height, rows);
+  vi paired[TW_TILE_ROWS][MOST_HALVES], columns[MOST_HALVES];
+  UNROLLED for (int r = 0; r < height; r++) {
+    UNROLLED for (int h = 0; h < halves; h++) paired[r][h] = vi_splat(0);
+  }
+  for (size_t tap = 0; tap < p->taps; tap++, weights += p->depth % 2 * unit_bytes) {
+    size_t at = p->tap_offsets[tap], end = at + p->depth / 2 * 8;
+    ROLLED for (; at != end; at += 8, weights += 2 * unit_bytes) {
+      load_columns(weights, kind, halves, columns);
+      UNROLLED for (int r = 0; r < height; r++) {
+        vi pair = broadcast_pair(rows[r] + at);
+        UNROLLED for (int h = 0; h < halves; h++) paired[r][h] =
+            multiply_add(kind, paired[r][h], pair, columns[h]);
+      }
+    }
+  }
+  tile_accumulators acc;
+  start(p, row, kind, height, width, acc);
+  FOR_TILE {
+    vi low = paired[r][2 * v], high = paired[r][TW_MIN(2 * v + 1, halves - 1)];
+    vi sums = add_sums(kind, PICK_LANES(low, high, EVEN_LANE), PICK_LANES(low, high, ODD_LANE));
+    acc[r][v] = add_sums(kind, acc[r][v], sums);
+  }
+  for (size_t tap = 0; p->depth % 2 && tap < p->taps; tap++) {
+    size_t at = p->tap_offsets[tap] + 4 * (p->depth - 1);
+    weights = (const char *)p->weights + ((tap + 1) * p->depth - 1) * unit_bytes;
+    load_columns(weights, kind, width, columns);
+    FOR_TILE acc[r][v] = multiply_add(kind, acc[r][v], vi_broadcast(rows[r] + at), columns[v]);
+  }
+  epilogue(p, row, kind, height, width, acc);
+}
+
+INLINE void paired_panel(const tw_gemm *p, tw_operands kind, int halves) {
+  size_t row = 0;
+  for (; p->rows - row >= TW_TILE_ROWS; row += TW_TILE_ROWS)
+    paired_tile(p, row, kind, TW_TILE_ROWS, halves);
+  for (; row < p->rows; row++) paired_tile(p, row, kind, 1, halves);
+}
+
+INLINE void paired(const tw_gemm *p, tw_operands kind) {
+  size_t halves = tw_divide_up(p->columns, LANES / 2);
+  if (halves == 1) paired_panel(p, kind, 1);
+  if (halves == 2) paired_panel(p, kind, 2);
+  if (halves == 3) paired_panel(p, kind, 3);
+}
+
+/* Every two units of a run go from [unit][column] to [column][unit]. */
+static void arrange_pairs(void *panel, size_t runs, size_t depth, size_t columns) {
+  size_t padded = tw_round_up(columns, LANES);
+  for (size_t run = 0; run < runs; run++) {
+    for (size_t unit = 0; unit + 1 < depth; unit += 2) {
+      uint32_t *at = (uint32_t *)panel + (run * depth + unit) * padded, plain[4 * LANES];
+      memcpy(plain, at, 2 * padded * sizeof *at);
+      for (size_t c = 0; c < padded; c++) at[2 * c] = plain[c], at[2 * c + 1] = plain[padded + c];
+    }
+  }
+}
+#endif
+
 /* Adds the four signed bytes of each lane to that lane's sum. */
 INLINE vi add_bytes_of(vi sum, vi bytes) {
 #if HAS_I8X4
@@ -354,6 +439,24 @@ static void sum_i8x4(const void *panel, size_t units, size_t columns, int32_t *s
       .column_multiple = 1, \
       .unit_cost = 1.3f * UNIT_COST(TW_##type), \
   };
+#define DEFINE_PAIRED(name, type) \
+  static void run_paired_##name(const tw_gemm *p) { \
+    if (HAS(type)) paired(p, TW_##type); \
+  } \
+  static const tw_gemm_kernel paired_##name = { \
+      .run = run_paired_##name, \
+      .kind = TW_##type, \
+      .form = TW_GEMM_PAIRED, \
+      .tile_rows = TW_TILE_ROWS, \
+      .panel_width = (size_t)MOST_HALVES * LANES / 2, \
+      .column_multiple = LANES, \
+      .arrange = arrange_pairs, \
+      .sum_columns = TW_##type == TW_I8X4 ? sum_i8x4 : NULL, \
+      .unit_cost = 1, \
+  };
+#define ENTER_PAIRED(name, type) \
+  if (TW_KEEPS(SPECIAL_KERNELS) && HAS(type)) \
+    table->gemm[TW_##type][TW_GEMM_PAIRED] = &paired_##name;
 #define ENTER(name, type) \
   if (HAS(type)) table->gemm[TW_##type][TW_GEMM_TILED] = &tiled_##name;
 #define ALL_KINDS(X) \
@@ -363,11 +466,18 @@ static void sum_i8x4(const void *panel, size_t units, size_t columns, int32_t *s
 ALL_KINDS(DEFINE)
 DEFINE_DOT(f32, F32)
 DEFINE_DOT(i16x2, I16X2)
+#if LANES > 8
+#define PAIRED_KINDS(X) X(f32, F32) X(i8x4, I8X4)
+#else
+#define PAIRED_KINDS(X)
+#endif
+PAIRED_KINDS(DEFINE_PAIRED)
 
 INSTALL(gemm) {
   table->lanes = LANES;
   table->panel_width = (size_t)TILE_VECTORS * LANES;
   ALL_KINDS(ENTER)
+  PAIRED_KINDS(ENTER_PAIRED)
   if (HAS(F32)) table->gemm[TW_F32][TW_GEMM_DOT] = &dot_f32;
   if (HAS(I16X2)) table->gemm[TW_I16X2][TW_GEMM_DOT] = &dot_i16x2;
 }

@@ -7,7 +7,7 @@ enum { width = TILE_VECTORS }; /* of every tile */
 #define PANEL_WIDTH ((size_t)TILE_VECTORS * LANES)
 #define PANEL_BYTES (4 * PANEL_WIDTH)
 #define HIGHEST_TILE (HAS_I8X4 && TILE_VECTORS == 4 ? 6 : 4)
-/* How far ahead to fetch weights, unless the loop is so short that it runs ahead by itself. */
+/* This is how far ahead a loop fetches its weights, if it is not bound by memory. */
 #define PREFETCH_BYTES 4096
 
 typedef vf tile_totals[TW_TILE_ROWS][TILE_VECTORS];
@@ -82,15 +82,12 @@ typedef struct cursor {
   const char *words;
 } cursor;
 
-INLINE void prefetch(const void *from, size_t offset) {
-  __builtin_prefetch((const void *)((uintptr_t)from + offset)); /* NOLINT(*-no-int-to-ptr) */
-}
-
 /* Eight weights of each column. With `split`, their second half goes to sums of its own. */
 INLINE void add_words(cursor *c, int height, bool split, tile_accumulators acc) {
   UNROLLED for (size_t line = 0; line < PANEL_BYTES; line += 64) {
     if (height > 1 || !HAS_I8X4) prefetch(c->words, PREFETCH_BYTES + line);
   }
+  if (height == 1 && HAS_I8X4) prefetch_in_streams(c->words, PANEL_BYTES);
   UNROLLED for (int half = 0; half < 2; half++, c->at += 4) {
     vi nibbles[TILE_VECTORS];
     if (height > 4) OPAQUE(c->words); /* no register is free to keep the words in */
@@ -160,6 +157,67 @@ INLINE void tile(const tw_gemm_i4 *p, size_t row, size_t panel, int height, tile
   }
 }
 
+/* With dot products of bytes, unpacking would be a fifth of a tile's work, so many rows share it.
+ * Each block's bytes are followed by its scales, as floats. */
+static void unpack_panel(const tw_gemm_i4 *p, size_t panel) {
+  const tw_i4_matrix m = p->matrix;
+  size_t block_bytes = m.block_size / 8 * PANEL_BYTES;
+  char *to = p->unpacked;
+  for (size_t block = panel * m.blocks; block < (panel + 1) * m.blocks; block++) {
+    const char *words = (const char *)m.words + block * block_bytes, *end = words + block_bytes;
+    ROLLED for (; words != end; words += PANEL_BYTES, to += 2 * PANEL_BYTES) {
+      UNROLLED for (size_t at = 0; at < PANEL_BYTES; at += VECTOR_BYTES) {
+        vi both = vi_load(words + at);
+        vi_store(to + at, unpack(both, 0));
+        vi_store(to + PANEL_BYTES + at, unpack(both, 1));
+      }
+    }
+    UNROLLED for (size_t v = 0; v < TILE_VECTORS; v++, to += VECTOR_BYTES) {
+      vf_store(to, load_scales(&m, block * PANEL_WIDTH + v * LANES));
+    }
+  }
+}
+
+/* Computes a whole tile from the unpacked panel. For every two units of a column, it prefetches
+ * `pace` more bytes from `upcoming`. */
+__attribute__((noinline)) static void unpacked_tile(const tw_gemm_i4 *p, size_t row,
+                                                    uintptr_t upcoming, size_t pace,
+                                                    tile_totals totals) {
+  const int height = HIGHEST_TILE;
+  size_t size = p->matrix.block_size, depth = p->matrix.blocks * size;
+  const char *rows[TW_TILE_ROWS], *weights = p->unpacked;
+  UNROLLED for (int r = 0; r < height; r++) {
+    rows[r] = (const char *)p->input + (row + r) * p->input_stride;
+  }
+  FOR_TILE totals[r][v] = vf_splat(0);
+  for (size_t k = 0, excess_at = depth; k < depth; excess_at += 4, weights += PANEL_BYTES) {
+    tile_accumulators acc;
+    FOR_TILE acc[r][v] = vi_broadcast(rows[r] + excess_at);
+    size_t end = k + size;
+    ROLLED do {
+      __builtin_prefetch((const void *)upcoming, 0, 2); /* NOLINT(*-no-int-to-ptr) */
+      upcoming += pace;
+      UNROLLED for (int unit = 0; unit < 2; unit++, k += 4, weights += PANEL_BYTES) {
+        vi columns[TILE_VECTORS];
+        UNROLLED for (int v = 0; v < width; v++) columns[v] = vi_load(weights + v * VECTOR_BYTES);
+        UNROLLED for (int r = 0; r < height; r++) {
+          vi bytes = vi_broadcast(rows[r] + k);
+          UNROLLED for (int v = 0; v < width; v++) acc[r][v] =
+              add_products(acc[r][v], columns[v], bytes);
+        }
+      }
+    }
+    while (k != end)
+      ;
+    OPAQUE(totals); /* This leaves the registers to the sums. */
+    UNROLLED for (int v = 0; v < width; v++) {
+      vf scale = vf_load(weights + v * VECTOR_BYTES);
+      UNROLLED for (int r = 0; r < height; r++) totals[r][v] =
+          vf_fma(vf_from_int(acc[r][v]), scale, totals[r][v]);
+    }
+  }
+}
+
 /* Not inlined, which would leave too few registers for the rows' addresses. */
 __attribute__((noinline)) static void any_tile(const tw_gemm_i4 *p, size_t row, size_t panel,
                                                size_t rows, tile_totals totals) {
@@ -194,11 +252,22 @@ static void finish_row(const tw_gemm_i4 *p, size_t row, size_t column, const vf 
 }
 
 static void multiply(const tw_gemm_i4 *p) {
+  const bool unpacks = HAS_I8X4 && p->unpacked && p->rows >= (size_t)3 * HIGHEST_TILE;
+  size_t depth = p->matrix.blocks * p->matrix.block_size, panel_bytes = depth / 8 * PANEL_BYTES;
+  size_t pace = unpacks ? TW_MIN(PANEL_BYTES / (p->rows / HIGHEST_TILE), 64) : 0;
   for (size_t column = p->first_column; column < p->end_column; column += PANEL_WIDTH) {
+    size_t panel = column / PANEL_WIDTH;
+    uintptr_t upcoming = (uintptr_t)p->matrix.words + (panel + 1) * panel_bytes;
+    if (unpacks) unpack_panel(p, panel);
     for (size_t row = 0; row < p->rows; row += HIGHEST_TILE) {
       size_t rows = TW_MIN(p->rows - row, HIGHEST_TILE);
       tile_totals totals;
-      any_tile(p, row, column / PANEL_WIDTH, rows, totals);
+      if (unpacks && rows == HIGHEST_TILE) {
+        unpacked_tile(p, row, upcoming, pace, totals);
+        upcoming += depth / 8 * pace;
+      } else {
+        any_tile(p, row, panel, rows, totals);
+      }
       ROLLED for (size_t r = 0; r < rows; r++) {
         if (p->matrix.shifts) apply_shifts(p, row + r, column, totals[r]);
         finish_row(p, row + r, column, totals[r]);

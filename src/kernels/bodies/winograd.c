@@ -194,7 +194,7 @@ INLINE void finish_line(format f, int side, const tw_winograd_strip *s, const ch
       sum = side == 4 ? sum >> 2 : (vi)((vu)sum * INVERSE_OF_9) >> 6;
       whole[x] = vi_add(sum, bias), values[x] = vf_from_int(whole[x]) * scale;
     }
-    if (fixed) requantize_vectors(fixed, r->first_multiplier + channel, outputs, whole);
+    if (fixed) requantize_vectors(fixed, r->first_multiplier + channel, 0, outputs, whole);
     vb bytes = fixed ? vb_narrow(whole, &range) : vb_requantize(values, &range);
     UNROLLED for (int x = 0; x < outputs; x++, to += s->pixel_stride) {
       if (f == FLOATS) {

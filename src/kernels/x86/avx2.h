@@ -185,7 +185,7 @@ INLINE vi high_words(native even, native odd) {
 
 INLINE vb vb_narrow(const vi values[4], const vector_range *range) {
   vi order = {0, 4, 1, 5, 2, 6, 3, 7};
-  return (vb)_mm256_permutevar8x32_epi32(narrow_groups(values, range), (__m256i)order);
+  return (vb)_mm256_permutevar8x32_epi32((native)vb_narrow_groups(values, range), (__m256i)order);
 }
 
 #endif

@@ -50,6 +50,13 @@ INLINE vi vi_broadcast(const void *from) {
 
 INLINE vf vf_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
 
+#if !defined(TW_SIMDE)
+#define HAS_DOWNWARD_FMA
+#define DOWNWARD (_MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)
+INLINE vf vf_fma_downward(vf a, vf b, vf c) { return _mm512_fmadd_round_ps(a, b, c, DOWNWARD); }
+INLINE vi vi_floor(vf x) { return (vi)_mm512_cvt_roundps_epi32(x, DOWNWARD); }
+#endif
+
 INLINE vf vf_select(vi mask, vf a, vf b) {
   return (vf)_mm512_ternarylogic_epi32((__m512i)mask, (__m512i)a, (__m512i)b, 0xca);
 }
@@ -86,6 +93,16 @@ INLINE vi vi_dot_i16x2(vi sum, vi a, vi b) {
 INLINE vi vi_dot_i8x4(vi sum, vi a, vi b) {
   ACCUMULATE("vpdpbusd %2, %1, %0", "v", sum, a, b, DOT(dpbusd_epi32, sum, a, b));
   return sum;
+}
+
+/* With the signed bytes in memory, the load and the product are one instruction. */
+INLINE vi vi_dot_i8x4_at(vi sum, vi a, const void *b) {
+#if defined(TW_SIMDE)
+  return vi_dot_i8x4(sum, a, (vi)vf_load(b));
+#else
+  __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "m"(*(const __m512i_u *)b));
+  return sum;
+#endif
 }
 
 INLINE vf vf_load_float16(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
@@ -174,7 +191,7 @@ INLINE vi high_words(native even, native odd) {
 
 INLINE vb vb_narrow(const vi values[4], const vector_range *range) {
   vi order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-  return (vb)_mm512_permutexvar_epi32((__m512i)order, narrow_groups(values, range));
+  return (vb)_mm512_permutexvar_epi32((__m512i)order, (native)vb_narrow_groups(values, range));
 }
 
 #endif

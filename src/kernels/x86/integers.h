@@ -48,27 +48,36 @@ INLINE vi vi_sum_32_bytes(const int8_t *bytes) {
   return sums;
 }
 
+/* Values are first counted from the lowest, so that unsigned saturation clamps them from below. A
+ * flip of the top bit is an addition too. */
 typedef struct vector_range {
-  native zero_point, low, high, flip;
+  native offset, span, lowest;
 } vector_range;
 
 INLINE vector_range vector_range_of(tw_byte_range range) {
-  return (vector_range){NATIVE(set1_epi16)(range.zero_point), NATIVE(set1_epi8)(range.low),
-                        NATIVE(set1_epi8)(range.high), NATIVE(set1_epi8)((char)range.flip)};
+  return (vector_range){NATIVE(set1_epi16)((int16_t)(range.zero_point - range.low)),
+                        NATIVE(set1_epi8)((char)(range.high - range.low)),
+                        NATIVE(set1_epi8)((char)(range.low ^ range.flip))};
 }
 
 /* NaN and what is too low become INT32_MIN when they are rounded. */
 INLINE vf vf_requantizable(vf x) { return vf_min(vf_splat(256), x); }
 
 /* Each group of 16 bytes gets that group's lanes of the four vectors. */
-INLINE native narrow_groups(const vi values[4], const vector_range *range) {
+INLINE vb vb_narrow_groups(const vi values[4], const vector_range *range) {
   native halves[2];
   UNROLLED for (size_t i = 0; i < 2; i++) {
     native packed = APPLY(packs_epi32, values[2 * i], values[2 * i + 1]);
-    halves[i] = APPLY(adds_epi16, packed, range->zero_point);
+    halves[i] = APPLY(adds_epi16, packed, range->offset);
   }
-  native bytes = APPLY(max_epi8, APPLY(packs_epi16, halves[0], halves[1]), range->low);
-  return APPLY(min_epi8, bytes, range->high) ^ range->flip;
+  native bytes = APPLY(min_epu8, APPLY(packus_epi16, halves[0], halves[1]), range->span);
+  return (vb)APPLY(add_epi8, bytes, range->lowest);
+}
+
+/* `group_zip`, for elements of 1 or 2 bytes, in each group of 16 bytes. */
+INLINE vb vb_zip_groups(size_t size, vb a, vb b, bool high) {
+  if (size == 1) return (vb)(high ? APPLY(unpackhi_epi8, a, b) : APPLY(unpacklo_epi8, a, b));
+  return (vb)(high ? APPLY(unpackhi_epi16, a, b) : APPLY(unpacklo_epi16, a, b));
 }
 
 /* Indices are below 16, or else 255, which gives 0. */

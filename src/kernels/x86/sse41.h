@@ -90,7 +90,7 @@ INLINE vi high_words(native even, native odd) {
 #include "kernels/x86/integers.h"
 
 INLINE vb vb_narrow(const vi values[4], const vector_range *range) {
-  return (vb)narrow_groups(values, range);
+  return vb_narrow_groups(values, range);
 }
 
 #endif

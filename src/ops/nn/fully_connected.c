@@ -45,9 +45,11 @@ static bool prepare_shuffled(tw_call *call, const tw_tensor *filter) {
   return tw_set_output(call, 1, &(tw_shape){1, {0}});
 }
 
-static void choose_arithmetic(const fully_connected_options *options, tw_ref_gemm *p) {
+static void choose_arithmetic(const tw_call *call, tw_ref_gemm *p) {
+  const fully_connected_options *options = call->options;
   const tw_tensor *input = p->convolution.input, *filter = p->convolution.filter;
-  if (input->type == TWITE_FLOAT32 && tw_type_bits(filter->type) <= 8) {
+  if (input->type == TWITE_FLOAT32 && tw_type_bits(filter->type) <= 8 &&
+      !call->node->is_weight_only) {
     bool asymmetric = options->asymmetric_quantize_inputs || filter->blocks;
     p->dynamic_range = asymmetric ? TW_QUANTIZED_ASYMMETRICALLY : TW_QUANTIZED_SYMMETRICALLY;
   }
@@ -78,7 +80,7 @@ static bool prepare_fully_connected(tw_call *call) {
   tw_ref_gemm_set_matrix(p, (int32_t)rows, depth, units);
   p->filter_is_shuffled = options->weights_format == SHUFFLED_WEIGHTS;
   if (p->filter_is_shuffled && !prepare_shuffled(call, filter)) return false;
-  choose_arithmetic(options, p);
+  choose_arithmetic(call, p);
   return tw_set_output(call, 0, &shape) && tw_ref_gemm_finish(call, p);
 }
 

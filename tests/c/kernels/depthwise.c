@@ -16,9 +16,9 @@ static int32_t input_of(const tw_depthwise *d, tw_operands kind, size_t row, ptr
   return tw_activation_byte(kind, at[channel] ^ d->flip);
 }
 
-/* `weights` is the channel's lane of its first vector. */
+/* `weights` is the channel's lane of its first vector, and `at` its place in the other arrays. */
 static void work_out_channel(const tw_depthwise *d, tw_operands kind, size_t lanes, size_t channel,
-                             const int32_t *weights, uint8_t *wanted) {
+                             size_t at, const int32_t *weights, uint8_t *wanted) {
   size_t unit_rows = tw_depthwise_unit_rows(kind);
   for (size_t x = 0; x < d->output_width; x++, wanted += d->output_pixel_stride) {
     int32_t sum = 0;
@@ -36,11 +36,11 @@ static void work_out_channel(const tw_depthwise *d, tw_operands kind, size_t lan
       float value = (float)sum * d->scales[channel] + ((const float *)d->bias)[channel];
       ((int16_t *)wanted)[channel] = (int16_t)nearbyintf(TW_CLAMP(value, d->low, d->high));
     } else if (!d->scales) {
-      sum += ((const int32_t *)d->bias)[channel];
-      wanted[channel] = requantized_byte(sum, d->multipliers, channel, d->range);
+      sum += ((const int32_t *)d->bias)[at];
+      wanted[channel] = requantized_byte(sum, d->multipliers, at, d->range);
     } else {
-      sum += ((const int32_t *)d->bias)[channel];
-      wanted[channel] = to_byte((float)sum * d->scales[channel], d->range);
+      sum += ((const int32_t *)d->bias)[at];
+      wanted[channel] = to_byte((float)sum * d->scales[at], d->range);
     }
   }
 }
@@ -117,7 +117,7 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
   for (size_t c = 0; c < d.channels; c++) {
     size_t vector = c / lanes, lane = c - TW_MIN(vector * lanes, d.channels - lanes);
     const int32_t *own = weights + vector * d.units * d.filter_width * lanes + lane;
-    work_out_channel(&d, kind, lanes, c, own, result.wanted);
+    work_out_channel(&d, kind, lanes, c, c, own, result.wanted);
   }
   CALL(k->depthwise[kind](&d));
   tw_operands_are_real(kind) ? expect_floats(result, 0, 0) : expect_bytes(result);
@@ -129,3 +129,40 @@ CHECK(depthwise_widened, 624) { check_depthwise(k, TW_I8_WIDENED); }
 CHECK(depthwise_singles, 624) { check_depthwise(k, TW_I16); }
 CHECK(depthwise_i16x2, 624) { check_depthwise(k, TW_I16X2); }
 CHECK(depthwise_i8x4, 624) { check_depthwise(k, TW_I8X4); }
+
+CHECK(depthwise_wide, 400) {
+  if (!k->depthwise_wide) return;
+  size_t lanes = k->lanes, size = 3 + 2 * sweep(0, 1, 0), first = one_in(2) ? pick(1, 9, 0) : 0;
+  tw_depthwise d = {.units = tw_divide_up(size, 3), .filter_width = size, .dilation = 1};
+  d.stride = sweep(1, 2, 1), d.output_width = sweep(1, 10, 56);
+  d.channels = first + pick(4 * lanes, 9 * lanes, 128);
+  d.first_pixel = 2 - (ptrdiff_t)pick(0, 8, 3);
+  ptrdiff_t end = d.first_pixel + (ptrdiff_t)((d.output_width - 1) * d.stride + size);
+  end -= (ptrdiff_t)pick(0, 6, 2) - 1;
+  d.input_width = (size_t)TW_MAX(end, 1);
+  d.input_pixel_stride = d.channels + pick(0, 2, 0);
+  d.output_pixel_stride = d.channels + pick(0, 2, 0);
+  const void *lines[6];
+  for (size_t i = 0; i < 6; i++)
+    lines[i] = random_bytes(extent(d.input_width, d.input_pixel_stride, d.channels));
+  size_t positions = tw_round_up(d.channels - first, 4 * lanes), taps = d.units * size;
+  int32_t *weights = random_bytes(4 * positions * taps);
+  for (size_t i = 0; i < positions * taps; i++)
+    weights[i] &= i / lanes % taps < size ? 0xffffff : 0xffff;
+  tw_column_multipliers multipliers = random_multipliers(positions);
+  d.lines = lines, d.weights = weights, d.multipliers = &multipliers;
+  d.bias = random_ints(positions, -10000, 10000);
+  if (!one_in(3)) d.scales = random_floats(positions, 2e-4f, 4e-3f);
+  d.range = random_byte_range();
+  d.flip = one_in(2) || TW_I8X4_OFFSET != 0 ? 0 : 0x80;
+  d.padding = one_in(2) ? 0 : (uint8_t)random_int(1, 255);
+  output result = new_output(extent(d.output_width, d.output_pixel_stride, d.channels));
+  d.output = result.got;
+  /* Where the last load overlaps the one before, its results are the ones that stay. */
+  for (size_t at = 0; at < positions; at++) {
+    work_out_channel(&d, TW_I8X4, lanes, tw_wide_depthwise_channel(lanes, first, d.channels, at),
+                     at, weights + at / lanes * taps * lanes + at % lanes, result.wanted);
+  }
+  CALL(k->depthwise_wide(&d, first));
+  expect_bytes(result);
+}

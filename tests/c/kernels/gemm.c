@@ -144,8 +144,8 @@ static void make_epilogue(tw_gemm *p, tw_operands kind, epilogue end, size_t pad
   random_limits(500, &p->low, &p->high);
 }
 
-static void check_kernel(const tw_kernels *k, bool is_dot, tw_operands kind, epilogue end) {
-  const tw_gemm_kernel *kernel = k->gemm[kind][is_dot ? TW_GEMM_DOT : TW_GEMM_TILED];
+static void check_kernel(const tw_kernels *k, tw_gemm_form form, tw_operands kind, epilogue end) {
+  const tw_gemm_kernel *kernel = k->gemm[kind][form];
   if (!kernel) return;
   size_t lanes = k->lanes, widest = kernel->panel_width;
   tw_gemm p = {0};
@@ -153,7 +153,7 @@ static void check_kernel(const tw_kernels *k, bool is_dot, tw_operands kind, epi
   /* The same work at every level when timing. */
   p.rows = sweep(1, 2 * TW_TILE_ROWS + 2, (size_t)TW_TILE_ROWS * 256 / widest);
   size_t deepest = kind == TW_F16X2 && one_in(40) ? 300 : lanes == 4 ? 11 : 5;
-  p.depth = is_dot ? sweep(1, 2 * lanes + 1, 128) : pick(1, deepest, 128);
+  p.depth = form == TW_GEMM_DOT ? sweep(1, 2 * lanes + 1, 128) : pick(1, deepest, 128);
   p.has_odd_runs = kind == TW_F16X2 && one_in(2);
   p.taps = pick(0, 3, 1);
   size_t padded = tw_round_up(p.columns, kernel->column_multiple);
@@ -184,9 +184,11 @@ static void check_kernel(const tw_kernels *k, bool is_dot, tw_operands kind, epi
 }
 
 #define GEMM(name, kind, end) \
-  CHECK(gemm_##name, 900) { check_kernel(k, false, kind, end); }
+  CHECK(gemm_##name, 900) { check_kernel(k, TW_GEMM_TILED, kind, end); }
 #define DOT(name, kind, end) \
-  CHECK(dot_##name, 500) { check_kernel(k, true, kind, end); }
+  CHECK(dot_##name, 500) { check_kernel(k, TW_GEMM_DOT, kind, end); }
+#define PAIRED(name, kind, end) \
+  CHECK(paired_##name, 340) { check_kernel(k, TW_GEMM_PAIRED, kind, end); }
 
 GEMM(floats, TW_F32, FLOATS)
 GEMM(float16s, TW_F16X2, FLOATS)
@@ -200,11 +202,45 @@ GEMM(i16x2_w8_to_sums, TW_I16X2_W8, SUMS)
 GEMM(i8x4_to_sums, TW_I8X4, SUMS)
 GEMM(i8x4_to_bytes, TW_I8X4, BYTES)
 GEMM(i8x4_to_floats, TW_I8X4, FLOATS)
+PAIRED(floats, TW_F32, FLOATS)
+PAIRED(i8x4_to_sums, TW_I8X4, SUMS)
+PAIRED(i8x4_to_bytes, TW_I8X4, BYTES)
+PAIRED(i8x4_to_floats, TW_I8X4, FLOATS)
 DOT(floats, TW_F32, FLOATS)
 DOT(i16x2_to_bytes, TW_I16X2, BYTES)
 DOT(i16x2_to_floats, TW_I16X2, FLOATS)
 DOT(i16x2_to_i16, TW_I16X2, I16)
 DOT(i16x2_to_sums, TW_I16X2, SUMS)
+
+/* Random sums hardly ever lie next to a boundary between two bytes, so these biases are put there.
+ */
+CHECK(gemm_fixed_point_boundaries, 2000) {
+  const tw_gemm_kernel *kernel = tw_tiled_kernel(k, TW_I16X2);
+  size_t columns = kernel->panel_width;
+  tw_column_multipliers multipliers = random_multipliers(columns);
+  int32_t *bias = random_ints(columns, 0, 0);
+  tw_byte_range range = {(int8_t)random_int(-128, 127), INT8_MIN, INT8_MAX, 0};
+  output result = new_output(columns);
+  for (size_t c = 0; c < columns; c++) {
+    int shift = multipliers.shifts[c];
+    double boundary = random_int(-128, 127) - range.zero_point + 0.5 - ldexp(0.5, shift);
+    double sum = ldexp(boundary, 31 - shift) / TW_MAX(multipliers.mantissas[c], 1 << 30);
+    bias[c] = (int32_t)TW_CLAMP(floor(sum), -2e9, 2e9) + random_int(0, 1);
+    ((uint8_t *)result.wanted)[c] = requantized_byte(bias[c], &multipliers, c, range);
+  }
+  tw_gemm p = {1,
+               columns,
+               .input = bias,
+               .depth = 1,
+               .tap_offsets = (const uint32_t *)bias,
+               .weights = bias,
+               .output = result.got,
+               .bias = bias,
+               .multipliers = &multipliers,
+               .range = range};
+  CALL(kernel->run(&p));
+  expect_bytes(result);
+}
 
 CHECK(sum_i8x4, 256) {
   const tw_gemm_kernel *kernel = tw_tiled_kernel(k, TW_I8X4);

@@ -29,7 +29,7 @@ static double real_weight(const tw_i4_matrix *m, size_t width, size_t column, si
 }
 
 CHECK(gemm_i4, 300) {
-  size_t width = k->panel_width, rows = sweep(1, 13, 24), columns = pick(1, 2 * width + 1, 64);
+  size_t width = k->panel_width, rows = sweep(1, 25, 24), columns = pick(1, 2 * width + 1, 64);
   size_t panels = tw_divide_up(columns, width), padded = tw_round_up(columns, k->lanes);
   tw_gemm_i4 p = {random_matrix(panels * width), rows, width * pick(0, panels - 1, 0),
                   .end_column = columns};
@@ -42,6 +42,7 @@ CHECK(gemm_i4, 300) {
   int8_t *input = random_bytes(extent(rows, p.input_stride, row_bytes));
   output result = new_output(extent(rows, p.output_stride, 4 * columns));
   p.input = input, p.output = result.got;
+  if (pick(0, 3, 1)) p.unpacked = random_bytes(tw_i4_unpacked_bytes(&p.matrix, width));
 
   for (size_t r = 0; r < rows; r++) {
     int8_t *row = input + r * p.input_stride;

@@ -91,8 +91,17 @@ static inline tw_column_multipliers random_multipliers(size_t count) {
   for (size_t c = 0; c < count; c++) {
     if (one_in(4)) mantissas[c] = (int32_t[]){0, 1 << 30, INT32_MAX}[random_int(0, 2)];
   }
-  return (tw_column_multipliers){mantissas, shifts, random_ints(count, is_ordinary ? 0 : -1, 0),
-                                 is_ordinary};
+  tw_column_multipliers all = {mantissas, shifts, random_ints(count, is_ordinary ? 0 : -1, 0),
+                               .is_ordinary = is_ordinary};
+  if (!is_ordinary || one_in(3)) return all;
+  float *upper = random_floats(3 * count, 0, 0), *lower = upper + count, *nudges = lower + count;
+  for (size_t c = 0; c < count; c++) {
+    shifts[c] = TW_MAX(shifts[c], -TW_MOST_SPLIT_SHIFT);
+    tw_split_multiplier split = tw_split_of(mantissas[c], -shifts[c]);
+    upper[c] = split.upper, lower[c] = split.lower, nudges[c] = split.nudge;
+  }
+  all.upper = upper, all.lower = lower, all.nudges = nudges;
+  return all;
 }
 
 /* The sum wraps, and so does its left shift. */

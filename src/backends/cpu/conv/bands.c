@@ -1,199 +1,278 @@
-/* A depthwise layer together with the dense layer before it, the pointwise layer after it, or both,
- * run a band of lines at a time. What passes between them stays in cache, and takes no room in the
- * arena. */
+/* A chain of 2D layers runs depth first, a band of lines at a time. What passes between them stays
+ * in cache, and takes no room in the arena.
+ *
+ *   to compute some lines of a layer, for each band of them
+ *     have the layer before compute those of the band's input lines that it has not yet
+ *     compute the band, into the next layer's buffer or into the chain's output
+ *
+ * A depthwise layer's buffer is a ring of lines. A dense layer needs its lines in order, so the few
+ * that two bands share are moved to the start of its buffer. */
 #include "backends/cpu/conv/bands.h"
 
 #include "backends/cpu/conv/dense.h"
 #include "backends/cpu/conv/depthwise.h"
+#include "backends/cpu/tuning.h"
 
-/* A smaller tensor stays in L2 anyway. */
-#define SMALLEST_TENSOR_BYTES ((size_t)128 << 10)
-/* Each band reads all the weights again. */
-#define MOST_WEIGHT_BYTES ((size_t)128 << 10)
-#define MOST_RING_BYTES ((size_t)512 << 10)
 #define BAND_PIXELS ((size_t)12 * TW_TILE_ROWS)
 /* Threads each compute the lines that they both need, which should be a small part of the work. */
 #define LINES_PER_SHARED_LINE 6
 
-typedef struct bands {
-  tw_dense *expand, *project; /* either may be NULL */
-  tw_depthwise_layer depthwise;
-  size_t band_lines, ring_lines, tasks;
-  size_t ring_at, middle_at, dense_scratch_at; /* in a thread's scratch */
-} bands;
+typedef struct stage {
+  tw_dense *dense; /* Exactly one of these two is not NULL. */
+  tw_depthwise_layer *depthwise;
+  tw_axis height;
+  size_t width, band_lines;
+  size_t input_line_bytes, output_line_bytes;
+  size_t buffer_lines;          /* of its input; the first stage reads the whole image instead */
+  size_t buffer_at, scratch_at; /* in a thread's scratch */
+} stage;
+
+typedef struct chain {
+  const tw_tensor *input, *output;
+  size_t batches, count, tasks;
+  stage stages[TW_MOST_BAND_LAYERS];
+} chain;
+
+/* One thread's pass down part of an image. The buffer of stage i has its input lines up to
+ * `filled[i]`, and counts its slots from line `origin[i]`. */
+typedef struct pass {
+  const chain *chain;
+  size_t batch;
+  char *scratch;
+  size_t origin[TW_MOST_BAND_LAYERS], filled[TW_MOST_BAND_LAYERS];
+} pass;
 
 static size_t span_of(const tw_axis *axis) {
   return (size_t)(axis->filter - 1) * (size_t)axis->dilation + 1;
 }
 
-/* Brings into the ring the input lines that outputs up to `last` need. `filled` is the first line
- * that is not there yet. */
-static void expand_lines(const bands *b, size_t batch, size_t last, size_t *filled, char *scratch) {
-  const tw_axis *axes = b->depthwise.layer.shape.axes, *height = &axes[TW_HEIGHT];
-  int64_t end = tw_axis_position(height, (int64_t)last, height->filter - 1) + 1;
-  for (end = TW_MIN(end, height->input); (int64_t)*filled < end;) {
-    size_t slot = *filled % b->ring_lines,
-           count = TW_MIN((size_t)end - *filled, b->ring_lines - slot);
-    tw_dense_lines(
-        b->expand, batch * (size_t)height->input + *filled, count, (size_t)axes[TW_WIDTH].input,
-        scratch + b->ring_at + slot * b->depthwise.input_line_bytes, scratch + b->dense_scratch_at);
+/* The input line under a tap of an output line, or the nearest edge of the input. */
+static size_t input_line(const stage *s, size_t line, int32_t tap, int64_t beyond) {
+  return (size_t)TW_CLAMP(tw_axis_position(&s->height, (int64_t)line, tap) + beyond, 0,
+                          s->height.input);
+}
+
+static void compute(pass *p, size_t i, size_t first, size_t end, char *output);
+
+/* Brings input lines [first, end) into the buffer of stage i. */
+static void fill(pass *p, size_t i, size_t first, size_t end) {
+  const stage *s = &p->chain->stages[i];
+  char *buffer = p->scratch + s->buffer_at;
+  size_t *filled = &p->filled[i], bytes = s->input_line_bytes;
+  if (s->dense) {
+    if (*filled > first)
+      memmove(buffer, buffer + (first - p->origin[i]) * bytes, (*filled - first) * bytes);
+    p->origin[i] = first;
+  }
+  for (*filled = TW_MAX(*filled, first); *filled < end;) {
+    size_t slot = (*filled - p->origin[i]) % s->buffer_lines;
+    size_t count = TW_MIN(end - *filled, s->buffer_lines - slot);
+    compute(p, i - 1, *filled, *filled + count, buffer + slot * bytes);
     *filled += count;
   }
 }
 
-/* Output lines [first, end) of one image. */
-static void run_lines(const bands *b, size_t batch, size_t first, size_t end, char *scratch) {
-  const tw_depthwise_layer *depthwise = &b->depthwise;
-  const tw_convolution *shape = &depthwise->layer.shape;
-  const tw_axis *height = &shape->axes[TW_HEIGHT];
-  const char *ring = scratch + b->ring_at;
-  if (!b->expand)
-    ring = (const char *)shape->input->data +
-           batch * (size_t)height->input * depthwise->input_line_bytes;
-  const tw_epilogue *last = b->project ? &b->project->layer.epilogue : &depthwise->layer.epilogue;
-  size_t width = (size_t)shape->axes[TW_WIDTH].output,
-         line_bytes = width * last->channels * last->element_size;
-  size_t filled = (size_t)TW_MAX(tw_axis_position(height, (int64_t)first, 0), 0);
-  tw_depthwise_start(depthwise, scratch);
-  for (size_t y = first, count; y < end; y += count) {
-    size_t number = batch * (size_t)height->output + y;
-    char *output = (char *)last->output->data + number * line_bytes;
-    char *middle = b->project ? scratch + b->middle_at : output;
-    count = TW_MIN(end - y, b->band_lines);
-    if (b->expand) expand_lines(b, batch, y + count - 1, &filled, scratch);
-    for (size_t i = 0; i < count; i++) {
-      tw_depthwise_line(depthwise, ring, b->ring_lines, number + i,
-                        middle + i * depthwise->output_line_bytes, scratch);
+/* Computes output lines [first, end) of stage i. */
+static void compute(pass *p, size_t i, size_t first, size_t end, char *output) {
+  const stage *s = &p->chain->stages[i];
+  const char *input = i > 0 ? p->scratch + s->buffer_at
+                            : (const char *)p->chain->input->data +
+                                  p->batch * (size_t)s->height.input * s->input_line_bytes;
+  for (size_t y = first, count; y < end; y += count, output += count * s->output_line_bytes) {
+    count = TW_MIN(end - y, s->band_lines);
+    if (i > 0)
+      fill(p, i, input_line(s, y, 0, 0), input_line(s, y + count - 1, s->height.filter - 1, 1));
+    size_t number = p->batch * (size_t)s->height.output + y;
+    char *scratch = p->scratch + s->scratch_at;
+    if (s->depthwise) {
+      tw_depthwise_lines(s->depthwise, input, s->buffer_lines, number, count, output, scratch);
+    } else if (s->dense->is_pointwise) {
+      tw_dense_pixels(s->dense, number * s->width, count * s->width,
+                      input + (y - p->origin[i]) * s->input_line_bytes, output, scratch);
+    } else {
+      tw_dense_lines(s->dense, input, p->origin[i], number, count, output, scratch);
     }
-    if (b->project)
-      tw_dense_pixels(b->project, number * width, count * width, middle, output,
-                      scratch + b->dense_scratch_at);
   }
 }
 
 static void run_task(const void *context, size_t task, int thread) {
   const tw_job *job = context;
-  const bands *b = job->state;
-  const tw_convolution *shape = &b->depthwise.layer.shape;
-  size_t height = (size_t)shape->axes[TW_HEIGHT].output, total = shape->batches * height;
-  size_t end = tw_share_start(total, b->tasks, task + 1);
-  for (size_t line = tw_share_start(total, b->tasks, task), count; line < end; line += count) {
+  const chain *c = job->state;
+  const stage *last = &c->stages[c->count - 1];
+  size_t height = (size_t)last->height.output, total = c->batches * height;
+  size_t end = tw_share_start(total, c->tasks, task + 1);
+  for (size_t line = tw_share_start(total, c->tasks, task), count; line < end; line += count) {
+    pass p = {c, line / height, tw_thread_scratch(job->workspace, thread), .origin = {0}};
+    for (const stage *s = c->stages; s <= last; s++) {
+      if (s->depthwise) tw_depthwise_start(s->depthwise, p.scratch + s->scratch_at);
+    }
     count = TW_MIN(end - line, height - line % height);
-    run_lines(b, line / height, line % height, line % height + count,
-              tw_thread_scratch(job->workspace, thread));
+    compute(&p, c->count - 1, line % height, line % height + count,
+            (char *)c->output->data + line * last->output_line_bytes);
   }
 }
 
 static bool run(void *state, const tw_workspace *workspace) {
-  return tw_run_tasks(state, workspace, true, ((const bands *)state)->tasks, run_task);
+  return tw_run_tasks(state, workspace, true, ((const chain *)state)->tasks, run_task);
 }
 
-static bool suits_as_dense(const tw_convolution *shape) {
-  bool is_dynamic = shape->input->type == TWITE_FLOAT32 && shape->filter->quantization.count > 0;
-  size_t weight_bytes = tw_tensor_count(shape->filter) * tw_type_size(shape->input->type);
-  return shape->groups == 1 && !is_dynamic && weight_bytes <= MOST_WEIGHT_BYTES;
+/* ---- Which chains pay ---- */
+
+static size_t band_lines_of(const tw_convolution *shape) {
+  return tw_divide_up(BAND_PIXELS, (size_t)shape->axes[TW_WIDTH].output);
 }
 
-/* Whether there are enough lines for the threads, if neighbours each compute `shared_lines`. */
-static bool shares_well(const tw_partition *partition, const tw_convolution *shape,
-                        size_t shared_lines) {
-  size_t threads = (size_t)tw_pool_size(partition->lowering->pool);
-  size_t lines = shape->batches * (size_t)shape->axes[TW_HEIGHT].input;
-  return threads == 1 || lines >= threads * LINES_PER_SHARED_LINE * TW_MAX(shared_lines, 1);
+static size_t input_line_bytes_of(const tw_convolution *shape) {
+  return (size_t)shape->axes[TW_WIDTH].input * shape->input_channels *
+         tw_type_size(shape->input->type);
 }
 
-static bool suits_as_depthwise(const tw_partition *partition, const tw_convolution *shape) {
-  return tw_depthwise_suits(partition, shape) && shape->input_channels == shape->output_channels;
-}
-
-static bool suits_after_expansion(const tw_partition *partition, const tw_convolution *shape) {
+static size_t buffer_lines_of(const tw_convolution *shape) {
   const tw_axis *height = &shape->axes[TW_HEIGHT];
-  size_t span = span_of(height),
-         line_bytes = shape->input->bytes / shape->batches / (size_t)height->input;
-  return suits_as_depthwise(partition, shape) && span >= (size_t)height->stride &&
-         span <= MOST_RING_BYTES / line_bytes &&
-         shares_well(partition, shape, span - (size_t)height->stride);
+  size_t lines = (band_lines_of(shape) - 1) * (size_t)height->stride + span_of(height);
+  return TW_MIN(lines, (size_t)height->input);
 }
 
-/* Whether the second of two neighbours can follow the first through its bands. */
-static bool pair_pays(const tw_partition *partition, const tw_plan_node *first) {
-  const tw_plan_node *next = first->next_member;
+static size_t weight_bytes_of(const tw_convolution *shape) {
+  return tw_tensor_count(shape->filter) * tw_type_size(shape->input->type);
+}
+
+/* How many input lines two threads both need, if they both need `shared` output lines. */
+static size_t shared_input_lines(const tw_axis *height, size_t shared) {
+  size_t stride = (size_t)height->stride;
+  return shared * stride + TW_MAX(span_of(height), stride) - stride;
+}
+
+static bool suits_as_member(const tw_partition *partition, const tw_plan_node *node) {
+  const tw_convolution *shape = &node->convolution;
+  if (tw_code_of(node) != TW_CONV_2D && tw_code_of(node) != TW_DEPTHWISE_CONV_2D) return false;
+  if (tw_depthwise_suits(partition, shape)) return shape->input_channels == shape->output_channels;
+  bool is_dynamic = shape->input->type == TWITE_FLOAT32 && shape->filter->quantization.count > 0;
+  return shape->groups == 1 && !is_dynamic && weight_bytes_of(shape) <= TW_MOST_BAND_WEIGHT_BYTES;
+}
+
+/* Whether the second of two neighbours can take the first's result line by line. */
+static bool can_follow(const tw_plan_node *first) {
   const tw_tensor *passed = tw_result_tensor(first);
-  const tw_convolution *shape = &next->convolution;
-  if (passed->bytes < SMALLEST_TENSOR_BYTES || tw_tensor_count(passed) > INT32_MAX ||
-      !tw_is_fixed(shape)) {
-    return false;
+  const tw_convolution *shape = &first->next_member->convolution;
+  const tw_axis *height = &shape->axes[TW_HEIGHT];
+  /* An image that is one pixel wide is computed as a single line, and an epilogue may have written
+   * its result through a reshape. */
+  return tw_tensor_count(passed) <= INT32_MAX && tw_is_fixed(shape) &&
+         span_of(height) >= (size_t)height->stride && shape->axes[TW_WIDTH].input > 1 &&
+         tw_shape_equal(&passed->shape, &first->own_result->shape);
+}
+
+/* Buffers and weights must fit in cache together, and threads must not repeat much work. A chain
+ * that has just taken a second dense layer in a row leaves room for a depthwise one after it, since
+ * an expansion is the worst place to stop. */
+static bool fits(const tw_partition *partition, const tw_convolution *const *shapes, size_t count,
+                 bool may_expand) {
+  size_t threads = (size_t)tw_pool_size(partition->lowering->pool), bytes = 0;
+  size_t shared = may_expand ? 2 : 0,
+         ratio = LINES_PER_SHARED_LINE * (count + may_expand > 3 ? 2 : 1);
+  for (size_t i = count - 1; i > 0; i--) {
+    const tw_convolution *shape = shapes[i];
+    const tw_axis *height = &shape->axes[TW_HEIGHT];
+    shared = shared_input_lines(height, shared);
+    if (threads > 1 &&
+        shape->batches * (size_t)height->input / (threads * ratio) < TW_MAX(shared, 1))
+      return false;
+    bytes =
+        tw_size_add(bytes, tw_size_multiply(buffer_lines_of(shape), input_line_bytes_of(shape)));
+    bytes = tw_size_add(bytes, weight_bytes_of(shape));
   }
-  /* An image that is one pixel wide is computed as a single line. */
-  if (first->convolution.axes[TW_WIDTH].output == 1) return false;
-  /* The epilogue may have written it through a reshape. */
-  if (!tw_shape_equal(&passed->shape, &first->own_result->shape)) return false;
-  if (suits_as_depthwise(partition, &first->convolution)) {
-    return tw_code_of(next) == TW_CONV_2D && tw_is_pointwise(shape) && suits_as_dense(shape) &&
-           !tw_depthwise_suits(partition, shape) && shares_well(partition, shape, 0);
-  }
-  return first->leader == first && tw_code_of(first) == TW_CONV_2D &&
-         suits_as_dense(&first->convolution) &&
-         !tw_depthwise_suits(partition, &first->convolution) &&
-         tw_code_of(next) == TW_DEPTHWISE_CONV_2D && suits_after_expansion(partition, shape);
+  return bytes <= (may_expand ? TW_BAND_CHAIN_BYTES / 2 : TW_BAND_CHAIN_BYTES);
 }
 
 bool tw_bands_pay(const tw_partition *partition, const tw_plan_node *leader) {
+  const tw_convolution *shapes[TW_MOST_BAND_LAYERS];
+  size_t count = 0, dense_in_a_row = 0;
   TW_EACH_MEMBER(member, leader) {
-    if (member->next_member && !pair_pays(partition, member)) return false;
+    const tw_convolution *shape = &member->convolution;
+    if (count == TW_MOST_BAND_LAYERS || !suits_as_member(partition, member)) return false;
+    if (member->next_member && !can_follow(member)) return false;
+    dense_in_a_row = shape->groups > 1 ? 0 : dense_in_a_row + 1;
+    /* Only a large tensor is worth a cut in the GEMMs on both of its sides, or a longer chain. */
+    bool is_block = dense_in_a_row < 2 && count < (leader->convolution.groups > 1 ? 2 : 3);
+    size_t least = is_block ? TW_SMALLEST_BANDED_BYTES : 4 * TW_SMALLEST_BANDED_BYTES;
+    if (count > 0 && shapes[count - 1]->groups > 1) least = TW_SMALLEST_BANDED_BYTES;
+    if (count > 0 && shape->input->bytes < least) return false;
+    shapes[count++] = shape;
   }
-  return true;
+  return fits(partition, shapes, count, dense_in_a_row > 1);
 }
 
-static tw_dense *plan_dense(tw_partition *partition, const tw_layer *layer) {
-  tw_dense *dense = TW_PLAN_NEW(partition, tw_dense, 1);
-  return dense && tw_plan_dense(partition, layer, true, dense) ? dense : NULL;
+/* ---- Planning ---- */
+
+static bool plan_stage(tw_partition *partition, const tw_layer *layer, stage *s) {
+  const tw_convolution *shape = &layer->shape;
+  s->height = shape->axes[TW_HEIGHT];
+  s->width = (size_t)shape->axes[TW_WIDTH].output;
+  s->band_lines = band_lines_of(shape);
+  s->buffer_lines = buffer_lines_of(shape);
+  s->input_line_bytes = input_line_bytes_of(shape);
+  s->output_line_bytes = s->width * shape->output_channels * layer->epilogue.element_size;
+  if (shape->groups > 1) {
+    s->depthwise = TW_PLAN_NEW(partition, tw_depthwise_layer, 1);
+    return s->depthwise && tw_plan_depthwise(partition, layer, s->depthwise);
+  }
+  s->dense = TW_PLAN_NEW(partition, tw_dense, 1);
+  return s->dense && tw_plan_dense(partition, layer, true, s->dense);
 }
 
-/* Returns the bytes of scratch. */
-static size_t lay_out(const tw_partition *partition, bands *b, uint64_t multiply_adds) {
-  const tw_depthwise_layer *depthwise = &b->depthwise;
-  const tw_convolution *shape = &depthwise->layer.shape;
-  const tw_axis *height = &shape->axes[TW_HEIGHT];
-  size_t threads = (size_t)tw_pool_size(partition->lowering->pool);
-  b->tasks = tw_task_count(partition, (double)multiply_adds / (double)partition->kernels->lanes);
-  if (b->expand && b->tasks > threads) {
-    size_t rounds = shape->batches * (size_t)height->output /
-                    (threads * 2 * LINES_PER_SHARED_LINE * span_of(height));
-    b->tasks = TW_CLAMP(rounds * threads, threads, b->tasks);
+/* Returns the bytes of scratch. The dense layers share theirs, which keeps nothing between bands.
+ */
+static size_t lay_out(chain *c) {
+  size_t bytes = 0, for_dense = 0;
+  stage *first = c->stages, *end = first + c->count;
+  first->buffer_lines = (size_t)first->height.input;
+  if (first->dense) first->band_lines = SIZE_MAX; /* It cuts blocks of its own. */
+  for (stage *s = first; s < end; s++) {
+    s->buffer_at = bytes;
+    if (s > first) bytes += tw_aligned_size(s->buffer_lines * s->input_line_bytes);
+    s->scratch_at = bytes;
+    if (s->depthwise) bytes = tw_size_add(bytes, tw_depthwise_scratch_bytes(s->depthwise));
+    if (s->dense) for_dense = TW_MAX(for_dense, tw_dense_scratch_bytes(s->dense));
   }
-  b->band_lines = tw_divide_up(BAND_PIXELS, (size_t)shape->axes[TW_WIDTH].output);
-  b->ring_lines = (size_t)height->input;
-  if (b->expand)
-    b->ring_lines =
-        TW_MIN(b->ring_lines, (b->band_lines - 1) * (size_t)height->stride + span_of(height));
-  /* i8x4 may read a little past their last pixel. */
-  size_t middle_bytes = b->project ? b->band_lines * depthwise->output_line_bytes + 4 : 0;
-  b->ring_at = tw_depthwise_scratch_bytes(depthwise);
-  b->middle_at =
-      b->ring_at +
-      tw_round_up(b->expand ? b->ring_lines * depthwise->input_line_bytes : 0, TW_ALIGNMENT);
-  b->dense_scratch_at = b->middle_at + tw_round_up(middle_bytes, TW_ALIGNMENT);
-  size_t for_expand = b->expand ? tw_dense_scratch_bytes(b->expand) : 0;
-  size_t for_project = b->project ? tw_dense_scratch_bytes(b->project) : 0;
-  return b->dense_scratch_at + TW_MAX(for_expand, for_project);
+  for (stage *s = first; s < end; s++) {
+    if (s->dense) s->scratch_at = bytes;
+  }
+  return tw_size_add(bytes, for_dense);
+}
+
+/* Each task starts its buffers anew, so there are only as many as keep that cheap. */
+static size_t count_tasks(const tw_partition *partition, const chain *c, uint64_t multiply_adds) {
+  size_t threads = (size_t)tw_pool_size(partition->lowering->pool), shared = 0;
+  size_t tasks =
+      tw_task_count(partition, (double)multiply_adds / (double)partition->kernels->lanes);
+  for (const stage *s = c->stages + c->count - 1; s > c->stages && tasks > threads; s--) {
+    shared = shared_input_lines(&s->height, shared);
+    if (shared == 0) continue;
+    size_t lines = c->batches * (size_t)s->height.input;
+    size_t rounds = lines / (threads * 4 * LINES_PER_SHARED_LINE * shared);
+    tasks = TW_CLAMP(rounds * threads, threads, tasks);
+  }
+  return tasks;
 }
 
 bool tw_lower_bands(tw_partition *partition, const tw_layer *layers, size_t count) {
-  size_t middle = tw_depthwise_suits(partition, &layers->shape) ? 0 : 1;
-  bands *b = TW_PLAN_NEW(partition, bands, 1);
-  if (!b) return false;
-  if (middle > 0) b->expand = plan_dense(partition, &layers[0]);
-  if ((middle > 0 && !b->expand) || !tw_plan_depthwise(partition, &layers[middle], &b->depthwise))
-    return false;
-  if (count > middle + 1) b->project = plan_dense(partition, &layers[middle + 1]);
-  if (count > middle + 1 && !b->project) return false;
-
-  tw_step *step = tw_emit(partition->lowering, layers->node, "depthwise bands", run, b);
-  if (!step) return false;
+  chain *c = TW_PLAN_NEW(partition, chain, 1);
+  if (!c) return false;
+  c->input = layers->shape.input, c->output = layers[count - 1].epilogue.output;
+  c->batches = layers->shape.batches, c->count = count;
+  uint64_t multiply_adds = 0;
+  bool has_depthwise = false;
   for (size_t i = 0; i < count; i++) {
-    step->multiply_adds += tw_layer_multiply_adds(&layers[i]);
+    if (!plan_stage(partition, &layers[i], &c->stages[i])) return false;
+    multiply_adds += tw_layer_multiply_adds(&layers[i]);
+    has_depthwise |= c->stages[i].depthwise != NULL;
   }
-  step->thread_scratch_bytes = lay_out(partition, b, step->multiply_adds);
+  c->tasks = count_tasks(partition, c, multiply_adds);
+  const char *name = has_depthwise ? "depthwise bands" : "dense bands";
+  tw_step *step = tw_emit(partition->lowering, layers->node, name, run, c);
+  if (!step) return false;
+  step->multiply_adds = multiply_adds;
+  step->thread_scratch_bytes = lay_out(c);
   return true;
 }

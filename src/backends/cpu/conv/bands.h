@@ -4,7 +4,7 @@
 
 #include "backends/cpu/conv/layer.h"
 
-#define TW_MOST_BAND_LAYERS 3
+#define TW_MOST_BAND_LAYERS 8
 
 /* Whether a group of convolutions can run in bands, and gains by that. */
 bool tw_bands_pay(const tw_partition *partition, const tw_plan_node *leader);

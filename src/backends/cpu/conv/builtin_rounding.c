@@ -20,14 +20,31 @@ size_t tw_upward_channels(const tw_node *node, const tw_convolution *shape) {
   return node->code == TW_BATCH_MATMUL || shape->groups > 1 ? 0 : channels;
 }
 
+static bool split_multipliers(tw_partition *partition, size_t count, tw_column_multipliers *all) {
+  for (size_t c = 0; c < count; c++) {
+    if (all->shifts[c] < -TW_MOST_SPLIT_SHIFT) return true;
+  }
+  float *upper = TW_PLAN_NEW(partition, float, 3 * count);
+  if (!upper) return false;
+  float *lower = upper + count, *nudges = lower + count;
+  for (size_t c = 0; c < count; c++) {
+    tw_split_multiplier split = tw_split_of(all->mantissas[c], -all->shifts[c]);
+    upper[c] = split.upper, lower[c] = split.lower, nudges[c] = split.nudge;
+  }
+  all->upper = upper, all->lower = lower, all->nudges = nudges;
+  return true;
+}
+
 const tw_column_multipliers *tw_layer_multipliers(tw_partition *partition, const tw_layer *layer,
                                                   size_t first, size_t count) {
-  size_t padded = count + partition->kernels->lanes;
+  size_t padded = tw_round_up(count, partition->kernels->lanes) + partition->kernels->lanes;
   tw_column_multipliers *all = TW_PLAN_NEW(partition, tw_column_multipliers, 1);
   int32_t *mantissas = TW_PLAN_NEW(partition, int32_t, 3 * padded);
   if (!all || !mantissas) return NULL;
   int32_t *shifts = mantissas + padded, *away = shifts + padded;
-  *all = (tw_column_multipliers){mantissas, shifts, away, true};
+  *all = (tw_column_multipliers){mantissas, shifts, away, .is_ordinary = true};
+  /* The two ways with ties differ only below zero, where a ReLU clamps. */
+  bool is_rectified = layer->range.low >= layer->range.zero_point;
   for (size_t c = 0; c < padded; c++) {
     size_t column = first + TW_MIN(c, count - 1);
     double product =
@@ -36,10 +53,10 @@ const tw_column_multipliers *tw_layer_multipliers(tw_partition *partition, const
     mantissas[c] = multiplier.mantissa;
     shifts[c] = multiplier.mantissa ? multiplier.shift : -1;
     /* A folded layer has the channels of several pixels side by side. */
-    away[c] = column % layer->epilogue.channels < layer->upward_channels ? 0 : -1;
+    away[c] = is_rectified || column % layer->epilogue.channels < layer->upward_channels ? 0 : -1;
     all->is_ordinary &= shifts[c] < 0 && !away[c];
   }
-  return all;
+  return !all->is_ordinary || split_multipliers(partition, padded, all) ? all : NULL;
 }
 
 /* The operand gains its bits of precision, and is rescaled: if signed with one rounding, and if not
@@ -104,6 +121,12 @@ static int64_t rescale_upward(int32_t value, tw_multiplier multiplier) {
   return ((product >> (-multiplier.shift - 1)) + 1) >> 1;
 }
 
+/* This is `tw_rescale`, without a call in the usual case. */
+static int64_t rescale_away(int32_t value, tw_multiplier multiplier) {
+  if (multiplier.shift >= 0) return tw_rescale(value, multiplier);
+  return tw_shift_rounding(tw_multiply_high(value, multiplier.mantissa), -multiplier.shift);
+}
+
 static uint8_t saturated(int64_t value, const tw_tensor *output) {
   int64_t low = output->type == TWITE_INT8 ? INT8_MIN : 0;
   return (uint8_t)TW_CLAMP(value, low, low + UINT8_MAX);
@@ -117,7 +140,7 @@ void tw_round_totals(const tw_total_rounding *rounding, const float *totals,
       int64_t wide = (int64_t)totals[start + c] + rounding->before;
       int32_t total = (int32_t)TW_CLAMP(wide, INT32_MIN, INT32_MAX);
       int64_t value = c < rounding->upward_channels ? rescale_upward(total, rounding->multiplier)
-                                                    : tw_rescale(total, rounding->multiplier);
+                                                    : rescale_away(total, rounding->multiplier);
       to[start + c] = saturated(value + rounding->after, output);
     }
   }

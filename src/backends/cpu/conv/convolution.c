@@ -6,6 +6,7 @@
 #include "backends/cpu/conv/few_channels.h"
 #include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/matmul/gemm_i4.h"
+#include "backends/cpu/matmul/widening.h"
 #include "backends/cpu/operators.h"
 #include "backends/cpu/pack/shared_rows.h"
 #include "base/selection.h"
@@ -16,8 +17,11 @@
 static tw_arithmetic arithmetic_of(const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
   if (shape->input->type != TWITE_FLOAT32) return tw_is_byte(shape->input) ? TW_IN_I8 : TW_IN_I16;
-  bool is_long = tw_layer_taps(layer) * shape->input_channels >= SHORTEST_DYNAMIC_SUM;
-  bool pays = is_long && shape->groups == 1 && tw_weights_are_symmetric(shape->filter);
+  size_t channels = shape->input_channels / shape->groups;
+  bool is_long = tw_layer_taps(layer) * channels >= SHORTEST_DYNAMIC_SUM;
+  bool fills_units = shape->groups == 1 || channels >= 4;
+  bool pays = is_long && fills_units && !layer->node->is_weight_only &&
+              tw_weights_are_symmetric(shape->filter);
   return pays ? TW_DYNAMIC_RANGE : TW_IN_F32;
 }
 
@@ -77,9 +81,13 @@ static bool gains_by_flip(const tw_partition *partition, const tw_plan_node *nod
 
 static bool chain_pays(const tw_partition *partition, const tw_plan_node *leader) {
   if (!tw_bands_pay(partition, leader)) return false;
-  tw_layer first;
-  describe(partition, leader, &first);
-  return winograd_tile(partition, &first, tw_depthwise_suits(partition, &leader->convolution)) < 0;
+  TW_EACH_MEMBER(member, leader) {
+    if (tw_is_pointwise(&member->convolution) || member->convolution.groups > 1) continue;
+    tw_layer layer;
+    describe(partition, member, &layer);
+    if (winograd_tile(partition, &layer, false) >= 0) return false;
+  }
+  return true;
 }
 
 static bool can_share_rows(const tw_partition *partition, const tw_plan_node *node) {
@@ -110,6 +118,8 @@ bool tw_lower_convolution(tw_partition *partition, const tw_plan_node *node) {
   if (count > 1) return tw_lower_bands(partition, layers, count);
   if (TW_KEEPS_GEMM_I4 && tw_gemm_i4_suits(partition, layers))
     return tw_lower_gemm_i4(partition, layers);
+  if (TW_KEEPS_WIDENING && tw_widening_suits(partition, layers))
+    return tw_lower_widening(partition, layers);
   bool is_depthwise = tw_depthwise_suits(partition, &node->convolution);
   int tile = winograd_tile(partition, layers, is_depthwise);
   if (TW_KEEPS(WINOGRAD) && tile >= 0) return tw_lower_winograd(partition, layers, tile);

@@ -3,14 +3,16 @@
 #include "backends/cpu/conv/few_channels.h"
 #include "backends/cpu/pack/shared_rows.h"
 #include "backends/cpu/tuning.h"
+#include "base/selection.h"
 
 /* One block of windows of one image. */
 typedef struct block_of_work {
   size_t batch;
   tw_windows windows;
   const char *image;
-  size_t pixel; /* the number of the first output pixel */
-  char *output; /* where that goes */
+  size_t first_line; /* In bands, `image` may start with a later line than its first. */
+  size_t pixel;      /* the number of the first output pixel */
+  char *output;      /* where that goes */
   const tw_row_quantization *image_quantization;
   size_t first_column, end_column;
   bool prefetch;
@@ -64,12 +66,10 @@ static void gather(const tw_dense *dense, const block_of_work *block, char *scra
   const tw_convolution *shape = &dense->layer.shape;
   rows->input = scratch;
   if (!dense->packs_input) {
-    rows->input = block->image;
-    for (int a = 0; a < TW_WINDOW_AXES; a++) {
-      const tw_sweep *sweep = &dense->sweeps[a];
-      rows->input =
-          (const char *)rows->input + block->windows.first[a] * sweep->advance * sweep->stride;
-    }
+    size_t offset = 0;
+    for (int a = 0; a < TW_WINDOW_AXES; a++)
+      offset += block->windows.first[a] * dense->sweeps[a].advance * dense->sweeps[a].stride;
+    rows->input = block->image + (offset - block->first_line * dense->sweeps[TW_HEIGHT].stride);
   } else if (dense->quantizes_rows) {
     const float *from =
         (const float *)block->image + block->windows.first[TW_WIDTH] * shape->input_channels;
@@ -79,7 +79,11 @@ static void gather(const tw_dense *dense, const block_of_work *block, char *scra
     rows->row_quantization = block->image_quantization;
     if (rows->row_quantization)
       conversion = tw_conversion_to(dense->kernels, *rows->row_quantization, dense->kernel->kind);
-    tw_pack_input(dense->sweeps, &block->windows, &conversion, block->image, shape->input_channels,
+    tw_sweep sweeps[TW_WINDOW_AXES];
+    memcpy(sweeps, dense->sweeps, sizeof sweeps);
+    sweeps[TW_HEIGHT].origin -= (int64_t)block->first_line;
+    sweeps[TW_HEIGHT].input -= block->first_line;
+    tw_pack_input(sweeps, &block->windows, &conversion, block->image, shape->input_channels,
                   shape->input_channels * tw_type_size(shape->input->type), scratch);
   }
 }
@@ -92,9 +96,29 @@ static tw_gemm gemm_of(const tw_dense_part *part, const tw_gemm *rows) {
   return gemm;
 }
 
+/* Points a GEMM, whose rows are floats, at their scaled copies. */
+static void scale_rows(const tw_dense *dense, const tw_dense_part *part, tw_gemm *gemm,
+                       char *scratch) {
+  static const uint32_t start = 0;
+  tw_scaled_rows rows = {
+      gemm->rows,           gemm->input,
+      gemm->input_stride,   gemm->row_offsets,
+      gemm->taps,           part->run_length,
+      gemm->tap_offsets,    scratch + dense->scaled_at,
+      dense->scaled_stride, (tw_row_quantization *)(scratch + dense->packed_input_bytes)};
+  dense->kernels->scaling.rows(&rows);
+  gemm->input = rows.output, gemm->input_stride = rows.output_stride, gemm->row_offsets = NULL;
+  gemm->depth *= gemm->taps, gemm->taps = TW_MIN(gemm->taps, 1), gemm->tap_offsets = &start;
+  gemm->row_quantization = rows.scales;
+}
+
 /* Computes columns [first, end) of one part. */
 static void multiply(const tw_dense *dense, const tw_gemm *gemm, size_t first, size_t end,
                      bool prefetch, char *scratch) {
+  if (TW_KEEPS_SPARSE && dense->sparse) {
+    tw_sparse_multiply(dense->sparse, gemm, scratch);
+    return;
+  }
   bool widens = dense->widened_at && gemm->rows >= TW_FEWEST_WIDENING_ROWS;
   tw_multiply_columns(dense->kernels, dense->kernel, gemm, first, end, prefetch,
                       widens ? scratch + dense->widened_at : NULL);
@@ -109,7 +133,7 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block, 
   size_t count = block->windows.count[TW_HEIGHT] * block->windows.count[TW_WIDTH];
   size_t pixel = block->pixel, size = epilogue->element_size;
   size_t width = block->end_column - block->first_column;
-  if (epilogue->length > 0)
+  if (epilogue->length > 0 && !dense->sparse)
     width = tw_round_up(TW_EPILOGUE_BYTES / (count * size) + 1, dense->kernel->panel_width);
   for (const tw_dense_part *part = dense->parts; part < dense->parts + dense->part_count; part++) {
     tw_gemm gemm = gemm_of(part, rows);
@@ -119,6 +143,7 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block, 
       gemm.residual = (const float *)dense->residual->data +
                       pixel * dense->layer.shape.output_channels + part->first_channel;
     }
+    if (dense->scales_rows) scale_rows(dense, part, &gemm, scratch);
     for (size_t column = block->first_column; column < block->end_column; column += width) {
       size_t end = TW_MIN(column + width, block->end_column);
       multiply(dense, &gemm, column, end, block->prefetch, scratch);
@@ -153,6 +178,7 @@ static void multiply_transposed(const tw_dense *dense, const block_of_work *bloc
       gemm.input = (const char *)gemm.input + line * dense->sweeps[TW_HEIGHT].stride;
       gemm.rows = tw_divide_up(pixels - phase, stride);
       gemm.output = output + phase * pixel_bytes;
+      if (dense->scales_rows) scale_rows(dense, part, &gemm, scratch);
       multiply(dense, &gemm, block->first_column, block->end_column, false, scratch);
       if (phase + 1 < TW_MIN(stride, pixels)) continue; /* the line has more phases to come */
       tw_epilogue_apply(epilogue, output, pixel, pixels, block->first_column,
@@ -207,22 +233,14 @@ void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const ch
   }
 }
 
-void tw_dense_lines(const tw_dense *dense, size_t first, size_t count, size_t width, char *output,
-                    char *scratch) {
-  const tw_convolution *shape = &dense->layer.shape;
-  if (dense->is_pointwise) {
-    size_t skipped = first * width / dense->layer.epilogue.fold * shape->input_channels *
-                     tw_type_size(shape->input->type);
-    tw_dense_pixels(dense, first * width, count * width, image_of(shape, 0) + skipped, output,
-                    scratch);
-    return;
-  }
-  size_t height = dense->sweeps[TW_HEIGHT].windows;
-  width = dense->sweeps[TW_WIDTH].windows;
-  block_of_work block = {
-      .batch = first / height, .windows.count = {1}, .end_column = dense->parts->gemm.columns};
+void tw_dense_lines(const tw_dense *dense, const char *input, size_t first_input, size_t first,
+                    size_t count, char *output, char *scratch) {
+  size_t height = dense->sweeps[TW_HEIGHT].windows, width = dense->sweeps[TW_WIDTH].windows;
+  block_of_work block = {.windows.count = {1},
+                         .image = input,
+                         .first_line = first_input,
+                         .end_column = dense->parts->gemm.columns};
   tw_windows *windows = &block.windows;
-  block.image = image_of(shape, block.batch);
   for (size_t y = 0; y < count; y += windows->count[TW_HEIGHT]) {
     windows->first[TW_HEIGHT] = first % height + y;
     windows->count[TW_HEIGHT] = TW_MIN(count - y, dense->sweeps[TW_HEIGHT].block);
@@ -288,6 +306,7 @@ bool tw_dense_run_small(void *state, const tw_workspace *workspace) {
     conversion->kernel(&map, &conversion->constants);
   }
   gemm.row_bias = find_row_bias(dense, gemm.input, rows, workspace->thread_scratch);
+  if (dense->scales_rows) scale_rows(dense, dense->parts, &gemm, workspace->thread_scratch);
   multiply(dense, &gemm, 0, gemm.columns, true, workspace->thread_scratch);
   tw_epilogue_apply(&layer->epilogue, gemm.output, 0, rows, 0, gemm.columns);
   return true;

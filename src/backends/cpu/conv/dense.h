@@ -14,14 +14,17 @@
 #ifndef TW_BACKENDS_CPU_DENSE_H
 #define TW_BACKENDS_CPU_DENSE_H
 
+#include "backends/cpu/conv/sparse.h"
 #include "backends/cpu/pack/columns.h"
 #include "backends/cpu/pack/input.h"
+#include "backends/cpu/pack/scaled.h"
 
 /* One GEMM over the packed input: a group of channels, or a phase of a transposed convolution.
  */
 typedef struct tw_dense_part {
   tw_gemm gemm; /* less the rows, the input and the output */
   size_t first_channel;
+  size_t run_length;             /* in values */
   size_t phases[TW_WINDOW_AXES]; /* the first output that it writes along each axis */
 } tw_dense_part;
 
@@ -38,6 +41,11 @@ typedef struct tw_dense {
   bool quantizes_rows; /* rather than whole images, for dynamic range */
   size_t packed_input_bytes;
   size_t widened_at; /* where scratch memory has room to widen a panel, or 0 */
+  /* For scaled int16 operands, the input stays in floats. Each window is then copied out with a
+   * scale of its own, to this place in scratch memory. */
+  bool scales_rows;
+  size_t scaled_at, scaled_stride;
+  const tw_sparse *sparse; /* If it is not NULL, it replaces the microkernel. */
 
   /* The i8x4 kernel takes weights with a zero point by moving it to the middle of their range. This
    * GEMM then works out, for each row, what that adds to every column. NULL if there is no need. */
@@ -61,9 +69,10 @@ bool tw_dense_run(void *state, const tw_workspace *workspace);
 bool tw_dense_run_small(void *state, const tw_workspace *workspace);
 
 /* For bands, this computes `count` whole lines of a forward 2D layer from line `first`, counted
- * over all images but all in one, into `output`. */
-void tw_dense_lines(const tw_dense *dense, size_t first, size_t count, size_t width, char *output,
-                    char *scratch);
+ * over all images but all in one, into `output`. `input` starts with line `first_input` of that
+ * image. */
+void tw_dense_lines(const tw_dense *dense, const char *input, size_t first_input, size_t first,
+                    size_t count, char *output, char *scratch);
 /* The same for pixels of a pointwise layer, whose inputs start at `input`. */
 void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const char *input,
                      char *output, char *scratch);
@@ -71,7 +80,11 @@ void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const ch
 bool tw_lower_dense(tw_partition *partition, const tw_layer *layer);
 /* Whether the windows of one output are small enough for it to gather. */
 bool tw_dense_suits(const tw_convolution *shape);
-/* The operands of its tiled microkernel, except that the weights of i16x2 may yet stay bytes. */
+/* Chooses between f32 and scaled i16x2 for a float layer with constant weights, and gives the cost
+ * of one window of one part. */
+tw_row_cost tw_dense_float_cost(const tw_partition *partition, const tw_convolution *shape);
+/* The operands of its tiled microkernel, except that the weights of i16x2 may yet stay bytes, and
+ * that f32 may yet be scaled to i16x2. */
 tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *layer);
 
 /* Whether it would read its input of bytes in place if that had the other signedness, and only

@@ -4,6 +4,7 @@
 #include "backends/cpu/conv/winograd.h"
 #include "backends/cpu/pack/weights.h"
 #include "backends/cpu/tuning.h"
+#include "base/selection.h"
 
 /* Offsets within a packed block have 32 bits. */
 #define MOST_WINDOW_BYTES ((size_t)64 << 20)
@@ -13,7 +14,7 @@
 bool tw_dense_suits(const tw_convolution *shape) {
   double pixels = 1, useful = 1, phases = 1;
   for (const tw_axis *axis = shape->axes; axis < shape->axes + TW_WINDOW_AXES; axis++) {
-    pixels *= (double)tw_sweep_of(axis, shape->transposed).reach;
+    pixels *= shape->transposed ? (double)tw_sweep_of(axis, true).reach : axis->filter;
     useful *= TW_MAX(axis->input, axis->filter);
     if (shape->transposed) phases *= axis->stride;
   }
@@ -66,6 +67,25 @@ tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *lay
   return has_i8x4 && suits_i8x4(kernels, &layer->shape) ? TW_I8X4 : TW_I16X2;
 }
 
+tw_row_cost tw_dense_float_cost(const tw_partition *partition, const tw_convolution *shape) {
+  size_t taps[TW_WINDOW_AXES], channels = shape->input_channels / shape->groups;
+  for (int a = 0; a < TW_WINDOW_AXES; a++) {
+    const tw_axis *axis = &shape->axes[a];
+    /* Unless it is dilated, a transposed convolution shares its taps evenly among the phases. */
+    bool shares = shape->transposed && axis->dilation == 1;
+    taps[a] = tw_divide_up((size_t)axis->filter, shares ? (size_t)axis->stride : 1);
+  }
+  size_t joined = shape->groups == 1 && shape->axes[TW_WIDTH].dilation == 1 ? taps[TW_WIDTH] : 1;
+  size_t runs = taps[TW_DEPTH] * taps[TW_HEIGHT] * (taps[TW_WIDTH] / joined);
+  return tw_float_gemm_cost(partition, (double)runs, joined * channels,
+                            shape->output_channels / shape->groups);
+}
+
+/* The operands of the input, where it lies or as it is packed. */
+static tw_operands input_kind(const tw_dense *dense) {
+  return dense->scales_rows ? TW_F32 : dense->kernel->kind;
+}
+
 /* The choice does not depend on the number of rows, so all plans of a matrix share one layout. */
 static void choose_kernel(const tw_partition *partition, tw_dense *dense) {
   const tw_layer *layer = &dense->layer;
@@ -81,18 +101,24 @@ static void choose_kernel(const tw_partition *partition, tw_dense *dense) {
       tw_weights_are_symmetric(shape->filter) && shape->filter->bytes > TW_MOST_WIDE_WEIGHTS) {
     kind = TW_I16X2_W8;
   }
+  if (kind == TW_F32 && layer->epilogue.fold == 1 && shape->filter->origin == TW_CONSTANT) {
+    kind = tw_dense_float_cost(partition, shape).kind;
+    dense->scales_rows = kind == TW_I16X2;
+  }
+  if (layer->epilogue.fold == 1) dense->kernel = tw_paired_kernel(partition, layer, kind);
+  if (dense->kernel) return;
   dense->kernels = tw_kernels_for_columns(partition, kind, shape->output_channels / shape->groups);
   dense->kernel = tw_tiled_kernel(dense->kernels, kind);
 }
 
 /* Sets the strides of the sweeps for their current blocks, and returns the size of a block. */
 static size_t lay_out_packed_input(tw_dense *dense) {
-  size_t stride = dense->layer.shape.input_channels * tw_activation_size(dense->kernel->kind);
+  size_t stride = dense->layer.shape.input_channels * tw_activation_size(input_kind(dense));
+  if (dense->packs_input) return tw_lay_out_sweeps(dense->sweeps, stride);
   for (int a = TW_WIDTH; a >= 0; a--) {
     tw_sweep *sweep = &dense->sweeps[a];
-    sweep->stride = dense->packs_input ? stride : stride * sweep->skip;
-    stride = tw_size_multiply(
-        stride, dense->packs_input ? tw_sweep_extent(sweep, sweep->block) : sweep->input);
+    sweep->stride = stride * sweep->skip;
+    stride = tw_size_multiply(stride, sweep->input);
   }
   return stride;
 }
@@ -111,8 +137,10 @@ static void cut_blocks(tw_dense *dense, size_t rows, size_t multiple) {
   width->block = width->windows;
   cut->block = tw_divide_up(cut->windows, count);
   /* Blocks are whole tiles, unless that would leave the threads with uneven shares. */
-  if (!whole_lines &&
-      (multiple == 1 || count > 2 * multiple || cut->block > 2 * TW_FEWEST_BLOCK_ROWS)) {
+  if (dense->sparse) {
+    cut->block = TW_MIN(tw_round_up(cut->block, dense->kernels->lanes), cut->windows);
+  } else if (!whole_lines &&
+             (multiple == 1 || count > 2 * multiple || cut->block > 2 * TW_FEWEST_BLOCK_ROWS)) {
     cut->block = TW_MIN(tw_round_up(cut->block, TW_TILE_ROWS), cut->windows);
   }
   dense->block_count = dense->layer.shape.batches;
@@ -144,6 +172,7 @@ static void plan_tasks(const tw_partition *partition, bool in_bands, tw_dense *d
       tw_tensor_count(shape->filter) * (dense->kernel->kind == TW_I16X2_W8 ? 1 : size);
   size_t input_bytes = shape->input_channels * size * dense->sweeps[TW_HEIGHT].advance *
                        dense->sweeps[TW_WIDTH].advance;
+  if (dense->scales_rows) input_bytes = weight_bytes / shape->output_channels;
   size_t output_bytes = shape->output_channels * dense->layer.epilogue.element_size;
   dense->streams_weights = weight_bytes > TW_GEMM_RESIDENT_BYTES;
   size_t block = dense->streams_weights
@@ -153,13 +182,15 @@ static void plan_tasks(const tw_partition *partition, bool in_bands, tw_dense *d
                    TW_MOST_BLOCK_ROWS);
 
   if (dense->kernel->kind == TW_I16X2_W8) block = TW_MAX(block, TW_FEWEST_W8_BLOCK_ROWS);
+  if (dense->sparse) block = tw_round_up(block, TW_SPARSE_VECTORS * dense->kernels->lanes);
 
   double vectors =
       (double)(weight_bytes + 4 * output_bytes) / (double)(4 * partition->kernels->lanes);
   size_t threads = (size_t)tw_pool_size(partition->lowering->pool);
   dense->parallel = !in_bands && tw_task_count(partition, vectors * (double)(rows + 3)) > 1;
-  dense->chunk_count =
-      dense->parallel ? choose_chunks(dense, threads, weight_bytes, rows * input_bytes) : 1;
+  dense->chunk_count = dense->parallel && !dense->sparse
+                           ? choose_chunks(dense, threads, weight_bytes, rows * input_bytes)
+                           : 1;
   size_t multiple = dense->parallel ? tw_divide_up(threads, dense->chunk_count) : 1;
   cut_blocks(dense, block, multiple);
   while (lay_out_packed_input(dense) > MOST_PACKED_INPUT_BYTES) {
@@ -228,11 +259,12 @@ static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *d
   size_t runs = tw_matrix_runs(matrix);
   uint32_t *offsets = TW_PLAN_NEW(partition, uint32_t, runs);
   for (size_t run = 0; offsets && run < runs; run++) {
-    size_t offset = group * matrix->channels * tw_activation_size(dense->kernel->kind),
+    size_t offset = group * matrix->channels * tw_activation_size(input_kind(dense)),
            rest = run * matrix->joined_taps;
     for (int a = TW_WIDTH; a >= 0; rest /= along[a--].count) {
-      offset += (along[a].first_offset + rest % along[a].count * along[a].offset_stride) *
-                dense->sweeps[a].stride;
+      offset +=
+          tw_sweep_offset(&dense->sweeps[a],
+                          along[a].first_offset + rest % along[a].count * along[a].offset_stride);
     }
     offsets[run] = (uint32_t)offset;
   }
@@ -267,6 +299,17 @@ static bool plan_offset_gemm(tw_partition *partition, tw_dense *dense,
   return true;
 }
 
+static bool pack_part(tw_partition *partition, const tw_dense *dense, const tw_tensor *filter,
+                      const tw_weight_matrix *matrix, tw_panels *panels) {
+  bool is_transient = tw_winograd_may_replace(&dense->layer, dense->kernel);
+  if (dense->sparse) return true;
+  return TW_KEEPS(SPECIAL_KERNELS) && dense->scales_rows
+             ? tw_pack_scaled(partition, dense->kernels, dense->kernel, filter, matrix,
+                              is_transient, panels)
+             : tw_pack_layer(partition, dense->kernels, dense->kernel, filter, matrix, is_transient,
+                             panels);
+}
+
 /* `part->gemm` starts with what all parts have in common. */
 static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw_dense_part *part) {
   const tw_convolution *shape = &dense->layer.shape;
@@ -285,28 +328,29 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
     filter.zero_point += weight_offset(&filter);
     filter.quantization.zero_points = &filter.zero_point;
   }
-  tw_panels panels;
+  tw_panels panels = {0};
   tw_column_terms columns;
   tw_gemm *gemm = &part->gemm;
   gemm->tap_offsets = tap_offsets_of(partition, dense, along, &matrix, group);
   if (!gemm->tap_offsets ||
-      !tw_pack_layer(partition, dense->kernels, dense->kernel, is_offset ? &filter : shape->filter,
-                     &matrix, tw_winograd_may_replace(&dense->layer, dense->kernel), &panels) ||
+      !pack_part(partition, dense, is_offset ? &filter : shape->filter, &matrix, &panels) ||
       !tw_columns_of(partition, &dense->layer, matrix.first_column, matrix.columns, panels.sums,
                      tw_activation_byte(dense->kernel->kind, dense->conversion.padding),
                      &columns)) {
     return false;
   }
   part->first_channel = matrix.first_column;
+  part->run_length = matrix.joined_taps * matrix.channels;
   gemm->columns = matrix.columns;
   gemm->taps = tw_matrix_runs(&matrix);
   gemm->depth = tw_matrix_depth(&matrix, dense->kernel->kind);
-  gemm->has_odd_runs = matrix.joined_taps * matrix.channels % 2;
+  gemm->has_odd_runs = part->run_length % 2;
   gemm->weights = panels.weights;
   gemm->weight_sums = panels.sums;
   gemm->bias = columns.bias;
-  gemm->scales = columns.scales;
+  gemm->scales = dense->scales_rows ? panels.scales : columns.scales;
   gemm->multipliers = columns.multipliers;
+  if (dense->sparse) return true;
   tw_announce_weights(partition, gemm, panels.weights, tw_packed_bytes(dense->kernel, &matrix));
   return !is_offset || plan_offset_gemm(partition, dense, &matrix, gemm, columns.bias);
 }
@@ -318,7 +362,7 @@ static bool plan_parts(tw_partition *partition, tw_dense *dense) {
   tw_gemm common = {
       .input_stride = width->advance * width->stride,
       .output_stride = shape->output_channels * layer->epilogue.element_size,
-      .row_quantization_stride = dense->quantizes_rows,
+      .row_quantization_stride = dense->quantizes_rows || dense->scales_rows,
       .low = layer->clamp.low,
       .high = layer->clamp.high,
       .range = layer->range,
@@ -357,7 +401,7 @@ static bool has_whole_units(const tw_convolution *shape) {
 
 /* Whether the GEMM can read the input as it is. */
 static bool reads_in_place(const tw_dense *dense) {
-  if (dense->kernel->kind != TW_I8X4) return dense->kernel->kind == TW_F32;
+  if (dense->kernel->kind != TW_I8X4) return input_kind(dense) == TW_F32;
   return has_whole_units(&dense->layer.shape) && dense->conversion.constants.range.flip == 0;
 }
 
@@ -375,12 +419,42 @@ static size_t block_rows(const tw_dense *dense) {
   return dense->sweeps[TW_HEIGHT].block * dense->sweeps[TW_WIDTH].block;
 }
 
-/* The size of the largest panel of i16x2_w8, once it is widened. */
-static size_t widened_bytes(const tw_dense *dense) {
+static size_t longest_row_bytes(const tw_dense *dense) {
   size_t units = 0;
   for (const tw_dense_part *part = dense->parts; part < dense->parts + dense->part_count; part++)
     units = TW_MAX(units, part->gemm.taps * part->gemm.depth);
-  return 4 * units * dense->kernel->panel_width;
+  return 4 * units;
+}
+
+/* The size of the largest panel of i16x2_w8, once it is widened. */
+static size_t widened_bytes(const tw_dense *dense) {
+  return longest_row_bytes(dense) * dense->kernel->panel_width;
+}
+
+/* Long rows are an odd number of cache lines apart, so that they do not compete for a set. */
+static void plan_scaling(tw_dense *dense) {
+  size_t bytes = longest_row_bytes(dense), lines = tw_divide_up(bytes, TW_ALIGNMENT);
+  dense->scaled_stride = (lines > 4 ? lines | 1 : lines) * TW_ALIGNMENT;
+  dense->scaled_at =
+      tw_aligned_size(dense->packed_input_bytes + block_rows(dense) * sizeof(tw_row_quantization));
+}
+
+/* Leaves the layer with the f32 microkernel's description, if it becomes sparse. */
+static bool plan_sparse(tw_partition *partition, tw_dense *dense) {
+  const tw_layer *layer = &dense->layer;
+  const tw_convolution *shape = &layer->shape;
+  if (!dense->is_pointwise || layer->arithmetic != TW_IN_F32 || layer->epilogue.fold > 1 ||
+      shape->groups > 1 || shape->filter->origin != TW_CONSTANT) {
+    return true;
+  }
+  double cost = tw_dense_float_cost(partition, shape).cost;
+  if (dense->kernel->kind == TW_F16X2) cost /= 2;
+  if (!tw_plan_sparse(partition, layer, cost, &dense->sparse)) return false;
+  if (!dense->sparse) return true;
+  dense->scales_rows = false;
+  dense->kernels = partition->kernels;
+  dense->kernel = tw_tiled_kernel(dense->kernels, TW_F32);
+  return true;
 }
 
 static void plan_widening(tw_dense *dense) {
@@ -398,24 +472,29 @@ bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands
   bool is_dynamic = layer->arithmetic == TW_DYNAMIC_RANGE;
   dense->is_pointwise = flatten(shape);
   dense->quantizes_rows = is_dynamic && dense->is_pointwise;
-  if (!shape->transposed)
+  choose_kernel(partition, dense);
+  if (TW_KEEPS_SPARSE && !plan_sparse(partition, dense)) return false;
+  if (!shape->transposed && !dense->sparse)
     dense->residual = tw_epilogue_yield_residual(&dense->layer.epilogue, &dense->layer.clamp);
   for (int a = 0; a < TW_WINDOW_AXES; a++) {
     dense->sweeps[a] = tw_sweep_of(&shape->axes[a], shape->transposed);
     dense->packs_input |= tw_sweep_is_padded(&dense->sweeps[a]);
   }
-  choose_kernel(partition, dense);
   if (!is_dynamic)
-    dense->conversion = tw_conversion_of(partition->kernels, shape->input, dense->kernel->kind);
+    dense->conversion = tw_conversion_of(partition->kernels, shape->input, input_kind(dense));
   if (!dense->packs_input) dense->packs_input = !reads_in_place(dense);
   plan_tasks(partition, in_bands, dense);
   if (!plan_parts(partition, dense)) return false;
   plan_widening(dense);
+  if (dense->scales_rows) plan_scaling(dense);
   return true;
 }
 
-/* Scratch memory holds the packed input, a term for each row, and a widened panel. */
+/* Scratch memory holds the packed input, a term for each row, and a widened panel or the scaled
+ * rows. */
 size_t tw_dense_scratch_bytes(const tw_dense *dense) {
+  if (dense->sparse) return tw_sparse_scratch_bytes(dense->sparse);
+  if (dense->scales_rows) return dense->scaled_at + block_rows(dense) * dense->scaled_stride;
   if (dense->widened_at) return dense->widened_at + widened_bytes(dense);
   size_t row_bytes = dense->quantizes_rows ? sizeof(tw_row_quantization)
                      : dense->offset_gemm  ? sizeof(int32_t)
@@ -433,6 +512,8 @@ bool tw_lower_dense(tw_partition *partition, const tw_layer *layer) {
   if (!dense || !tw_plan_dense(partition, layer, false, dense)) return false;
   const char *name = dense->kernel->form == TW_GEMM_DOT ? "dense dots" : names[dense->kernel->kind];
   if (dense->layer.epilogue.fold > 1) name = "dense folded";
+  if (dense->scales_rows) name = "dense scaled i16";
+  if (dense->sparse) name = "sparse f32";
   bool is_small = dense->is_pointwise && !layer->shared_rows &&
                   dense->block_count * dense->chunk_count * dense->part_count == 1;
   tw_step *step =

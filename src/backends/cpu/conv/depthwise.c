@@ -2,6 +2,7 @@
 
 #include "backends/cpu/pack/columns.h"
 #include "backends/cpu/pack/weights.h"
+#include "backends/cpu/tuning.h"
 
 /* The rounding errors of a sum in half precision grow with its length. */
 #define MOST_FLOAT16_TAPS 128
@@ -63,15 +64,19 @@ static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, si
   }
 }
 
-void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
-                       size_t number, char *output, void *scratch) {
-  const void **lines = scratch;
-  find_lines(depthwise, ring, ring_size, number, lines);
-  tw_depthwise line = depthwise->line;
+/* `slice` is the layer's `line`, or part of its channels, to which `lines` and `output` point. */
+static void compute_line(const tw_depthwise_layer *depthwise, const tw_depthwise *slice,
+                         const void **lines, char *output) {
+  tw_depthwise line = *slice;
   size_t width = line.output_width, phases = line.dilation;
   line.lines = lines;
   line.output = output;
-  if (line.stride > 1 || phases == 1 || width < phases * SPAN / 2) {
+  if (depthwise->wide_kernel) {
+    if (line.channels) depthwise->kernel(&line);
+    line = depthwise->wide_line;
+    line.lines = lines, line.output = output;
+    depthwise->wide_kernel(&line, depthwise->first_wide_channel);
+  } else if (line.stride > 1 || phases == 1 || width < phases * SPAN / 2) {
     depthwise->kernel(&line);
   } else {
     /* Outputs that are a dilation apart are an undilated convolution of every such input. That
@@ -94,7 +99,27 @@ void tw_depthwise_line(const tw_depthwise_layer *depthwise, const char *ring, si
       depthwise->kernel(&line);
     }
   }
-  tw_epilogue_apply(&depthwise->layer.epilogue, output, number * width, width, 0, line.channels);
+}
+
+void tw_depthwise_lines(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
+                        size_t first, size_t count, char *output, void *scratch) {
+  const tw_epilogue *epilogue = &depthwise->layer.epilogue;
+  size_t channels = depthwise->layer.shape.output_channels, width = depthwise->line.output_width;
+  size_t most = count > 1 ? depthwise->slice_channels : channels;
+  tw_depthwise slice = depthwise->line;
+  for (size_t channel = 0, some; channel < channels; channel += some) {
+    some = channels - channel < most + depthwise->lanes ? channels - channel : most;
+    if (some < channels) slice.channels = some;
+    for (size_t i = 0; i < count; i++) {
+      char *to = output + i * depthwise->output_line_bytes;
+      find_lines(depthwise, ring + sizeof(float) * channel, ring_size, first + i, scratch);
+      compute_line(depthwise, &slice, scratch, to + sizeof(float) * channel);
+      tw_epilogue_apply(epilogue, to, (first + i) * width, width, channel, some);
+    }
+    if (some == channels) return;
+    slice.weights = (const float *)slice.weights + some * slice.units * slice.filter_width;
+    slice.bias = (const float *)slice.bias + some;
+  }
 }
 
 static size_t multiplier_of(const tw_convolution *shape) {
@@ -112,14 +137,14 @@ static void run_task(const void *context, size_t task, int thread) {
          end = tw_share_start(total, depthwise->tasks, task + 1);
   size_t first = tw_share_start(total, depthwise->tasks, task);
   void *scratch = tw_thread_scratch(job->workspace, thread);
-  for (size_t number = first; number < end; number++) {
-    if (number == first || number % (size_t)height->output == 0)
-      tw_depthwise_start(depthwise, scratch);
+  for (size_t number = first, count; number < end; number += count) {
+    count = TW_MIN(end - number, (size_t)height->output - number % (size_t)height->output);
+    tw_depthwise_start(depthwise, scratch);
     const char *image = input + number / (size_t)height->output * (size_t)height->input *
                                     depthwise->input_line_bytes;
     char *output =
         (char *)depthwise->layer.epilogue.output->data + number * depthwise->output_line_bytes;
-    tw_depthwise_line(depthwise, image, (size_t)height->input, number, output, scratch);
+    tw_depthwise_lines(depthwise, image, (size_t)height->input, number, count, output, scratch);
   }
 }
 
@@ -150,11 +175,30 @@ static bool run(void *state, const tw_workspace *workspace) {
 typedef struct packing {
   const tw_convolution *shape;
   tw_operands kind;
-  size_t lanes, unit_count; /* of one channel */
+  size_t lanes, unit_count;  /* of one channel */
+  size_t first_wide_channel; /* This is the number of channels, if none is wide. */
 } packing;
 
+/* The general kernel takes at least one whole vector, or nothing. */
+static size_t general_channels(const packing *p) {
+  return p->first_wide_channel ? TW_MAX(p->first_wide_channel, p->lanes) : 0;
+}
+
+static size_t general_positions(const packing *p) {
+  return tw_round_up(general_channels(p), p->lanes);
+}
+
+static size_t wide_positions(const packing *p) {
+  return tw_round_up(p->shape->output_channels - p->first_wide_channel, 4 * p->lanes);
+}
+
+static size_t wide_channel(const packing *p, size_t position) {
+  return tw_wide_depthwise_channel(p->lanes, p->first_wide_channel, p->shape->output_channels,
+                                   position);
+}
+
 static size_t packed_units(const packing *p) {
-  return tw_round_up(p->shape->output_channels, p->lanes) * p->unit_count;
+  return (general_positions(p) + wide_positions(p)) * p->unit_count;
 }
 
 static void pack_channel(const packing *p, size_t channel, char *to, int32_t *sum) {
@@ -187,11 +231,12 @@ static void pack_channel(const packing *p, size_t channel, char *to, int32_t *su
 /* The weights are followed by the sum of each channel's. */
 static void pack(const void *context, void *packed) {
   const packing *p = context;
-  size_t channels = p->shape->output_channels;
+  size_t general = general_positions(p);
   int32_t *sums = (int32_t *)packed + packed_units(p);
-  for (size_t first = 0; first < channels; first += p->lanes) {
+  for (size_t first = 0; first < general + wide_positions(p); first += p->lanes) {
     for (size_t lane = 0; lane < p->lanes; lane++) {
-      size_t channel = TW_MIN(first, channels - p->lanes) + lane;
+      size_t channel = first < general ? TW_MIN(first, general_channels(p) - p->lanes) + lane
+                                       : wide_channel(p, first - general + lane);
       pack_channel(p, channel, (char *)packed + 4 * (first * p->unit_count + lane), &sums[channel]);
     }
   }
@@ -234,8 +279,73 @@ static const int32_t *packed_weights(tw_partition *partition, const tw_kernels *
       .columns = shape->output_channels,
       .column_stride = (ptrdiff_t)shape->output_stride,
       .taps = {1, (size_t)shape->axes[TW_HEIGHT].filter, (size_t)shape->axes[TW_WIDTH].filter}};
-  tw_layout layout = {TW_LAYOUT_DEPTHWISE, p->kind, .width = kernels->lanes};
+  tw_layout layout = {TW_LAYOUT_DEPTHWISE, p->kind, kernels->lanes,
+                      .variant = p->first_wide_channel};
   return tw_cached(partition, shape->filter, &key, layout, size, pack, p);
+}
+
+/* The wide kernel leaves up to half a vector of bytes to the general one, and else overlaps. */
+static size_t first_wide_channel(const tw_kernels *kernels, const tw_convolution *shape,
+                                 tw_operands kind) {
+  const tw_axis *width = &shape->axes[TW_WIDTH];
+  size_t channels = shape->output_channels, rest = channels % (4 * kernels->lanes);
+  bool suits = kernels->depthwise_wide && kind == TW_I8X4 && channels > rest &&
+               (width->filter == 3 || width->filter == 5) && width->stride <= 2 &&
+               width->dilation == 1 && shape->axes[TW_HEIGHT].filter == width->filter;
+  return !suits ? channels : rest > 2 * kernels->lanes ? 0 : rest;
+}
+
+/* Copies an array by channel, if there is one, into the wide kernel's order. That keeps every four
+ * channels together. */
+static const void *in_wide_order(const packing *p, const void *by_channel, uint32_t **room) {
+  if (!by_channel) return NULL;
+  uint32_t *to = *room;
+  size_t count = wide_positions(p), lanes = p->lanes;
+  for (size_t first = 0; first < count; first += 4 * lanes) {
+    const uint32_t *from = (const uint32_t *)by_channel + wide_channel(p, first);
+    for (size_t v = 0; v < 4; v++) {
+      for (size_t lane = 0; lane < lanes; lane += 4)
+        memcpy(to + first + v * lanes + lane, from + 4 * (lane + v), 4 * sizeof *to);
+    }
+  }
+  *room += count;
+  return to;
+}
+
+static bool plan_wide(tw_partition *partition, const packing *p, tw_depthwise_layer *depthwise) {
+  tw_depthwise *wide = &depthwise->wide_line;
+  *wide = depthwise->line;
+  depthwise->line.channels = general_channels(p);
+  depthwise->first_wide_channel = p->first_wide_channel;
+  depthwise->wide_kernel = partition->kernels->depthwise_wide;
+  const tw_column_multipliers *all = wide->multipliers;
+  uint32_t *room = TW_PLAN_NEW(partition, uint32_t, (all ? 7 : 2) * wide_positions(p));
+  if (!room) return false;
+  wide->weights = (const int32_t *)wide->weights + general_positions(p) * p->unit_count;
+  wide->bias = in_wide_order(p, wide->bias, &room);
+  wide->scales = in_wide_order(p, wide->scales, &room);
+  if (!all) return true;
+  tw_column_multipliers *own = TW_PLAN_NEW(partition, tw_column_multipliers, 1);
+  if (!own) return false;
+  own->mantissas = in_wide_order(p, all->mantissas, &room);
+  own->shifts = in_wide_order(p, all->shifts, &room);
+  own->away = in_wide_order(p, all->away, &room);
+  own->is_ordinary = all->is_ordinary;
+  own->upper = in_wide_order(p, all->upper, &room);
+  own->lower = in_wide_order(p, all->lower, &room);
+  own->nudges = in_wide_order(p, all->nudges, &room);
+  wide->multipliers = own;
+  return true;
+}
+
+/* Where pixels are a multiple of 1 KiB apart, a slice would compete for a few sets of the cache. */
+static size_t slice_channels_of(const tw_depthwise_layer *depthwise) {
+  const tw_depthwise *line = &depthwise->line;
+  size_t channel_bytes = sizeof(float) * line->input_width * depthwise->line_count;
+  size_t channels = TW_DEPTHWISE_WINDOW_BYTES / channel_bytes / 16 * 16;
+  bool pays = depthwise->kind == TW_F32 && channels >= 32 && line->input_pixel_stride % 1024 != 0 &&
+              depthwise->layer.shape.axes[TW_HEIGHT].dilation == 1;
+  return pays ? channels : line->channels;
 }
 
 bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
@@ -254,7 +364,8 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
   depthwise->input_line_bytes = (size_t)width->input * pixel_bytes;
   depthwise->output_line_bytes = (size_t)width->output * pixel_bytes;
 
-  packing p = {shape, depthwise->kind, kernels->lanes, units * (size_t)width->filter};
+  packing p = {shape, depthwise->kind, kernels->lanes, units * (size_t)width->filter,
+               first_wide_channel(kernels, shape, depthwise->kind)};
   const int32_t *packed = packed_weights(partition, kernels, &p);
   char *padding_line = TW_PLAN_NEW(partition, char, depthwise->input_line_bytes);
   tw_column_terms columns;
@@ -286,9 +397,11 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
       .flip = flip,
       .padding = zero ^ flip,
   };
+  depthwise->lanes = kernels->lanes;
+  depthwise->slice_channels = slice_channels_of(depthwise);
   double vectors = (double)tw_tensor_count(layer->result) / (double)kernels->lanes;
   depthwise->tasks = tw_task_count(partition, vectors * (double)(p.unit_count + 6));
-  return true;
+  return p.first_wide_channel == channels || plan_wide(partition, &p, depthwise);
 }
 
 bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer) {

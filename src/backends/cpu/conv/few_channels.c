@@ -36,11 +36,10 @@ static double steps(double length, size_t step) {
 }
 
 /* A single vector of columns waits for its loads, unless a narrower level can do two at once. */
-static double gemm_cycles(const tw_partition *partition, const tw_layer *layer,
-                          const tw_convolution *shape) {
+static double tiled_cycles(const tw_partition *partition, const tw_layer *layer,
+                           const tw_convolution *shape, tw_operands kind) {
   const tw_kernels *kernels = partition->kernels;
   bool in_floats = layer->arithmetic == TW_IN_F32;
-  tw_operands kind = tw_dense_operands(partition, layer);
   size_t columns = shape->output_channels / shape->groups;
   double vectors = (double)tw_divide_up(columns, kernels->lanes);
   double per_unit = vectors > 1                                        ? vectors
@@ -52,6 +51,35 @@ static double gemm_cycles(const tw_partition *partition, const tw_layer *layer,
                                   vectors * (in_floats ? 3 : 5) + 3);
 }
 
+/* Half a vector of columns still waits for its loads. */
+static double paired_cycles(const tw_partition *partition, const tw_layer *layer,
+                            tw_operands kind) {
+  const tw_gemm_kernel *kernel = partition->kernels->gemm[kind][TW_GEMM_PAIRED];
+  size_t columns = layer->shape.output_channels / layer->shape.groups;
+  if (!kernel || columns > kernel->panel_width) return INFINITY;
+  size_t halves = tw_divide_up(2 * columns, partition->kernels->lanes);
+  sum_shape sum = sum_of(&layer->shape);
+  size_t depth = (size_t)steps(sum.length, 4 / tw_activation_size(kind)), pairs = depth / 2;
+  double vectors = (double)tw_divide_up(halves, 2);
+  double run =
+      (double)pairs * TW_MAX((double)halves, 1.3) + (double)(depth % 2) * TW_MAX(vectors, 1.3);
+  return (double)layer->shape.groups *
+         (sum.runs * run + vectors * (layer->arithmetic == TW_IN_F32 ? 6 : 8) + 3);
+}
+
+const tw_gemm_kernel *tw_paired_kernel(const tw_partition *partition, const tw_layer *layer,
+                                       tw_operands kind) {
+  bool pays =
+      paired_cycles(partition, layer, kind) < tiled_cycles(partition, layer, &layer->shape, kind);
+  return pays ? partition->kernels->gemm[kind][TW_GEMM_PAIRED] : NULL;
+}
+
+static double gemm_cycles(const tw_partition *partition, const tw_layer *layer) {
+  tw_operands kind = tw_dense_operands(partition, layer);
+  double tiled = tiled_cycles(partition, layer, &layer->shape, kind);
+  return fmin(tiled, paired_cycles(partition, layer, kind));
+}
+
 static double dots_cycles(const tw_partition *partition, const tw_layer *layer) {
   sum_shape sum = sum_of(&layer->shape);
   const tw_gemm_kernel *kernel = tw_dot_kernel(partition, layer);
@@ -61,8 +89,7 @@ static double dots_cycles(const tw_partition *partition, const tw_layer *layer) 
 }
 
 bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer) {
-  return REQUIRED_GAIN * dots_cycles(partition, layer) <
-         gemm_cycles(partition, layer, &layer->shape);
+  return REQUIRED_GAIN * dots_cycles(partition, layer) < gemm_cycles(partition, layer);
 }
 
 /* Along the width of a transposed convolution, the fold is the stride, which leaves a stride of 1.
@@ -105,13 +132,14 @@ size_t tw_best_fold(const tw_partition *partition, const tw_layer *layer) {
   bool is_plain = tw_type_size(shape->filter->type) > 0 && !shape->filter->blocks;
   bool quantizes_rows = layer->arithmetic == TW_DYNAMIC_RANGE && tw_layer_taps(layer) == 1;
   if (!is_modest || !is_plain || !tw_is_fixed(shape) || quantizes_rows) return 1;
-  double dots = dots_cycles(partition, layer), gemm = gemm_cycles(partition, layer, shape);
+  double dots = dots_cycles(partition, layer), gemm = gemm_cycles(partition, layer);
   double least = TW_MIN(dots, gemm) / REQUIRED_GAIN;
   for (size_t fold = 2; fold <= most; fold++) {
     if ((size_t)width->output % fold != 0 || (shape->transposed && fold != (size_t)width->stride))
       continue;
     tw_convolution folded = folded_shape(shape, fold);
-    double cycles = gemm_cycles(partition, layer, &folded) / (double)fold;
+    double cycles =
+        tiled_cycles(partition, layer, &folded, tw_dense_operands(partition, layer)) / (double)fold;
     bool is_small = folded.output_stride <= MOST_FOLDED_WEIGHTS / folded.output_channels;
     if (cycles < least && is_small && tw_dense_suits(&folded)) least = cycles, best = fold;
   }

@@ -1,7 +1,9 @@
 /* Dense layers with fewer output channels than a vector has lanes would leave most lanes idle.
- * There are two remedies, and a cost model chooses between them and the tiled microkernel.
+ * There are three remedies, and a cost model chooses between them and the tiled microkernel.
  *
  * The dot microkernel computes the channels one by one, with its vectors along K.
+ *
+ * The paired microkernel gives each channel two lanes.
  *
  * Folding computes n neighbouring pixels as one pixel with n times the channels. Its filter is wide
  * enough for all n windows, and has a structural zero wherever a pixel has no tap. */
@@ -14,6 +16,10 @@ static inline const tw_gemm_kernel *tw_dot_kernel(const tw_partition *partition,
                                                   const tw_layer *layer) {
   return partition->kernels->gemm[layer->arithmetic == TW_IN_F32 ? TW_F32 : TW_I16X2][TW_GEMM_DOT];
 }
+
+/* The paired microkernel for a layer that is not folded, if that beats the tiled one, or NULL. */
+const tw_gemm_kernel *tw_paired_kernel(const tw_partition *partition, const tw_layer *layer,
+                                       tw_operands kind);
 
 bool tw_dots_pay(const tw_partition *partition, const tw_layer *layer);
 

@@ -111,8 +111,15 @@ static void transform_output(const tw_winograd *w, const run *r, tw_winograd_str
   }
 }
 
+static void scale_point(const tw_winograd *w, size_t tiles, char *point,
+                        tw_row_quantization *scales) {
+  size_t stride = w->input.tile_stride;
+  w->kernels->scaling.rows(&(tw_scaled_rows){tiles, point, stride, NULL, 1, w->input.channels,
+                                             w->gemm.tap_offsets, point, stride, scales});
+}
+
 tw_winograd_strip tw_winograd_multiply(const tw_winograd *w, size_t tiles, size_t column,
-                                       const char *inputs, char *outputs, bool prefetch) {
+                                       char *inputs, bool is_fresh, char *outputs, bool prefetch) {
   tw_winograd_strip strip = w->output;
   tw_gemm gemm = w->gemm;
   strip.channels = TW_MIN(w->layer.shape.output_channels - column, w->kernels->panel_width);
@@ -124,6 +131,13 @@ tw_winograd_strip tw_winograd_multiply(const tw_winograd *w, size_t tiles, size_
   gemm.upcoming_bytes = prefetch ? point_bytes : 0;
   for (size_t point = 0; point < w->points; point++) {
     gemm.input = inputs + point * w->input.point_stride;
+    if (w->scales_rows) {
+      tw_row_quantization *scales =
+          (tw_row_quantization *)(inputs + w->row_scales_at) + point * tiles;
+      if (is_fresh) scale_point(w, tiles, inputs + point * w->input.point_stride, scales);
+      gemm.row_quantization = scales;
+      gemm.scales = w->weight_scales + column * w->points + point * gemm.columns;
+    }
     gemm.output = outputs + point * strip.point_stride;
     gemm.weights = weights;
     gemm.upcoming = weights += point_bytes;
@@ -136,11 +150,11 @@ tw_winograd_strip tw_winograd_multiply(const tw_winograd *w, size_t tiles, size_
   return strip;
 }
 
-static void compute_panel(const tw_winograd *w, run r, size_t column, const char *inputs,
+static void compute_panel(const tw_winograd *w, run r, size_t column, char *inputs, bool is_fresh,
                           char *outputs) {
   bool is_first = r.plane == 0 && r.y == 0 && r.x == 0;
-  tw_winograd_strip strip =
-      tw_winograd_multiply(w, r.left, column, inputs, outputs, w->streams_weights || is_first);
+  tw_winograd_strip strip = tw_winograd_multiply(w, r.left, column, inputs, is_fresh, outputs,
+                                                 w->streams_weights || is_first);
   for (; r.left > 0; outputs += r.tiles * strip.tile_stride, next_run(w, &r)) {
     transform_output(w, &r, strip, column, outputs);
   }
@@ -167,7 +181,7 @@ static void run_task(const void *context, size_t task, int thread) {
   size_t end = TW_MIN(tw_share_start(panels, w->chunk_count, chunk + 1) * width,
                       w->layer.shape.output_channels);
   for (size_t column = first_column; column < end; column += width) {
-    compute_panel(w, start, column, inputs, outputs);
+    compute_panel(w, start, column, inputs, column == first_column, outputs);
   }
   if (memchr(suspects, true, start.left))
     tw_winograd_repair(w, first, start.left, suspects, first_column, end, inputs);

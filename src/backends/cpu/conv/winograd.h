@@ -8,7 +8,7 @@
  *     repair the outputs that larger inputs in their tile have spoilt
  *
  * Layers in bytes give exactly the bytes of the dense algorithm, and need no repair. All others
- * work in floats. */
+ * work in floats. Under `allow_fp16`, the points of each tile may be scaled to int16 in place. */
 #ifndef TW_BACKENDS_CPU_WINOGRAD_H
 #define TW_BACKENDS_CPU_WINOGRAD_H
 
@@ -21,14 +21,16 @@
 typedef struct tw_winograd {
   tw_layer layer;
   const tw_kernels *kernels;
-  tw_operands kind;
+  tw_operands kind; /* of the transforms */
   const tw_gemm_kernel *kernel;
+  bool scales_rows;
   const tw_winograd_transforms *transforms;
   const tw_winograd_transforms *input_transforms; /* whose vectors suit a pixel of the input */
   size_t outputs, points;                         /* along one side of a tile, and in all of it */
   size_t tiles[2], tile_count;
 
   const char *weights;
+  const float *weight_scales;   /* for scaled int16, as [panel][point][column] */
   const float *channel_weights; /* in floats, how much each input channel's energy matters */
   tw_column_terms columns;
   tw_gemm gemm; /* what all the GEMMs have in common */
@@ -41,15 +43,17 @@ typedef struct tw_winograd {
   /* Each transform works on as many tiles at a time as stay in L1. A thread's scratch
    * holds the input's points, and then those of one panel or, before that, one strip's lines. */
   tw_winograd_strip input, output;
+  size_t row_scales_at; /* Scaled points have their scales here, as [point][tile]. */
 } tw_winograd;
 
 static inline tw_operands tw_winograd_operands(const tw_layer *layer) {
   return layer->arithmetic == TW_IN_I8 ? TW_I16X2 : TW_F32;
 }
 
-/* Multiplies `tiles` tiles' points by the panel that starts at `column`. Returns their layout. */
+/* Multiplies `tiles` tiles' points by the panel that starts at `column`, and returns the layout of
+ * the results. `is_fresh` says that no panel has used these points yet. */
 tw_winograd_strip tw_winograd_multiply(const tw_winograd *w, size_t tiles, size_t column,
-                                       const char *inputs, char *outputs, bool prefetch);
+                                       char *inputs, bool is_fresh, char *outputs, bool prefetch);
 
 /* Finds the input lines under the tiles that start at output line `y` of a plane, for tap `t` along
  * the filter's depth. Lines of padding are NULL. */
@@ -67,8 +71,9 @@ bool tw_winograd_run(void *state, const tw_workspace *workspace);
 bool tw_winograd_is_exact(const tw_convolution *shape, int size);
 
 size_t tw_winograd_weight_bytes(const tw_winograd *w);
-/* Gives the transformed weights, which in floats the channel weights follow. Sets the error on
- * failure. */
+size_t tw_winograd_channel_bytes(const tw_winograd *w);
+/* Gives the transformed weights, which in floats the channel weights follow, and then any scales.
+ * Sets the error on failure. */
 const void *tw_winograd_weights(tw_partition *partition, const tw_winograd *w, int size);
 
 bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size);

@@ -31,10 +31,25 @@ static double dense_cost(const tw_partition *partition, const tw_layer *layer) {
   double weights = 3.0 * axes[TW_DEPTH].filter * (double)units_of(3 * shape->input_channels, kind) *
                    (double)tw_divide_up(shape->output_channels, kernels->lanes);
   double rows = (double)planes_of(shape) * axes[TW_HEIGHT].output * axes[TW_WIDTH].output;
+  tw_row_cost row = tw_dense_float_cost(partition, shape);
+  if (kind == TW_F32 && row.kind == TW_I16X2) return rows * row.cost + weights / 2 * WEIGHT_COST;
   return weights * (rows * tw_tiled_kernel(kernels, kind)->unit_cost + WEIGHT_COST);
 }
 
-static double winograd_cost(const tw_kernels *kernels, const tw_layer *layer, int size) {
+/* The cost of one tile at one point. Points are scaled in place, which takes a single run. */
+static tw_row_cost point_cost(const tw_partition *partition, const tw_layer *layer) {
+  const tw_convolution *shape = &layer->shape;
+  tw_operands kind = tw_winograd_operands(layer);
+  if (kind == TW_F32 && shape->axes[TW_DEPTH].filter == 1)
+    return tw_float_gemm_cost(partition, 1, shape->input_channels, shape->output_channels);
+  size_t vectors = (size_t)shape->axes[TW_DEPTH].filter * units_of(shape->input_channels, kind) *
+                   tw_divide_up(shape->output_channels, partition->kernels->lanes);
+  return (tw_row_cost){kind,
+                       (double)vectors * tw_tiled_kernel(partition->kernels, kind)->unit_cost};
+}
+
+static double winograd_cost(const tw_partition *partition, const tw_layer *layer, int size) {
+  const tw_kernels *kernels = partition->kernels;
   const tw_convolution *shape = &layer->shape;
   size_t n = tw_winograd_outputs(size);
   size_t units = units_of(shape->input_channels, tw_winograd_operands(layer));
@@ -44,9 +59,9 @@ static double winograd_cost(const tw_kernels *kernels, const tw_layer *layer, in
   double tiles =
       (double)(planes_of(shape) * tw_divide_up((size_t)shape->axes[TW_HEIGHT].output, n) *
                tw_divide_up((size_t)shape->axes[TW_WIDTH].output, n));
-  double products =
-      depth * (double)units * output_vectors *
-      (tiles * tw_tiled_kernel(kernels, tw_winograd_operands(layer))->unit_cost + WEIGHT_COST);
+  tw_row_cost point = point_cost(partition, layer);
+  double weights = depth * (double)units_of(shape->input_channels, point.kind) * output_vectors;
+  double products = tiles * point.cost + weights * WEIGHT_COST;
   double transforms =
       tiles * (input_vectors * INPUT_POINT_COST + output_vectors * OUTPUT_POINT_COST);
   return (double)((n + 2) * (n + 2)) * (products + transforms);
@@ -72,7 +87,7 @@ int tw_winograd_choice(const tw_partition *partition, const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
   double most = dense_cost(partition, layer) / REQUIRED_GAIN, costs[TW_WINOGRAD_SIZES];
   for (int size = 0; size < TW_WINOGRAD_SIZES; size++) {
-    costs[size] = winograd_cost(partition->kernels, layer, size);
+    costs[size] = winograd_cost(partition, layer, size);
   }
   /* The smaller tile is exact wherever the larger one is. */
   for (int size = TW_WINOGRAD_SIZES - 1; size >= 0; size--) {
@@ -114,7 +129,8 @@ static const tw_winograd_transforms *transforms_of(const tw_kernels *level, cons
 static void describe_tiles(const tw_partition *partition, tw_winograd *w, int size) {
   const tw_convolution *shape = &w->layer.shape;
   const tw_kernels *narrow = w->kernels;
-  while (narrow > partition->isas && narrow[-1].lanes >= w->gemm.depth) narrow--;
+  size_t units = units_of(shape->input_channels, w->kind);
+  while (narrow > partition->isas && narrow[-1].lanes >= units) narrow--;
   w->transforms = transforms_of(w->kernels, w, size);
   w->input_transforms = transforms_of(narrow, w, size);
   w->outputs = tw_winograd_outputs(size);
@@ -125,7 +141,7 @@ static void describe_tiles(const tw_partition *partition, tw_winograd *w, int si
 
   w->input.channels = shape->input_channels;
   w->input.pixel_stride = shape->input_channels * tw_activation_size(w->kind);
-  w->input.tile_stride = w->gemm.input_stride = 4 * tw_round_up(w->gemm.depth, narrow->lanes);
+  w->input.tile_stride = w->gemm.input_stride = 4 * tw_round_up(units, narrow->lanes);
   w->output.pixel_stride = shape->output_channels * w->layer.epilogue.element_size;
   w->output.line_stride = w->output.pixel_stride * (size_t)shape->axes[TW_WIDTH].output;
   w->output.tile_stride =
@@ -143,24 +159,28 @@ static size_t lay_out_scratch(tw_winograd *w) {
       stride_for((w->input.tiles * w->outputs + 2) * w->input.pixel_stride + 4 * w->kernels->lanes);
   w->input.point_stride = stride_for(w->gemm.taps * w->block * w->input.tile_stride);
   w->output.point_stride = stride_for(w->block * w->output.tile_stride);
-  return w->points * w->input.point_stride +
-         TW_MAX(w->points * w->output.point_stride,
-                (side + TW_WINOGRAD_ENERGY_LINES) * w->input.line_stride);
+  w->row_scales_at = w->points * w->input.point_stride +
+                     TW_MAX(w->points * w->output.point_stride,
+                            (side + TW_WINOGRAD_ENERGY_LINES) * w->input.line_stride);
+  return w->row_scales_at + w->scales_rows * w->points * w->block * sizeof(tw_row_quantization);
 }
 
 bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size) {
   static const char *const names[][TW_WINOGRAD_SIZES] = {
       [TW_F32] = {"winograd 2x2", "winograd 4x4"},
       [TW_I16X2] = {"winograd i16x2 2x2", "winograd i16x2 4x4"}};
+  static const char *const scaled_names[] = {"winograd scaled i16 2x2", "winograd scaled i16 4x4"};
   const tw_convolution *shape = &layer->shape;
   tw_winograd *w = TW_PLAN_NEW(partition, tw_winograd, 1);
   if (!w) return false;
   w->layer = *layer;
   w->kernels = partition->kernels;
   w->kind = tw_winograd_operands(layer);
-  w->kernel = tw_tiled_kernel(w->kernels, w->kind);
+  w->kernel = tw_tiled_kernel(w->kernels, point_cost(partition, layer).kind);
+  w->scales_rows = w->kernel->kind != w->kind;
   w->gemm = (tw_gemm){.taps = (size_t)shape->axes[TW_DEPTH].filter,
-                      .depth = units_of(shape->input_channels, w->kind),
+                      .depth = units_of(shape->input_channels, w->kernel->kind),
+                      .row_quantization_stride = 1,
                       .low = -INFINITY,
                       .high = INFINITY};
   describe_tiles(partition, w, size);
@@ -181,14 +201,16 @@ bool tw_lower_winograd(tw_partition *partition, const tw_layer *layer, int size)
   w->gemm.tap_offsets = tap_offsets;
   tw_announce_weights(partition, &w->gemm, w->weights, tw_winograd_weight_bytes(w));
   w->padding = padding;
-  if (w->kind == TW_F32)
-    w->channel_weights = (const float *)(const void *)(w->weights + tw_winograd_weight_bytes(w));
+  const char *after = w->weights + tw_winograd_weight_bytes(w);
+  if (w->kind == TW_F32) w->channel_weights = (const void *)after;
+  if (w->scales_rows) w->weight_scales = (const void *)(after + tw_winograd_channel_bytes(w));
   if (w->kind == TW_I16X2) {
     uint8_t flip = shape->input->type == TWITE_UINT8 ? 128 : 0;
     w->bytes = (tw_winograd_bytes){flip, (int8_t)(shape->input->zero_point - flip)};
     memset(padding, shape->input->zero_point, w->input.line_stride);
   }
-  tw_step *step = tw_emit_layer(partition, layer, names[w->kind][size], tw_winograd_run, w);
+  const char *name = w->scales_rows ? scaled_names[size] : names[w->kind][size];
+  tw_step *step = tw_emit_layer(partition, layer, name, tw_winograd_run, w);
   if (step) step->thread_scratch_bytes = scratch_bytes;
   return step != NULL;
 }

@@ -150,8 +150,8 @@ static void compute_waiting(repairs *r) {
   for (size_t i = 0; i < r->count; i++) transform_masked(r, &r->waiting[i], i);
   for (size_t column = r->first_column; column < r->end_column; column += w->kernel->panel_width) {
     float pixels[MOST_OUTPUTS][WIDEST_PANEL];
-    tw_winograd_strip strip =
-        tw_winograd_multiply(w, r->count, column, r->inputs, r->outputs, w->streams_weights);
+    tw_winograd_strip strip = tw_winograd_multiply(
+        w, r->count, column, r->inputs, column == r->first_column, r->outputs, w->streams_weights);
     strip.tiles = 1, strip.pixel_stride = sizeof *pixels, strip.line_stride = n * sizeof *pixels;
     tw_winograd_result result = {n, n, (const float *)w->columns.bias + column,
                                  .low = w->layer.clamp.low, .high = w->layer.clamp.high};

@@ -100,35 +100,58 @@ static void normalize(float *channel_weights, size_t count) {
   }
 }
 
-static void pack(const void *context, void *packed) {
-  const tw_winograd *w = context;
+/* Packs and transforms the panel that starts at `column`, in the operands of the transforms. */
+static void pack_panel(const tw_winograd *w, size_t column, char *to, float *channel_weights) {
   const tw_convolution *shape = &w->layer.shape;
-  size_t units = w->gemm.taps * w->gemm.depth;
   _Alignas(TW_ALIGNMENT) char taps[9 * CHUNK_BYTES];
-  float *channel_weights = (float *)(void *)((char *)packed + tw_winograd_weight_bytes(w));
   tw_weight_matrix chunk = plane_of_filter(shape);
-  for (size_t column = 0; column < shape->output_channels; column += chunk.columns) {
-    chunk.first_column = column;
-    chunk.columns = TW_MIN(shape->output_channels - column, w->kernels->panel_width);
-    size_t unit_stride = 4 * tw_round_up(chunk.columns, w->kernels->lanes);
-    size_t most_channels = CHUNK_BYTES / unit_stride * 4 / tw_activation_size(w->kind);
-    if (unit_stride > 4 * chunk.columns) memset(taps, 0, sizeof taps);
+  size_t units = w->gemm.taps * tw_matrix_depth(&chunk, w->kind);
+  chunk.first_column = column;
+  chunk.columns = TW_MIN(shape->output_channels - column, w->kernels->panel_width);
+  size_t unit_stride = 4 * tw_round_up(chunk.columns, w->kernels->lanes);
+  size_t most_channels = CHUNK_BYTES / unit_stride * 4 / tw_activation_size(w->kind);
+  if (unit_stride > 4 * chunk.columns) memset(taps, 0, sizeof taps);
+  for (size_t row = 0; row < w->gemm.taps * shape->input_channels; row += chunk.channels) {
+    size_t plane = row / shape->input_channels, channel = row % shape->input_channels;
+    chunk.channels = TW_MIN(shape->input_channels - channel, most_channels);
+    chunk.origin = (ptrdiff_t)(column * shape->output_stride + plane * 9 * shape->tap_stride +
+                               channel * shape->input_stride);
+    tw_pack(w->kernels, tw_tiled_kernel(w->kernels, w->kind), shape->filter, &chunk, taps);
+    if (w->kind == TW_F32)
+      weigh_channels(w, (const float *)(void *)taps, chunk.channels, unit_stride / 4,
+                     channel_weights + channel);
+    size_t bytes = tw_matrix_depth(&chunk, w->kind) * unit_stride;
+    transform_chunk(w, taps, bytes, to, units * unit_stride);
+    to += bytes;
+  }
+}
+
+typedef struct packer {
+  const tw_winograd *w;
+  void *floats; /* A panel that is to be scaled passes through this memory. */
+} packer;
+
+static void pack(const void *context, void *packed) {
+  const packer *p = context;
+  const tw_winograd *w = p->w;
+  size_t channels = w->layer.shape.input_channels, columns = w->layer.shape.output_channels;
+  size_t units = w->gemm.taps * w->gemm.depth, width = w->kernels->panel_width;
+  float *channel_weights = (float *)(void *)((char *)packed + tw_winograd_weight_bytes(w));
+  float *scales = channel_weights + tw_winograd_channel_bytes(w) / 4;
+  for (size_t column = 0; column < columns; column += width) {
     char *to = (char *)packed + 4 * column * w->points * units;
-    for (size_t row = 0; row < w->gemm.taps * shape->input_channels; row += chunk.channels) {
-      size_t plane = row / shape->input_channels, channel = row % shape->input_channels;
-      chunk.channels = TW_MIN(shape->input_channels - channel, most_channels);
-      chunk.origin = (ptrdiff_t)(column * shape->output_stride + plane * 9 * shape->tap_stride +
-                                 channel * shape->input_stride);
-      tw_pack(w->kernels, w->kernel, shape->filter, &chunk, taps);
-      if (w->kind == TW_F32)
-        weigh_channels(w, (const float *)(void *)taps, chunk.channels, unit_stride / 4,
-                       channel_weights + channel);
-      size_t bytes = tw_matrix_depth(&chunk, w->kind) * unit_stride;
-      transform_chunk(w, taps, bytes, to, units * unit_stride);
-      to += bytes;
+    pack_panel(w, column, w->scales_rows ? p->floats : to, channel_weights);
+    size_t padded = tw_round_up(TW_MIN(columns - column, width), w->kernels->lanes);
+    for (size_t point = 0; w->scales_rows && point < w->points; point++, scales += padded) {
+      w->kernels->scaling.panel((const float *)p->floats + point * channels * padded, 1, channels,
+                                padded, to + 4 * point * units * padded, scales);
     }
   }
-  if (w->kind == TW_F32) normalize(channel_weights, shape->input_channels);
+  if (w->kind == TW_F32) normalize(channel_weights, channels);
+}
+
+size_t tw_winograd_channel_bytes(const tw_winograd *w) {
+  return 4 * tw_round_up(w->layer.shape.input_channels, w->kernels->lanes);
 }
 
 size_t tw_winograd_weight_bytes(const tw_winograd *w) {
@@ -139,8 +162,15 @@ size_t tw_winograd_weight_bytes(const tw_winograd *w) {
 const void *tw_winograd_weights(tw_partition *partition, const tw_winograd *w, int size) {
   tw_weight_matrix key = plane_of_filter(&w->layer.shape);
   key.taps[TW_DEPTH] = w->gemm.taps;
-  tw_layout layout = {TW_LAYOUT_WINOGRAD, w->kind, w->kernel->panel_width, (size_t)size, true};
-  size_t channel_bytes = 4 * tw_round_up(key.channels, w->kernels->lanes);
+  packer p = {w, NULL};
+  tw_layout layout = {TW_LAYOUT_WINOGRAD, w->kind, w->kernel->panel_width, (size_t)size,
+                      .is_transient = true};
+  size_t extra = tw_winograd_channel_bytes(w);
+  if (w->scales_rows) {
+    layout.family = TW_LAYOUT_SCALED_WINOGRAD;
+    layout.scratch = (tw_packing_scratch){&p.floats, 4 * w->points * key.channels * layout.width};
+    extra += 4 * w->points * tw_round_up(key.columns, w->kernels->lanes);
+  }
   return tw_cached(partition, w->layer.shape.filter, &key, layout,
-                   tw_size_add(tw_winograd_weight_bytes(w), channel_bytes), pack, w);
+                   tw_size_add(tw_winograd_weight_bytes(w), extra), pack, &p);
 }

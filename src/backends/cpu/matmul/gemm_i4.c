@@ -1,16 +1,21 @@
+/* Dynamic-range matrices of 4 or 2 bits, which are packed at 4 as kernels/gemm_i4.h lays them out.
+ *
+ *   quantize all rows to bytes, and sum their blocks
+ *   for each block of rows, and each chunk of the panels       one task
+ *     for each panel: microkernel, over all rows of the block
+ *     apply the fused element-wise nodes */
 #include "backends/cpu/matmul/gemm_i4.h"
 
+#include "backends/cpu/matmul/tasks.h"
 #include "backends/cpu/pack/weights.h"
 #include "backends/cpu/tuning.h"
-
-/* This many rows are whole tiles on every instruction set. */
-#define ROW_MULTIPLE ((size_t)2 * TW_TILE_ROWS)
 
 bool tw_gemm_i4_suits(const tw_partition *partition, const tw_layer *layer) {
   const tw_convolution *shape = &layer->shape;
   const tw_tensor *filter = shape->filter;
   bool is_matrix = layer->node->code == TW_FULLY_CONNECTED || layer->node->code == TW_BATCH_MATMUL;
-  if (!is_matrix || shape->input->type != TWITE_FLOAT32) return false;
+  if (!is_matrix || shape->input->type != TWITE_FLOAT32 || layer->node->is_weight_only)
+    return false;
   if (filter->type != TWITE_INT4 && filter->type != TWITE_INT2) return false;
   size_t size = filter->blocks ? (size_t)filter->blocks->size : shape->input_channels;
   if (size > TW_LARGEST_I4_BLOCK) return false;
@@ -165,7 +170,8 @@ static bool pack_matrix(tw_partition *partition, const tw_convolution *shape, tw
                            blocks ? (uintptr_t)blocks->scales->data : 0,
                            p.has_shifts ? (uintptr_t)blocks->zero_points->data : 0,
                            p.has_shifts ? blocks->zero_points->type : 0};
-  tw_packing packing = {shape->filter, key, sizeof key, lay_out(&p, NULL, m), pack, &p, NULL};
+  tw_packing packing = {shape->filter, key, sizeof key,    lay_out(&p, NULL, m),
+                        pack,          &p,  .holder = NULL};
   const void *packed =
       tw_weight_cache_get(partition->lowering->cache, &packing, partition->lowering->error);
   if (packed) lay_out(&p, (char *)packed, m);
@@ -178,8 +184,8 @@ typedef struct i4_layer {
   tw_layer layer;
   const tw_kernels *kernels;
   tw_gemm_i4 gemm; /* the whole of it */
-  size_t quantizing_tasks, block_rows, row_blocks, chunks;
-  bool parallel;
+  size_t quantizing_tasks, unpacked_bytes;
+  tw_gemm_tasks tasks;
 } i4_layer;
 
 static void quantize_row(const i4_layer *n, const float *from, char *row) {
@@ -210,22 +216,20 @@ static void quantize_task(const void *context, size_t task, int thread) {
   }
 }
 
-static void multiply_task(const void *context, size_t task, int thread) {
-  (void)thread;
+static void multiply_task(const void *context, size_t number, int thread) {
   const tw_job *job = context;
   const i4_layer *n = job->state;
   const tw_epilogue *epilogue = &n->layer.epilogue;
   tw_gemm_i4 p = n->gemm;
-  size_t row = task / n->chunks * n->block_rows, chunk = task % n->chunks, columns = p.end_column;
-  p.rows = TW_MIN(p.rows - row, n->block_rows);
+  tw_gemm_task task = tw_gemm_task_at(&n->tasks, number);
+  size_t row = task.first_row, end = task.end_column;
+  p.rows = task.rows;
   p.input = job->workspace->shared_scratch + row * p.input_stride;
-  p.output = (float *)epilogue->output->data + row * columns;
+  p.output = (float *)epilogue->output->data + row * n->tasks.columns;
+  if (n->unpacked_bytes) p.unpacked = tw_thread_scratch(job->workspace, thread);
 
-  size_t width = n->kernels->panel_width, panels = tw_divide_up(columns, width);
-  size_t end = TW_MIN(tw_share_start(panels, n->chunks, chunk + 1) * width, columns);
-  size_t step = tw_round_up(TW_EPILOGUE_BYTES / (p.rows * sizeof(float)) + 1, width);
-  p.first_column = tw_share_start(panels, n->chunks, chunk) * width;
-  for (; p.first_column < end; p.first_column = p.end_column) {
+  size_t step = tw_round_up(TW_EPILOGUE_BYTES / (p.rows * sizeof(float)) + 1, n->tasks.panel_width);
+  for (p.first_column = task.first_column; p.first_column < end; p.first_column = p.end_column) {
     p.end_column = TW_MIN(p.first_column + step, end);
     n->kernels->gemm_i4.multiply(&p);
     tw_epilogue_apply(epilogue, p.output, row, p.rows, p.first_column,
@@ -236,21 +240,19 @@ static void multiply_task(const void *context, size_t task, int thread) {
 static bool run(void *state, const tw_workspace *workspace) {
   const i4_layer *n = state;
   tw_run_tasks(n, workspace, n->quantizing_tasks > 1, n->quantizing_tasks, quantize_task);
-  return tw_run_tasks(n, workspace, n->parallel, n->row_blocks * n->chunks, multiply_task);
+  return tw_run_tasks(n, workspace, n->tasks.parallel, n->tasks.count, multiply_task);
 }
 
-/* Threads share out the columns, and the rows too if there are too few panels. */
 static void plan_tasks(const tw_partition *partition, i4_layer *n) {
   size_t rows = n->gemm.rows, columns = n->gemm.end_column;
   double vectors = (double)n->layer.shape.input_channels / (double)n->kernels->lanes;
   n->quantizing_tasks = TW_MIN(tw_task_count(partition, 3 * vectors * (double)rows), rows);
-  size_t wanted = tw_task_count(partition, vectors * (double)columns * (double)(rows + 2) / 7);
-  n->parallel = wanted > 1;
-  n->chunks = TW_MIN(wanted, tw_divide_up(columns, n->kernels->panel_width));
-  size_t blocks = TW_MAX(tw_divide_up(wanted, n->chunks),
-                         tw_divide_up(rows, TW_GEMM_I4_BLOCK_BYTES / n->gemm.input_stride + 1));
-  n->block_rows = tw_round_up(tw_divide_up(rows, blocks), ROW_MULTIPLE);
-  n->row_blocks = tw_divide_up(rows, n->block_rows);
+  n->tasks = tw_plan_gemm_tasks(partition, rows, columns,
+                                TW_GEMM_I4_BLOCK_BYTES / n->gemm.input_stride + 1,
+                                vectors * (double)columns * (double)(rows + 6) / 7);
+  size_t unpacked_bytes = tw_i4_unpacked_bytes(&n->gemm.matrix, n->tasks.panel_width);
+  if (rows > TW_TILE_ROWS && unpacked_bytes <= 2 * TW_MOST_WIDENED_BYTES)
+    n->unpacked_bytes = unpacked_bytes;
 }
 
 bool tw_lower_gemm_i4(tw_partition *partition, const tw_layer *layer) {
@@ -278,6 +280,8 @@ bool tw_lower_gemm_i4(tw_partition *partition, const tw_layer *layer) {
   };
   plan_tasks(partition, n);
   tw_step *step = tw_emit_layer(partition, &n->layer, "dense i4", run, n);
-  if (step) step->shared_scratch_bytes = tw_size_multiply(n->gemm.rows, n->gemm.input_stride);
-  return step != NULL;
+  if (!step) return false;
+  step->shared_scratch_bytes = tw_size_multiply(n->gemm.rows, n->gemm.input_stride);
+  step->thread_scratch_bytes = n->unpacked_bytes;
+  return true;
 }

@@ -145,6 +145,7 @@ static bool plan_quantization(tw_partition *partition, const tw_call *call, int3
   if (partition->lowering->builtin_rounding) {
     tw_layer layer = {.shape = {.input = call->inputs[0], .filter = call->inputs[1]},
                       .result = call->outputs[0],
+                      .range = m->gemm.range,
                       .epilogue.channels = width,
                       .upward_channels = call->node->code == TW_FULLY_CONNECTED ? width : 0};
     m->gemm.multipliers = tw_layer_multipliers(partition, &layer, 0, width);

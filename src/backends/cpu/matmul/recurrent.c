@@ -123,8 +123,8 @@ static bool fetch_packed(tw_lowering *lowering, banded *bands) {
       key.parts[i] = matrix->weights.parts[i]->data;
     size_t size =
         tw_size_multiply(tw_round_up(matrix->rows, lanes), bands->depth * bands->unit_bytes);
-    tw_packing packing = {matrix->weights.parts[p], &key,  sizeof key, p ? 0 : size,
-                          p ? pack_nothing : pack,  bands, NULL};
+    tw_packing packing = {matrix->weights.parts[p], &key,  sizeof key,    p ? 0 : size,
+                          p ? pack_nothing : pack,  bands, .holder = NULL};
     const void *packed = tw_weight_cache_get(lowering->cache, &packing, lowering->error);
     if (!packed) return false;
     if (p == 0) bands->weights = packed;

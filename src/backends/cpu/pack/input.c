@@ -39,8 +39,8 @@ static int64_t divide_down(int64_t n, int64_t step) { return n / step - (n % ste
 
 tw_sweep tw_sweep_of(const tw_axis *axis, bool transposed) {
   int64_t span = (int64_t)(axis->filter - 1) * axis->dilation + 1, stride = axis->stride;
-  tw_sweep sweep = {(size_t)axis->output, 1, (size_t)span, 1, 1, -axis->padding,
-                    (size_t)axis->input,  0};
+  tw_sweep sweep = {(size_t)axis->output, 1,        (size_t)span, 1, 1, -axis->padding,
+                    (size_t)axis->input,  .taps = 1};
   if (transposed) {
     sweep.windows = tw_divide_up(sweep.windows, (size_t)stride);
     sweep.origin = -divide_down(span - 1 - axis->padding, stride);
@@ -49,8 +49,26 @@ tw_sweep tw_sweep_of(const tw_axis *axis, bool transposed) {
     sweep.skip = (size_t)stride;
   } else {
     sweep.advance = (size_t)stride;
+    sweep.taps = (size_t)axis->filter, sweep.dilation = (size_t)axis->dilation;
   }
   return sweep;
+}
+
+size_t tw_lay_out_sweeps(tw_sweep sweeps[TW_WINDOW_AXES], size_t pixel_bytes) {
+  size_t bytes = pixel_bytes;
+  for (int a = TW_WIDTH; a >= 0; a--) {
+    tw_sweep *sweep = &sweeps[a];
+    size_t copy = tw_size_add(tw_size_multiply(sweep->block - 1, sweep->advance), 1);
+    sweep->copy_stride = sweep->taps > 1 && copy < sweep->dilation;
+    sweep->stride = bytes;
+    bytes = tw_size_multiply(bytes, tw_sweep_extent(sweep, sweep->block));
+  }
+  for (int a = TW_WIDTH; a >= 0; a--) {
+    if (!sweeps[a].copy_stride) continue;
+    sweeps[a].copy_stride = bytes;
+    bytes = tw_size_multiply(bytes, sweeps[a].taps);
+  }
+  return bytes;
 }
 
 bool tw_sweep_is_padded(const tw_sweep *sweep) {
@@ -63,9 +81,9 @@ typedef struct overlap {
   size_t extent, from, to, source;
 } overlap;
 
-static overlap overlap_of(const tw_sweep *sweep, size_t first, size_t count) {
+static overlap overlap_of(const tw_sweep *sweep, size_t first, size_t count, size_t tap) {
   int64_t skip = (int64_t)sweep->skip, extent = (int64_t)tw_sweep_extent(sweep, count);
-  int64_t start = sweep->origin + (int64_t)(first * sweep->advance) * skip;
+  int64_t start = sweep->origin + (int64_t)(first * sweep->advance + tap * sweep->dilation) * skip;
   int64_t from = -start, to = (int64_t)sweep->input - start;
   if (skip > 1) from = -divide_down(start, skip), to = -divide_down(-to, skip);
   from = TW_CLAMP(from, 0, extent);
@@ -86,14 +104,12 @@ static void pad_plane(char *plane, overlap y, overlap x, size_t line_bytes, size
   if (end > done) memset(plane + done, padding, end - done);
 }
 
-void tw_pack_input(const tw_sweep sweeps[TW_WINDOW_AXES], const tw_windows *windows,
-                   const tw_conversion *conversion, const char *image, size_t channels,
-                   size_t pixel_bytes, char *packed) {
+static void pack_copy(const tw_sweep sweeps[TW_WINDOW_AXES], const overlap overlaps[TW_WINDOW_AXES],
+                      const tw_conversion *conversion, const char *image, size_t channels,
+                      size_t pixel_bytes, char *packed) {
   const tw_sweep *depth = &sweeps[TW_DEPTH], *height = &sweeps[TW_HEIGHT],
                  *width = &sweeps[TW_WIDTH];
-  overlap z = overlap_of(depth, windows->first[TW_DEPTH], windows->count[TW_DEPTH]);
-  overlap y = overlap_of(height, windows->first[TW_HEIGHT], windows->count[TW_HEIGHT]);
-  overlap x = overlap_of(width, windows->first[TW_WIDTH], windows->count[TW_WIDTH]);
+  overlap z = overlaps[TW_DEPTH], y = overlaps[TW_HEIGHT], x = overlaps[TW_WIDTH];
   size_t line_bytes = width->input * pixel_bytes, units = channels * conversion->units_per_element;
   for (size_t plane = 0; plane < z.extent; plane++, packed += depth->stride) {
     bool exists = plane >= z.from && plane < z.to && x.from < x.to && y.from < y.to;
@@ -113,5 +129,22 @@ void tw_pack_input(const tw_sweep sweeps[TW_WINDOW_AXES], const tw_windows *wind
       tw_map map = {pixels, units, to, width->stride, from, width->skip * pixel_bytes, .b = NULL};
       conversion->kernel(&map, &conversion->constants);
     }
+  }
+}
+
+void tw_pack_input(const tw_sweep sweeps[TW_WINDOW_AXES], const tw_windows *windows,
+                   const tw_conversion *conversion, const char *image, size_t channels,
+                   size_t pixel_bytes, char *packed) {
+  size_t taps[TW_WINDOW_AXES] = {0};
+  for (int a = 0; a >= 0;) {
+    overlap overlaps[TW_WINDOW_AXES];
+    char *to = packed;
+    for (a = 0; a < TW_WINDOW_AXES; a++) {
+      overlaps[a] = overlap_of(&sweeps[a], windows->first[a], windows->count[a], taps[a]);
+      to += taps[a] * sweeps[a].copy_stride;
+    }
+    pack_copy(sweeps, overlaps, conversion, image, channels, pixel_bytes, to);
+    for (a = TW_WIDTH; a >= 0 && (!sweeps[a].copy_stride || ++taps[a] == sweeps[a].taps); a--)
+      taps[a] = 0;
   }
 }

@@ -30,12 +30,27 @@ typedef struct tw_sweep {
   int64_t origin;        /* the input position of the first packed element */
   size_t input;
   size_t stride; /* bytes between packed elements */
+  /* Under a wide dilation, most of what a block spans lies between its taps. Each tap along this
+   * axis then gets a copy of its own, of only the elements that it meets. */
+  size_t taps, dilation;
+  size_t copy_stride; /* bytes between those copies, or 0 if the taps share one */
 } tw_sweep;
 
 tw_sweep tw_sweep_of(const tw_axis *axis, bool transposed);
 
 static inline size_t tw_sweep_extent(const tw_sweep *sweep, size_t windows) {
-  return tw_size_add(tw_size_multiply(windows - 1, sweep->advance), sweep->reach);
+  return tw_size_add(tw_size_multiply(windows - 1, sweep->advance),
+                     sweep->copy_stride ? 1 : sweep->reach);
+}
+
+/* Sets the strides for the current blocks and packed pixels of `pixel_bytes`, and returns the size
+ * of a block. */
+size_t tw_lay_out_sweeps(tw_sweep sweeps[TW_WINDOW_AXES], size_t pixel_bytes);
+
+/* The bytes from a window's start to its element `distance` along one axis. */
+static inline size_t tw_sweep_offset(const tw_sweep *sweep, size_t distance) {
+  return sweep->copy_stride ? distance / sweep->dilation * sweep->copy_stride
+                            : distance * sweep->stride;
 }
 
 /* Whether any window reaches outside the input. */

@@ -29,20 +29,26 @@ static float real_at(const tw_tensor *tensor, size_t i) {
   }
 }
 
+tw_weight_terms tw_weight_terms_at(const tw_tensor *weights, size_t channel, size_t at) {
+  const tw_blocks *blocks = weights->blocks;
+  if (!blocks) {
+    return (tw_weight_terms){tw_weight_scale(weights, channel),
+                             (float)tw_weight_zero_point(weights, channel)};
+  }
+  size_t block = at / (size_t)blocks->size;
+  return (tw_weight_terms){real_at(blocks->scales, block),
+                           blocks->zero_points ? real_at(blocks->zero_points, block) : 0};
+}
+
 void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t stride,
                      size_t count, float *to) {
-  const tw_blocks *blocks = weights->blocks;
   bool is_float = weights->type == TWITE_FLOAT32 || weights->type == TWITE_FLOAT16;
-  float scale = tw_weight_scale(weights, channel),
-        zero_point = (float)tw_weight_zero_point(weights, channel);
+  tw_weight_terms terms = {1, 0};
   for (size_t i = 0; i < count; i++, first += stride) {
-    if (blocks && !is_float) {
-      size_t block = (size_t)first / (size_t)blocks->size;
-      scale = real_at(blocks->scales, block);
-      zero_point = blocks->zero_points ? real_at(blocks->zero_points, block) : 0;
-    }
+    if (!is_float && (i == 0 || weights->blocks))
+      terms = tw_weight_terms_at(weights, channel, (size_t)first);
     float stored = real_at(weights, (size_t)first);
-    to[i] = is_float ? stored : (stored - zero_point) * scale;
+    to[i] = is_float ? stored : (stored - terms.zero_point) * terms.scale;
   }
 }
 
@@ -223,7 +229,8 @@ const void *tw_cached(tw_partition *partition, const tw_tensor *weights,
                         size,
                         pack,
                         context,
-                        layout.is_transient ? lowering->region : NULL};
+                        layout.is_transient ? lowering->region : NULL,
+                        layout.scratch};
   return tw_weight_cache_get(lowering->cache, &packing, lowering->error);
 }
 
@@ -291,11 +298,12 @@ bool tw_pack_layer(tw_partition *partition, const tw_kernels *kernels, const tw_
       kernel->sum_columns ? 4 * tw_round_up(matrix->columns, kernel->column_multiple) : 0;
   size_t size = tw_size_add(bytes, sum_bytes);
   tw_layout layout = {TW_LAYOUT_PANELS, kernel->kind, kernel->panel_width, kernel->column_multiple,
-                      is_transient};
+                      .is_transient = is_transient};
   panels->weights = weights->origin == TW_CONSTANT ? tw_cached(partition, weights, matrix, layout,
                                                                size, pack_with_sums, &whole)
                                                    : pack_computed(partition, &whole, size);
   if (!panels->weights) return false;
+  panels->scales = NULL;
   panels->sums = sum_bytes ? (const int32_t *)(panels->weights + bytes) : NULL;
   return true;
 }

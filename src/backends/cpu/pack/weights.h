@@ -23,6 +23,14 @@ static inline int32_t tw_weight_zero_point(const tw_tensor *weights, size_t chan
                                          : weights->zero_point;
 }
 
+/* An integer weight stands for (stored - zero point) * scale. */
+typedef struct tw_weight_terms {
+  float scale, zero_point;
+} tw_weight_terms;
+
+/* Gives those of element `at`, which belongs to output channel `channel`. */
+tw_weight_terms tw_weight_terms_at(const tw_tensor *weights, size_t channel, size_t at);
+
 /* These read `count` weights of output channel `channel`, from element `first` at intervals of
  * `stride`: as real numbers, or as integers less their zero point. */
 void tw_weights_real(const tw_tensor *weights, size_t channel, ptrdiff_t first, ptrdiff_t stride,
@@ -78,6 +86,7 @@ void tw_pack(const tw_kernels *kernels, const tw_gemm_kernel *kernel, const tw_t
 typedef struct tw_panels {
   const char *weights;
   const int32_t *sums; /* of each column, for i8x4 */
+  const float *scales; /* of each column, for scaled int16 */
 } tw_panels;
 
 /* Packs and arranges a layer's weights: through the network's cache if they are constant, and else
@@ -106,6 +115,10 @@ typedef enum tw_layout_family {
   TW_LAYOUT_DEPTHWISE,
   TW_LAYOUT_WINOGRAD,
   TW_LAYOUT_FOLDED,
+  TW_LAYOUT_SCALED,
+  TW_LAYOUT_SCALED_WINOGRAD,
+  TW_LAYOUT_NARROW,
+  TW_LAYOUT_SPARSE,
 } tw_layout_family;
 
 /* With the weights and their matrix, this identifies a packed form. */
@@ -115,6 +128,7 @@ typedef struct tw_layout {
   size_t width;   /* of a panel, or of a depthwise kernel's vector */
   size_t variant; /* a panel's column multiple, or Winograd's tile size */
   bool is_transient;
+  tw_packing_scratch scratch;
 } tw_layout;
 
 /* Gets `size` bytes from the network's cache, or has `pack` make them. */

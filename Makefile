@@ -58,7 +58,7 @@ product: build-tools
 demo: product
 	build/twite run examples/fashion_mnist_int8.tflite -i examples/t_shirt.png
 
-# One generated model for each operator and type, the C API, the ABI and the project's own rules.
+# One generated model for each operator and type, plans, the C API, the ABI and the project's own rules.
 QUICK_TESTS := tests/abi tests/project tests/operators tests/plan tests/runtime/test_passes.py \
   tests/runtime/test_runtime.py tests/cpu/test_graphs.py
 

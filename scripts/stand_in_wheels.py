@@ -14,12 +14,14 @@ WHEEL = "Wheel-Version: 1.0\nGenerator: twite\nRoot-Is-Purelib: true\nTag: py3-n
 
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for metadata in STAND_INS.glob("*.dist-info"):
+    # They are kept as .egg-info, since the build of twite's own wheel drops every .dist-info.
+    for metadata in STAND_INS.glob("*.egg-info"):
         package = STAND_INS / metadata.name.split("-")[0]
         with WheelFile(folder / f"{metadata.stem}-py3-none-any.whl", "w") as wheel:
-            for path in [*sorted(package.glob("*.py")), metadata / "METADATA"]:
+            for path in sorted(package.glob("*.py")):
                 wheel.write(str(path), str(path.relative_to(STAND_INS)))
-            wheel.writestr(f"{metadata.name}/WHEEL", WHEEL)
+            wheel.write(str(metadata / "PKG-INFO"), f"{metadata.stem}.dist-info/METADATA")
+            wheel.writestr(f"{metadata.stem}.dist-info/WHEEL", WHEEL)
 
 
 if __name__ == "__main__":

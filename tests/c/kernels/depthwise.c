@@ -105,7 +105,7 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
   } else {
     d.bias = random_ints(d.channels, -10000, 10000);
     if (!in_fixed_point) d.scales = random_floats(d.channels, 2e-4f, 4e-3f);
-    if (in_fixed_point) multipliers = random_multipliers(d.channels), d.multipliers = &multipliers;
+    multipliers = random_multipliers(d.channels), d.multipliers = &multipliers;
     d.range = random_byte_range();
     d.flip = one_in(2) || (kind == TW_I8X4 && TW_I8X4_OFFSET != 0) ? 0 : 0x80;
     d.padding = (uint8_t)random_int(0, 255);

@@ -52,7 +52,7 @@ def test_bands(variant, parts, shape, first, size, stride, dilation):
     ((1, 30, 30, 100), 5, 2, 1, 1),
     ((2, 9, 14, 68), 3, 1, 1, 1),  # These three are wide, with a rest, with none, and overlapping.
     ((1, 13, 7, 128), 3, 2, 1, 1),
-    ((1, 7, 7, 60), 5, 1, 1, 3),
+    ((1, 7, 21, 60), 5, 1, 1, 3),
     ((2, 6, 14, 333), 3, 1, 1, 1),  # Floats go in slices.
     ((1, 28, 28, 33), 7, 1, 1, 1),
     ((1, 33, 33, 48), 3, 1, 4, 1),

@@ -18,7 +18,7 @@ LAYERS = {
     "one row": ((1, 1030), lambda n, x: n.fully_connected(x, 300)),
     "many rows": ((700, 65), lambda n, x: n.fully_connected(x, 70, clamp=RELU6)),
     "pointwise": ((2, 20, 20, 64), lambda n, x: n.conv(x, 48)),
-    "few columns": ((1, 9, 9, 97), lambda n, x: n.conv(x, 24, (3, 1))),
+    "few columns": ((1, 9, 9, 97), lambda n, x: n.conv(x, 30, (3, 1))),
     "strided": ((2, 21, 23, 19), lambda n, x: n.conv(x, 70, 3, 2)),
     "in place": ((1, 21, 23, 19), lambda n, x: n.conv(x, 70, (2, 5), padding=VALID)),
     "dilated": ((1, 30, 30, 31), lambda n, x: n.conv(x, 64, 3, 1, 7)),
@@ -94,3 +94,13 @@ def test_float16_weights_and_a_chain_in_bands():
     )
     n.binary("ADD", n.conv(n.depthwise(n.conv(x, 96, w=w)), 48), x)
     assert_pixels_agree(n, "bands", 1e-3)
+
+
+def test_a_filter_bank_keeps_the_weak_bands_beside_a_strong_one():
+    n = Network("float32")
+    taps = np.arange(256)
+    bank = np.hanning(256) * np.cos(np.linspace(0.5, 3, 64)[:, None] * taps)
+    x = n.input("float32", [1, 1, 2000, 1], values=100 + n.rng.normal(0, 0.1, [1, 1, 2000, 1]))
+    w = n.constant("float32", bank.reshape(64, 1, 256, 1))
+    n.conv(x, 64, (1, 256), (1, 16), padding=VALID, w=w)
+    assert_pixels_agree(n, "dense f32", 1e-3)

@@ -292,6 +292,8 @@ static size_t first_wide_channel(const tw_kernels *kernels, const tw_convolution
   bool suits = kernels->depthwise_wide && kind == TW_I8X4 && channels > rest &&
                (width->filter == 3 || width->filter == 5) && width->stride <= 2 &&
                width->dilation == 1 && shape->axes[TW_HEIGHT].filter == width->filter;
+  /* Its sums start four pixels before the line, which a short one does not repay. */
+  suits &= width->filter == 3 || width->stride == 2 || width->output >= 20;
   return !suits ? channels : rest > 2 * kernels->lanes ? 0 : rest;
 }
 

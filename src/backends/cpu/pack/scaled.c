@@ -8,6 +8,8 @@
 #define RUN_COST 3.0
 #define ROW_COST 8.0
 #define RESULT_COST 3.0
+/* A single vector of columns waits for its loads. */
+#define ONE_VECTOR_COST 1.3
 #define REQUIRED_GAIN 1.1
 
 tw_row_cost tw_float_gemm_cost(const tw_partition *partition, double runs, size_t length,
@@ -20,7 +22,8 @@ tw_row_cost tw_float_gemm_cost(const tw_partition *partition, double runs, size_
     return plain;
   double units = (double)tw_divide_up(length, 2) * tw_tiled_kernel(kernels, TW_I16X2)->unit_cost;
   double scaling = VECTOR_COST * (double)tw_divide_up(length, kernels->lanes) + RUN_COST;
-  double cost = runs * (units * vectors + scaling) + ROW_COST + RESULT_COST * vectors;
+  double cost = runs * (units * TW_MAX(vectors, ONE_VECTOR_COST) + scaling) + ROW_COST +
+                RESULT_COST * vectors;
   return REQUIRED_GAIN * cost < plain.cost ? (tw_row_cost){TW_I16X2, cost} : plain;
 }
 

@@ -10,6 +10,8 @@
 #define ENTRY_COST 1.4
 #define TRANSPOSE_COST 6.0
 #define COLUMN_COST 4.0
+/* All of that is bound by loads and stores, which take nearly twice as long for 64 bytes. */
+#define WIDEST_VECTOR_COST 1.85
 /* Weights are read this many at a time. */
 #define SCAN_LENGTH 256
 
@@ -84,6 +86,7 @@ static double cost_of(const tw_sparse *sparse, size_t entries, size_t rows) {
   double tile = ENTRY_COST * (double)entries +
                 TRANSPOSE_COST * (double)(sparse->channels + sparse->columns) +
                 COLUMN_COST * (double)list_count(sparse);
+  if (lanes > 8) tile *= WIDEST_VECTOR_COST;
   return tile * (double)tw_divide_up(rows, lanes) / (double)rows;
 }
 

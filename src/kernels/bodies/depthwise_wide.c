@@ -38,7 +38,7 @@ INLINE void add_pixel(const vb *rows, const char *weights, int size, int stride,
   const int unit_count = (size + 2) / 3;
   UNROLLED for (int unit = 0; unit < unit_count; unit++) {
     vi units[4];
-    interleave(rows + 3 * unit, size - 3 * unit, units);
+    interleave(&rows[(size_t)3 * unit], size - 3 * unit, units);
     UNROLLED for (int i = 0; i <= tap / stride; i++) {
       FOR_FOUR {
         size_t at =

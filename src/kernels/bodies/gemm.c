@@ -350,7 +350,7 @@ INLINE void paired_tile(const tw_gemm *p, size_t row, tw_operands kind, int heig
   tile_accumulators acc;
   start(p, row, kind, height, width, acc);
   FOR_TILE {
-    vi low = paired[r][2 * v], high = paired[r][TW_MIN(2 * v + 1, halves - 1)];
+    vi low = paired[r][(size_t)2 * v], high = paired[r][TW_MIN(2 * v + 1, halves - 1)];
     vi sums = add_sums(kind, PICK_LANES(low, high, EVEN_LANE), PICK_LANES(low, high, ODD_LANE));
     acc[r][v] = add_sums(kind, acc[r][v], sums);
   }

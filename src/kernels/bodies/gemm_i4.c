@@ -253,18 +253,17 @@ static void finish_row(const tw_gemm_i4 *p, size_t row, size_t column, const vf 
 
 static void multiply(const tw_gemm_i4 *p) {
   const bool unpacks = HAS_I8X4 && p->unpacked && p->rows >= (size_t)3 * HIGHEST_TILE;
-  size_t depth = p->matrix.blocks * p->matrix.block_size, panel_bytes = depth / 8 * PANEL_BYTES;
+  size_t depth = p->matrix.blocks * p->matrix.block_size;
   size_t pace = unpacks ? TW_MIN(PANEL_BYTES / (p->rows / HIGHEST_TILE), 64) : 0;
   for (size_t column = p->first_column; column < p->end_column; column += PANEL_WIDTH) {
     size_t panel = column / PANEL_WIDTH;
-    uintptr_t upcoming = (uintptr_t)p->matrix.words + (panel + 1) * panel_bytes;
     if (unpacks) unpack_panel(p, panel);
     for (size_t row = 0; row < p->rows; row += HIGHEST_TILE) {
       size_t rows = TW_MIN(p->rows - row, HIGHEST_TILE);
       tile_totals totals;
       if (unpacks && rows == HIGHEST_TILE) {
-        unpacked_tile(p, row, upcoming, pace, totals);
-        upcoming += depth / 8 * pace;
+        size_t ahead = depth / 8 * ((panel + 1) * PANEL_BYTES + row / HIGHEST_TILE * pace);
+        unpacked_tile(p, row, (uintptr_t)p->matrix.words + ahead, pace, totals);
       } else {
         any_tile(p, row, panel, rows, totals);
       }

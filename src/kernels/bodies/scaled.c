@@ -16,8 +16,9 @@ INLINE vf add_lane_pairs(vf a, vf b) {
 
 /* Lane r gets the sum of all lanes of vector r. */
 INLINE vf sum_each(vf sums[BATCH]) {
-  UNROLLED for (int count = BATCH / 2; count > 0; count /= 2) {
-    UNROLLED for (int r = 0; r < count; r++) sums[r] = add_lane_pairs(sums[2 * r], sums[2 * r + 1]);
+  UNROLLED for (size_t count = BATCH / 2; count > 0; count /= 2) {
+    UNROLLED for (size_t r = 0; r < count; r++) sums[r] =
+        add_lane_pairs(sums[2 * r], sums[2 * r + 1]);
   }
   return LANES > BATCH ? add_lane_pairs(sums[0], sums[0]) : sums[0];
 }
@@ -67,7 +68,8 @@ INLINE void scale_values(const char *from, size_t count, vf factor, char *to) {
 /* Scales the same run of a batch's rows. */
 INLINE void scale_runs(const tw_scaled_rows *p, const char *const *rows, size_t count, size_t first,
                        const float *factors, char *to) {
-  size_t whole = p->length / (2 * LANES) * VECTOR_BYTES, rest = p->length % (2 * LANES);
+  size_t whole = p->length / ((size_t)2 * LANES) * VECTOR_BYTES,
+         rest = p->length % ((size_t)2 * LANES);
   ROLLED for (size_t r = 0; r < count; r++, to += p->output_stride) {
     const char *from = rows[r] + first;
     vf factor = vf_splat(factors[r]);

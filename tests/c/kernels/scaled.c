@@ -5,7 +5,8 @@ static double check_rounding(const float *wanted, size_t wanted_stride, const in
                              size_t got_stride, size_t length, float scale, float *worst) {
   double energy = 0;
   for (size_t i = 0; i < (length + 1) / 2 * 2; i++) {
-    double value = got[i / 2 * got_stride + i % 2];
+    size_t at = i / 2 * got_stride + i % 2;
+    double value = got[at];
     double exact = i < length ? (double)wanted[i * wanted_stride] / scale : 0;
     if (!(fabs(value - exact) <= *worst)) *worst = (float)fabs(value - exact);
     energy += value * value;

@@ -170,9 +170,9 @@ static bool fits(const tw_partition *partition, const tw_convolution *const *sha
                  bool may_expand) {
   size_t threads = (size_t)tw_pool_size(partition->lowering->pool), bytes = 0;
   size_t shared = may_expand ? 2 : 0,
-         ratio = LINES_PER_SHARED_LINE * (count + may_expand > 3 ? 2 : 1);
-  for (size_t i = count - 1; i > 0; i--) {
-    const tw_convolution *shape = shapes[i];
+         ratio = (size_t)LINES_PER_SHARED_LINE * (count + may_expand > 3 ? 2 : 1);
+  for (; count > 1; count--) {
+    const tw_convolution *shape = shapes[count - 1];
     const tw_axis *height = &shape->axes[TW_HEIGHT];
     shared = shared_input_lines(height, shared);
     if (threads > 1 &&

@@ -61,6 +61,8 @@ typedef struct tw_dense {
   bool streams_weights; /* they do not stay in cache from one block to the next */
 } tw_dense;
 
+/* It needs only `layer` and `is_pointwise` to be filled in. Sets the error on failure. */
+bool tw_choose_dense_kernel(tw_partition *partition, tw_dense *dense);
 /* `in_bands` keeps it to one thread. Sets the error on failure. */
 bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands, tw_dense *dense);
 size_t tw_dense_scratch_bytes(const tw_dense *dense);

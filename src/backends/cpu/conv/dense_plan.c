@@ -41,82 +41,9 @@ static size_t row_count(const tw_dense *dense) {
          sweeps[TW_WIDTH].windows;
 }
 
-/* How far a filter's one zero point lies below the middle of its type's range. */
-static int32_t weight_offset(const tw_tensor *filter) {
-  return (filter->type == TWITE_UINT8 ? 128 : 0) - filter->zero_point;
-}
-
-static bool suits_i8x4(const tw_kernels *kernels, const tw_convolution *shape) {
-  const tw_tensor *filter = shape->filter;
-  if (tw_weights_are_symmetric(filter)) return true;
-  bool has_one_offset = tw_is_byte(filter) && filter->quantization.count == 1 &&
-                        weight_offset(filter) >= INT8_MIN && weight_offset(filter) <= INT8_MAX;
-  /* The offset costs as much as another vector of columns. */
-  return has_one_offset && shape->groups == 1 && !shape->transposed &&
-         shape->output_channels > 2 * kernels->lanes;
-}
-
-tw_operands tw_dense_operands(const tw_partition *partition, const tw_layer *layer) {
-  const tw_kernels *kernels = partition->kernels;
-  if (layer->arithmetic == TW_IN_F32) {
-    /* `tw_mend_folded` reads float32 panels. */
-    bool may_round = partition->lowering->allow_fp16 && layer->epilogue.fold == 1;
-    return may_round && tw_tiled_kernel(kernels, TW_F16X2) ? TW_F16X2 : TW_F32;
-  }
-  bool has_i8x4 = layer->arithmetic != TW_IN_I16 && tw_tiled_kernel(kernels, TW_I8X4);
-  return has_i8x4 && suits_i8x4(kernels, &layer->shape) ? TW_I8X4 : TW_I16X2;
-}
-
-tw_row_cost tw_dense_float_cost(const tw_partition *partition, const tw_convolution *shape) {
-  size_t taps[TW_WINDOW_AXES], channels = shape->input_channels / shape->groups;
-  for (int a = 0; a < TW_WINDOW_AXES; a++) {
-    const tw_axis *axis = &shape->axes[a];
-    /* Unless it is dilated, a transposed convolution shares its taps evenly among the phases. */
-    bool shares = shape->transposed && axis->dilation == 1;
-    taps[a] = tw_divide_up((size_t)axis->filter, shares ? (size_t)axis->stride : 1);
-  }
-  size_t joined = shape->groups == 1 && shape->axes[TW_WIDTH].dilation == 1 ? taps[TW_WIDTH] : 1;
-  size_t runs = taps[TW_DEPTH] * taps[TW_HEIGHT] * (taps[TW_WIDTH] / joined);
-  size_t columns = shape->output_channels / shape->groups, lanes = partition->kernels->lanes;
-  const tw_gemm_kernel *paired = partition->kernels->gemm[TW_F32][TW_GEMM_PAIRED];
-  size_t halves = tw_round_up(tw_divide_up(2 * columns, lanes),
-                              paired && columns <= paired->panel_width ? 1 : 2);
-  tw_row_cost plain = {TW_F32, (double)(runs * joined * channels) * (double)halves / 2};
-  /* Filters of a single channel are often a bank of narrow bands. Each of those cancels nearly all
-   * of its input, but not its rounding errors. */
-  if (shape->input_channels == 1) return plain;
-  tw_row_cost best = tw_float_gemm_cost(partition, (double)runs, joined * channels, columns);
-  return best.cost < plain.cost ? best : plain;
-}
-
 /* The operands of the input, where it lies or as it is packed. */
 static tw_operands input_kind(const tw_dense *dense) {
   return dense->scales_rows ? TW_F32 : dense->kernel->kind;
-}
-
-/* The choice does not depend on the number of rows, so all plans of a matrix share one layout. */
-static void choose_kernel(const tw_partition *partition, tw_dense *dense) {
-  const tw_layer *layer = &dense->layer;
-  const tw_convolution *shape = &layer->shape;
-  dense->kernels = partition->kernels;
-  if (layer->epilogue.fold == 1 && tw_dots_pay(partition, layer)) {
-    dense->kernel = tw_dot_kernel(partition, layer);
-    return;
-  }
-  tw_operands kind = tw_dense_operands(partition, layer);
-  /* An instruction set without i16x2_w8 has i8x4 for the weights that would suit it. */
-  if (kind == TW_I16X2 && layer->arithmetic != TW_IN_I16 &&
-      tw_weights_are_symmetric(shape->filter) && shape->filter->bytes > TW_MOST_WIDE_WEIGHTS) {
-    kind = TW_I16X2_W8;
-  }
-  if (kind == TW_F32 && layer->epilogue.fold == 1 && shape->filter->origin == TW_CONSTANT) {
-    kind = tw_dense_float_cost(partition, shape).kind;
-    dense->scales_rows = kind == TW_I16X2;
-  }
-  if (layer->epilogue.fold == 1) dense->kernel = tw_paired_kernel(partition, layer, kind);
-  if (dense->kernel) return;
-  dense->kernels = tw_kernels_for_columns(partition, kind, shape->output_channels / shape->groups);
-  dense->kernel = tw_tiled_kernel(dense->kernels, kind);
 }
 
 /* Sets the strides of the sweeps for their current blocks, and returns the size of a block. */
@@ -283,7 +210,7 @@ static const uint32_t *tap_offsets_of(tw_partition *partition, const tw_dense *d
 static bool plan_offset_gemm(tw_partition *partition, tw_dense *dense,
                              const tw_weight_matrix *matrix, const tw_gemm *main, uint32_t *bias) {
   size_t length = matrix->joined_taps * matrix->channels, unit_bytes = 4 * dense->kernels->lanes;
-  int32_t offset = weight_offset(dense->layer.shape.filter);
+  int32_t offset = tw_weight_offset(dense->layer.shape.filter);
   tw_gemm *gemm = TW_PLAN_NEW(partition, tw_gemm, 1);
   int8_t *zeros = TW_PLAN_NEW(partition, int8_t, (1 + main->taps * main->depth) * unit_bytes);
   if (!gemm || !zeros) return false;
@@ -333,7 +260,7 @@ static bool plan_part(tw_partition *partition, tw_dense *dense, size_t index, tw
   tw_tensor filter = *shape->filter;
   bool is_offset = dense->kernel->kind == TW_I8X4 && !tw_weights_are_symmetric(&filter);
   if (is_offset) {
-    filter.zero_point += weight_offset(&filter);
+    filter.zero_point += tw_weight_offset(&filter);
     filter.quantization.zero_points = &filter.zero_point;
   }
   tw_panels panels = {0};
@@ -447,24 +374,6 @@ static void plan_scaling(tw_dense *dense) {
       tw_aligned_size(dense->packed_input_bytes + block_rows(dense) * sizeof(tw_row_quantization));
 }
 
-/* Leaves the layer with the f32 microkernel's description, if it becomes sparse. */
-static bool plan_sparse(tw_partition *partition, tw_dense *dense) {
-  const tw_layer *layer = &dense->layer;
-  const tw_convolution *shape = &layer->shape;
-  if (!dense->is_pointwise || layer->arithmetic != TW_IN_F32 || layer->epilogue.fold > 1 ||
-      shape->groups > 1 || shape->filter->origin != TW_CONSTANT) {
-    return true;
-  }
-  double cost = tw_dense_float_cost(partition, shape).cost;
-  if (dense->kernel->kind == TW_F16X2) cost /= 2;
-  if (!tw_plan_sparse(partition, layer, cost, &dense->sparse)) return false;
-  if (!dense->sparse) return true;
-  dense->scales_rows = false;
-  dense->kernels = partition->kernels;
-  dense->kernel = tw_tiled_kernel(dense->kernels, TW_F32);
-  return true;
-}
-
 static void plan_widening(tw_dense *dense) {
   if (dense->kernel->kind == TW_I16X2_W8 && block_rows(dense) >= TW_FEWEST_WIDENING_ROWS &&
       widened_bytes(dense) <= TW_MOST_WIDENED_BYTES) {
@@ -480,8 +389,7 @@ bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands
   bool is_dynamic = layer->arithmetic == TW_DYNAMIC_RANGE;
   dense->is_pointwise = flatten(shape);
   dense->quantizes_rows = is_dynamic && dense->is_pointwise;
-  choose_kernel(partition, dense);
-  if (TW_KEEPS_SPARSE && !plan_sparse(partition, dense)) return false;
+  if (!tw_choose_dense_kernel(partition, dense)) return false;
   if (!shape->transposed && !dense->sparse)
     dense->residual = tw_epilogue_yield_residual(&dense->layer.epilogue, &dense->layer.clamp);
   for (int a = 0; a < TW_WINDOW_AXES; a++) {

@@ -23,6 +23,11 @@ static inline int32_t tw_weight_zero_point(const tw_tensor *weights, size_t chan
                                          : weights->zero_point;
 }
 
+/* How far a filter's one zero point lies below the middle of its type's range. */
+static inline int32_t tw_weight_offset(const tw_tensor *filter) {
+  return (filter->type == TWITE_UINT8 ? 128 : 0) - filter->zero_point;
+}
+
 /* An integer weight stands for (stored - zero point) * scale. */
 typedef struct tw_weight_terms {
   float scale, zero_point;

@@ -18,9 +18,11 @@ estimate: build-everything build-aarch64
 	$(TOOLS)/python bench/estimate.py --llvm=-$(LLVM_VERSION) build build/aarch64 \
 	  $(if $(PAGE),--page $(PAGE))
 
+# Every such processor has NEON, so the portable kernels would never run. i8mm brings the rest.
 build-aarch64: build-tools
 	@$(INSTALL) gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-	cmake -S . -B build/aarch64 --toolchain cmake/toolchains/aarch64-linux-gnu.cmake $(CROSS)
+	cmake -S . -B build/aarch64 --toolchain cmake/toolchains/aarch64-linux-gnu.cmake $(CROSS) \
+	  -DTWITE_ISAS=i8mm
 	cmake --build build/aarch64 $(CROSS_PROGRAMS)
 
 build-armv7: build-tools

@@ -89,9 +89,14 @@ static family family_of(const tw_node *node) {
     case TW_UNIDIRECTIONAL_SEQUENCE_RNN: return RECURRENT;
     case TW_AVERAGE_POOL_2D:
     case TW_AVERAGE_POOL_3D:
+    case TW_L2_POOL_2D:
     case TW_MEAN:
+    case TW_REDUCE_PROD:
     case TW_RESIZE_BILINEAR:
-    case TW_SUM: return SUMMING;
+    case TW_SEGMENT_SUM:
+    case TW_SUM:
+    case TW_UNSORTED_SEGMENT_PROD:
+    case TW_UNSORTED_SEGMENT_SUM: return SUMMING;
     case TW_ADD:
     case TW_ADD_N:
     case TW_COS:
@@ -236,7 +241,12 @@ static double float_bound(const operands *o, double largest) {
   double bound = largest > 0 ? carried_error(o, largest) : 0, size = fmax(1, o->out.most);
   if (family_of(o->node) == SUMMING) {
     double terms = (double)tw_tensor_count(o->inputs[0]);
-    size = o->in[0].most * (o->node->code == TW_SUM ? terms : 1) * fmax(1, terms / 100);
+    int32_t code = o->node->code;
+    bool grows = code == TW_SUM || code == TW_SEGMENT_SUM || code == TW_UNSORTED_SEGMENT_SUM;
+    size = o->in[0].most * (grows ? terms : 1) * fmax(1, terms / 100);
+    if (code == TW_REDUCE_PROD || code == TW_UNSORTED_SEGMENT_PROD) {
+      size = pow(fmax(1, o->in[0].most), terms) * fmax(1, terms / 100);
+    }
   }
   for (int i = 0; o->node->code == TW_ADD_N && i < 4; i++) size += o->in[i].most;
   if (o->node->code == TW_ADD_N && o->node->inputs.count > 4) return UNBOUNDED;

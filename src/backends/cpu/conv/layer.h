@@ -17,13 +17,13 @@ typedef struct tw_layer {
   const tw_node *node;
   tw_convolution shape;
   tw_arithmetic arithmetic;
+  bool in_fixed_point;     /* for bytes, under `builtin_rounding` */
   const tw_tensor *result; /* the node's own, for its quantization */
   tw_float_range clamp;    /* for f32 and i16 */
   tw_byte_range range;     /* for bytes */
   tw_epilogue epilogue;
   const tw_tensor *shared_rows; /* NULL, or the input already quantized */
-  bool in_fixed_point;          /* for bytes, under `builtin_rounding` */
-  size_t upward_channels;       /* then how many, from the first, round their ties upward */
+  size_t upward_channels;       /* in fixed point, how many from the first round ties upward */
 } tw_layer;
 
 static inline size_t tw_layer_taps(const tw_layer *layer) {

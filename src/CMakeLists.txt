@@ -10,9 +10,8 @@ if(is_small)
   # Only the loops around the kernels are worth their bytes, and nothing unwinds through C.
   set(cold_sources ${sources})
   list(FILTER cold_sources EXCLUDE REGEX "/src/(backends/cpu/|base/pool)")
-  file(GLOB planners backends/cpu/cpu.c backends/cpu/*/*_plan.c backends/cpu/conv/convolution.c
-    backends/cpu/conv/few_channels.c backends/cpu/conv/layer.c backends/cpu/conv/split_k.c
-    backends/cpu/move/group.c backends/cpu/pack/weights.c backends/cpu/reduce/pooling.c
+  file(GLOB planners backends/cpu/cpu.c backends/cpu/*/*_plan.c backends/cpu/conv/*.c
+    backends/cpu/move/group.c backends/cpu/pack/*.c backends/cpu/reduce/pooling.c
     backends/cpu/reduce/softmax.c)
   list(APPEND cold_sources ${planners})
   set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

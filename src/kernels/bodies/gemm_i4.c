@@ -253,7 +253,6 @@ static void finish_row(const tw_gemm_i4 *p, size_t row, size_t column, const vf 
 
 static void multiply(const tw_gemm_i4 *p) {
   const bool unpacks = HAS_I8X4 && p->unpacked && p->rows >= (size_t)3 * HIGHEST_TILE;
-  size_t depth = p->matrix.blocks * p->matrix.block_size;
   size_t pace = unpacks ? TW_MIN(PANEL_BYTES / (p->rows / HIGHEST_TILE), 64) : 0;
   for (size_t column = p->first_column; column < p->end_column; column += PANEL_WIDTH) {
     size_t panel = column / PANEL_WIDTH;
@@ -262,7 +261,8 @@ static void multiply(const tw_gemm_i4 *p) {
       size_t rows = TW_MIN(p->rows - row, HIGHEST_TILE);
       tile_totals totals;
       if (unpacks && rows == HIGHEST_TILE) {
-        size_t ahead = depth / 8 * ((panel + 1) * PANEL_BYTES + row / HIGHEST_TILE * pace);
+        size_t ahead = p->matrix.blocks * p->matrix.block_size / 8 *
+                       ((panel + 1) * PANEL_BYTES + row / HIGHEST_TILE * pace);
         unpacked_tile(p, row, (uintptr_t)p->matrix.words + ahead, pace, totals);
       } else {
         any_tile(p, row, panel, rows, totals);

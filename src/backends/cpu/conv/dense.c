@@ -143,7 +143,7 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block, 
       gemm.residual = (const float *)dense->residual->data +
                       pixel * dense->layer.shape.output_channels + part->first_channel;
     }
-    if (dense->scales_rows) scale_rows(dense, part, &gemm, scratch);
+    if (TW_KEEPS(SPECIAL_KERNELS) && dense->scales_rows) scale_rows(dense, part, &gemm, scratch);
     for (size_t column = block->first_column; column < block->end_column; column += width) {
       size_t end = TW_MIN(column + width, block->end_column);
       multiply(dense, &gemm, column, end, block->prefetch, scratch);
@@ -178,7 +178,7 @@ static void multiply_transposed(const tw_dense *dense, const block_of_work *bloc
       gemm.input = (const char *)gemm.input + line * dense->sweeps[TW_HEIGHT].stride;
       gemm.rows = tw_divide_up(pixels - phase, stride);
       gemm.output = output + phase * pixel_bytes;
-      if (dense->scales_rows) scale_rows(dense, part, &gemm, scratch);
+      if (TW_KEEPS(SPECIAL_KERNELS) && dense->scales_rows) scale_rows(dense, part, &gemm, scratch);
       multiply(dense, &gemm, block->first_column, block->end_column, false, scratch);
       if (phase + 1 < TW_MIN(stride, pixels)) continue; /* the line has more phases to come */
       tw_epilogue_apply(epilogue, output, pixel, pixels, block->first_column,
@@ -306,7 +306,8 @@ bool tw_dense_run_small(void *state, const tw_workspace *workspace) {
     conversion->kernel(&map, &conversion->constants);
   }
   gemm.row_bias = find_row_bias(dense, gemm.input, rows, workspace->thread_scratch);
-  if (dense->scales_rows) scale_rows(dense, dense->parts, &gemm, workspace->thread_scratch);
+  if (TW_KEEPS(SPECIAL_KERNELS) && dense->scales_rows)
+    scale_rows(dense, dense->parts, &gemm, workspace->thread_scratch);
   multiply(dense, &gemm, 0, gemm.columns, true, workspace->thread_scratch);
   tw_epilogue_apply(&layer->epilogue, gemm.output, 0, rows, 0, gemm.columns);
   return true;

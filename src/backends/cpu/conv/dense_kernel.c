@@ -63,7 +63,8 @@ static void choose_kernel(const tw_partition *partition, tw_dense *dense) {
       tw_weights_are_symmetric(shape->filter) && shape->filter->bytes > TW_MOST_WIDE_WEIGHTS) {
     kind = TW_I16X2_W8;
   }
-  if (kind == TW_F32 && layer->epilogue.fold == 1 && shape->filter->origin == TW_CONSTANT) {
+  if (TW_KEEPS(SPECIAL_KERNELS) && kind == TW_F32 && layer->epilogue.fold == 1 &&
+      shape->filter->origin == TW_CONSTANT) {
     kind = tw_dense_float_cost(partition, shape).kind;
     dense->scales_rows = kind == TW_I16X2;
   }

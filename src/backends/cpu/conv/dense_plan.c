@@ -402,14 +402,14 @@ bool tw_plan_dense(tw_partition *partition, const tw_layer *layer, bool in_bands
   plan_tasks(partition, in_bands, dense);
   if (!plan_parts(partition, dense)) return false;
   plan_widening(dense);
-  if (dense->scales_rows) plan_scaling(dense);
+  if (TW_KEEPS(SPECIAL_KERNELS) && dense->scales_rows) plan_scaling(dense);
   return true;
 }
 
 /* Scratch memory holds the packed input, a term for each row, and a widened panel or the scaled
  * rows. */
 size_t tw_dense_scratch_bytes(const tw_dense *dense) {
-  if (dense->sparse) return tw_sparse_scratch_bytes(dense->sparse);
+  if (TW_KEEPS_SPARSE && dense->sparse) return tw_sparse_scratch_bytes(dense->sparse);
   if (dense->scales_rows) return dense->scaled_at + block_rows(dense) * dense->scaled_stride;
   if (dense->widened_at) return dense->widened_at + widened_bytes(dense);
   size_t row_bytes = dense->quantizes_rows ? sizeof(tw_row_quantization)

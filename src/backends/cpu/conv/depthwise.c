@@ -3,6 +3,7 @@
 #include "backends/cpu/pack/columns.h"
 #include "backends/cpu/pack/weights.h"
 #include "backends/cpu/tuning.h"
+#include "base/selection.h"
 
 /* The rounding errors of a sum in half precision grow with its length. */
 #define MOST_FLOAT16_TAPS 128
@@ -71,7 +72,7 @@ static void compute_line(const tw_depthwise_layer *depthwise, const tw_depthwise
   size_t width = line.output_width, phases = line.dilation;
   line.lines = lines;
   line.output = output;
-  if (depthwise->wide_kernel) {
+  if (TW_KEEPS(SPECIAL_KERNELS) && depthwise->wide_kernel) {
     if (line.channels) depthwise->kernel(&line);
     line = depthwise->wide_line;
     line.lines = lines, line.output = output;
@@ -105,7 +106,7 @@ void tw_depthwise_lines(const tw_depthwise_layer *depthwise, const char *ring, s
                         size_t first, size_t count, char *output, void *scratch) {
   const tw_epilogue *epilogue = &depthwise->layer.epilogue;
   size_t channels = depthwise->layer.shape.output_channels, width = depthwise->line.output_width;
-  size_t most = count > 1 ? depthwise->slice_channels : channels;
+  size_t most = TW_KEEPS(FLOATS) && count > 1 ? depthwise->slice_channels : channels;
   tw_depthwise slice = depthwise->line;
   for (size_t channel = 0, some; channel < channels; channel += some) {
     some = channels - channel < most + depthwise->lanes ? channels - channel : most;
@@ -189,6 +190,7 @@ static size_t general_positions(const packing *p) {
 }
 
 static size_t wide_positions(const packing *p) {
+  if (!TW_KEEPS(SPECIAL_KERNELS)) return 0;
   return tw_round_up(p->shape->output_channels - p->first_wide_channel, 4 * p->lanes);
 }
 
@@ -289,9 +291,10 @@ static size_t first_wide_channel(const tw_kernels *kernels, const tw_convolution
                                  tw_operands kind) {
   const tw_axis *width = &shape->axes[TW_WIDTH];
   size_t channels = shape->output_channels, rest = channels % (4 * kernels->lanes);
-  bool suits = kernels->depthwise_wide && kind == TW_I8X4 && channels > rest &&
-               (width->filter == 3 || width->filter == 5) && width->stride <= 2 &&
-               width->dilation == 1 && shape->axes[TW_HEIGHT].filter == width->filter;
+  bool suits = TW_KEEPS(SPECIAL_KERNELS) && kernels->depthwise_wide && kind == TW_I8X4 &&
+               channels > rest && (width->filter == 3 || width->filter == 5) &&
+               width->stride <= 2 && width->dilation == 1 &&
+               shape->axes[TW_HEIGHT].filter == width->filter;
   /* Its sums start four pixels before the line, which a short one does not repay. */
   suits &= width->filter == 3 || width->stride == 2 || width->output >= 20;
   return !suits ? channels : rest > 2 * kernels->lanes ? 0 : rest;
@@ -345,7 +348,8 @@ static size_t slice_channels_of(const tw_depthwise_layer *depthwise) {
   const tw_depthwise *line = &depthwise->line;
   size_t channel_bytes = sizeof(float) * line->input_width * depthwise->line_count;
   size_t channels = TW_DEPTHWISE_WINDOW_BYTES / channel_bytes / 16 * 16;
-  bool pays = depthwise->kind == TW_F32 && channels >= 32 && line->input_pixel_stride % 1024 != 0 &&
+  bool pays = TW_KEEPS(FLOATS) && depthwise->kind == TW_F32 && channels >= 32 &&
+              line->input_pixel_stride % 1024 != 0 &&
               depthwise->layer.shape.axes[TW_HEIGHT].dilation == 1;
   return pays ? channels : line->channels;
 }
@@ -403,7 +407,8 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
   depthwise->slice_channels = slice_channels_of(depthwise);
   double vectors = (double)tw_tensor_count(layer->result) / (double)kernels->lanes;
   depthwise->tasks = tw_task_count(partition, vectors * (double)(p.unit_count + 6));
-  return p.first_wide_channel == channels || plan_wide(partition, &p, depthwise);
+  return !TW_KEEPS(SPECIAL_KERNELS) || p.first_wide_channel == channels ||
+         plan_wide(partition, &p, depthwise);
 }
 
 bool tw_lower_depthwise(tw_partition *partition, const tw_layer *layer) {

@@ -5,6 +5,7 @@
 #include "backends/cpu/conv/dense.h"
 #include "backends/cpu/pack/input.h"
 #include "backends/cpu/pack/weights.h"
+#include "base/selection.h"
 
 /* The cost model counts cycles for one output pixel, at one vector multiply-add a cycle. */
 #define LANE_SUM_CYCLES 10.0
@@ -56,7 +57,7 @@ static double paired_cycles(const tw_partition *partition, const tw_layer *layer
                             tw_operands kind) {
   const tw_gemm_kernel *kernel = partition->kernels->gemm[kind][TW_GEMM_PAIRED];
   size_t columns = layer->shape.output_channels / layer->shape.groups;
-  if (!kernel || columns > kernel->panel_width) return INFINITY;
+  if (!TW_KEEPS(SPECIAL_KERNELS) || !kernel || columns > kernel->panel_width) return INFINITY;
   size_t halves = tw_divide_up(2 * columns, partition->kernels->lanes);
   sum_shape sum = sum_of(&layer->shape);
   size_t depth = (size_t)steps(sum.length, 4 / tw_activation_size(kind)), pairs = depth / 2;

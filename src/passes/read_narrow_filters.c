@@ -6,20 +6,22 @@
 /* The filter is the same input in every operator that has one, and so is a lookup's table. */
 #define FILTER 1
 
-/* Keeps the old filter unless the operator accepts the new one beside its other operands. */
-static void try_filter(const tw_graph *graph, tw_subgraph *subgraph, tw_node *node,
+/* Keeps the old filter unless the operator accepts the new one beside its other operands.
+ * Returns false if memory runs out, which must not decide how the model is computed. */
+static bool try_filter(const tw_graph *graph, tw_subgraph *subgraph, tw_node *node,
                        const tw_tensor *filter, tw_region *region) {
   int32_t previous = node->inputs.items[FILTER];
   node->inputs.items[FILTER] = filter->index;
-  twite_error ignored;
+  twite_error cause = {0};
   tw_call call;
-  bool ready = tw_call_init(&call, node, subgraph->tensors, region, &ignored);
+  bool ready = tw_call_init(&call, node, subgraph->tensors, region, &cause);
   call.graph = graph;
   if (!ready || !tw_call_check(&call)) {
     node->inputs.items[FILTER] = previous;
   } else {
     node->is_weight_only = filter->type != TWITE_FLOAT16;
   }
+  return cause.status != TWITE_OUT_OF_MEMORY;
 }
 
 /* Whether the operator would give the stored weights the values that DEQUANTIZE gives them. */
@@ -50,7 +52,11 @@ bool tw_read_narrow_filters(tw_graph *graph, tw_subgraph *subgraph, twite_error 
       if (input->origin == TW_CONSTANT) sources[node->outputs.items[0]] = input;
     } else if (tw_node_has_filter(node) || node->code == TW_EMBEDDING_LOOKUP) {
       const tw_tensor *source = sources[node->inputs.items[FILTER]];
-      if (source && reads_alike(node, source)) try_filter(graph, subgraph, node, source, &region);
+      if (!source || !reads_alike(node, source)) continue;
+      if (!try_filter(graph, subgraph, node, source, &region)) {
+        tw_region_free(&region);
+        return tw_fail_memory(error);
+      }
     }
   }
   tw_region_free(&region);

@@ -34,9 +34,9 @@ typedef struct tw_dense {
   const tw_gemm_kernel *kernel;
   const tw_tensor *residual;
 
-  bool is_pointwise; /* and flattened to one line */
   tw_sweep sweeps[TW_WINDOW_AXES];
-  bool packs_input; /* or else the strides of the sweeps are the input's own */
+  bool is_pointwise; /* and flattened to one line */
+  bool packs_input;  /* or else the strides of the sweeps are the input's own */
   tw_conversion conversion;
   bool quantizes_rows; /* rather than whole images, for dynamic range */
   size_t packed_input_bytes;

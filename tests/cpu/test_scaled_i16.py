@@ -104,3 +104,11 @@ def test_a_filter_bank_keeps_the_weak_bands_beside_a_strong_one():
     w = n.constant("float32", bank.reshape(64, 1, 256, 1))
     n.conv(x, 64, (1, 256), (1, 16), padding=VALID, w=w)
     assert_pixels_agree(n, "dense f32", 1e-3)
+
+
+@pytest.mark.parametrize("columns", [7, 16])
+def test_few_columns_of_floats(columns):
+    """On AVX-512 they take the paired microkernel, here with an odd number of values in a run."""
+    n = Network("float32")
+    n.conv(n.start(1, 23, 23, 9), columns, 3, 2)
+    assert_pixels_agree(n, "dense", 1e-3)

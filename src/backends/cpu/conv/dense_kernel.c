@@ -37,7 +37,7 @@ tw_row_cost tw_dense_float_cost(const tw_partition *partition, const tw_convolut
   size_t joined = shape->groups == 1 && shape->axes[TW_WIDTH].dilation == 1 ? taps[TW_WIDTH] : 1;
   size_t runs = taps[TW_DEPTH] * taps[TW_HEIGHT] * (taps[TW_WIDTH] / joined);
   size_t columns = shape->output_channels / shape->groups, lanes = partition->kernels->lanes;
-  const tw_gemm_kernel *paired = partition->kernels->gemm[TW_F32][TW_GEMM_PAIRED];
+  const tw_gemm_kernel *paired = tw_allowed_paired_kernel(partition, TW_F32);
   size_t halves = tw_round_up(tw_divide_up(2 * columns, lanes),
                               paired && columns <= paired->panel_width ? 1 : 2);
   tw_row_cost plain = {TW_F32, (double)(runs * joined * channels) * (double)halves / 2};

@@ -55,7 +55,7 @@ static double tiled_cycles(const tw_partition *partition, const tw_layer *layer,
 /* Half a vector of columns still waits for its loads. */
 static double paired_cycles(const tw_partition *partition, const tw_layer *layer,
                             tw_operands kind) {
-  const tw_gemm_kernel *kernel = partition->kernels->gemm[kind][TW_GEMM_PAIRED];
+  const tw_gemm_kernel *kernel = tw_allowed_paired_kernel(partition, kind);
   size_t columns = layer->shape.output_channels / layer->shape.groups;
   if (!TW_KEEPS(SPECIAL_KERNELS) || !kernel || columns > kernel->panel_width) return INFINITY;
   size_t halves = tw_divide_up(2 * columns, partition->kernels->lanes);

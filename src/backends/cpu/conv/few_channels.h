@@ -17,6 +17,14 @@ static inline const tw_gemm_kernel *tw_dot_kernel(const tw_partition *partition,
   return partition->kernels->gemm[layer->arithmetic == TW_IN_F32 ? TW_F32 : TW_I16X2][TW_GEMM_DOT];
 }
 
+/* The paired microkernel adds floats in another order than LiteRT does. That can turn a near tie in
+ * an argmax the other way, so floats take it only under `allow_fp16`. */
+static inline const tw_gemm_kernel *tw_allowed_paired_kernel(const tw_partition *partition,
+                                                             tw_operands kind) {
+  bool is_allowed = kind != TW_F32 || partition->lowering->allow_fp16;
+  return is_allowed ? partition->kernels->gemm[kind][TW_GEMM_PAIRED] : NULL;
+}
+
 /* The paired microkernel for a layer that is not folded, if that beats the tiled one, or NULL. */
 const tw_gemm_kernel *tw_paired_kernel(const tw_partition *partition, const tw_layer *layer,
                                        tw_operands kind);

@@ -233,11 +233,12 @@ TEST(settings_move_no_data) {
   assert_ok(client->Invoke());
   assert_true(HasWorkers(2));
   assert_ok(client->SetNumThreads(2));
-  assert_true(output[64 * 256 - 1] == 128);
+  const float rounding = 1.0f / 16;  // half of float16's step at this size
+  assert_float_equal(output[64 * 256 - 1], 128, rounding);
   input[0] = 1.5f;
   assert_ok(client->Invoke());
   assert_true(HasWorkers(1));
-  assert_true(output[0] == 129);
+  assert_float_equal(output[0], 129, rounding);
 }
 
 TEST(state_survives_settings_or_they_are_refused) {

@@ -22,6 +22,12 @@ __attribute__((visibility("default"))) const char *__lsan_default_suppressions(v
 __attribute__((visibility("default"))) const char *__lsan_default_options(void) {
   return "print_suppressions=0";
 }
+
+/* The leak checker guesses the bounds of a loaded library's thread-local storage, and now and then
+ * crashes on a wrong guess. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+  return "intercept_tls_get_addr=0";
+}
 #endif
 
 bool load_libvips(const char *subject) {

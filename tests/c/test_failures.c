@@ -152,6 +152,16 @@ static bool is_noticed(const life *unborn, size_t phase_count, uint64_t digest, 
   return watched.last_refused == 0;
 }
 
+/* Each failure costs a whole life, so a large model gets only every so many, unless
+ * TWITE_TEST_SEEDS asks for more tests. */
+static size_t stride_for(const life *l) {
+  if (getenv("TWITE_TEST_SEEDS")) return 1;
+  uint64_t multiply_adds = 0;
+  twite_step_report step;
+  for (int i = 0; twite_inspect_step(l->runner, i, &step); i++) multiply_adds += step.multiply_adds;
+  return 1 + multiply_adds / 500000 + (size_t)twite_model_operator_count(l->model, 0) / 32;
+}
+
 /* Returns the number of failures that were tried. */
 static size_t sweep(const char *path, const twite_options *options) {
   const life unborn = {.path = path, .options = *options};
@@ -160,6 +170,7 @@ static size_t sweep(const char *path, const twite_options *options) {
   size_t phase_count = live(&whole, PHASES_TO_FIRST_RUN);
   bool is_wanted = phase_count == PHASES_TO_FIRST_RUN && has_new_feature(&whole);
   if (is_wanted) assert_budget_covers_all(&whole);
+  size_t stride = is_wanted ? stride_for(&whole) : 1;
   end(&whole);
   if (!is_wanted) return 0;
 
@@ -171,13 +182,13 @@ static size_t sweep(const char *path, const twite_options *options) {
   end(&again);
   uint64_t digest = again.digest == whole.digest ? whole.digest : 0;
   size_t requests = watched.requests;
-  for (size_t i = 1; i <= requests; i++) {
+  for (size_t i = 1; i <= requests; i += stride) {
     /* Where the library gets by without one, all that follow are refused as well. */
     if (!is_noticed(&unborn, phase_count, digest, i, i)) {
       is_noticed(&unborn, phase_count, digest, i, SIZE_MAX);
     }
   }
-  return requests;
+  return (requests + stride - 1) / stride;
 }
 
 static char **paths;

@@ -1,8 +1,11 @@
 """twite.mjs under Node, and the example page in Chromium. `make test-ports` runs this file."""
 
 import json
+import os
+import queue
 import re
 import shutil
+import signal
 import subprocess
 import threading
 from functools import partial
@@ -69,16 +72,47 @@ def test_a_mistake_is_named(evaluate, expression, words):
     assert words in evaluate(expression)
 
 
+# The browser cannot tell when WebAssembly has been compiled, so the page says when it has an answer.
+REPORTER = b"""<script>
+const [ranking, problem] = document.querySelectorAll("#ranking, #problem");
+new MutationObserver(() => {
+  if (ranking.children.length || problem.textContent) {
+    fetch("/", { method: "POST", body: ranking.innerHTML + problem.textContent });
+  }
+}).observe(document.body, { childList: true, subtree: true });
+</script>"""
+
+
+class ReportingHandler(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if self.path != "/":
+            return super().do_GET()
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write((WEB / "index.html").read_bytes() + REPORTER)
+
+    def do_POST(self):
+        report = self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(204)
+        self.end_headers()
+        self.server.reports.put(report.decode())
+
+
 @pytest.mark.skipif(not BROWSER, reason="needs Chromium")
 def test_the_page_classifies_its_picture(tmp_path):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=WEB))
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(ReportingHandler, directory=WEB))
+    server.reports = queue.Queue()
     threading.Thread(target=server.serve_forever).start()
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    flags += [f"--user-data-dir={tmp_path}", "--virtual-time-budget=60000", "--dump-dom"]
+    url = f"http://127.0.0.1:{server.server_port}/"
+    command = [BROWSER, *flags, f"--user-data-dir={tmp_path}", url]
+    browser = subprocess.Popen(command, start_new_session=True)
     try:
-        url = f"http://127.0.0.1:{server.server_port}/"
-        page = subprocess.check_output([BROWSER, *flags, url], text=True, timeout=300)
+        page = server.reports.get(timeout=300)
     finally:
+        os.killpg(browser.pid, signal.SIGKILL)  # with the processes that it has started
+        browser.wait()
         server.shutdown()
         server.server_close()
     ranking = re.findall(r"<li>([^:<]+): (\d+)%</li>", page)

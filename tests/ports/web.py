@@ -72,7 +72,7 @@ def test_a_mistake_is_named(evaluate, expression, words):
     assert words in evaluate(expression)
 
 
-# The browser cannot tell when WebAssembly has been compiled, so the page says when it has an answer.
+# Virtual time does not wait for WebAssembly to compile, so the page says when it has an answer.
 REPORTER = b"""<script>
 const [ranking, problem] = document.querySelectorAll("#ranking, #problem");
 new MutationObserver(() => {

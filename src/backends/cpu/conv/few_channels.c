@@ -52,12 +52,16 @@ static double tiled_cycles(const tw_partition *partition, const tw_layer *layer,
                                   vectors * (in_floats ? 3 : 5) + 3);
 }
 
-/* Half a vector of columns still waits for its loads. */
+/* Half a vector of columns still waits for its loads. A fully connected layer often has one row,
+ * whose few accumulators would wait for one another. */
 static double paired_cycles(const tw_partition *partition, const tw_layer *layer,
                             tw_operands kind) {
   const tw_gemm_kernel *kernel = tw_allowed_paired_kernel(partition, kind);
   size_t columns = layer->shape.output_channels / layer->shape.groups;
-  if (!TW_KEEPS(SPECIAL_KERNELS) || !kernel || columns > kernel->panel_width) return INFINITY;
+  if (!TW_KEEPS(SPECIAL_KERNELS) || !kernel || columns > kernel->panel_width ||
+      layer->node->code == TW_FULLY_CONNECTED) {
+    return INFINITY;
+  }
   size_t halves = tw_divide_up(2 * columns, partition->kernels->lanes);
   sum_shape sum = sum_of(&layer->shape);
   size_t depth = (size_t)steps(sum.length, 4 / tw_activation_size(kind)), pairs = depth / 2;

@@ -67,6 +67,11 @@ static void run_task(const void *context, size_t task, int thread) {
       g->known_offsets ? g->known_offsets : (const void *)job->workspace->shared_scratch;
   size_t share = g->lookup->share, tables = g->lookup->tables;
   size_t total = g->lookup->batches * tables * share;
+  if (g->tasks == 1 && total == share) { /* The divisions below would double a small one's time. */
+    g->loops->gather(share, g->slice_bytes, g->call->inputs[0]->data, offsets,
+                     g->call->outputs[0]->data);
+    return;
+  }
   size_t at = tw_share_start(total, g->tasks, task),
          end = tw_share_start(total, g->tasks, task + 1);
   size_t table = at / share, skipped = at % share, left_in_batch = tables - table % tables;

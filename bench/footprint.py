@@ -1,5 +1,6 @@
 """Start time and peak memory, each from a process that has not seen the model."""
 
+import ctypes
 import re
 import time
 from collections.abc import Callable
@@ -32,6 +33,8 @@ def resident_mebibytes(field: str) -> float:
 
 
 def peak_growth(work: Callable[[], object]) -> float:
+    """Free heap that a fork inherits is given back first, or its reuse would not count."""
+    ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = resident_mebibytes("VmRSS")
     work()

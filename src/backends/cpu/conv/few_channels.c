@@ -65,6 +65,8 @@ static double paired_cycles(const tw_partition *partition, const tw_layer *layer
   size_t halves = tw_divide_up(2 * columns, partition->kernels->lanes);
   sum_shape sum = sum_of(&layer->shape);
   size_t depth = (size_t)steps(sum.length, 4 / tw_activation_size(kind)), pairs = depth / 2;
+  /* Stepping from run to run would take longer than a single pair of units does. */
+  if (sum.runs > 1 && depth <= 2) return INFINITY;
   double vectors = (double)tw_divide_up(halves, 2);
   double run =
       (double)pairs * TW_MAX((double)halves, 1.3) + (double)(depth % 2) * TW_MAX(vectors, 1.3);

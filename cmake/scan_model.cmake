@@ -24,13 +24,14 @@ endmacro()
 
 # The schema's numbers for the types that have kernels of their own.
 set(type_0 FLOATS)
+set(type_1 FLOATS CAST) # Arithmetic on float16 is done between casts.
 set(type_3 BYTES)
 set(type_7 INT16)
 set(type_9 BYTES)
 set(type_17 INT4)
 set(type_19 INT4)
 set(types FLOATS BYTES INT16 INT4)
-set(filter_forms WIDE_DEPTHWISE WINOGRAD)
+set(filter_forms SPARSE_TENSORS WIDE_DEPTHWISE WINOGRAD)
 
 # Adds what a convolution or a fully connected layer needs for the form of its weights.
 macro(scan_weights)
@@ -96,6 +97,10 @@ function(scan_model flatbuffer)
     foreach(tensor ${tensors})
       fb_scalar(type ${tensor} 1 1)
       list(APPEND needed ${type_${type}})
+      fb_field(sparsity ${tensor} 6)
+      if(sparsity)
+        list(APPEND needed SPARSE_TENSORS)
+      endif()
     endforeach()
     fb_list(stored ${subgraph} 3)
     foreach(operator ${stored})

@@ -6,6 +6,17 @@ list(APPEND sources ${os_sources})
 if(NOT OPENCL IN_LIST kept)
   list(FILTER sources EXCLUDE REGEX /src/backends/opencl/)
 endif()
+# Code that only reads a model or makes a plan is compiled for size.
+file(GLOB_RECURSE cold_sources import/*.c model/*.c passes/*.c plan/*.c ops/expand/*.c
+  ops/stablehlo/*.c)
+file(GLOB planners backends/cpu/*.c backends/cpu/*/*_plan.c runtime/inspect*.c ops/op.c
+  ops/table.c ops/types.c ops/flex/attributes.c ops/flex/formulas.c ops/flex/indexing.c
+  ops/flex/layers.c ops/flex/table.c ops/flex/twins.c ops/flex/windows.c)
+list(FILTER cold_sources EXCLUDE REGEX /model/read_sparse)
+# Windows and macOS require unwind tables of all code.
+if(NOT WIN32 AND NOT APPLE)
+  set(no_unwind_tables "$<$<CONFIG:Release>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
+endif()
 if(is_small)
   # Only the loops around the kernels are worth their bytes, and nothing unwinds through C.
   set(cold_sources ${sources})
@@ -13,10 +24,9 @@ if(is_small)
   file(GLOB planners backends/cpu/cpu.c backends/cpu/*/*_plan.c backends/cpu/conv/*.c
     backends/cpu/move/group.c backends/cpu/pack/*.c backends/cpu/reduce/pooling.c
     backends/cpu/reduce/softmax.c)
-  list(APPEND cold_sources ${planners})
-  set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-  add_compile_options(-fno-asynchronous-unwind-tables -fno-unwind-tables)
+  add_compile_options("${no_unwind_tables}")
 endif()
+set_property(SOURCE ${cold_sources} ${planners} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 add_library(twite_objects OBJECT ${sources})
 target_include_directories(twite_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(twite_objects PRIVATE TW_VERSION="${PROJECT_VERSION}")
@@ -32,6 +42,8 @@ endif()
 include(backends/opencl/embed.cmake)
 set(objects $<TARGET_OBJECTS:twite_objects>)
 
+# No kernel calls a user's function, so no exception passes through one.
+set(kernel_options "${no_unwind_tables}" ${sanitized_loops})
 include(kernels/isas.cmake)
 
 add_library(twite_static STATIC ${objects})

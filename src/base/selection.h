@@ -23,6 +23,8 @@
  *   PLAIN_MAPS      those that compare, or that take integers as they are stored
  *   TOTALS          reductions of integers beyond bytes, products, and segments
  *   GATHERS, MAX_POOLS, POOLS, RECURRENCES, REDUCTIONS, RESIZES, REVERSALS, SOFTMAXES, UPDATES
+ *   SHUFFLES        operators that put elements in another order
+ *   SPARSE_TENSORS  constants that the file stores in a sparse form
  *   SPECIAL_KERNELS those that only speed up some shapes or options, which small builds do without
  *   WIDE_DEPTHWISE  depthwise filters beyond 3x3, which otherwise take a slower loop
  *   WINOGRAD        3x3 convolutions of stride 1 */

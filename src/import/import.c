@@ -166,10 +166,11 @@ static tw_bytes custom_options_of(const void *stored, int32_t index) {
 static bool expand_nodes(tw_graph *graph, const twite_model *model, twite_error *error) {
   for (int32_t s = 0; s < graph->subgraph_count; s++) {
     const tw_model_subgraph *stored = &model->subgraphs[s];
-    if (!tw_expand_nodes(graph, &graph->subgraphs[s], custom_options_of, stored, error) ||
-        !tw_widen_halves(graph, &graph->subgraphs[s], false, error)) {
+    tw_subgraph *own = &graph->subgraphs[s];
+    if (TW_KEEPS(EXPANSIONS) && !tw_expand_nodes(graph, own, custom_options_of, stored, error)) {
       return false;
     }
+    if (TW_KEEPS(CAST) && !tw_widen_halves(graph, own, false, error)) return false;
   }
   return true;
 }
@@ -186,7 +187,6 @@ bool tw_import(const twite_model *model, tw_registry registry, tw_graph *graph,
     }
   }
   /* A check may look at the tensors and nodes of any subgraph, so all types are final before it. */
-  return visit_nodes(graph, model, complete_node, error) &&
-         (!TW_KEEPS(EXPANSIONS) || expand_nodes(graph, model, error)) &&
+  return visit_nodes(graph, model, complete_node, error) && expand_nodes(graph, model, error) &&
          visit_nodes(graph, model, check_node, error) && tw_check_nesting(graph, error);
 }

@@ -35,7 +35,7 @@ macro(compile_kernel_isa level header level_sources)
   target_include_directories(twite_${level} PRIVATE ${PROJECT_SOURCE_DIR}/include .)
   target_compile_definitions(twite_${level} PRIVATE
     TW_ISA_NAME=${level} TW_ISA_HEADER="kernels/${header}")
-  target_compile_options(twite_${level} PRIVATE ${ARGN} ${sanitized_loops})
+  target_compile_options(twite_${level} PRIVATE ${ARGN} ${kernel_options})
   list(APPEND objects $<TARGET_OBJECTS:twite_${level}>)
   string(TOUPPER ${level} isa)
   set_property(SOURCE kernels/kernels.c APPEND PROPERTY COMPILE_DEFINITIONS TW_HAS_${isa})

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/numeric.h"
+#include "base/selection.h"
 #include "model/reader.h"
 
 enum {
@@ -193,6 +194,9 @@ static bool read_data(tw_reader *reader, tw_fb_table table, tw_tensor *tensor) {
   tensor->readable = true;
   tensor->mapping = reader->model->source.mapping;
   if (stored.size >= LARGE_CONSTANT) tensor->is_packed = &reader->packed[buffer];
+  if (is_sparse && !TW_KEEPS(SPARSE_TENSORS)) {
+    return tw_fail(reader->error, TWITE_UNSUPPORTED, "the reader of sparse tensors " TW_LEFT_OUT);
+  }
   if (is_sparse) return tw_read_sparse(reader, sparsity, stored, tensor);
   if (!tw_give_dense(reader, stored, tensor)) return false;
   /* A copy of misaligned bytes serves the buffer's later tensors too, so they share one packing. */

@@ -6,9 +6,10 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from ports.small_model import mobilenet
+from support.builder import options
 from support.engines import ISAS, ROOT, SHARED, kernels, on_twite
 from support.layers import Network
-from support.replay import Machine, check, layer_cases, network_case, replay
+from support.replay import Case, Machine, check, layer_cases, network_case, replay
 
 LEVEL = "avx2" if "avx2" in ISAS else "neon"
 SMALL = Machine(LEVEL, "build/small")
@@ -42,17 +43,28 @@ def with_tanh():
     return n
 
 
+def with_sparse_weights():
+    n = Network("qint8")
+    n.fully_connected(n.start(1, 4), 3)
+    weights = n.record.tensors[n.record.operators[0].inputs[1]]
+    levels = [options("DimensionMetadata", denseSize=extent) for extent in weights.shape]
+    weights.sparsity = options("SparsityParameters", traversalOrder=[0, 1], dimMetadata=levels)
+    return n
+
+
 @pytest.mark.parametrize(
     "network, words",
     [
         (with_tanh(), "TANH.*this operator was left out of this build"),
         (mobilenet("float32"), "CONV_2D.*this operator for float32 was left out of this build"),
+        (with_sparse_weights(), "sparse tensors was left out of this build"),
     ],
-    ids=["operator", "type"],
+    ids=["operator", "type", "sparse"],
 )
 def test_what_is_missing_is_named(network, words, tmp_path):
+    case = Case("", network.build(), network.feeds, wanted=[], tolerance=0, steps=None)
     with pytest.raises(AssertionError, match=words):
-        replay(SMALL, [network_case("", network)], tmp_path)
+        replay(SMALL, [case], tmp_path)
 
 
 def scan(path, folder):
@@ -85,6 +97,16 @@ def test_the_form_of_weights_counts(tmp_path):
     wanted = {"CONV_2D", "WINOGRAD", "DEPTHWISE_CONV_2D", "WIDE_DEPTHWISE", "FLOATS"}
     wanted |= {"FULLY_CONNECTED", "BATCH_MATMUL"}
     assert needs_of(n, tmp_path) == wanted
+
+
+def test_sparse_tensors_need_their_reader(tmp_path):
+    assert "SPARSE_TENSORS" in needs_of(with_sparse_weights(), tmp_path)
+
+
+def test_float16_needs_casts(tmp_path):
+    n = Network("float16")
+    n.unary("TANH", n.start(1, 4))
+    assert needs_of(n, tmp_path) == {"TANH", "CAST", "FLOATS"}
 
 
 @pytest.mark.parametrize(

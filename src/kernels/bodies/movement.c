@@ -317,7 +317,7 @@ static void transpose(size_t size, size_t row_count, size_t columns, const void 
   matrix m = {row_count, columns, from, from_stride, to, to_stride};
   if (TW_MIN(m.rows, m.columns) * size < 16) {
 #if HAS_SHUFFLE
-    if (weave_if_dense(size, m)) return;
+    if (TW_KEEPS(SHUFFLES) && weave_if_dense(size, m)) return;
 #endif
     transpose_narrow(size, m);
   } else if (size == 1) {
@@ -331,7 +331,8 @@ static void transpose(size_t size, size_t row_count, size_t columns, const void 
 
 INSTALL(movement) {
   tw_movement_loops *loops = &table->movement;
-  loops->copy = copy, loops->fill = fill, loops->gather = gather;
+  loops->copy = copy, loops->fill = fill;
+  if (TW_KEEPS(SHUFFLES)) loops->gather = gather;
   if (TW_KEEPS(REVERSALS)) loops->reverse = reverse;
   loops->transpose = transpose;
 }

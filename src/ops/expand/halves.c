@@ -37,7 +37,7 @@ static bool casts_past_floats(const tw_expansion *x, const tw_node *node) {
 
 /* A comparison has only float16 inputs, and a layer of float32 may have a float16 filter. */
 static bool computes_on_halves(tw_expansion *x, const tw_node *node) {
-  if (node->inputs.count == 0 || node->outputs.count != 1 || !tw_opcode_op(TW_CAST)) return false;
+  if (node->inputs.count == 0 || node->outputs.count != 1) return false;
   if (tw_is_layer(node->code)) return is_half(x, node->outputs.items[0]);
   if (node->code == TW_CAST) return casts_past_floats(x, node);
   return tw_is_elementwise(node->code) && !only_moves_or_converts(node->code) &&

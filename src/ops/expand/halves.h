@@ -8,7 +8,7 @@
 bool tw_is_layer(int32_t code);
 
 /* Puts casts around the builtins that have no float16 kernel, or with `is_eager` around all that
- * compute. Fails only for lack of memory. */
+ * compute. The build must keep CAST. Fails only for lack of memory. */
 bool tw_widen_halves(tw_graph *graph, tw_subgraph *subgraph, bool is_eager, twite_error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/selection.h"
 #include "ops/support/accumulate.h"
 #include "ops/support/activation.h"
 #include "ops/support/dynamic_range.h"
@@ -172,7 +173,8 @@ static staged_input stage_input(const tw_ref_gemm *p, size_t first, float *value
     for (size_t i = 0; i < length; i++) {
       row[i] = element(input, input->type, first + r * row_step + i * step) - zero_point;
     }
-    if (p->dynamic_range) scales[r] = quantize_dynamically(row, length, p->dynamic_range);
+    if (TW_KEEPS(FLOATS) && p->dynamic_range)
+      scales[r] = quantize_dynamically(row, length, p->dynamic_range);
   }
   return (staged_input){values, p->dynamic_range ? scales : NULL};
 }
@@ -380,7 +382,8 @@ static void compute_wide(const tw_ref_gemm *p, tw_ref_gemm_origin origin) {
 
 void tw_ref_gemm_compute(const tw_ref_gemm *p, tw_ref_gemm_origin origin, void *scratch) {
   const tw_convolution *c = &p->convolution;
-  if (c->input->type == TWITE_INT32 || tw_type_size(c->input->type) == 8) {
+  if (TW_KEEPS(EXPANSIONS) &&
+      (c->input->type == TWITE_INT32 || tw_type_size(c->input->type) == 8)) {
     compute_wide(p, origin);
     return;
   }

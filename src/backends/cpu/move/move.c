@@ -27,7 +27,7 @@ static tw_loop remove_loop(nest *n, int at) {
 /* If one loop is dense in the output and another in the input, they become a matrix. */
 static bool take_transpose(tw_move *move, nest *n) {
   ptrdiff_t size = (ptrdiff_t)move->size;
-  if (size != 1 && size != 2 && size != 4) return false;
+  if (!TW_KEEPS(SHUFFLES) || (size != 1 && size != 2 && size != 4)) return false;
   if (n->rank < 2 || n->loops[0].to != size || n->loops[0].from <= size) return false;
   for (int d = 1; d < n->rank; d++) {
     if (n->loops[d].from != size) continue;
@@ -106,7 +106,7 @@ bool tw_plan_move(tw_partition *partition, tw_move *move, const tw_walk *walk, b
   }
   move->kernels = partition->kernels;
   move->across.count = 1;
-  int listed = move->table || is_fill ? 0 : loops_to_list(move, &n);
+  int listed = !TW_KEEPS(SHUFFLES) || move->table || is_fill ? 0 : loops_to_list(move, &n);
   if (listed) {
     if (!take_list(partition, move, &n, listed)) return false;
   } else if (move->table || !(take_transpose(move, &n) || take_reversal(move, &n))) {
@@ -202,7 +202,7 @@ static void run_inner_loop(const tw_move *move, size_t turns, size_t size, ptrdi
     tw_map map = {turns,    size, to, (size_t)move->inner.to, from, (size_t)move->inner.from,
                   .b = NULL};
     move->kernels->maps[TW_MAP_LOOKUP](&map, &(tw_map_constants){.table = move->table});
-  } else if (move->offsets) {
+  } else if (TW_KEEPS(SHUFFLES) && move->offsets) {
     for (ptrdiff_t i = 0; i < (ptrdiff_t)turns; i++) {
       move->kernels->movement.gather(move->across.count, size, from + i * move->inner.from,
                                      move->offsets, to + i * move->inner.to);

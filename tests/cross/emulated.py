@@ -14,6 +14,7 @@ from support.replay import (
     network_cases,
     operator_cases,
     replay,
+    table_cases,
     whole_model_cases,
 )
 
@@ -59,7 +60,7 @@ def test_features_decide_the_level_whatever_the_vendor(cpu, level, tmp_path):
 
 @on_all_machines
 def test_operators(machine, tmp_path):
-    assert len(check(machine, operator_cases(), tmp_path)) > 15
+    assert len(check(machine, operator_cases() + table_cases(), tmp_path)) > 15
 
 
 @on_all_machines

@@ -108,6 +108,10 @@ def test_quantized(m, op, type):
         type, shape, source, values=lambda: m.rng.integers(lowest, high, shape, endpoint=True)
     )
     function = add_operator(m, op, x, m.tensor(type, quant=target))
+    if (op, type) == ("GELU", "qint16"):
+        return Check(
+            ref_steps=1
+        )  # LiteRT's table depends on the last bit of its C library's erfcf.
     if op not in NOT_IN_LITERT.get(type, ()):
         return litert_kernel(op)
 
@@ -126,6 +130,31 @@ def test_sigmoids_of_every_value(m, op, _):
     source = Quant(float(np.float32(m.rng.uniform(1, 16) / 32768)))
     x = m.input("qint16", [65536], source, values=np.arange(-32768, 32768))
     m.op(op, [x], m.tensor("qint16", quant=Quant(2**-15)))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_16_bit_gelu_is_tabulated_from_a_correctly_rounded_erfc(seed):
+    m = Model(seed)
+    source, target = quantizations(m, "GELU", "qint16")
+    x = m.input("qint16", [512], source, values=np.arange(-32768, 32768, 128))
+    m.op("GELU", [x], m.tensor("qint16", quant=target))
+
+    def rounded(values):
+        return np.float32(np.trunc(np.float64(values) + np.copysign(0.5, values)))
+
+    low, high = np.float32(source.scale) * np.float32([-32768, 32767])
+    bottom, top = np.float32(target.scale) * np.float32([-32768, 32767])
+    step = (high - low) / 512
+
+    def lsbs(x):
+        erfc = np.float32([math.erfc(value) for value in x * -np.float32(math.sqrt(0.5))])
+        return x / 2 * erfc * (65536 / (top - bottom))
+
+    knots = low + np.arange(513, dtype=np.float32) * step
+    points = rounded(lsbs(knots[:-1]))
+    errors = rounded((lsbs(knots[1:]) + points) / 2) - rounded(lsbs(knots[:-1] + step / 2))
+    table = np.int16(np.clip(points - rounded(errors / 2), -32768, 32767))
+    verify(m, Check(expected=lambda _: [table]))
 
 
 @generates("NEG", variants=["int8", "int16", "int32", "int64"])

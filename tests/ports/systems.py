@@ -8,7 +8,6 @@ import shlex
 
 import pytest
 
-from support.cases import assert_close
 from support.engines import ISAS, ROOT
 from support.replay import (
     Machine,
@@ -17,7 +16,7 @@ from support.replay import (
     layer_cases,
     network_cases,
     operator_cases,
-    replay,
+    table_cases,
     whole_model_cases,
 )
 
@@ -37,14 +36,12 @@ def test_kernels(machine):
 
 
 def test_operators(machine, tmp_path):
-    """A 16-bit GELU is a table of the C library's results, and Windows' differ in the last bit."""
-    cases = operator_cases()
-    if machine.emulator == "wine":
-        tabulated = [case for case in cases if case.name.startswith("GELU qint16")]
-        cases = [case for case in cases if not case.name.startswith("GELU qint16")]
-        for case, got in zip(tabulated, replay(machine, tabulated, tmp_path)[0]):
-            assert_close(got, case.wanted, steps=1)
-    assert len(check(machine, cases, tmp_path)) > 15
+    assert len(check(machine, operator_cases(), tmp_path)) > 15
+
+
+def test_tables(machine, tmp_path):
+    assert all(case.is_all_integer for case in table_cases())
+    assert check(machine, table_cases(), tmp_path)
 
 
 def test_random_networks(machine, tmp_path):

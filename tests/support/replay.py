@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert.schema_py_generated import TensorType
 
 from . import families
-from .builder import RUNS
+from .builder import RUNS, Model, options
 from .cases import Check, assert_close, expected_results, generated_model, generators
 from .engines import ROOT, SHARED, on_litert, on_twite, results
 from .layers import RELU6, Network
@@ -21,6 +21,8 @@ TRIAL_STEP = os.environ.get("TWITE_TRIAL_STEP", "3")
 SEEDS = int(os.environ.get("TWITE_TEST_SEEDS", 1))
 NOT_PLAIN_BYTES = TensorType.STRING, TensorType.INT4, TensorType.UINT4, TensorType.INT2
 REAL_MODELS = ["mobilenet_v1_025_224_uint8", "mlperf_tiny_kws_int8", "mlperf_tiny_resnet8_f32"]
+TABULATED = [(op, {}) for op in ("ELU", "EXP", "GELU", "LOG", "LOGISTIC", "TANH")]
+TABULATED += [("GELU", {"approximate": True}), ("SOFTMAX", {"beta": 40.0})]
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,21 @@ def operator_cases():
             cases.append(
                 Case(f"{op} {variant} {seed}", content, model.feeds, wanted, tolerance, steps)
             )
+    return cases
+
+
+@cache
+def table_cases():
+    """What is computed from transcendental functions, over all of its domain and many scales."""
+    cases = []
+    for op, fields in TABULATED:
+        m = Model(len(cases))
+        table = options(op.title() + "Options", **fields) if fields else None
+        for _ in range(24):
+            source = m.quant("qint16", m.choice(2, 8, 30))
+            x = m.input("qint16", [512, 2], source, values=np.arange(-32768, 32768, 64))
+            m.output(m.op(op, [x], m.tensor("qint16", quant=m.quant("qint16", 3)), table))
+        cases.append(Case(f"{op} {fields}", m.build(), m.feeds, [], 0, steps=None))
     return cases
 
 

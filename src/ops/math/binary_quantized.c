@@ -1,6 +1,7 @@
 /* Arithmetic on two quantized tensors, rounded as in LiteRT's reference kernels. */
 #include <math.h>
 
+#include "base/rounded_math.h"
 #include "ops/math/binary.h"
 #include "ops/support/fixed_functions.h"
 
@@ -21,11 +22,11 @@ static double align_scales(const tw_call *call, tw_batch *batch, int bits) {
  * the other is shifted down to it. */
 static bool find_shifts(const tw_call *call, int shifts[2]) {
   const tw_tensor *output = call->outputs[0];
-  int exponent = (int)lroundf(log2f(output->scale));
+  int exponent = (int)lroundf(tw_log2f(output->scale));
   if (output->type != TWITE_INT16 || !tw_scale_is_power(output->scale, exponent)) return false;
   for (int k = 0; k < 2; k++) {
     float scale = call->inputs[k]->scale;
-    shifts[k] = exponent - (int)lroundf(log2f(scale));
+    shifts[k] = exponent - (int)lroundf(tw_log2f(scale));
     if (shifts[k] < 0 || shifts[k] > 31) return false;
     if (!tw_scale_is_power(scale, exponent - shifts[k])) return false;
   }

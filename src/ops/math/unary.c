@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "base/rounded_math.h"
+
 typedef struct unary_options {
   float alpha;
   bool approximate;
@@ -24,9 +26,9 @@ tw_float_range tw_unary_limits(const tw_call *call) {
 }
 
 static float gelu(float x, bool approximate) {
-  if (!approximate) return 0.5f * x * erfcf(x * (float)-M_SQRT1_2);
+  if (!approximate) return 0.5f * x * tw_erfcf(x * (float)-M_SQRT1_2);
   const float root_of_2_over_pi = (float)(M_2_SQRTPI * M_SQRT1_2);
-  return 0.5f * x * (1 + tanhf(root_of_2_over_pi * (x + 0.044715f * x * x * x)));
+  return 0.5f * x * (1 + tw_tanhf(root_of_2_over_pi * (x + 0.044715f * x * x * x)));
 }
 
 /* Quantized tables are filled from here, so the precision and the order of operations show. */
@@ -37,17 +39,17 @@ void tw_unary_apply(const tw_call *call, tw_batch *batch) {
   switch (call->variant) {
     case TW_UNARY_LEAKY_RELU: FLOATS(x > 0 ? x : x * options->alpha);
     case TW_UNARY_HARD_SWISH: FLOATS(x * tw_clamp_float(x + 3, (tw_float_range){0, 6}) / 6);
-    case TW_UNARY_LOGISTIC: FLOATS(1 / (1 + expf(-x)));
-    case TW_UNARY_TANH: FLOATS(tanhf(x));
+    case TW_UNARY_LOGISTIC: FLOATS(1 / (1 + tw_expf(-x)));
+    case TW_UNARY_TANH: FLOATS(tw_tanhf(x));
     case TW_UNARY_GELU: FLOATS(gelu(x, options->approximate));
-    case TW_UNARY_ELU: FLOATS(x < 0 ? expm1f(x) : x);
+    case TW_UNARY_ELU: FLOATS(x < 0 ? tw_expm1f(x) : x);
     case TW_UNARY_ABS: FLOATS(fabsf(x));
     case TW_UNARY_NEG: FLOATS(-x);
     case TW_UNARY_SQUARE: FLOATS(x * x);
     case TW_UNARY_SQRT: FLOATS(sqrtf(x));
     case TW_UNARY_RSQRT: FLOATS(1 / sqrtf(x));
-    case TW_UNARY_EXP: FLOATS(expf(x));
-    case TW_UNARY_LOG: FLOATS(logf(x));
+    case TW_UNARY_EXP: FLOATS(tw_expf(x));
+    case TW_UNARY_LOG: FLOATS(tw_logf(x));
     case TW_UNARY_SIN: FLOATS(sinf(x));
     case TW_UNARY_COS: FLOATS(cosf(x));
     case TW_UNARY_FLOOR: FLOATS(floorf(x));

@@ -4,6 +4,7 @@
  * is not tiny. Where that holds they are followed bit for bit, and elsewhere reals are used. */
 #include <math.h>
 
+#include "base/rounded_math.h"
 #include "ops/support/accumulate.h"
 #include "ops/support/curve.h"
 #include "ops/support/fixed_functions.h"
@@ -44,7 +45,7 @@ static void transform_reals(const softmax *self, tw_number *row, size_t depth) {
   }
   for (size_t i = 0; i < depth; i++) {
     double exponent = row[i].real - peak;
-    double power = self->input->type == TWITE_FLOAT64 ? exp(exponent) : expf((float)exponent);
+    double power = self->input->type == TWITE_FLOAT64 ? exp(exponent) : tw_expf((float)exponent);
     row[i].real = self->logarithmic ? exponent : power;
     sum += power;
   }

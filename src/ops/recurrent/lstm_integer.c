@@ -4,6 +4,7 @@
  * floats. In both, activations take 3 integer bits and give none. */
 #include <math.h>
 
+#include "base/rounded_math.h"
 #include "ops/recurrent/lstm.h"
 #include "ops/support/fixed_functions.h"
 
@@ -89,14 +90,14 @@ static void normalize_narrow(const tw_lstm_gate *gate, int16_t *values, size_t u
 
 static void logistic_narrow(const int16_t *values, size_t count, int16_t *to) {
   for (size_t i = 0; i < count; i++) {
-    to[i] = truncate_to_int16(32768 / (1 + expf((float)values[i] / -4096)));
+    to[i] = truncate_to_int16(32768 / (1 + tw_expf((float)values[i] / -4096)));
   }
 }
 
 static void tanh_narrow(const int16_t *values, size_t count, int integer_bits, int16_t *to) {
   float scale = ldexpf(1, integer_bits - 15);
   for (size_t i = 0; i < count; i++)
-    to[i] = truncate_to_int16(32768 * tanhf((float)values[i] * scale));
+    to[i] = truncate_to_int16(32768 * tw_tanhf((float)values[i] * scale));
 }
 
 static void apply_logistic(const batch *b, int16_t *values, size_t count) {
@@ -231,7 +232,7 @@ static void step(const tw_recurrent *layer, const tw_cell *base, void *sums) {
 
 bool tw_require_integer_bits(tw_call *call, const tw_tensor *state, int lowest, int highest,
                              int *bits) {
-  float exact = 15 + log2f(state->scale), whole = roundf(exact);
+  float exact = 15 + tw_log2f(state->scale), whole = roundf(exact);
   TW_REQUIRE(call, fabsf(exact - whole) < 1e-3f && whole >= lowest && whole <= highest,
              TW_TENSOR " has scale %g, but needs a power of two from 2^%d to 2^%d", TW_OF(state),
              state->scale, lowest - 15, highest - 15);

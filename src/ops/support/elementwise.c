@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "base/rounded_math.h"
 #include "ops/support/walk.h"
 #include "ops/types.h"
 
@@ -105,7 +106,7 @@ void tw_batch_finish(const tw_call *call, tw_batch *batch, tw_float_range limits
 }
 
 bool tw_scale_is_power(float scale, int exponent) {
-  return fabsf(log2f(scale) - (float)exponent) < 1e-3f;
+  return fabsf(tw_log2f(scale) - (float)exponent) < 1e-3f;
 }
 
 bool tw_is_elementwise(int32_t code) {

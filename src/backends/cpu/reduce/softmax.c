@@ -4,6 +4,7 @@
 
 #include "backends/cpu/operators.h"
 #include "backends/cpu/reduce/reduce.h"
+#include "base/rounded_math.h"
 
 /* The maximum's weight. With the reference's precision, long rows of tiny weights sum alike. */
 #define FULL_WEIGHT 0x1p19f
@@ -107,7 +108,7 @@ static bool weigh_in_floats(tw_partition *partition, softmax *s) {
   float slope = -s->input->scale * s->whole.beta;
   weights[0] = 1; /* whatever the slope */
   for (int distance = 1; distance <= UINT8_MAX; distance++) {
-    weights[distance] = expf(slope * (float)distance);
+    weights[distance] = tw_expf(slope * (float)distance);
   }
   s->real_weights = weights;
   return true;

@@ -61,7 +61,7 @@ build-small: build-everything
 	cmake --build build/small --parallel $(JOBS) --target twite replay
 
 build-macos: build-tools build/zig
-	cmake -S . -B build/macos $(MACOS)
+	cmake -S . -B build/macos $(MACOS) -DTWITE_ISAS=i8mm
 	cmake --build build/macos --parallel $(JOBS)
 
 build/zig: | $(VENV)/installed

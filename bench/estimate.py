@@ -1,7 +1,7 @@
 """Checks the inner loops of each tuned level for spills, and estimates their speed with llvm-mca.
 
 The table is printed, or with --page it replaces that of a page. The exit status is 1 if a loop
-spills, or if a GEMM is too slow on every core that is tried.
+spills, or if a GEMM is too slow on every core that is tried or on one that runs in order.
 """
 
 import argparse
@@ -24,7 +24,11 @@ CORES = {
     "dotprod": ("aarch64", "neoverse-n1", "cortex-a55"),
     "i8mm": ("aarch64", "neoverse-n2", "neoverse-v1"),
 }
+# The Cortex-A55 has the next level, but takes from this one the kernels that the next lacks.
+INHERITED = {("neon", "gemm_i16x2"), ("neon", "depthwise_f32")}
+IN_ORDER = "cortex-a53", "cortex-a55"
 LEAST_SHARE = 0.85
+LEAST_SHARE_IN_ORDER = 0.8
 ITERATIONS = 100
 
 
@@ -62,15 +66,22 @@ def spills_of(name: str, loop: Loop) -> int:
     return loop.spills if name.startswith("gemm") else loop.spilled_accumulators
 
 
+def is_fast(shares: dict[str, float]) -> bool:
+    in_order = [share for core, share in shares.items() if core in IN_ORDER]
+    return max(shares.values()) >= LEAST_SHARE and min(in_order, default=1) >= LEAST_SHARE_IN_ORDER
+
+
 def check(mca: str, level: str, name: str, loops: list[Loop]) -> tuple[pages.Row, bool]:
     """The kernel's row, and whether it passes."""
     architecture, *cores = CORES[level]
+    if (level, name) in INHERITED:
+        cores.append("cortex-a55")
     loop = main_loop(name, loops)
     shares = [share_of_limit(mca, architecture, core, loop) for core in cores if loop.is_straight]
     spills = sum(spills_of(name, each) for each in loops)
     estimates = ", ".join(f"{core} {share:.0%}" for core, share in zip(cores, shares))
     row = level, name.replace("_", " "), estimates, str(len(loops)), str(spills)
-    return row, not spills and (name.startswith("depthwise") or max(shares) >= LEAST_SHARE)
+    return row, not spills and (name.startswith("depthwise") or is_fast(dict(zip(cores, shares))))
 
 
 def main() -> int:

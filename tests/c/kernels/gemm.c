@@ -152,7 +152,7 @@ static void check_kernel(const tw_kernels *k, tw_gemm_form form, tw_operands kin
   p.columns = sweep(1, widest, widest);
   /* The same work at every level when timing. */
   p.rows = sweep(1, 2 * TW_TILE_ROWS + 2, (size_t)TW_TILE_ROWS * 256 / widest);
-  size_t deepest = kind == TW_F16X2 && one_in(40) ? 300 : lanes == 4 ? 11 : 5;
+  size_t deepest = kind == TW_F16X2 && one_in(40) ? 300 : lanes > 4 ? 5 : one_in(3) ? 27 : 11;
   p.depth = form == TW_GEMM_DOT ? sweep(1, 2 * lanes + 1, 128) : pick(1, deepest, 128);
   p.has_odd_runs = kind == TW_F16X2 && one_in(2);
   p.taps = pick(0, 3, 1);

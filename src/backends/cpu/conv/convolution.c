@@ -115,7 +115,7 @@ bool tw_lower_convolution(tw_partition *partition, const tw_plan_node *node) {
   TW_EACH_MEMBER(member, node->next_member) {
     if (!plan_layer(partition, member, &layers[count++])) return false;
   }
-  if (count > 1) return tw_lower_bands(partition, layers, count);
+  if (count > 1) return tw_lower_bands(partition, node, layers);
   if (TW_KEEPS_GEMM_I4 && tw_gemm_i4_suits(partition, layers))
     return tw_lower_gemm_i4(partition, layers);
   if (TW_KEEPS_WIDENING && tw_widening_suits(partition, layers))

@@ -10,9 +10,10 @@ typedef struct block_of_work {
   size_t batch;
   tw_windows windows;
   const char *image;
-  size_t first_line; /* In bands, `image` may start with a later line than its first. */
-  size_t pixel;      /* the number of the first output pixel */
-  char *output;      /* where that goes */
+  size_t first_line;    /* In bands, `image` may start with a later line than its first. */
+  size_t pixel;         /* the number of the first output pixel */
+  char *output;         /* where that goes */
+  const char *shortcut; /* where its shortcut is, in a chain that has one */
   const tw_row_quantization *image_quantization;
   size_t first_column, end_column;
   bool prefetch;
@@ -140,15 +141,18 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block, 
     gemm.rows = count;
     gemm.output = block->output + part->first_channel * size;
     if (dense->residual) {
-      gemm.residual = (const float *)dense->residual->data +
-                      pixel * dense->layer.shape.output_channels + part->first_channel;
+      const char *residual =
+          dense->residual->is_shortcut
+              ? block->shortcut
+              : (const char *)dense->residual->tensor->data + pixel * pixel_bytes_of(dense);
+      gemm.residual = residual + part->first_channel * size;
     }
     if (TW_KEEPS(SPECIAL_KERNELS) && dense->scales_rows) scale_rows(dense, part, &gemm, scratch);
     for (size_t column = block->first_column; column < block->end_column; column += width) {
       size_t end = TW_MIN(column + width, block->end_column);
       multiply(dense, &gemm, column, end, block->prefetch, scratch);
-      tw_epilogue_apply(epilogue, block->output, pixel, count, part->first_channel + column,
-                        end - column);
+      tw_epilogue_apply_in_chain(epilogue, block->output, block->shortcut, pixel, count,
+                                 part->first_channel + column, end - column);
     }
   }
 }
@@ -218,38 +222,43 @@ static const char *image_of(const tw_convolution *shape, size_t batch) {
          batch * image_elements(shape) * tw_type_size(shape->input->type);
 }
 
-void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const char *input,
-                     char *output, char *scratch) {
+/* Computes the block that starts `done` pixels into a band. */
+static void compute_in_band(const tw_dense *dense, const tw_dense_band *band, size_t done,
+                            block_of_work *block, char *scratch) {
+  size_t offset = done * pixel_bytes_of(dense);
+  block->output = band->output + offset;
+  if (band->shortcut) block->shortcut = band->shortcut + offset;
+  compute(dense, block, scratch);
+}
+
+void tw_dense_pixels(const tw_dense *dense, const tw_dense_band *band, char *scratch) {
   const tw_convolution *shape = &dense->layer.shape;
-  block_of_work block = {
-      .windows.count = {1, 1}, .image = input, .end_column = dense->parts->gemm.columns};
-  first /= dense->layer.epilogue.fold, count /= dense->layer.epilogue.fold;
+  block_of_work block = {.windows.count = {1, 1}, .end_column = dense->parts->gemm.columns};
+  size_t first = band->first / dense->layer.epilogue.fold,
+         count = band->count / dense->layer.epilogue.fold;
   for (size_t done = 0; done < count; done += block.windows.count[TW_WIDTH]) {
     block.windows.count[TW_WIDTH] = TW_MIN(count - done, dense->sweeps[TW_WIDTH].block);
-    block.image = input + done * shape->input_channels * tw_type_size(shape->input->type);
+    block.image = band->input + done * shape->input_channels * tw_type_size(shape->input->type);
     block.pixel = first + done;
-    block.output = output + done * pixel_bytes_of(dense);
-    compute(dense, &block, scratch);
+    compute_in_band(dense, band, done, &block, scratch);
   }
 }
 
-void tw_dense_lines(const tw_dense *dense, const char *input, size_t first_input, size_t first,
-                    size_t count, char *output, char *scratch) {
+void tw_dense_lines(const tw_dense *dense, const tw_dense_band *band, char *scratch) {
   size_t height = dense->sweeps[TW_HEIGHT].windows, width = dense->sweeps[TW_WIDTH].windows;
   block_of_work block = {.windows.count = {1},
-                         .image = input,
-                         .first_line = first_input,
+                         .image = band->input,
+                         .first_line = band->first_input,
                          .end_column = dense->parts->gemm.columns};
   tw_windows *windows = &block.windows;
-  for (size_t y = 0; y < count; y += windows->count[TW_HEIGHT]) {
-    windows->first[TW_HEIGHT] = first % height + y;
-    windows->count[TW_HEIGHT] = TW_MIN(count - y, dense->sweeps[TW_HEIGHT].block);
+  for (size_t y = 0; y < band->count; y += windows->count[TW_HEIGHT]) {
+    windows->first[TW_HEIGHT] = band->first % height + y;
+    windows->count[TW_HEIGHT] = TW_MIN(band->count - y, dense->sweeps[TW_HEIGHT].block);
     for (size_t x = 0; x < width; x += windows->count[TW_WIDTH]) {
       windows->first[TW_WIDTH] = x;
       windows->count[TW_WIDTH] = TW_MIN(width - x, dense->sweeps[TW_WIDTH].block);
-      block.pixel = (first + y) * width + x;
-      block.output = output + (y * width + x) * pixel_bytes_of(dense);
-      compute(dense, &block, scratch);
+      block.pixel = (band->first + y) * width + x;
+      compute_in_band(dense, band, y * width + x, &block, scratch);
     }
   }
 }
@@ -295,7 +304,7 @@ bool tw_dense_run_small(void *state, const tw_workspace *workspace) {
   gemm.rows = rows;
   gemm.input = dense->packs_input ? workspace->thread_scratch : layer->shape.input->data;
   gemm.output = layer->epilogue.output->data;
-  gemm.residual = dense->residual ? dense->residual->data : NULL;
+  gemm.residual = dense->residual ? dense->residual->tensor->data : NULL;
   if (dense->quantizes_rows) {
     gemm.row_quantization =
         quantize_rows(dense, layer->shape.input->data, rows, workspace->thread_scratch);

@@ -32,7 +32,7 @@ typedef struct tw_dense {
   tw_layer layer;
   const tw_kernels *kernels;
   const tw_gemm_kernel *kernel;
-  const tw_tensor *residual;
+  const tw_epilogue_input *residual;
 
   tw_sweep sweeps[TW_WINDOW_AXES];
   bool is_pointwise; /* and flattened to one line */
@@ -70,14 +70,19 @@ size_t tw_dense_scratch_bytes(const tw_dense *dense);
 bool tw_dense_run(void *state, const tw_workspace *workspace);
 bool tw_dense_run_small(void *state, const tw_workspace *workspace);
 
-/* For bands, this computes `count` whole lines of a forward 2D layer from line `first`, counted
- * over all images but all in one, into `output`. `input` starts with line `first_input` of that
- * image. */
-void tw_dense_lines(const tw_dense *dense, const char *input, size_t first_input, size_t first,
-                    size_t count, char *output, char *scratch);
-/* The same for pixels of a pointwise layer, whose inputs start at `input`. */
-void tw_dense_pixels(const tw_dense *dense, size_t first, size_t count, const char *input,
-                     char *output, char *scratch);
+/* A band of a forward 2D layer in a chain: `count` whole lines from line `first`, which is counted
+ * over all images. They are all in one image. */
+typedef struct tw_dense_band {
+  size_t first, count;
+  const char *input;
+  size_t first_input; /* the line of the image that `input` starts with */
+  char *output;
+  const char *shortcut; /* NULL, or the same lines of the epilogue's shortcut */
+} tw_dense_band;
+
+void tw_dense_lines(const tw_dense *dense, const tw_dense_band *band, char *scratch);
+/* For a pointwise layer, whose band is counted in pixels and starts at `input`. */
+void tw_dense_pixels(const tw_dense *dense, const tw_dense_band *band, char *scratch);
 
 bool tw_lower_dense(tw_partition *partition, const tw_layer *layer);
 /* Whether the windows of one output are small enough for it to gather. */

@@ -34,8 +34,9 @@ static tw_access describe_input(tw_partition *partition, const tw_operand *opera
   /* With one channel, elements that follow one another can count as a row. */
   ptrdiff_t row_stride = matrix.strides[0],
             stride = channels > 1 ? matrix.strides[1] : row_stride == 1;
-  *input = (tw_epilogue_input){tensor, matrix.offset * size, row_stride * size, stride * size,
-                               .repeats = 1};
+  *input = (tw_epilogue_input){
+      tensor,        matrix.offset * size, row_stride * size,
+      stride * size, .repeats = 1,         .is_shortcut = operand->value->is_internal};
   size_t row_bytes = channels * (size_t)size;
   if (row_stride == 0 && stride == 1 && matrix.extents[0] > 1 && tw_tensor_is_known(tensor)) {
     input->repeats = tw_row_repeats(partition->kernels, row_bytes);
@@ -92,24 +93,25 @@ void tw_epilogue_yield_clamp(tw_epilogue *epilogue, tw_float_range *clamp) {
   while (opening(epilogue, TW_MAP_CLAMP)) yield_first(epilogue, clamp);
 }
 
-const tw_tensor *tw_epilogue_yield_residual(tw_epilogue *epilogue, tw_float_range *clamp) {
+const tw_epilogue_input *tw_epilogue_yield_residual(tw_epilogue *epilogue, tw_float_range *clamp) {
   const tw_instruction *sum = opening(epilogue, TW_MAP_ADD);
-  const tw_tensor *residual = NULL;
+  const tw_epilogue_input *residual = NULL;
   if (sum && sum->b >= TW_FIRST_INPUT_REGISTER && sum->b < TW_FIRST_TEMPORARY &&
       clamp->low == -INFINITY && clamp->high == INFINITY) {
     const tw_epilogue_input *input = &epilogue->inputs[sum->b - TW_FIRST_INPUT_REGISTER];
     size_t row_bytes = epilogue->channels * sizeof(float);
     bool has_all_rows =
         (size_t)input->row_stride == row_bytes || epilogue->output->bytes == row_bytes;
-    if (input->offset == 0 && input->stride != 0 && has_all_rows) residual = input->tensor;
+    if (input->offset == 0 && input->stride != 0 && has_all_rows) residual = input;
   }
   if (residual) yield_first(epilogue, clamp);
   tw_epilogue_yield_clamp(epilogue, clamp);
   return residual;
 }
 
-void tw_epilogue_apply(const tw_epilogue *epilogue, void *rows_start, size_t first_row, size_t rows,
-                       size_t first_channel, size_t channels) {
+void tw_epilogue_apply_in_chain(const tw_epilogue *epilogue, void *rows_start, const void *shortcut,
+                                size_t first_row, size_t rows, size_t first_channel,
+                                size_t channels) {
   if (!TW_KEEPS(MAPS) || epilogue->length == 0) return;
   if (epilogue->fold > 1) {
     first_row *= epilogue->fold, rows *= epilogue->fold;
@@ -122,10 +124,11 @@ void tw_epilogue_apply(const tw_epilogue *epilogue, void *rows_start, size_t fir
   for (int i = 0; i < epilogue->input_count; i++) {
     const tw_epilogue_input *input = &epilogue->inputs[i];
     tw_tile *tile = &tiles[TW_FIRST_INPUT_REGISTER + i];
-    *tile = (tw_tile){(char *)input->tensor->data + input->offset +
-                          (ptrdiff_t)first_row * input->row_stride +
-                          (ptrdiff_t)first_channel * input->stride,
-                      input->row_stride, .stride = input->stride};
+    char *row = input->is_shortcut ? (char *)shortcut
+                                   : (char *)input->tensor->data + input->offset +
+                                         (ptrdiff_t)first_row * input->row_stride;
+    *tile = (tw_tile){row + (ptrdiff_t)first_channel * input->stride, input->row_stride,
+                      .stride = input->stride};
     if (input->repeated && channels == epilogue->channels) {
       tile->data = (char *)input->repeated, tile->repeats = input->repeats;
     }

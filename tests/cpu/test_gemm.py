@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from support.builder import Quant, options
-from support.engines import on_litert, on_twite, results
+from support.engines import ISAS, on_litert, on_twite, results
+from support.graphs import run
 from support.layers import RELU, Network
 from support.levels import (
     cases,
@@ -229,3 +230,25 @@ def test_halves_take_arithmetic_into_their_layer(op):
     n.binary(op, n.start(*y.shape), y)
     unfused = on_twite(n.build(), experimental_preserve_all_tensors=True)
     check(n, "dense", wanted=results(unfused, n.feeds), steps=1)
+
+
+@pytest.mark.parametrize("isa", [isa for isa in ISAS if isa.startswith("avx")])
+def test_floats_are_added_in_order_before_a_pool_that_gives_places(isa):
+    """Neighbouring pixels differ by an ulp, so the order of a sum decides which is the largest."""
+    n, shape = Network("float32"), (1, 32, 32, 48)
+    flat = np.float32(n.rng.uniform(1, 2, 48) + n.rng.integers(0, 2, shape) * 2.0**-23)
+    weights, bias = np.float32(n.rng.normal(0, 1, (16, 48))), np.zeros(16)
+    operands = [n.input("float32", shape, values=flat)]
+    operands += [n.constant("float32", each) for each in (weights[:, None, None], bias)]
+    y = n.layer(
+        "CONV_2D", operands, (1, 32, 32, 16), options("Conv2DOptions", strideW=1, strideH=1)
+    )
+    words = np.int32([SAME + 1, 2, 2, 2, 2, 0]).tobytes()
+    pooled = [n.tensor("float32"), n.tensor("float32")]
+    n.output(*n.op("MaxPoolingWithArgmax2D", [y], pooled, custom=words))
+    sums = np.zeros(y.shape, np.float32)
+    for channel in range(48):  # Each step is a fused multiply-add.
+        sums = np.float32(np.float64(flat[..., channel, None]) * weights[:, channel] + sums)
+    windows = sums.reshape(16, 2, 16, 2, 16).transpose(0, 2, 4, 1, 3).reshape(1, 16, 16, 16, 4)
+    largest, _ = run(on_twite(n.build(), isa=isa), flat)
+    np.testing.assert_array_equal(largest, windows.max(-1))

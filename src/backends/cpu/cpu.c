@@ -99,6 +99,8 @@ static bool begin(tw_lowering *lowering) {
   partition->lowering = lowering;
   partition->tables = TW_PLAN_NEW(partition, const uint8_t *, lowering->call_count);
   if (!partition->tables || !tw_find_kernels(partition)) return false;
+  for (size_t i = 0; i < lowering->call_count; i++)
+    partition->decides_ties |= lowering->calls[i].node->code == TW_MAX_POOL_WITH_ARGMAX;
   lowering->host_plan = partition;
   return true;
 }

@@ -13,6 +13,9 @@ typedef struct tw_partition {
   const tw_plan_node *node;  /* the one being lowered */
   const uint8_t **tables;    /* by call: its lookup table, once that has been made */
   tw_gemm *latest_gemm;      /* whose `upcoming` awaits the next weights */
+  /* The plan has a pool that gives the places of its maxima. Flat parts of a picture are full of
+   * near ties, which only LiteRT's own order of summation decides as LiteRT does. */
+  bool decides_ties;
 } tw_partition;
 
 /* How the backend handles one operator. */

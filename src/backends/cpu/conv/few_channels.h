@@ -17,11 +17,10 @@ static inline const tw_gemm_kernel *tw_dot_kernel(const tw_partition *partition,
   return partition->kernels->gemm[layer->arithmetic == TW_IN_F32 ? TW_F32 : TW_I16X2][TW_GEMM_DOT];
 }
 
-/* The paired microkernel adds floats in another order than LiteRT does. That can turn a near tie in
- * an argmax the other way, so floats take it only under `allow_fp16`. */
+/* The paired microkernel adds floats in another order than LiteRT does. */
 static inline const tw_gemm_kernel *tw_allowed_paired_kernel(const tw_partition *partition,
                                                              tw_operands kind) {
-  bool is_allowed = kind != TW_F32 || partition->lowering->allow_fp16;
+  bool is_allowed = kind != TW_F32 || !partition->decides_ties || partition->lowering->allow_fp16;
   return is_allowed ? partition->kernels->gemm[kind][TW_GEMM_PAIRED] : NULL;
 }
 

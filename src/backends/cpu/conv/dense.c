@@ -139,6 +139,7 @@ static void multiply_forward(const tw_dense *dense, const block_of_work *block, 
   for (const tw_dense_part *part = dense->parts; part < dense->parts + dense->part_count; part++) {
     tw_gemm gemm = gemm_of(part, rows);
     gemm.rows = count;
+    if (!block->prefetch) gemm.upcoming_bytes = 0;
     gemm.output = block->output + part->first_channel * size;
     if (dense->residual) {
       const char *residual =

@@ -56,49 +56,52 @@ static const void *converted_line(const tw_depthwise_layer *depthwise, const voi
 static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
                        size_t number, const void **lines) {
   const tw_axis *height = &depthwise->layer.shape.axes[TW_HEIGHT];
-  int64_t y = tw_axis_position(height, (int64_t)(number % (size_t)height->output), 0);
+  int64_t y = tw_axis_position(height, (int64_t)number, 0);
   for (size_t i = 0; i < depthwise->line_count; i++, y += height->dilation) {
     bool exists = i < (size_t)height->filter && y >= 0 && y < height->input;
-    size_t slot = exists && (size_t)y >= ring_size ? (size_t)y % ring_size : (size_t)y;
+    uint32_t slot = (uint32_t)y;
+    if (exists && slot >= ring_size) slot %= (uint32_t)ring_size;
     lines[i] = exists ? ring + slot * depthwise->input_line_bytes : depthwise->line.padding_line;
     if (exists && depthwise->to_float16) lines[i] = converted_line(depthwise, lines[i], y, lines);
   }
 }
 
-/* `slice` is the layer's `line`, or part of its channels, to which `lines` and `output` point. */
-static void compute_line(const tw_depthwise_layer *depthwise, const tw_depthwise *slice,
-                         const void **lines, char *output) {
-  tw_depthwise line = *slice;
-  size_t width = line.output_width, phases = line.dilation;
-  line.lines = lines;
-  line.output = output;
-  if (TW_KEEPS(SPECIAL_KERNELS) && depthwise->wide_kernel) {
-    if (line.channels) depthwise->kernel(&line);
-    line = depthwise->wide_line;
-    line.lines = lines, line.output = output;
-    depthwise->wide_kernel(&line, depthwise->first_wide_channel);
-  } else if (line.stride > 1 || phases == 1 || width < phases * SPAN / 2) {
+/* Outputs that are a dilation apart are an undilated convolution of every such input. */
+static void compute_phases(const tw_depthwise_layer *depthwise, const tw_depthwise *whole,
+                           const void **shifted) {
+  tw_depthwise line = *whole;
+  size_t width = whole->output_width, phases = whole->dilation, inputs = whole->input_width;
+  line.lines = shifted;
+  line.dilation = 1, line.input_pixel_stride *= phases, line.output_pixel_stride *= phases;
+  for (size_t phase = 0; phase < TW_MIN(phases, width); phase++) {
+    ptrdiff_t first = whole->first_pixel + (ptrdiff_t)phase, period = (ptrdiff_t)phases;
+    size_t pixel = (size_t)((first % period + period) % period);
+    for (size_t i = 0; i < depthwise->line_count; i++)
+      shifted[i] =
+          (const char *)whole->lines[i] + TW_MIN(pixel, inputs) * whole->input_pixel_stride;
+    line.first_pixel = (first - (ptrdiff_t)pixel) / period;
+    line.input_width = pixel < inputs ? tw_divide_up(inputs - pixel, phases) : 0;
+    line.output = (char *)whole->output + phase * whole->output_pixel_stride;
+    line.output_width = tw_divide_up(width - phase, phases);
     depthwise->kernel(&line);
-  } else {
-    /* Outputs that are a dilation apart are an undilated convolution of every such input. That
-     * pays if they fill half a span. */
-    const void **shifted = lines + depthwise->line_count;
-    line.lines = shifted;
-    line.dilation = 1, line.input_pixel_stride *= phases, line.output_pixel_stride *= phases;
-    for (size_t phase = 0; phase < TW_MIN(phases, width); phase++) {
-      ptrdiff_t first = depthwise->line.first_pixel + (ptrdiff_t)phase, period = (ptrdiff_t)phases;
-      size_t pixel = (size_t)((first % period + period) % period),
-             inputs = depthwise->line.input_width;
-      for (size_t i = 0; i < depthwise->line_count; i++) {
-        shifted[i] =
-            (const char *)lines[i] + TW_MIN(pixel, inputs) * depthwise->line.input_pixel_stride;
-      }
-      line.first_pixel = (first - (ptrdiff_t)pixel) / period;
-      line.input_width = pixel < inputs ? tw_divide_up(inputs - pixel, phases) : 0;
-      line.output = output + phase * depthwise->line.output_pixel_stride;
-      line.output_width = tw_divide_up(width - phase, phases);
-      depthwise->kernel(&line);
-    }
+  }
+}
+
+/* `slice` is the layer's `line`, or part of its channels. Its `lines` are the first list in
+ * scratch. It is passed by address, since a copy would wait for the stores that have just changed
+ * it. */
+static void compute_line(const tw_depthwise_layer *depthwise, const tw_depthwise *slice,
+                         const void **lines) {
+  if (TW_KEEPS(SPECIAL_KERNELS) && depthwise->wide_kernel) {
+    tw_depthwise wide = depthwise->wide_line;
+    wide.lines = lines, wide.output = slice->output;
+    if (slice->channels) depthwise->kernel(slice);
+    depthwise->wide_kernel(&wide, depthwise->first_wide_channel);
+  } else if (slice->stride > 1 || slice->dilation == 1 ||
+             slice->output_width < slice->dilation * SPAN / 2) {
+    depthwise->kernel(slice);
+  } else { /* Each phase fills half a span. */
+    compute_phases(depthwise, slice, lines + depthwise->line_count);
   }
 }
 
@@ -107,14 +110,17 @@ void tw_depthwise_lines(const tw_depthwise_layer *depthwise, const char *ring, s
   const tw_epilogue *epilogue = &depthwise->layer.epilogue;
   size_t channels = depthwise->layer.shape.output_channels, width = depthwise->line.output_width;
   size_t most = TW_KEEPS(FLOATS) && count > 1 ? depthwise->slice_channels : channels;
+  size_t first_in_image = first % (size_t)depthwise->layer.shape.axes[TW_HEIGHT].output;
   tw_depthwise slice = depthwise->line;
+  slice.lines = scratch;
   for (size_t channel = 0, some; channel < channels; channel += some) {
     some = channels - channel < most + depthwise->lanes ? channels - channel : most;
     if (some < channels) slice.channels = some;
     for (size_t i = 0; i < count; i++) {
       char *to = output + i * depthwise->output_line_bytes;
-      find_lines(depthwise, ring + sizeof(float) * channel, ring_size, first + i, scratch);
-      compute_line(depthwise, &slice, scratch, to + sizeof(float) * channel);
+      find_lines(depthwise, ring + sizeof(float) * channel, ring_size, first_in_image + i, scratch);
+      slice.output = to + sizeof(float) * channel;
+      compute_line(depthwise, &slice, scratch);
       tw_epilogue_apply(epilogue, to, (first + i) * width, width, channel, some);
     }
     if (some == channels) return;

@@ -108,6 +108,12 @@ static void widen_and_multiply(const tw_kernels *kernels, tw_gemm *panel, size_t
 void tw_multiply_columns(const tw_kernels *kernels, const tw_gemm_kernel *kernel,
                          const tw_gemm *whole, size_t first, size_t end, bool prefetch,
                          void *widened) {
+  /* A copy would wait for the stores that have just filled it in, which short calls notice. */
+  if (end == whole->columns && end <= kernel->panel_width && (prefetch || !whole->upcoming_bytes) &&
+      !widened && !whole->gives_i16) {
+    kernel->run(whole);
+    return;
+  }
   tw_operands kind = kernel->kind;
   size_t output_size = tw_operands_are_real(kind) || whole->row_quantization ? sizeof(float) : 1;
   if (whole->gives_i16) output_size = sizeof(int16_t);

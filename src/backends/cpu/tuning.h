@@ -42,6 +42,8 @@
 #define TW_MOST_WIDENED_BYTES TW_KIB(256)
 /* A smaller tensor stays in L2 anyway, so the layers around it do not run in bands. */
 #define TW_SMALLEST_BANDED_BYTES TW_KIB(128)
+/* Fully connected layers have larger weights, so their results must be well past L2. */
+#define TW_SMALLEST_BANDED_MATRIX_BYTES TW_KIB(2048)
 /* Each band reads all the weights again. These bound one layer's, and all that a chain keeps. */
 #define TW_MOST_BAND_WEIGHT_BYTES TW_KIB(128)
 #define TW_BAND_CHAIN_BYTES TW_KIB(896)

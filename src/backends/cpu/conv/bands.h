@@ -1,5 +1,5 @@
-/* A chain of 2D layers runs depth first, a band of lines at a time. What passes between them stays
- * in cache, and takes no room in the arena.
+/* A chain of 2D layers, or a pair of fully connected ones, runs depth first, a band of lines at a
+ * time. What passes between them stays in cache, and takes no room in the arena.
  *
  *   to compute some lines of a layer, for each band of them
  *     have the layer before compute those of the band's input lines that it has not yet

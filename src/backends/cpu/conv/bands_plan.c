@@ -1,9 +1,11 @@
 /* Plans the chains that bands.h describes. */
 #include "backends/cpu/conv/bands.h"
+#include "backends/cpu/pack/weights.h"
 #include "backends/cpu/tuning.h"
 #include "base/selection.h"
 
 #define BAND_PIXELS ((size_t)12 * TW_TILE_ROWS)
+#define MATRIX_BAND_ROWS ((size_t)16 * TW_TILE_ROWS)
 /* Threads each compute the lines that they both need, which should be a small part of the work. */
 #define LINES_PER_SHARED_LINE 6
 
@@ -143,9 +145,27 @@ static size_t kept_bytes(const outline *o, size_t i) {
   return bytes;
 }
 
+/* Each band reads both matrices again. That must take less than the round trip of the rows between
+ * them, as it does in a transformer's feed-forward block if the weights are narrow. */
+static bool matrices_pay(const tw_partition *partition, const outline *o) {
+  const tw_convolution *first = o->shapes[0], *second = o->shapes[1];
+  size_t weight_size = tw_weights_are_symmetric(first->filter) ? 1
+                       : partition->lowering->allow_fp16       ? 2
+                                                               : 4;
+  size_t weights = tw_size_add(first->input_channels, second->output_channels) * weight_size;
+  size_t threads = (size_t)tw_pool_size(partition->lowering->pool);
+  return o->count == 2 && !o->shortcuts[1] && tw_is_fixed(first) && tw_is_fixed(second) &&
+         first->output_channels == second->input_channels &&
+         second->input->bytes >= TW_SMALLEST_BANDED_MATRIX_BYTES &&
+         (size_t)second->axes[TW_WIDTH].input >= 2 * threads * MATRIX_BAND_ROWS &&
+         weights <= 4 * MATRIX_BAND_ROWS * tw_type_size(second->input->type);
+}
+
 bool tw_bands_pay(const tw_partition *partition, const tw_plan_node *leader) {
   outline o;
   if (!draw_outline(leader, &o)) return false;
+  if (tw_code_of(leader) == TW_FULLY_CONNECTED)
+    return tw_code_of(leader->next_member) == TW_FULLY_CONNECTED && matrices_pay(partition, &o);
   size_t i = 0, dense_in_a_row = 0;
   TW_EACH_MEMBER(member, leader) {
     if (!suits_as_member(partition, member) || (member->next_member && !can_follow(member)))
@@ -170,6 +190,12 @@ static bool plan_stage(tw_partition *partition, const tw_layer *layer, tw_band_s
   s->band_lines = band_lines_of(shape);
   s->input_line_bytes = input_line_bytes_of(shape);
   s->output_line_bytes = s->width * shape->output_channels * layer->epilogue.element_size;
+  if (layer->node->code == TW_FULLY_CONNECTED) { /* Each row counts as a line. */
+    s->height = shape->axes[TW_WIDTH];
+    s->input_line_bytes /= s->width, s->output_line_bytes /= s->width;
+    s->width = 1;
+    s->buffer_lines = s->band_lines = MATRIX_BAND_ROWS;
+  }
   if (shape->groups > 1) {
     s->depthwise = TW_PLAN_NEW(partition, tw_depthwise_layer, 1);
     return s->depthwise && tw_plan_depthwise(partition, layer, s->depthwise);
@@ -204,7 +230,12 @@ static size_t count_tasks(const tw_partition *partition, const tw_chain *c,
   size_t threads = (size_t)tw_pool_size(partition->lowering->pool), shared = 0;
   size_t tasks =
       tw_task_count(partition, (double)multiply_adds / (double)partition->kernels->lanes);
-  for (const tw_band_stage *s = c->stages + c->count - 1; s > c->stages && tasks > threads; s--) {
+  const tw_band_stage *last = c->stages + c->count - 1;
+  if (last->dense && last->dense->streams_weights) {
+    size_t rounds = (size_t)last->height.output / (threads * 4 * last->band_lines);
+    tasks = TW_MIN(tasks, TW_MAX(rounds, 1) * threads);
+  }
+  for (const tw_band_stage *s = last; s > c->stages && tasks > threads; s--) {
     shared = shared_input_lines(&s->height, shared);
     if (shared == 0) continue;
     size_t lines = c->batches * (size_t)s->height.input;

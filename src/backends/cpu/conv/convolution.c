@@ -64,28 +64,41 @@ static bool plan_layer(tw_partition *partition, const tw_plan_node *node, tw_lay
 }
 
 /* The size of Winograd's tile if that algorithm is the best, or -1. */
-static int winograd_tile(const tw_partition *partition, const tw_layer *layer, bool is_depthwise) {
+static int winograd_tile(const tw_partition *partition, const tw_layer *layer) {
   bool has_few_channels = 4 * layer->shape.output_channels <= partition->kernels->lanes;
-  bool is_general = !is_depthwise && !has_few_channels && layer->arithmetic != TW_IN_I16 &&
-                    tw_is_fixed(&layer->shape);
+  bool is_general =
+      !has_few_channels && layer->arithmetic != TW_IN_I16 && tw_is_fixed(&layer->shape);
   return TW_KEEPS(WINOGRAD) && is_general ? tw_winograd_choice(partition, layer) : -1;
+}
+
+/* Only the first two can run in bands. */
+typedef enum algorithm { DENSE, DEPTHWISE, WINOGRAD, GEMM_I4, WIDENING } algorithm;
+
+static algorithm algorithm_of(const tw_partition *partition, const tw_plan_node *node,
+                              const tw_layer *layer) {
+  if (TW_KEEPS_GEMM_I4 && tw_gemm_i4_suits(partition, layer)) return GEMM_I4;
+  if (TW_KEEPS_WIDENING && tw_widening_suits(partition, layer)) return WIDENING;
+  if (tw_depthwise_suits(partition, &node->convolution)) return DEPTHWISE;
+  return winograd_tile(partition, layer) >= 0 ? WINOGRAD : DENSE;
 }
 
 /* Whether the GEMM could read the bytes where they lie, if only they had the other signedness. */
 static bool gains_by_flip(const tw_partition *partition, const tw_plan_node *node) {
   tw_layer layer;
   describe(partition, node, &layer);
-  return !tw_depthwise_suits(partition, &node->convolution) &&
-         winograd_tile(partition, &layer, false) < 0 && tw_dense_gains_by_flip(partition, &layer);
+  return algorithm_of(partition, node, &layer) == DENSE &&
+         tw_dense_gains_by_flip(partition, &layer);
 }
 
 static bool chain_pays(const tw_partition *partition, const tw_plan_node *leader) {
   if (!tw_bands_pay(partition, leader)) return false;
   TW_EACH_MEMBER(member, leader) {
-    if (tw_is_pointwise(&member->convolution) || member->convolution.groups > 1) continue;
     tw_layer layer;
     describe(partition, member, &layer);
-    if (winograd_tile(partition, &layer, false) >= 0) return false;
+    if (algorithm_of(partition, member, &layer) > DEPTHWISE) return false;
+    /* A fold divides a line of pixels, but not a band of rows. */
+    if (tw_code_of(member) == TW_FULLY_CONNECTED && tw_best_fold(partition, &layer) > 1)
+      return false;
   }
   return true;
 }
@@ -96,7 +109,7 @@ static bool can_share_rows(const tw_partition *partition, const tw_plan_node *no
   const tw_convolution *shape = &layer.shape;
   return layer.arithmetic == TW_DYNAMIC_RANGE && shape->groups == 1 && tw_is_pointwise(shape) &&
          tw_shared_rows_pay(shape) && !tw_dots_pay(partition, &layer) &&
-         !(TW_KEEPS_GEMM_I4 && tw_gemm_i4_suits(partition, &layer)) &&
+         algorithm_of(partition, node, &layer) == DENSE &&
          tw_dense_operands(partition, &layer) == tw_shared_rows_kind(partition->kernels);
 }
 
@@ -116,14 +129,12 @@ bool tw_lower_convolution(tw_partition *partition, const tw_plan_node *node) {
     if (!plan_layer(partition, member, &layers[count++])) return false;
   }
   if (count > 1) return tw_lower_bands(partition, node, layers);
-  if (TW_KEEPS_GEMM_I4 && tw_gemm_i4_suits(partition, layers))
-    return tw_lower_gemm_i4(partition, layers);
-  if (TW_KEEPS_WIDENING && tw_widening_suits(partition, layers))
-    return tw_lower_widening(partition, layers);
-  bool is_depthwise = tw_depthwise_suits(partition, &node->convolution);
-  int tile = winograd_tile(partition, layers, is_depthwise);
-  if (TW_KEEPS(WINOGRAD) && tile >= 0) return tw_lower_winograd(partition, layers, tile);
-  return is_depthwise ? tw_lower_depthwise(partition, layers) : tw_lower_dense(partition, layers);
+  algorithm best = algorithm_of(partition, node, layers);
+  if (TW_KEEPS_GEMM_I4 && best == GEMM_I4) return tw_lower_gemm_i4(partition, layers);
+  if (TW_KEEPS_WIDENING && best == WIDENING) return tw_lower_widening(partition, layers);
+  if (TW_KEEPS(WINOGRAD) && best == WINOGRAD)
+    return tw_lower_winograd(partition, layers, winograd_tile(partition, layers));
+  return (best == DEPTHWISE ? tw_lower_depthwise : tw_lower_dense)(partition, layers);
 }
 
 static bool suits(const tw_partition *partition, const tw_call *call) {

@@ -234,7 +234,9 @@ static void compute_in_band(const tw_dense *dense, const tw_dense_band *band, si
 
 void tw_dense_pixels(const tw_dense *dense, const tw_dense_band *band, char *scratch) {
   const tw_convolution *shape = &dense->layer.shape;
-  block_of_work block = {.windows.count = {1, 1}, .end_column = dense->parts->gemm.columns};
+  block_of_work block = {.windows.count = {1, 1},
+                         .end_column = dense->parts->gemm.columns,
+                         .prefetch = dense->streams_weights};
   size_t first = band->first / dense->layer.epilogue.fold,
          count = band->count / dense->layer.epilogue.fold;
   for (size_t done = 0; done < count; done += block.windows.count[TW_WIDTH]) {

@@ -70,7 +70,7 @@ size_t tw_dense_scratch_bytes(const tw_dense *dense);
 bool tw_dense_run(void *state, const tw_workspace *workspace);
 bool tw_dense_run_small(void *state, const tw_workspace *workspace);
 
-/* A band of a forward 2D layer in a chain: `count` whole lines from line `first`, which is counted
+/* A band of a forward layer in a chain: `count` whole lines from line `first`, which is counted
  * over all images. They are all in one image. */
 typedef struct tw_dense_band {
   size_t first, count;

@@ -1,5 +1,7 @@
 #include "plan/expression.h"
 
+#include <math.h>
+
 const void *tw_known_scalar(const tw_plan_node *node, tw_argument argument) {
   if (argument.source != TW_FROM_INPUT) return NULL;
   const tw_view *view = &node->inputs[argument.index].view;
@@ -96,4 +98,19 @@ bool tw_draft_inline_map(tw_draft *draft, int input, const tw_plan_node *produce
     }
   }
   return true;
+}
+
+bool tw_find_scale(const tw_plan_node *node, const tw_term *term, tw_argument *scaled,
+                   float *scale) {
+  int32_t code = term->call->node->code;
+  if ((code != TW_MUL && code != TW_DIV) || term->call->outputs[0]->type != TWITE_FLOAT32 ||
+      tw_node_activation(term->call->node)) {
+    return false;
+  }
+  int at = code == TW_MUL && tw_known_scalar(node, term->arguments[0]);
+  const float *number = tw_known_scalar(node, term->arguments[!at]);
+  if (!number) return false;
+  *scaled = term->arguments[at];
+  *scale = code == TW_MUL ? *number : 1 / *number;
+  return fabsf(*scale) > 0x1p-20f && fabsf(*scale) < 0x1p20f;
 }

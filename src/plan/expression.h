@@ -11,6 +11,11 @@ static inline bool tw_same_argument(tw_argument a, tw_argument b) {
 /* Where the element that an argument always has lies, if that is known already. Otherwise NULL. */
 const void *tw_known_scalar(const tw_plan_node *node, tw_argument argument);
 
+/* If a term multiplies or divides one argument by a moderate float32 constant, gives that argument
+ * and the factor. */
+bool tw_find_scale(const tw_plan_node *node, const tw_term *term, tw_argument *scaled,
+                   float *scale);
+
 /* Adds the terms of `map` to the draft, and its inputs too, but those that read `replaced`, for
  * which `replacement` stands. `replaced` may be NULL.
  *

@@ -5,8 +5,6 @@
  *
  * The expression holds any scaling, capping and masking. Reshapes may lie between any two parts.
  * The keys and the values are read through their views, so grouped queries need no copy of them. */
-#include <math.h>
-
 #include "plan/expression.h"
 #include "plan/rewrite/rewrite.h"
 
@@ -114,17 +112,12 @@ static bool draft_attention(tw_draft *draft, const pattern *p) {
  * factor. */
 static const tw_operand *scaled_input(const tw_plan_node *map, float *factor) {
   const tw_term *term = map->terms;
-  int32_t code = term->call->node->code;
   *factor = 1;
-  if (map->term_count != 1 || tw_node_activation(term->call->node)) return NULL;
-  if (code == TW_CAST) return term->call->inputs[0]->type == TWITE_FLOAT16 ? map->inputs : NULL;
-  if (code != TW_MUL && code != TW_DIV) return NULL;
-  int at = code == TW_MUL && tw_known_scalar(map, term->arguments[0]);
-  const float *number = tw_known_scalar(map, term->arguments[!at]);
-  if (!number) return NULL;
-  *factor = code == TW_MUL ? *number : 1 / *number;
-  bool is_moderate = fabsf(*factor) > 0x1p-20f && fabsf(*factor) < 0x1p20f;
-  return is_moderate ? &map->inputs[term->arguments[at].index] : NULL;
+  if (map->term_count != 1) return NULL;
+  if (term->call->node->code == TW_CAST)
+    return term->call->inputs[0]->type == TWITE_FLOAT16 ? map->inputs : NULL;
+  tw_argument scaled;
+  return tw_find_scale(map, term, &scaled, factor) ? &map->inputs[scaled.index] : NULL;
 }
 
 /* Such a map would pass over all of a cache, of which attention may need only the start. */

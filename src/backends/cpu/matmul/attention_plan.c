@@ -57,22 +57,6 @@ static tw_key_rows key_rows(const tw_plan_node *node, int input) {
 
 /* ---- The expression ---- */
 
-/* If a term multiplies one argument by a moderate constant, gives both. */
-static bool find_scale(const tw_plan_node *node, const tw_term *term, tw_argument *scaled,
-                       float *scale) {
-  int32_t code = term->call->node->code;
-  if ((code != TW_MUL && code != TW_DIV) || term->call->outputs[0]->type != TWITE_FLOAT32 ||
-      tw_node_activation(term->call->node)) {
-    return false;
-  }
-  int at = code == TW_MUL && tw_known_scalar(node, term->arguments[0]);
-  const float *number = tw_known_scalar(node, term->arguments[!at]);
-  if (!number) return false;
-  *scaled = term->arguments[at];
-  *scale = code == TW_MUL ? *number : 1 / *number;
-  return fabsf(*scale) > 0x1p-20f && fabsf(*scale) < 0x1p20f;
-}
-
 /* A factor that the scores meet before anything else goes to the queries, of which there are fewer.
  */
 static void move_scale_to_queries(tw_attention *a, tw_plan_node *node, tw_argument *result) {
@@ -85,7 +69,7 @@ static void move_scale_to_queries(tw_attention *a, tw_plan_node *node, tw_argume
   }
   tw_argument scaled, product = {TW_FROM_TERM, (uint8_t)first};
   float scale;
-  if (readers != 1 || !find_scale(node, &node->terms[first], &scaled, &scale)) return;
+  if (readers != 1 || !tw_find_scale(node, &node->terms[first], &scaled, &scale)) return;
   a->query_scale *= scale;
   if (tw_same_argument(*result, product)) *result = own;
   for (int t = first + 1; t < node->term_count; t++) {
@@ -99,7 +83,7 @@ static void move_scale_to_softmax(tw_attention *a, const tw_plan_node *node, tw_
   tw_argument scaled;
   float scale;
   if (result->source == TW_FROM_TERM &&
-      find_scale(node, &node->terms[result->index], &scaled, &scale) &&
+      tw_find_scale(node, &node->terms[result->index], &scaled, &scale) &&
       scaled.source != TW_FROM_INPUT && a->beta * scale > 0x1p-30f && a->beta * scale < 0x1p30f) {
     a->beta *= scale;
     *result = scaled;

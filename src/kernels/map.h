@@ -44,6 +44,7 @@ typedef enum tw_map_kind {
   TW_MAP_MULTIPLY_BYTES, /* A * B * a_scale */
   TW_MAP_PRELU_BYTES,    /* A * a_scale, or where that is negative, A * B * b_scale */
   TW_MAP_LOOKUP,         /* table[a] */
+  TW_MAP_RAMPS,          /* by `ramps`, at a level where that beats a lookup */
   TW_MAP_FLIP,           /* a ^ range.flip */
   /* The first three of those in fixed point, where multipliers apply as in `tw_rescale`. Their
      shifts are from -30 to 13, and for a sum negative. */
@@ -113,6 +114,21 @@ typedef struct tw_addend {
   int32_t whole, fraction, nudge, bits;
 } tw_addend;
 
+/* For a byte x, this is (256 x + low) * slope / 65536 + offset, rounded down. */
+typedef struct tw_ramp {
+  uint16_t slope; /* below 2^15 */
+  int16_t offset;
+  uint8_t low;
+} tw_ramp;
+
+/* Gives the first line, or if it is bent the higher of the two, shifted right by 2 to 7 and
+ * saturated to an unsigned byte. The flips turn signed bytes into unsigned ones, and back. */
+typedef struct tw_ramps {
+  tw_ramp lines[2];
+  bool is_bent;
+  uint8_t shift, input_flip, output_flip;
+} tw_ramps;
+
 typedef struct tw_map_constants {
   float low, high;
   float a_scale, b_scale;
@@ -127,6 +143,7 @@ typedef struct tw_map_constants {
    * `b` may still be a float. */
   bool on_halves, b_is_float;
   const uint8_t *table;
+  const tw_ramps *ramps;
   tw_multiplier multiplier, a_multiplier, b_multiplier;
   tw_addend a_addend, b_addend;
 } tw_map_constants;

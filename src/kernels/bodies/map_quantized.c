@@ -213,9 +213,54 @@ static void map_LOOKUP(const tw_map *block, const tw_map_constants *given) {
 }
 #endif
 
+#if defined(NATIVE)
+typedef struct vector_ramps {
+  vb lows[2], input_flip, output_flip;
+  vh slopes[2], offsets[2], fraction;
+} vector_ramps;
+
+INLINE vh line_at(const vector_ramps *r, int i, vb x, bool high) {
+  vb wide = vb_zip_groups(1, r->lows[i], x, high);
+  return vh_add_saturating((vh)APPLY(mulhi_epu16, wide, r->slopes[i]), r->offsets[i]);
+}
+
+INLINE vb follow_ramps(vb x, const vector_ramps *r, bool is_bent) {
+  vh halves[2];
+  UNROLLED for (int h = 0; h < 2; h++) {
+    vh y = line_at(r, 0, x ^ r->input_flip, h);
+    if (is_bent) y = (vh)vi_max_int16((vi)y, (vi)line_at(r, 1, x ^ r->input_flip, h));
+    halves[h] = (vh)APPLY(mulhi_epi16, y, r->fraction);
+  }
+  return (vb)APPLY(packus_epi16, halves[0], halves[1]) ^ r->output_flip;
+}
+
+INLINE vb follow_straight(vb x, const void *r) { return follow_ramps(x, r, false); }
+INLINE vb follow_bent(vb x, const void *r) { return follow_ramps(x, r, true); }
+
+static void map_RAMPS(const tw_map *map, const tw_map_constants *given) {
+  const tw_ramps *ramps = given->ramps;
+  vector_ramps r = {.input_flip = (vb){0} + ramps->input_flip,
+                    .output_flip = (vb){0} + ramps->output_flip,
+                    .fraction = (vh){0} + (int16_t)(0x10000 >> ramps->shift)};
+  UNROLLED for (int i = 0; i < 2; i++) {
+    r.lows[i] = (vb){0} + ramps->lines[i].low;
+    r.slopes[i] = (vh){0} + (int16_t)ramps->lines[i].slope;
+    r.offsets[i] = (vh){0} + ramps->lines[i].offset;
+  }
+  if (ramps->is_bent) {
+    map_bytes(*map, follow_bent, &r);
+  } else {
+    map_bytes(*map, follow_straight, &r);
+  }
+}
+#else
+#define map_RAMPS NULL
+#endif
+
 INSTALL(map_quantized) {
 #define ENTER(kind) table->maps[TW_MAP_##kind] = map_##kind
   if (TW_KEEPS(MAPS)) ENTER(ADD_BYTES), ENTER(MULTIPLY_BYTES), ENTER(PRELU_BYTES);
+  if (TW_KEEPS(SPECIAL_KERNELS)) ENTER(RAMPS);
   ENTER(LOOKUP), ENTER(FLIP), ENTER(WIDEN);
   if (!TW_KEEPS_CONVERSIONS) return;
   ENTER(DEQUANTIZE), ENTER(QUANTIZE), ENTER(DEQUANTIZE_I16), ENTER(QUANTIZE_I16);

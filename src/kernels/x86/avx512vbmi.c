@@ -22,4 +22,7 @@ static void map_LOOKUP(const tw_map *block, const tw_map_constants *given) {
   }
 }
 
-INSTALL(lookup) { table->maps[TW_MAP_LOOKUP] = map_LOOKUP; }
+INSTALL(lookup) {
+  table->maps[TW_MAP_LOOKUP] = map_LOOKUP;
+  table->maps[TW_MAP_RAMPS] = NULL;
+}

@@ -245,6 +245,32 @@ EXACT(quantize, QUANTIZE, 4, 1)
 EXACT(dequantize_i16, DEQUANTIZE_I16, 2, 4)
 EXACT(quantize_i16, QUANTIZE_I16, 4, 2)
 
+CHECK(map_ramps, 200) {
+  if (!k->maps[TW_MAP_RAMPS]) return;
+  tw_ramps ramps = {.is_bent = one_in(2), .shift = (uint8_t)pick(2, 7, 7)};
+  ramps.input_flip = one_in(2) ? 0x80 : 0, ramps.output_flip = one_in(2) ? 0x80 : 0;
+  for (int i = 0; i < 2; i++) {
+    ramps.lines[i] =
+        (tw_ramp){(uint16_t)random_int(0, INT16_MAX), (int16_t)random_int(-20000, 9000),
+                  (uint8_t)random_int(0, UINT8_MAX)};
+  }
+  size_t count = sweep(1, 9 * k->lanes, 2048);
+  const uint8_t *bytes = random_bytes(count);
+  output result = new_output(count);
+  for (size_t i = 0; i < count; i++) {
+    int32_t highest = 0;
+    for (const tw_ramp *line = ramps.lines; line <= ramps.lines + ramps.is_bent; line++) {
+      int32_t y = (256 * (bytes[i] ^ ramps.input_flip) + line->low) * line->slope / 65536;
+      highest = TW_MAX(highest, y + line->offset);
+    }
+    ((uint8_t *)result.wanted)[i] =
+        (uint8_t)(TW_MIN(highest >> ramps.shift, 255) ^ ramps.output_flip);
+  }
+  CALL(k->maps[TW_MAP_RAMPS](&(tw_map){1, count, result.got, .a = bytes},
+                             &(tw_map_constants){.ramps = &ramps}));
+  expect_bytes(result);
+}
+
 CHECK(sine_of_ordinary_angles, 100) {
   size_t count = 200;
   float reach = one_in(2) ? 10 : 1e4f, *angles = random_floats(count, -reach, reach);

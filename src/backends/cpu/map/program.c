@@ -7,7 +7,9 @@
 
 #include "backends/cpu/conv/builtin_rounding.h"
 #include "backends/cpu/map/plain_op.h"
+#include "backends/cpu/map/ramps.h"
 #include "backends/cpu/map/tables.h"
+#include "base/selection.h"
 #include "plan/expression.h"
 
 /* Values are numbered as registers are, with the terms in place of the temporaries. */
@@ -250,6 +252,20 @@ static void start(compiler *c) {
   }
 }
 
+/* `call` is the last operator behind the table. False if memory has run out. */
+static bool keep_table(tw_partition *partition, const tw_call *call, const uint8_t *table,
+                       tw_map_op *op) {
+  tw_region *region = partition->lowering->region;
+  tw_ramps ramps;
+  if (TW_KEEPS(SPECIAL_KERNELS) && tw_fit_ramps(partition->kernels, call, table, &ramps)) {
+    op->kind = TW_MAP_RAMPS;
+    op->constants.ramps = tw_region_copy(region, &ramps, 1, sizeof ramps);
+    return op->constants.ramps != NULL;
+  }
+  op->constants.table = tw_region_copy(region, table, TW_TABLE_BYTES, 1);
+  return op->constants.table != NULL;
+}
+
 bool tw_compile(tw_partition *partition, const tw_plan_node *node, tw_argument result,
                 const tw_access *accesses, tw_program *program) {
   *program = (tw_program){partition->kernels, .capacity = SIZE_MAX};
@@ -271,10 +287,9 @@ bool tw_compile(tw_partition *partition, const tw_plan_node *node, tw_argument r
   for (int t = 0; t <= result.index; t++) {
     tw_map_op *op = &c.operations[t].op;
     if (c.last_uses[TW_FIRST_TEMPORARY + t] == UNUSED) continue;
-    if (op->kind == TW_MAP_LOOKUP) {
-      op->constants.table = tw_region_copy(region, tables.values[t], sizeof tables.values[t], 1);
-      if (!op->constants.table) return tw_fail_memory(partition->lowering->error);
-    }
+    if (op->kind == TW_MAP_LOOKUP &&
+        !keep_table(partition, node->terms[t].call, tables.values[t], op))
+      return tw_fail_memory(partition->lowering->error);
     emit_term(&c, t, t == result.index);
   }
   if (c.temporary_count > 0) {

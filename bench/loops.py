@@ -90,5 +90,5 @@ def kernel_loops(objdump: str, compiled: Path) -> dict[str, list[Loop]]:
     loops: dict[str, list[Loop]] = {}
     for name, listing in zip(parts[::2], parts[1::2]):
         if name.startswith(("gemm_", "depthwise_")):
-            loops.setdefault(name.removesuffix("_alone"), []).extend(loops_of(listing))
+            loops.setdefault(re.sub(r"_(alone|taps\w+)$", "", name), []).extend(loops_of(listing))
     return loops

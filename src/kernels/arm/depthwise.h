@@ -4,9 +4,6 @@
 #define TW_KERNELS_ARM_DEPTHWISE_H
 
 #define GROUP 2
-/* Small cores run in order, and would wait for every load. A wide filter in two vectors leaves
- * no register for this. */
-#define LOADS_AHEAD(kind, taps) (is_packed(kind) || (taps) != 5)
 
 /* Bytes times 16-bit weights, and half precision, have all eight channels in the first vector. */
 INLINE bool is_packed(tw_operands kind) { return kind != TW_F32 && kind != TW_I8X4; }

@@ -6,6 +6,7 @@
 #define HAS_SHUFFLE 1
 #define OWN_GEMM "kernels/arm/gemm.h"
 #define OWN_DEPTHWISE "kernels/arm/depthwise.h"
+#define OWN_DEPTHWISE_SPAN "kernels/arm/depthwise_span.h"
 #if !defined(HAS_I8X4)
 #define HAS_I8X4 0
 #define GEMM_KINDS (KIND(F32) | KIND(I16X2) | KIND(I8X4))

@@ -18,6 +18,15 @@
     return result; \
   }
 
+/* Clang would keep a constant in a register that a loop needs. */
+INLINE vi new_zeros(void) {
+  vi zeros = {0};
+#if defined(__clang__)
+  __asm__ volatile("movi %0.4s, #0" : "=w"(zeros));
+#endif
+  return zeros;
+}
+
 INLINE const char *advanced(const char *from, size_t offset) {
   __asm__ volatile("add %0, %1, %2" : "=r"(from) : "r"(from), "rI"(offset));
   return from;

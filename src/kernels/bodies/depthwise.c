@@ -92,6 +92,20 @@ INLINE void load_or_pad(const site *s, tw_operands kind, int vectors, bool prese
   }
 }
 
+INLINE void unit_lines(const tw_depthwise *d, tw_operands kind, size_t unit,
+                       const uint8_t *lines[3]) {
+  size_t rows = tw_depthwise_unit_rows(kind);
+  UNROLLED for (size_t i = 0; i < 3; i++) lines[i] = d->lines[unit * rows + TW_MIN(i, rows - 1)];
+}
+
+/* Over vector `g`, whose first channel is `c`. */
+#define FOR_VECTORS UNROLLED for (size_t g = 0, c = channel; g < (size_t)vectors; g++, c += LANES)
+
+/* An instruction set may also put the instructions of `slide` and of the stores in an order of its
+ * own. */
+#if defined(OWN_DEPTHWISE_SPAN)
+#include OWN_DEPTHWISE_SPAN
+#else
 /* With 16 registers, gcc would rather spill a sum that is finished or not begun than a constant. */
 INLINE void keep_in_registers(span_accumulators acc) {
 #if defined(__x86_64__) && TILE_VECTORS == 2 && !defined(TW_SIMDE)
@@ -103,12 +117,6 @@ INLINE void keep_in_registers(span_accumulators acc) {
 #else
   (void)acc;
 #endif
-}
-
-INLINE void unit_lines(const tw_depthwise *d, tw_operands kind, size_t unit,
-                       const uint8_t *lines[3]) {
-  size_t rows = tw_depthwise_unit_rows(kind);
-  UNROLLED for (size_t i = 0; i < 3; i++) lines[i] = d->lines[unit * rows + TW_MIN(i, rows - 1)];
 }
 
 /* Loads each pixel once, and gives it to every output that it is a tap of. The offset of a pixel
@@ -152,6 +160,47 @@ INLINE void slide(const tw_depthwise *d, const site *s, tw_operands kind, int ve
   }
 }
 
+INLINE void store_floats(const tw_depthwise *d, tw_operands kind, int vectors, size_t channel,
+                         char *to, bool at_edge, size_t count, span_accumulators acc) {
+  vf low = vf_splat(d->low), high = vf_splat(d->high), bias[GROUP];
+  FOR_VECTORS bias[g] = vf_load((const float *)d->bias + c);
+  to += 4 * channel;
+  UNROLLED for (size_t x = 0; x < SPAN; x++) {
+    if (at_edge && x >= count) continue;
+    UNROLLED for (int g = 0; g < vectors; g++) {
+      vf sum = float_sum(kind, acc[x], g);
+      vf_store(to + g * VECTOR_BYTES, vf_clamp(kind == TW_F32 ? sum : sum + bias[g], low, high));
+    }
+    to += d->output_pixel_stride;
+    OPAQUE(to);
+  }
+}
+
+INLINE void store_bytes(const tw_depthwise *d, int vectors, size_t channel, char *to, bool at_edge,
+                        size_t count, const vector_range *range, bool is_scaled,
+                        span_accumulators acc) {
+  const int together = 4 / vectors;
+  vf scales[GROUP];
+  FOR_VECTORS scales[g] = is_scaled ? vf_splat(1) : vf_load(d->scales + c);
+  to += channel;
+  UNROLLED for (int first = 0; first < SPAN; first += together) {
+    vf values[4];
+    vi whole[4];
+    UNROLLED for (int i = 0; i < 4; i++) {
+      whole[i] = acc[first + i / vectors][i % vectors];
+      values[i] = vf_from_int(whole[i]) * scales[i % vectors];
+    }
+    vb bytes = is_scaled ? vb_narrow(whole, range) : vb_requantize(values, range);
+    UNROLLED for (int i = 0; i < together; i++) {
+      if (at_edge && (size_t)first + (size_t)i >= count) continue;
+      vb_store(to, bytes, i * vectors, vectors, (size_t)vectors * LANES);
+      to += d->output_pixel_stride;
+      OPAQUE(to);
+    }
+  }
+}
+#endif
+
 /* Any geometry, with a load for every tap. Under a wide dilation most taps meet only padding, which
  * adds nothing unless it is in bytes. */
 INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int vectors, int outputs,
@@ -179,25 +228,6 @@ INLINE void gather(const tw_depthwise *d, const site *s, tw_operands kind, int v
   }
 }
 
-/* Over vector `g`, whose first channel is `c`. */
-#define FOR_VECTORS UNROLLED for (size_t g = 0, c = channel; g < (size_t)vectors; g++, c += LANES)
-
-INLINE void store_floats(const tw_depthwise *d, tw_operands kind, int vectors, size_t channel,
-                         char *to, bool at_edge, size_t count, span_accumulators acc) {
-  vf low = vf_splat(d->low), high = vf_splat(d->high), bias[GROUP];
-  FOR_VECTORS bias[g] = vf_load((const float *)d->bias + c);
-  to += 4 * channel;
-  UNROLLED for (size_t x = 0; x < SPAN; x++) {
-    if (at_edge && x >= count) continue;
-    UNROLLED for (int g = 0; g < vectors; g++) {
-      vf sum = float_sum(kind, acc[x], g);
-      vf_store(to + g * VECTOR_BYTES, vf_clamp(kind == TW_F32 ? sum : sum + bias[g], low, high));
-    }
-    to += d->output_pixel_stride;
-    OPAQUE(to);
-  }
-}
-
 INLINE void store_i16(const tw_depthwise *d, int vectors, size_t channel, char *to, size_t count,
                       span_accumulators acc) {
   vf low = vf_splat(d->low), high = vf_splat(d->high);
@@ -206,30 +236,6 @@ INLINE void store_i16(const tw_depthwise *d, int vectors, size_t channel, char *
     UNROLLED for (size_t x = 0; x < SPAN; x++) {
       vi result = vi_round(vf_clamp(vf_from_int(acc[x][g]) * scale + bias, low, high));
       if (x < count) vi_store_i16(to + x * d->output_pixel_stride + 2 * c, result, LANES);
-    }
-  }
-}
-
-INLINE void store_bytes(const tw_depthwise *d, int vectors, size_t channel, char *to, bool at_edge,
-                        size_t count, const vector_range *range, bool is_scaled,
-                        span_accumulators acc) {
-  const int together = 4 / vectors;
-  vf scales[GROUP];
-  FOR_VECTORS scales[g] = is_scaled ? vf_splat(1) : vf_load(d->scales + c);
-  to += channel;
-  UNROLLED for (int first = 0; first < SPAN; first += together) {
-    vf values[4];
-    vi whole[4];
-    UNROLLED for (int i = 0; i < 4; i++) {
-      whole[i] = acc[first + i / vectors][i % vectors];
-      values[i] = vf_from_int(whole[i]) * scales[i % vectors];
-    }
-    vb bytes = is_scaled ? vb_narrow(whole, range) : vb_requantize(values, range);
-    UNROLLED for (int i = 0; i < together; i++) {
-      if (at_edge && (size_t)first + (size_t)i >= count) continue;
-      vb_store(to, bytes, i * vectors, vectors, (size_t)vectors * LANES);
-      to += d->output_pixel_stride;
-      OPAQUE(to);
     }
   }
 }
@@ -314,28 +320,51 @@ INLINE void line(const tw_depthwise *given, tw_operands kind, int taps, int stri
   }
 }
 
-INLINE void depthwise(const tw_depthwise *d, tw_operands kind) {
+/* `own` is NULL, or the form as a function of its own. */
+INLINE void run_form(const tw_depthwise *d, tw_operands kind, int taps, int stride,
+                     tw_depthwise_kernel *own) {
+  own ? own(d) : line(d, kind, taps, stride);
+}
+
+INLINE void depthwise(const tw_depthwise *d, tw_operands kind, tw_depthwise_kernel *const own[5]) {
   size_t taps = d->dilation == 1 ? d->filter_width : 0;
   if (kind == TW_I16) taps = 0; /* 16-bit activations take the general form. */
   if (taps == 3 && d->stride == 1) {
-    line(d, kind, 3, 1);
+    run_form(d, kind, 3, 1, own[0]);
   } else if (taps == 3 && d->stride == 2) {
-    line(d, kind, 3, 2);
+    run_form(d, kind, 3, 2, own[1]);
   } else if (TW_KEEPS(WIDE_DEPTHWISE) && taps == 5 && d->stride == 1) {
-    line(d, kind, 5, 1);
+    run_form(d, kind, 5, 1, own[2]);
   } else if (TW_KEEPS(WIDE_DEPTHWISE) && taps == 5 && d->stride == 2) {
-    line(d, kind, 5, 2);
+    run_form(d, kind, 5, 2, own[3]);
   } else if (TW_KEEPS(WIDE_DEPTHWISE) && taps == WIDEST && d->stride == 1) {
-    line(d, kind, WIDEST, 1);
+    run_form(d, kind, WIDEST, 1, own[4]);
   } else {
     line(d, kind, GATHERED, 1);
   }
 }
 
-/* The forms are kept apart, since in one function gcc spills accumulators. */
+/* The forms are kept apart, since in one function gcc spills accumulators. Loops in an order of
+ * their own take every register, and need a function each. */
+#define SLIDING_FORMS(X, name, kind) \
+  X(name, kind, 3, 1) \
+  X(name, kind, 3, 2) X(name, kind, 5, 1) X(name, kind, 5, 2) X(name, kind, 7, 1)
+#if defined(OWN_DEPTHWISE_SPAN)
+#define DEFINE_FORM(name, kind, taps, stride) \
+  __attribute__((noinline)) static void depthwise_##name##_taps##taps##_##stride( \
+      const tw_depthwise *d) { \
+    if (DEPTHWISE_KINDS & KIND(kind) && TW_##kind != TW_I16) line(d, TW_##kind, taps, stride); \
+  }
+#define OWN_FORM(name, kind, taps, stride) depthwise_##name##_taps##taps##_##stride,
+#else
+#define DEFINE_FORM(name, kind, taps, stride)
+#define OWN_FORM(name, kind, taps, stride) NULL,
+#endif
 #define DEFINE(name, kind) \
+  SLIDING_FORMS(DEFINE_FORM, name, kind) \
   __attribute__((noinline)) static void depthwise_##name(const tw_depthwise *d) { \
-    if (DEPTHWISE_KINDS & KIND(kind)) depthwise(d, TW_##kind); \
+    tw_depthwise_kernel *const own[] = {SLIDING_FORMS(OWN_FORM, name, kind)}; \
+    if (DEPTHWISE_KINDS & KIND(kind)) depthwise(d, TW_##kind, own); \
   } \
   __attribute__((noinline)) static void depthwise_##name##_alone(const tw_depthwise *d) { \
     if (DEPTHWISE_KINDS & KIND(kind)) line(d, TW_##kind, ALONE, 1); \

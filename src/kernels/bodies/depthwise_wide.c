@@ -8,19 +8,11 @@
  *       epilogue, and move the accumulators up by one output */
 #include "kernels/requantize.h"
 
-/* It needs dot products of bytes, and 32 registers. */
-#if HAS_I8X4 && TILE_VECTORS == 4
+/* It needs dot products of bytes that take their weights from memory, and 32 registers. */
+#if HAS_I8X4 && TILE_VECTORS == 4 && LANES > 4
 
 #define WIDEST 5
 #define FOR_FOUR UNROLLED for (size_t v = 0; v < 4; v++)
-
-#if LANES == 4
-INLINE vi vi_dot_i8x4_at(vi sum, vi a, const void *b) { return vi_dot_i8x4(sum, a, vi_load(b)); }
-INLINE vb vb_zip_groups(size_t size, vb a, vb b, bool high) { return group_zip(size, a, b, high); }
-INLINE vb vb_narrow_groups(const vi values[4], const vector_range *range) {
-  return vb_narrow(values, range);
-}
-#endif
 
 /* The fourth byte of each unit meets a zero weight, and so does the third if there are two rows. */
 INLINE void interleave(const vb *rows, int count, vi units[4]) {
@@ -89,7 +81,7 @@ INLINE void add_pixels(const tw_depthwise *d, cursor *c, int size, int stride, v
 INLINE void slide(const tw_depthwise *d, size_t position, size_t channel, int size, int stride,
                   const vector_range *range) {
   const int later = (size - 1) / stride;
-  cursor c = {.flip = (vb){0} + (uint8_t)(TW_I8X4_OFFSET ? 0 : d->flip),
+  cursor c = {.flip = (vb){0} + d->flip,
               .weights = (const char *)d->weights + position * 4 * (size_t)((size + 2) / 3 * size),
               .bias = (const int32_t *)d->bias + position,
               .at = (size_t)(d->first_pixel + size - (ptrdiff_t)(later + 1) * stride) *

@@ -14,8 +14,8 @@
 #define HAS_I8X4 0
 /* Whether there are the byte look-ups of x86/integers.h. */
 #define HAS_SHUFFLE 0
-/* A level may also name headers, as OWN_GEMM and OWN_DEPTHWISE, with the innermost steps of
- * those two bodies. */
+/* A level may also name headers, as OWN_GEMM, OWN_DEPTHWISE and OWN_DEPTHWISE_SPAN, with the
+ * innermost steps of those two bodies. */
 
 typedef int16_t vh __attribute__((vector_size(16)));
 typedef uint32_t words __attribute__((vector_size(16)));

@@ -55,6 +55,10 @@ typedef struct tw_depthwise {
 
 typedef void tw_depthwise_kernel(const tw_depthwise *line);
 
+/* The pair kernel takes floats with an undilated 3x3 filter and a stride of 1. It reads four input
+ * lines for two output lines, of which the second follows the first without a gap. */
+typedef tw_depthwise_kernel tw_depthwise_pair_kernel;
+
 /* The wide kernel takes i8x4 with an undilated 3x3 or 5x5 filter and a stride of 1 or 2. It loads a
  * whole vector of bytes, which is four vectors of channels, at a time, and shuffles only within
  * groups of 16 bytes. It computes the channels from `first_channel`, and the last load may start

@@ -43,6 +43,7 @@ typedef struct tw_kernels {
   const tw_gemm_kernel *gemm[TW_OPERAND_KINDS][TW_GEMM_FORMS];
   tw_depthwise_kernel *depthwise[TW_OPERAND_KINDS];
   tw_wide_depthwise_kernel *depthwise_wide; /* or NULL */
+  tw_depthwise_pair_kernel *depthwise_pair; /* or NULL */
   tw_winograd_kernels winograd[TW_WINOGRAD_SIZES];
   tw_map_kernel *maps[TW_MAP_KINDS];
   bool maps_halves;
@@ -87,6 +88,7 @@ size_t tw_kernels_by_width(tw_kernels tables[TW_MOST_WIDTHS], tw_isa isa);
   X(attention, isa) \
   X(conversions, isa) \
   X(depthwise, isa) \
+  X(depthwise_pair, isa) \
   X(depthwise_wide, isa) \
   X(map_float, isa) \
   X(map_quantized, isa) \

@@ -45,6 +45,15 @@ static void work_out_channel(const tw_depthwise *d, tw_operands kind, size_t lan
   }
 }
 
+static void work_out_line(const tw_depthwise *d, tw_operands kind, size_t lanes,
+                          const int32_t *weights, uint8_t *wanted) {
+  for (size_t c = 0; c < d->channels; c++) {
+    size_t vector = c / lanes, lane = c - TW_MIN(vector * lanes, d->channels - lanes);
+    const int32_t *own = weights + vector * d->units * d->filter_width * lanes + lane;
+    work_out_channel(d, kind, lanes, c, c, own, wanted);
+  }
+}
+
 /* Where the last vector overlaps the one before, both hold the same weights. */
 static const int32_t *make_weights(const tw_depthwise *d, tw_operands kind, size_t lanes) {
   size_t taps = d->units * d->filter_width, vectors = tw_divide_up(d->channels, lanes);
@@ -114,11 +123,7 @@ static void check_depthwise(const tw_kernels *k, tw_operands kind) {
       new_output(extent(d.output_width, d.output_pixel_stride, output_element * d.channels));
   d.output = result.got;
 
-  for (size_t c = 0; c < d.channels; c++) {
-    size_t vector = c / lanes, lane = c - TW_MIN(vector * lanes, d.channels - lanes);
-    const int32_t *own = weights + vector * d.units * d.filter_width * lanes + lane;
-    work_out_channel(&d, kind, lanes, c, c, own, result.wanted);
-  }
+  work_out_line(&d, kind, lanes, weights, result.wanted);
   CALL(k->depthwise[kind](&d));
   tw_operands_are_real(kind) ? expect_floats(result, 0, 0) : expect_bytes(result);
 }
@@ -129,6 +134,33 @@ CHECK(depthwise_widened, 624) { check_depthwise(k, TW_I8_WIDENED); }
 CHECK(depthwise_singles, 624) { check_depthwise(k, TW_I16); }
 CHECK(depthwise_i16x2, 624) { check_depthwise(k, TW_I16X2); }
 CHECK(depthwise_i8x4, 624) { check_depthwise(k, TW_I8X4); }
+
+CHECK(depthwise_pair, 300) {
+  if (!k->depthwise_pair) return;
+  size_t lanes = k->lanes;
+  tw_depthwise d = {.units = 3, .filter_width = 3, .stride = 1, .dilation = 1};
+  d.output_width = sweep(1, 10, 56), d.channels = pick(lanes, 3 * lanes, 96);
+  d.first_pixel = 2 - (ptrdiff_t)pick(0, 8, 3);
+  ptrdiff_t end = d.first_pixel + (ptrdiff_t)d.output_width + 3 - (ptrdiff_t)pick(0, 6, 2);
+  d.input_width = (size_t)TW_MAX(end, 1);
+  d.input_pixel_stride = 4 * (d.channels + pick(0, 2, 0));
+  d.output_pixel_stride = 4 * (d.channels + pick(0, 2, 0));
+  const void *lines[4];
+  for (size_t i = 0; i < 4; i++)
+    lines[i] = whole_floats(extent(d.input_width, d.input_pixel_stride / 4, d.channels), 20);
+  const int32_t *weights = d.weights = make_weights(&d, TW_F32, lanes);
+  d.bias = whole_floats(d.channels, 100);
+  random_limits(500, &d.low, &d.high);
+  output result = new_output(extent(2 * d.output_width, d.output_pixel_stride, 4 * d.channels));
+  for (size_t line = 0; line < 2; line++) {
+    d.lines = lines + line;
+    work_out_line(&d, TW_F32, lanes, weights,
+                  (uint8_t *)result.wanted + line * d.output_width * d.output_pixel_stride);
+  }
+  d.lines = lines, d.output = result.got;
+  CALL(k->depthwise_pair(&d));
+  expect_floats(result, 0, 0);
+}
 
 CHECK(depthwise_wide, 400) {
   if (!k->depthwise_wide) return;

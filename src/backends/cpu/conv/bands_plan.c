@@ -13,15 +13,20 @@
 typedef struct outline {
   size_t count;
   const tw_convolution *shapes[TW_MOST_BAND_LAYERS];
-  size_t shortcuts[TW_MOST_BAND_LAYERS], buffer_lines[TW_MOST_BAND_LAYERS]; /* as in a stage */
+  size_t shortcuts[TW_MOST_BAND_LAYERS], band_lines[TW_MOST_BAND_LAYERS]; /* as in a stage */
+  size_t buffer_lines[TW_MOST_BAND_LAYERS];
 } outline;
 
 static size_t span_of(const tw_axis *axis) {
   return (size_t)(axis->filter - 1) * (size_t)axis->dilation + 1;
 }
 
-static size_t band_lines_of(const tw_convolution *shape) {
-  return tw_divide_up(BAND_PIXELS, (size_t)shape->axes[TW_WIDTH].output);
+/* A depthwise kernel that takes two lines at a time is worth a taller band, but not a long one. */
+static size_t band_lines_of(const tw_partition *partition, const tw_convolution *shape) {
+  size_t width = (size_t)shape->axes[TW_WIDTH].output;
+  bool in_pairs = partition->kernels->depthwise_pair && shape->input->type == TWITE_FLOAT32 &&
+                  width <= 2 * BAND_PIXELS;
+  return tw_round_up(tw_divide_up(BAND_PIXELS, width), in_pairs ? 2 : 1);
 }
 
 static size_t input_line_bytes_of(const tw_convolution *shape) {
@@ -29,9 +34,9 @@ static size_t input_line_bytes_of(const tw_convolution *shape) {
          tw_type_size(shape->input->type);
 }
 
-static size_t buffer_lines_of(const tw_convolution *shape) {
+static size_t buffer_lines_of(const tw_convolution *shape, size_t band_lines) {
   const tw_axis *height = &shape->axes[TW_HEIGHT];
-  size_t lines = (band_lines_of(shape) - 1) * (size_t)height->stride + span_of(height);
+  size_t lines = (band_lines - 1) * (size_t)height->stride + span_of(height);
   return TW_MIN(lines, (size_t)height->input);
 }
 
@@ -49,7 +54,7 @@ static bool keeps_lines(const tw_axis *height) {
  */
 static bool add_shortcut(outline *o, size_t first, size_t last) {
   if (o->shortcuts[last] == first) return true;
-  size_t lines = band_lines_of(o->shapes[last]);
+  size_t lines = o->band_lines[last];
   for (size_t i = first; i <= last; i++) {
     const tw_axis *height = &o->shapes[i]->axes[TW_HEIGHT];
     if (!keeps_lines(height) || o->shortcuts[i] == first) return false;
@@ -65,7 +70,7 @@ static bool add_shortcut(outline *o, size_t first, size_t last) {
 }
 
 /* Fails if there are too many members, or if their shortcuts do not suit. */
-static bool draw_outline(const tw_plan_node *leader, outline *o) {
+static bool draw_outline(const tw_partition *partition, const tw_plan_node *leader, outline *o) {
   const tw_value *images[TW_MOST_BAND_LAYERS];
   o->count = 0;
   TW_EACH_MEMBER(member, leader) {
@@ -73,7 +78,8 @@ static bool draw_outline(const tw_plan_node *leader, outline *o) {
     if (last == TW_MOST_BAND_LAYERS) return false;
     images[last] = tw_input_value(member, 0);
     o->shapes[last] = &member->convolution;
-    o->shortcuts[last] = 0, o->buffer_lines[last] = buffer_lines_of(&member->convolution);
+    o->shortcuts[last] = 0, o->band_lines[last] = band_lines_of(partition, o->shapes[last]);
+    o->buffer_lines[last] = buffer_lines_of(o->shapes[last], o->band_lines[last]);
     for (int i = member->own_input_count; TW_KEEPS(MAPS) && i < member->input_count; i++) {
       const tw_operand *input = &member->inputs[i];
       for (size_t first = 1; first <= last; first++) {
@@ -163,7 +169,7 @@ static bool matrices_pay(const tw_partition *partition, const outline *o) {
 
 bool tw_bands_pay(const tw_partition *partition, const tw_plan_node *leader) {
   outline o;
-  if (!draw_outline(leader, &o)) return false;
+  if (!draw_outline(partition, leader, &o)) return false;
   if (tw_code_of(leader) == TW_FULLY_CONNECTED)
     return tw_code_of(leader->next_member) == TW_FULLY_CONNECTED && matrices_pay(partition, &o);
   size_t i = 0, dense_in_a_row = 0;
@@ -187,7 +193,6 @@ static bool plan_stage(tw_partition *partition, const tw_layer *layer, tw_band_s
   const tw_convolution *shape = &layer->shape;
   s->height = shape->axes[TW_HEIGHT];
   s->width = (size_t)shape->axes[TW_WIDTH].output;
-  s->band_lines = band_lines_of(shape);
   s->input_line_bytes = input_line_bytes_of(shape);
   s->output_line_bytes = s->width * shape->output_channels * layer->epilogue.element_size;
   if (layer->node->code == TW_FULLY_CONNECTED) { /* Each row counts as a line. */
@@ -247,7 +252,7 @@ static size_t count_tasks(const tw_partition *partition, const tw_chain *c,
 
 bool tw_lower_bands(tw_partition *partition, const tw_plan_node *leader, const tw_layer *layers) {
   outline o;
-  draw_outline(leader, &o);
+  draw_outline(partition, leader, &o);
   size_t count = o.count;
   tw_chain *c = TW_PLAN_NEW(partition, tw_chain, 1);
   if (!c || !(c->stages = TW_PLAN_NEW(partition, tw_band_stage, count))) return false;
@@ -256,7 +261,9 @@ bool tw_lower_bands(tw_partition *partition, const tw_plan_node *leader, const t
   uint64_t multiply_adds = 0;
   bool has_depthwise = false;
   for (size_t i = 0; i < count; i++) {
-    c->stages[i].shortcut = o.shortcuts[i], c->stages[i].buffer_lines = o.buffer_lines[i];
+    c->stages[i] = (tw_band_stage){.band_lines = o.band_lines[i],
+                                   .buffer_lines = o.buffer_lines[i],
+                                   .shortcut = o.shortcuts[i]};
     if (!plan_stage(partition, &layers[i], &c->stages[i])) return false;
     multiply_adds += tw_layer_multiply_adds(&layers[i]);
     has_depthwise |= c->stages[i].depthwise != NULL;

@@ -54,11 +54,11 @@ static const void *converted_line(const tw_depthwise_layer *depthwise, const voi
 }
 
 static void find_lines(const tw_depthwise_layer *depthwise, const char *ring, size_t ring_size,
-                       size_t number, const void **lines) {
+                       size_t number, size_t count, const void **lines) {
   const tw_axis *height = &depthwise->layer.shape.axes[TW_HEIGHT];
   int64_t y = tw_axis_position(height, (int64_t)number, 0);
-  for (size_t i = 0; i < depthwise->line_count; i++, y += height->dilation) {
-    bool exists = i < (size_t)height->filter && y >= 0 && y < height->input;
+  for (size_t i = 0; i < depthwise->line_count + count - 1; i++, y += height->dilation) {
+    bool exists = i < (size_t)height->filter + count - 1 && y >= 0 && y < height->input;
     uint32_t slot = (uint32_t)y;
     if (exists && slot >= ring_size) slot %= (uint32_t)ring_size;
     lines[i] = exists ? ring + slot * depthwise->input_line_bytes : depthwise->line.padding_line;
@@ -116,12 +116,18 @@ void tw_depthwise_lines(const tw_depthwise_layer *depthwise, const char *ring, s
   for (size_t channel = 0, some; channel < channels; channel += some) {
     some = channels - channel < most + depthwise->lanes ? channels - channel : most;
     if (some < channels) slice.channels = some;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, lines; i < count; i += lines) {
+      lines = TW_KEEPS(SPECIAL_KERNELS) && depthwise->pair_kernel && count - i > 1 ? 2 : 1;
       char *to = output + i * depthwise->output_line_bytes;
-      find_lines(depthwise, ring + sizeof(float) * channel, ring_size, first_in_image + i, scratch);
+      find_lines(depthwise, ring + sizeof(float) * channel, ring_size, first_in_image + i, lines,
+                 scratch);
       slice.output = to + sizeof(float) * channel;
-      compute_line(depthwise, &slice, scratch);
-      tw_epilogue_apply(epilogue, to, (first + i) * width, width, channel, some);
+      if (lines == 2) {
+        depthwise->pair_kernel(&slice);
+      } else {
+        compute_line(depthwise, &slice, scratch);
+      }
+      tw_epilogue_apply(epilogue, to, (first + i) * width, lines * width, channel, some);
     }
     if (some == channels) return;
     slice.weights = (const float *)slice.weights + some * slice.units * slice.filter_width;
@@ -360,6 +366,15 @@ static size_t slice_channels_of(const tw_depthwise_layer *depthwise) {
   return pays ? channels : line->channels;
 }
 
+/* Half a cache line from each of many pixels that share a few sets would be fetched twice. */
+static bool suits_pairs(const tw_depthwise_layer *depthwise) {
+  const tw_depthwise *line = &depthwise->line;
+  const tw_axis *height = &depthwise->layer.shape.axes[TW_HEIGHT];
+  return depthwise->kind == TW_F32 && height->filter == 3 && line->filter_width == 3 &&
+         height->stride == 1 && line->stride == 1 && height->dilation == 1 && line->dilation == 1 &&
+         (4 * depthwise->lanes == TW_ALIGNMENT || line->input_pixel_stride % 512 != 0);
+}
+
 bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
                        tw_depthwise_layer *depthwise) {
   depthwise->layer = *layer;
@@ -410,6 +425,8 @@ bool tw_plan_depthwise(tw_partition *partition, const tw_layer *layer,
       .padding = zero ^ flip,
   };
   depthwise->lanes = kernels->lanes;
+  if (suits_pairs(depthwise) && !partition->decides_ties)
+    depthwise->pair_kernel = kernels->depthwise_pair;
   depthwise->slice_channels = slice_channels_of(depthwise);
   double vectors = (double)tw_tensor_count(layer->result) / (double)kernels->lanes;
   depthwise->tasks = tw_task_count(partition, vectors * (double)(p.unit_count + 6));

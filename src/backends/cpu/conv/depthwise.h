@@ -1,7 +1,7 @@
 /* Depthwise convolution. The input is read where it lies, as [line][pixel][channel].
  *
  *   for each slice of the channels, so narrow that a line stays in L1 while the filter passes
- *     for each output line of a task
+ *     for each output line of a task, or each two
  *       find the input line of each filter row, or a line of padding
  *       run the kernel along the line            see kernels/depthwise.h
  *       apply the fused element-wise nodes
@@ -17,8 +17,9 @@ typedef struct tw_depthwise_layer {
   tw_layer layer;
   tw_operands kind;
   tw_depthwise_kernel *kernel;
-  tw_map_kernel *to_float16; /* for half precision, and else NULL */
-  tw_depthwise line;         /* less the lines and the output */
+  tw_depthwise_pair_kernel *pair_kernel; /* for two lines at a time, or NULL */
+  tw_map_kernel *to_float16;             /* for half precision, and else NULL */
+  tw_depthwise line;                     /* less the lines and the output */
   /* If there is a wide kernel, `line` has only the first few channels, or none. */
   tw_wide_depthwise_kernel *wide_kernel;
   tw_depthwise wide_line;

@@ -13,8 +13,8 @@ file(GLOB planners backends/cpu/*.c backends/cpu/*/*_plan.c runtime/inspect*.c o
   ops/table.c ops/types.c ops/flex/attributes.c ops/flex/formulas.c ops/flex/indexing.c
   ops/flex/layers.c ops/flex/table.c ops/flex/twins.c ops/flex/windows.c)
 list(FILTER cold_sources EXCLUDE REGEX /model/read_sparse)
-# Windows and macOS require unwind tables of all code.
-if(NOT WIN32 AND NOT APPLE)
+# Windows and macOS require unwind tables of all code, and Android's crash reports need them.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   set(no_unwind_tables "$<$<CONFIG:Release>:-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
 endif()
 if(is_small)

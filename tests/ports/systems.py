@@ -1,4 +1,4 @@
-"""Windows under Wine, and WebAssembly under Node, held to LiteRT and to the native build's bytes.
+"""Windows under Wine, WebAssembly under Node, and musl, held to LiteRT and the native bytes.
 
 `make test-ports` builds the programs and runs this file, which the plain tests leave out.
 """
@@ -27,7 +27,10 @@ MACHINES = {
         ON_WINDOWS, os.environ.get("TWITE_WINDOWS_BUILD", "build/windows"), "wine", "{}.exe", "avx2"
     ),
     "wasm": Machine("simd128", "build/wasm", NODE, "{}.wasm"),
+    "musl": Machine("c", "build/musl"),
 }
+if "TWITE_MUSL_BUILD" in os.environ:  # which has every instruction set
+    MACHINES["musl"] = Machine(ISAS[-1], os.environ["TWITE_MUSL_BUILD"])
 pytestmark = pytest.mark.parametrize("machine", MACHINES.values(), ids=MACHINES)
 
 

@@ -90,7 +90,9 @@ INLINE vf add_pairs(vf a, vf b) { return PICK_LANES(a, b, EVEN_LANE) + PICK_LANE
 INLINE void inner_vectors(int height, vf sums[INNER_ROWS][INNER_COLUMNS], const float *const *left,
                           const float *const *right, size_t at, size_t lanes) {
   vf rows[INNER_ROWS];
-  UNROLLED for (int r = 0; r < height; r++) rows[r] = vf_load_part(left[r] + at, lanes);
+  UNROLLED for (int r = 0; r < INNER_ROWS; r++) { /* With `height` here, clang fails to unroll. */
+    rows[r] = r < height ? vf_load_part(left[r] + at, lanes) : vf_splat(0);
+  }
   UNROLLED for (int c = 0; c < INNER_COLUMNS; c++) {
     vf column = vf_load_part(right[c] + at, lanes);
     UNROLLED for (int r = 0; r < height; r++) sums[r][c] = vf_fma(rows[r], column, sums[r][c]);

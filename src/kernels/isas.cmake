@@ -70,6 +70,9 @@ if(architecture STREQUAL x86_64)
     list(APPEND avx2 -Wa,-muse-unaligned-vector-move)
   endif()
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+  if(ZIG) # Its default processor turns 512-bit registers off, whatever the flags above say.
+    list(APPEND avx512 -mcpu=x86_64_v4)
+  endif()
   # Otherwise gcc spills a depthwise kernel's sums where there are only 16 registers.
   set_property(SOURCE kernels/bodies/depthwise.c PROPERTY
     COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)

@@ -71,6 +71,12 @@ static inline __m512i _mm512_cvtps_epi32(__m512 x) {
   return whole;
 }
 
+static inline __m512i _mm512_mulhi_epu16(__m512i a, __m512i b) {
+  for (int i = 0; i < 4; i++)
+    PART(__m128i, a, i) = _mm_mulhi_epu16(PART(__m128i, a, i), PART(__m128i, b, i));
+  return a;
+}
+
 static inline __m512 _mm512_cvtph_ps(__m256i x) {
   __m512 wide;
   for (int i = 0; i < 2; i++) PART(__m256, wide, i) = _mm256_cvtph_ps(PART(__m128i, x, i));

@@ -114,15 +114,17 @@ INLINE void fill(pipeline *p, cursor *c, tw_operands kind, tile_accumulators acc
 }
 
 /* Each pass goes from the second step of a block to that of the next block but one, which keeps the
- * branch away from the loads of rows. One index counts up to zero, and serves every row. */
+ * branch away from the loads of rows. One index counts up to zero, and serves every row. Floats
+ * save an addition by having an address for each of the two blocks. */
 INLINE void add_passes(pipeline *p, cursor *c, size_t passes, tw_operands kind,
                        tile_accumulators acc) {
   const int steps = PIPELINED_UNITS(kind) * TILE_VECTORS;
   const size_t block_bytes = (size_t)4 * PIPELINED_UNITS(kind), length = 2 * passes * block_bytes;
+  const bool adds_twice = kind == TW_I8X4;
   const char *ends[2][TW_TILE_ROWS];
   c->at += length;
   UNROLLED for (int r = 0; r < TW_TILE_ROWS; r++) {
-    ends[0][r] = c->rows[r] + c->at, ends[1][r] = ends[0][r] - block_bytes;
+    ends[0][r] = c->rows[r] + c->at, ends[1][r] = ends[0][r] - (adds_twice ? 0 : block_bytes);
   }
   size_t at = -length;
   ROLLED do {
@@ -138,7 +140,7 @@ INLINE void add_passes(pipeline *p, cursor *c, size_t passes, tw_operands kind,
       add_rows(p, kind, 0, first, 0, 1, acc);
       p->column = load_step(c->weights, kind, TILE_VECTORS, next + 1);
       /* Here the additions also give the last row time to arrive. */
-      if (block == 0) at = increased(at, 2 * block_bytes);
+      if (block == 0 || adds_twice) at = increased(at, (adds_twice ? 1 : 2) * block_bytes);
       if (block == 1) c->weights = advanced(c->weights, next * VECTOR_BYTES);
       add_rows(p, kind, 0, first, 1, TW_TILE_ROWS, acc);
     }
@@ -211,11 +213,13 @@ INLINE void add_pairs(cursor *c, int height, int width, int units, tile_accumula
   const char *second_place = NULL, *places[2 * TILE_VECTORS];
   vi rows[TW_TILE_ROWS];
   several next = load_unzipped(false, TW_MIN(width, 2), c->weights);
-  UNROLLED for (int i = 0; i < 2 * TILE_VECTORS; i++) {
-    const size_t offset = (size_t)(i / each * width + i % each * 2) * VECTOR_BYTES;
-    if (i > 0 && i < pieces) *(i == 1 ? &second_place : &places[i]) = advanced(c->weights, offset);
-    if (i % 2 == 0 && i / 2 < height)
-      rows[i / 2] = load_indexed((size_t)4 * units, c->rows[i / 2], c->at);
+  UNROLLED for (int r = 0; r < height; r++) {
+    rows[r] = load_indexed((size_t)4 * units, c->rows[r], c->at);
+    UNROLLED for (int i = 1; i < pieces; i++) {
+      const size_t offset = (size_t)(i / each * width + i % each * 2) * VECTOR_BYTES;
+      if (TW_MIN((i - 1) / 2, height - 1) == r)
+        *(i == 1 ? &second_place : &places[i]) = advanced(c->weights, offset);
+    }
   }
   move_on(c, width, units);
   UNROLLED for (int piece = 0; piece < pieces; piece++) {

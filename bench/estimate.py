@@ -1,7 +1,7 @@
 """Checks the inner loops of each tuned level for spills, and estimates their speed with llvm-mca.
 
 The table is printed, or with --page it replaces that of a page. The exit status is 1 if a loop
-spills, or if a GEMM is too slow on every core that is tried or on one that runs in order.
+spills, or if a GEMM is too slow on any core that runs in order or on all that do not.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from itertools import product
 from pathlib import Path
 
 import pages
-from loops import JUMP, Loop, kernel_loops
+from loops import JUMP, Loop, is_armv7, kernel_loops
 
 # For each level, its architecture and some cores that have it.
 CORES = {
@@ -21,12 +21,13 @@ CORES = {
     "avxvnni": ("x86_64", "alderlake"),
     "avx512": ("x86_64", "icelake-server", "znver4"),
     "neon": ("aarch64", "cortex-a72", "cortex-a53"),
+    "neon, ARMv7": ("thumbv7", "cortex-a9"),
     "dotprod": ("aarch64", "neoverse-n1", "cortex-a55"),
     "i8mm": ("aarch64", "neoverse-n2", "neoverse-v1"),
 }
 # The Cortex-A55 has the next level, but takes from this one the kernels that the next lacks.
 INHERITED = {("neon", "gemm_i16x2"), ("neon", "depthwise_f32")}
-IN_ORDER = "cortex-a53", "cortex-a55"
+IN_ORDER = "cortex-a9", "cortex-a53", "cortex-a55"  # The A9 is so in its NEON unit.
 LEAST_SHARE = 0.85
 LEAST_SHARE_IN_ORDER = 0.8
 ITERATIONS = 100
@@ -36,8 +37,10 @@ def simulate(mca: str, architecture: str, core: str, instructions: list[str], fi
     lines = [
         re.sub(r"0x\w+$", "start", line) if JUMP.match(line) else line for line in instructions
     ]
+    features = "+neon" if architecture == "thumbv7" else ""
+    target = f"-mtriple={architecture}", f"-mcpu={core}", f"-mattr={features}"
     report = subprocess.run(
-        [mca, f"-mtriple={architecture}", f"-mcpu={core}", f"-iterations={ITERATIONS}"],
+        [mca, *target, f"-iterations={ITERATIONS}"],
         input="\n".join(["start:", *lines, ""]),
         stdout=subprocess.PIPE,
         text=True,
@@ -68,7 +71,12 @@ def spills_of(name: str, loop: Loop) -> int:
 
 def is_fast(shares: dict[str, float]) -> bool:
     in_order = [share for core, share in shares.items() if core in IN_ORDER]
-    return max(shares.values()) >= LEAST_SHARE and min(in_order, default=1) >= LEAST_SHARE_IN_ORDER
+    others = [share for core, share in shares.items() if core not in IN_ORDER]
+    return (
+        bool(shares)
+        and max(others, default=1) >= LEAST_SHARE
+        and min(in_order, default=1) >= LEAST_SHARE_IN_ORDER
+    )
 
 
 def check(mca: str, level: str, name: str, loops: list[Loop]) -> tuple[pages.Row, bool]:
@@ -92,7 +100,7 @@ def main() -> int:
     args = parser.parse_args()
     mca, objdump = "llvm-mca" + args.llvm, "llvm-objdump" + args.llvm
     checks = [
-        check(mca, level, name, loops)
+        check(mca, f"{level}, ARMv7" if is_armv7(compiled) else level, name, loops)
         for build, level, body in product(args.builds, CORES, ["gemm", "depthwise"])
         for compiled in build.glob(f"src/CMakeFiles/twite_{level}.dir/kernels/bodies/{body}.c.o")
         for name, loops in sorted(kernel_loops(objdump, compiled).items())

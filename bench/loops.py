@@ -6,14 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MULTIPLY = re.compile(
-    r"(vfmadd231ps|vpdp\w+|v?pmaddwd|mulps|fmla|sdot|smmla|smull|smlal2?|smlsl2)\s"
+    r"(vfmadd231ps|vpdp\w+|v?pmaddwd|mulps|fmla|sdot|smmla|smull|smlal2?|smlsl2|vmlal?\.\w+)\s"
 )
 # The second half of a multiply-add that takes two instructions.
 ACCUMULATE = re.compile(r"(v?paddd|addps|sadalp)\s")
-JUMP = re.compile(r"(j\w+|b|b\.\w+|[ct]bn?z)\s(?:.*\s)?0x([0-9a-f]+)")
+JUMP = re.compile(r"(j\w+|b(?:\w\w)?(?:\.\w+)?|[ct]bn?z)\s(?:.*\s)?0x([0-9a-f]+)")
 VECTOR_REGISTER = re.compile(r"%[xyz]mm(\d+)|\b[qdsv](\d+)\b")
 # Only a tile's epilogue has these, so a loop with one is over tiles or channels.
-EPILOGUE = re.compile(r"(v?cvtdq2ps|v?maxps|scvtf|fmax|fcvtl2?|callq?|bl|retq?)\b")
+EPILOGUE = re.compile(r"(v?cvtdq2ps|v?maxps|scvtf|fmax|fcvtl2?|vcvt|vmax|callq?|bl|retq?|pop)\b")
+
+
+def vector_registers(line: str) -> list[str]:
+    if line.startswith("v") and "%" not in line:  # On ARMv7, two d registers make a q.
+        line = re.sub(r"\bd(\d+)", lambda half: f"q{int(half[1]) // 2}", line)
+    return [x86 or arm for x86, arm in VECTOR_REGISTER.findall(line)]
 
 
 @dataclass
@@ -46,14 +52,14 @@ class Loop:
         sums: set[str] = set()
         count = 0
         for line in self.instructions:
-            registers = [x86 or arm for x86, arm in VECTOR_REGISTER.findall(line)]
+            registers = vector_registers(line)
             if not registers:
                 continue
-            if line.startswith("st") or ("%" in line and line.endswith(")")):
+            if line.startswith(("st", "vst")) or ("%" in line and line.endswith(")")):
                 count += self.touches_stack(line) and not sums.isdisjoint(registers)
                 continue
             *sources, target = registers if "%" in line else registers[::-1]
-            is_copy = "mov" in line and not sums.isdisjoint(sources)
+            is_copy = re.search("mov|vorr", line) and not sums.isdisjoint(sources)
             is_sum = is_copy or MULTIPLY.match(line) or ACCUMULATE.match(line)
             (sums.add if is_sum else sums.discard)(target)
         return count
@@ -67,7 +73,7 @@ def loops_of(listing: str) -> list[Loop]:
     """The loops of one function that multiply, and hold no other that does."""
     lines = re.findall(r"^ *([0-9a-f]+):\s+([^#/\n]*(?:#[^ \n][^#/\n]*)*)", listing, re.MULTILINE)
     position = {int(address, 16): i for i, (address, _) in enumerate(lines)}
-    code = [" ".join(re.sub(r"<.*>|\{vex\}", "", text).split()) for _, text in lines]
+    code = [" ".join(re.sub(r"<.*>|\{vex\}|@.*", "", text).split()) for _, text in lines]
     has_frame_pointer = "movq %rsp, %rbp" in code or "mov x29, sp" in code
     loops = []
     last_end = -1
@@ -80,6 +86,11 @@ def loops_of(listing: str) -> list[Loop]:
             if not any(map(EPILOGUE.match, loop.instructions)):
                 loops.append(loop)
     return loops
+
+
+def is_armv7(compiled: Path) -> bool:
+    """Of the builds that are estimated, only that one is 32-bit ELF."""
+    return compiled.read_bytes()[4] == 1
 
 
 def kernel_loops(objdump: str, compiled: Path) -> dict[str, list[Loop]]:

@@ -13,9 +13,9 @@ test-cross: build-everything build-aarch64 build-armv7
 	cmake --build build $(CROSS_PROGRAMS) simde
 	$(PARALLEL_PYTEST) tests/cross/emulated.py
 
-estimate: build-everything build-aarch64
+estimate: build-everything build-aarch64 build-armv7
 	@$(INSTALL) llvm-$(LLVM_VERSION)
-	$(TOOLS)/python bench/estimate.py --llvm=-$(LLVM_VERSION) build build/aarch64 \
+	$(TOOLS)/python bench/estimate.py --llvm=-$(LLVM_VERSION) build build/aarch64 build/armv7 \
 	  $(if $(PAGE),--page $(PAGE))
 
 # Every such processor has NEON, so the portable kernels would never run. i8mm brings the rest.

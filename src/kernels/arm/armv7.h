@@ -44,7 +44,11 @@ INLINE float vf_largest(vf x) {
   return vget_lane_f32(vpmax_f32(halves, halves), 0);
 }
 
-INLINE vi vi_dot_floats(vi sum, vi a, vi b) { return (vi)vf_fma((vf)a, (vf)b, (vf)sum); }
+/* In assembly, or gcc copies each sum to another register and back, and then runs out of them. */
+INLINE vi vi_dot_floats(vi sum, vi a, vi b) {
+  __asm__ volatile("vmla.f32 %q0, %q1, %q2" : "+w"(sum) : "w"(a), "w"(b));
+  return sum;
+}
 
 INLINE vi vi_dot_i16x2(vi sum, vi a, vi b) {
   int32x4_t low = vmull_s16(vget_low_s16(S16(a)), vget_low_s16(S16(b)));

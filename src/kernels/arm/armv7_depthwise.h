@@ -15,27 +15,36 @@ INLINE vi padding_of(tw_operands kind, uint8_t padding, uint8_t flip) {
 INLINE void load_pixel(tw_operands kind, int vectors, const uint8_t *const lines[3], size_t at,
                        vi flip, vi pixel[3]) {
   (void)vectors, (void)flip;
-  if (kind == TW_F32) *pixel = vi_load(lines[0] + at);
-  if (kind == TW_I16) *pixel = load_up_to(8, lines[0] + at, 8);
-  if (kind == TW_I8_WIDENED) *pixel = vi_broadcast(lines[0] + at);
+  /* In assembly, or they come by way of general registers, which stalls NEON. */
+  vi value = {0};
+  if (kind == TW_I16) __asm__ volatile("vld1.8 {%e0}, [%1]" : "=w"(value) : "r"(lines[0] + at));
+  if (kind == TW_I8_WIDENED)
+    __asm__ volatile("vld1.32 {%e0[]}, [%1]" : "=w"(value) : "r"(lines[0] + at));
+  *pixel = kind == TW_F32 ? vi_load(lines[0] + at) : value;
 }
 
 INLINE void make_taps(tw_operands kind, const vi pixel[3], vi flip, vi taps[GROUP]) {
-  *taps = kind == TW_I8_WIDENED ? (vi)vmovl_u8(vget_low_u8(U8(*pixel))) ^ flip : *pixel;
+  vi value = *pixel;
+  if (kind == TW_I8_WIDENED)
+    __asm__("vmovl.u8 %q0, %e0\n\tveor %e0, %e0, %e1" : "+&w"(value) : "w"(flip));
+  *taps = value;
 }
 
 INLINE void load_filter(tw_operands kind, int vectors, const char *weights, size_t apart,
                         vi filter[GROUP]) {
-  (void)kind, (void)vectors, (void)apart;
-  *filter = vi_load(weights);
+  (void)vectors, (void)apart;
+  vi value = vi_load(weights);
+  if (kind != TW_F32) __asm__("vmovn.i32 %e0, %q0" : "+w"(value));
+  *filter = value;
 }
 
 INLINE void add_taps(tw_operands kind, int vectors, const vi taps[GROUP], const vi filter[GROUP],
                      vi acc[GROUP]) {
   (void)vectors;
-  *acc = kind == TW_F32
-             ? vi_dot_floats(*acc, *taps, *filter)
-             : (vi)vmlal_s16(S32(*acc), vget_low_s16(S16(*taps)), vmovn_s32(S32(*filter)));
+  vi sum = *acc;
+  if (kind != TW_F32)
+    __asm__ volatile("vmlal.s16 %q0, %e1, %e2" : "+w"(sum) : "w"(*taps), "w"(*filter));
+  *acc = kind == TW_F32 ? vi_dot_floats(sum, *taps, *filter) : sum;
 }
 
 INLINE vf float_sum(tw_operands kind, const vi acc[GROUP], int g) {

@@ -200,8 +200,10 @@ for _name, (_result, *_arguments) in _FUNCTIONS.items():
     _function.restype, _function.argtypes = _result, _arguments
 
 # Left without `argtypes`, whose conversions take longer than a small model does. Their arguments
-# must be ctypes objects.
+# must be ctypes objects, of which those from `from_param` and `byref` pass fastest.
 run, bind = lib.twite_runner_run, lib.twite_runner_bind
+rank_of, data_of = lib["twite_tensor_rank"], lib["twite_tensor_data"]
+data_of.restype = c_void_p
 
 
 def isa_levels() -> list[str]:

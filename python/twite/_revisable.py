@@ -40,16 +40,15 @@ class RevisableRunner(Runner):
     def _dataflow(self) -> Dataflow:
         return Dataflow(self.file)
 
-    def read(self, subgraph: int, index: int) -> NDArray[Any]:
-        with self.lock:
-            if subgraph == 0 and index in self._weights:
-                return self._tensor(0, index).read(self._weights[index].address)
-            try:
-                return super().read(subgraph, index)
-            except NotKeptError:
-                if index not in self._dataflow.results(subgraph):
-                    raise
-            return self._recompute(subgraph, index)
+    def _read(self, subgraph: int, index: int) -> NDArray[Any]:
+        if subgraph == 0 and index in self._weights:
+            return self._tensor(0, index).read(self._weights[index].address)
+        try:
+            return Runner._read(self, subgraph, index)  # `super()` would add a tenth
+        except NotKeptError:
+            if index not in self._dataflow.results(subgraph):
+                raise
+        return self._recompute(subgraph, index)
 
     def view(self, index: int) -> NDArray[Any]:
         with self.lock:

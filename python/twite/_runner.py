@@ -74,7 +74,8 @@ class Runner:
 
     def _own(self, handle: int) -> None:
         self._release = own(self, lib.twite_runner_release, handle)
-        self._call = functools.partial(run, ctypes.c_void_p(handle), ctypes.byref(self.error))
+        arguments = ctypes.c_void_p.from_param(handle), ctypes.byref(self.error)
+        self._call = functools.partial(run, *arguments)
         if self._has_loop():  # which can run for ever, however short the last run was
             watcher = _watch_signals(self._raised)
             next(watcher)
@@ -112,11 +113,12 @@ class Runner:
         return self._handle
 
     def _tensor(self, subgraph: int, index: int) -> Tensor:
-        key = (subgraph, index)
-        if key not in self._tensors:
+        tensor = self._tensors.get((subgraph, index))
+        if tensor is None:
             self.file.require_tensor(subgraph, index)
-            self._tensors[key] = Tensor(lib.twite_runner_tensor(self._select(subgraph), index))
-        return self._tensors[key]
+            tensor = Tensor(lib.twite_runner_tensor(self._select(subgraph), index))
+            self._tensors[subgraph, index] = tensor
+        return tensor
 
     def shape(self, subgraph: int, index: int) -> tuple[int, ...]:
         with self.lock:
@@ -140,23 +142,27 @@ class Runner:
 
     def read(self, subgraph: int, index: int) -> NDArray[Any]:
         with self.lock:
-            tensor = self._tensor(subgraph, index)
-            try:
-                return tensor.read()
-            except ValueError:
-                if 0 not in tensor.shape or self.file.computes(subgraph, index):
-                    raise
-                # Such are an LSTM's intermediates, which only carry scales.
-                return np.empty(tensor.shape, tensor.dtype)
+            return self._read(subgraph, index)
+
+    def _read(self, subgraph: int, index: int) -> NDArray[Any]:
+        tensor = self._tensor(subgraph, index)
+        try:
+            return tensor.read()
+        except ValueError:
+            if 0 not in tensor.shape or self.file.computes(subgraph, index):
+                raise
+            # Such are an LSTM's intermediates, which only carry scales.
+            return np.empty(tensor.shape, tensor.dtype)
 
     def write(self, subgraph: int, index: int, value: ArrayLike) -> None:
         with self.lock:
             tensor = self._tensor(subgraph, index)
             self.is_fresh = False
-            if tensor.window is None:
-                self._write_anew(subgraph, tensor, value)
+            array, window = np.asarray(value), tensor.window
+            if window is not None and array.shape == window.shape and array.dtype == window.dtype:
+                window[...] = array
             else:
-                tensor.write(value)
+                self._write_anew(subgraph, tensor, array)
 
     def _write_anew(self, subgraph: int, tensor: Tensor, value: ArrayLike) -> None:
         if tensor.type_name == "string":

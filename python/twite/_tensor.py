@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import Error, String, lib, text
+from ._library import Error, String, data_of, lib, rank_of, text
 
 # Types that NumPy lacks show as their bits, and packed ones as the byte type of their sign.
 _STAND_INS = {
@@ -56,7 +56,8 @@ class Tensor:
     """A handle, valid while its runner or model lives."""
 
     def __init__(self, handle: int) -> None:
-        self.handle = handle
+        self.handle, self._argument = handle, ctypes.c_void_p.from_param(handle)
+        self._extents = lib.twite_tensor_shape(handle)  # They change in place.
         self.index: int = lib.twite_tensor_index(handle)
         self.name = text(lib.twite_tensor_name(handle))
         self.type_name = text(lib.twite_type_name(lib.twite_tensor_type(handle)))
@@ -66,6 +67,8 @@ class Tensor:
         self.strings: list[bytes] = []  # the runner points into these
         self.is_plain = self.type_name != "string" and self.type_name not in _PACKED_BITS
         self.window: NDArray[Any] | None = None  # over an input, until the next resize
+        # The address and the shape that were read last, and an array over that memory.
+        self._source: tuple[int, tuple[int, ...], NDArray[Any]] | None = None
 
     @property
     def is_constant(self) -> bool:
@@ -73,7 +76,7 @@ class Tensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(lib.twite_tensor_shape(self.handle)[: lib.twite_tensor_rank(self.handle)])
+        return tuple(self._extents[: rank_of(self._argument)])
 
     @property
     def shape_signature(self) -> tuple[int, ...]:
@@ -117,9 +120,12 @@ class Tensor:
         return np.ndarray(shape, self.dtype, buffer)
 
     def read(self, address: int | None = None) -> NDArray[Any]:
-        shape, address = self.shape, address or self.address()
+        shape, address = self.shape, address or data_of(self._argument, None) or self.address()
         if self.is_plain:
-            return self._array_at(address, shape).copy()
+            source = self._source
+            if source is None or source[0] != address or source[1] != shape:
+                source = self._source = address, shape, self._array_at(address, shape)
+            return source[2].copy()
         count = math.prod(shape)
         if self.type_name == "string":
             strings = (String * count).from_address(address)
@@ -138,23 +144,17 @@ class Tensor:
         ctypes.memset(self.address(lib.twite_tensor_mutable_data), zero_point, size)
 
     def write(self, value: ArrayLike) -> None:
-        array, window = np.asarray(value), self.window
-        if window is None or array.shape != window.shape or array.dtype != window.dtype:
-            self._write_checked(array)
-        else:
-            window[...] = array
+        array = self._checked(np.asarray(value))
+        address = self.address(lib.twite_tensor_mutable_data)
+        self.strings = self._store(address, array)
+        if self.is_plain:
+            self.window = self._array_at(address, array.shape)
 
     def encode(self, value: ArrayLike) -> Values:
         array = self._checked(np.asarray(value))
         values = Values(lib.twite_tensor_bytes(self.handle))
         values.strings = self._store(values.address, array)
         return values
-
-    def _write_checked(self, array: NDArray[Any]) -> None:
-        array, address = self._checked(array), self.address(lib.twite_tensor_mutable_data)
-        self.strings = self._store(address, array)
-        if self.is_plain:
-            self.window = self._array_at(address, array.shape)
 
     def _checked(self, array: NDArray[Any]) -> NDArray[Any]:
         is_text = self.type_name == "string"

@@ -73,9 +73,10 @@ if(architecture STREQUAL x86_64)
   if(ZIG) # Its default processor turns 512-bit registers off, whatever the flags above say.
     list(APPEND avx512 -mcpu=x86_64_v4)
   endif()
-  # Otherwise gcc spills a depthwise kernel's sums where there are only 16 registers.
-  set_property(SOURCE kernels/bodies/depthwise.c PROPERTY
-    COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
+  # Otherwise gcc spills a depthwise kernel's sums where there are only 16 registers, and moves the
+  # totals of reductions and pools between registers in every turn.
+  set_property(SOURCE kernels/bodies/depthwise.c kernels/bodies/pooling.c kernels/bodies/reduce.c
+    PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
   # Two threads of a core take turns to fetch instructions, so a gemm's loop is a fifth slower if
   # it straddles one more cache line, or if gcc moves a sum between registers, as it does on AVX2.
   check_c_compiler_flag(-falign-loops=64 TWITE_ALIGNS_LOOPS)
@@ -87,6 +88,9 @@ if(architecture STREQUAL x86_64)
   set(is_avx512 $<STREQUAL:$<TARGET_PROPERTY:NAME>,twite_avx512>)
   set_property(SOURCE kernels/bodies/gemm_i4.c PROPERTY COMPILE_OPTIONS
     $<$<AND:$<C_COMPILER_ID:GNU>,${is_avx512}>:-fno-tree-coalesce-vars>)
+  # A function's long chain of instructions fills the processor's queue, unless several interleave.
+  set_property(SOURCE kernels/bodies/map_float.c kernels/bodies/softmax.c PROPERTY COMPILE_OPTIONS
+    "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
   choose_bodies(c)
   add_kernel_isa(sse41 x86/sse41.h "${own_bodies}" -msse4.1 ${fallback})
   add_kernel_isa(avx2 x86/avx2.h "${bodies}" ${avx2})

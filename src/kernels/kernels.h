@@ -46,7 +46,8 @@ typedef struct tw_kernels {
   tw_depthwise_pair_kernel *depthwise_pair; /* or NULL */
   tw_winograd_kernels winograd[TW_WINOGRAD_SIZES];
   tw_map_kernel *maps[TW_MAP_KINDS];
-  bool maps_halves;
+  /* Whether float maps, reductions and average pools can read float16. */
+  bool takes_halves;
   /* Widens [*low, *high], which holds 0, to take in all values but NaNs. */
   void (*range)(const float *values, size_t count, float *low, float *high);
   /* Gives each row of floats its own `tw_quantization_covering`. For i8x4 the row becomes those
@@ -101,6 +102,7 @@ size_t tw_kernels_by_width(tw_kernels tables[TW_MOST_WIDTHS], tw_isa isa);
   X(map_fixed, isa) \
   X(resize, isa) \
   X(scaled, isa) \
+  X(search, isa) \
   X(softmax, isa) \
   X(sparse, isa) \
   X(transpose, isa) \

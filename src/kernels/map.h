@@ -56,6 +56,17 @@ typedef enum tw_map_kind {
   TW_MAP_SQUARED_DIFFERENCE_FIXED,
   TW_MAP_ADD_I16,      /* clamp(a * a_scale + b * b_scale), rounded to even */
   TW_MAP_MULTIPLY_I16, /* clamp(a * b * a_scale), rounded to even */
+  /* 16 bits to 16 bits, exactly as the operators in ops/math/unary_quantized.c give them. Results
+     have `b_zero_point`, and lie from `low` to `high`. */
+  TW_MAP_CURVE_I16, /* between the 513 points of the `table`, which lie 128 apart from INT16_MIN on
+                     */
+  /* A logistic function, or if `is_tanh` that, from a `table` of 256 unsigned points. They lie 512
+     or 256 apart in a * mantissa / 2^shift of the `multiplier`, whose mantissa has 15 bits. */
+  TW_MAP_SIGMOID_I16,
+  TW_MAP_ROOT_I16, /* sqrt(A * a_scale) / b_scale, cut toward zero, with 0 for a negative A */
+  /* A * a_multiplier, or for a negative A, A * b_multiplier, negated if it `is_negated` */
+  TW_MAP_SLOPES_I16,
+  TW_MAP_ABS_I16, /* |A| * a_multiplier */
   /* Of the `element` type. The `operation` takes `b` first if it `is_swapped`. */
   TW_MAP_PLAIN,
   /* The same for a comparison of 256 A * a_multiplier with 256 B * b_multiplier. Here and in the
@@ -138,9 +149,10 @@ typedef struct tw_map_constants {
   uint8_t exponent;
   uint8_t element, cast_to; /* each a tw_element */
   uint8_t operation;        /* a tw_operation */
-  bool is_swapped, is_negated;
-  /* Where the table says that it `maps_halves`, a float kernel can take and give float16. A scalar
-   * `b` may still be a float. */
+  bool is_swapped, is_negated, is_tanh;
+  /* Where the table says that it `takes_halves`, a float kernel can take and give float16. At any
+   * level, a comparison can take them, as int16 `element`s. `b` may still be a float, which for a
+   * comparison must be a scalar. */
   bool on_halves, b_is_float;
   const uint8_t *table;
   const tw_ramps *ramps;

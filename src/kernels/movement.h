@@ -43,14 +43,11 @@ typedef struct tw_selection {
   tw_choice if_true, if_false;
 } tw_selection;
 
-/* Becomes (value - zero_point) * scale. The count of nibbles is even, and the low one comes first.
- */
+/* Values that become (value - zero_point) * scale. */
 typedef struct tw_quantized_span {
   const void *values;
-  size_t count;
-  float *output;
   float scale, zero_point;
-  bool has_nibbles, is_unsigned;
+  bool is_unsigned;
 } tw_quantized_span;
 
 typedef struct tw_movement_loops {
@@ -62,13 +59,16 @@ typedef struct tw_movement_loops {
                   void *to, ptrdiff_t to_stride);
   /* Writes consecutive rows, of which row r is the one at `from + offsets[r]`. */
   void (*gather)(size_t rows, size_t size, const void *from, const size_t *offsets, void *to);
-  /* A `tw_transpose_kernel` for elements of 1, 2 or 4 bytes. `transpose_words` is faster where both
-   * sides are 8 or more. */
+  /* A `tw_transpose_kernel` for elements of 1 to 4 or of 8 bytes. For 4, `transpose_words` is
+   * faster where both sides are 8 or more. */
   void (*transpose)(size_t size, size_t rows, size_t columns, const void *from, size_t from_stride,
                     void *to, size_t to_stride);
   tw_map_kernel *casts[TW_CAST_KINDS];
   void (*select)(const tw_selection *selection);
-  void (*dequantize)(const tw_quantized_span *span);
+  /* Writes `count` spans of `length` values each, end to end. The length is even for
+   * nibbles, of which the low one comes first. */
+  void (*dequantize)(const tw_quantized_span *spans, size_t count, size_t length, bool has_nibbles,
+                     float *output);
 } tw_movement_loops;
 
 #endif

@@ -9,10 +9,13 @@ typedef enum tw_pooled_type {
   TW_POOLED_INT8,
   TW_POOLED_UINT8,
   TW_POOLED_INT16,
+  TW_POOLED_HALF, /* An average of up to TW_MOST_HALF_TAPS of these gives floats, where the table
+                     `takes_halves`. */
   TW_POOLED_TYPES
 } tw_pooled_type;
 
 #define TW_MOST_TAPS_AWAY 4096
+#define TW_MOST_HALF_TAPS 256
 
 /* `pixels` consecutive output pixels, whose windows have one shape and lie `input_pixel_stride`
  * apart, which is at least a pixel. */

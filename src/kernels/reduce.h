@@ -31,6 +31,7 @@ typedef struct tw_reduce {
   const float *centres; /* by column, only for `squares_down` */
   /* Down the columns, this many further matrices follow the first, and their results its own. */
   size_t more_matrices;
+  bool on_halves; /* The floats are float16, where the table `takes_halves`. */
 } tw_reduce;
 
 typedef void tw_reduce_kernel(const tw_reduce *reduce);
@@ -73,6 +74,8 @@ typedef struct tw_reduce_loops {
   tw_reduce_kernel *along[TW_REDUCE_KINDS]; /* a result for each row */
   tw_reduce_kernel *down[TW_REDUCE_KINDS];  /* a result for each column */
   tw_reduce_kernel *squares_down;           /* sums of floats' squared distances from `centres` */
+  /* Gives each float the sum of its row up to it. Rounding errors do not grow with that sum. */
+  void (*running_sums)(size_t rows, size_t count, const float *input, float *output);
   tw_search_kernel *search_floats, *search_bytes;
   /* Needs only the centres, the gains, the biases and the limits. */
   tw_normalize_kernel *normalize_columns;

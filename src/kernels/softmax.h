@@ -16,6 +16,9 @@ typedef struct tw_softmax {
   const uint32_t *weights;
   float lsbs;
   tw_byte_range range;
+  /* For their logarithms, a result is that of the share times `lsbs`, where each step of distance
+   * takes `beta` off. Beyond `reach` steps it is the lowest. */
+  int32_t reach;
 } tw_softmax;
 
 typedef void tw_softmax_kernel(const tw_softmax *softmax);
@@ -23,6 +26,7 @@ typedef void tw_softmax_kernel(const tw_softmax *softmax);
 typedef struct tw_softmax_loops {
   tw_softmax_kernel *floats, *bytes;
   tw_softmax_kernel *logarithms; /* of the results for floats, with a beta of 1 */
+  tw_softmax_kernel *byte_logarithms;
 } tw_softmax_loops;
 
 #endif

@@ -25,6 +25,7 @@ typedef struct tw_totalling {
   const void *input;
   void *totals;
   bool is_along; /* There is a total for each row, rather than for each column. */
+  bool may_wrap; /* Of a sum too, only as many low bits need be right as an element has. */
   /* If not NULL, row y goes into row ids[y] of the totals, or nowhere if that is negative. */
   const int32_t *ids;
 } tw_totalling;

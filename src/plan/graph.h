@@ -204,6 +204,12 @@ static inline tw_tensor *tw_result_tensor(const tw_plan_node *node) {
 
 static inline int32_t tw_code_of(const tw_plan_node *node) { return node->call->node->code; }
 
+/* Whether a call reads float16 in place of the floats that are its operator's first input. */
+static inline bool tw_reads_halves(const tw_plan_node *call) {
+  const tw_tensor *read = call->input_count ? tw_input_tensor(call, 0) : NULL;
+  return read && read->type != call->call->inputs[0]->type;
+}
+
 /* What its expression gives, or its own result if it has none. */
 static inline tw_argument tw_last_term(const tw_plan_node *node) {
   return (tw_argument){node->term_count ? TW_FROM_TERM : TW_OWN_RESULT,

@@ -40,6 +40,7 @@ static const tw_cpu_op *op_for(const tw_node *node, const tw_tensor *weights) {
     case TW_BATCH_MATMUL: return IF_KEPT(BATCH_MATMUL, tw_cpu_matmul);
     case TW_ARG_MAX:
     case TW_ARG_MIN: return IF_KEPT(REDUCTIONS, tw_cpu_arg_extreme);
+    case TW_CUMSUM: return IF_KEPT(CUMSUM, tw_cpu_cumsum);
     case TW_DETECTION_POSTPROCESS: return IF_KEPT(DETECTION_POSTPROCESS, tw_cpu_detection);
     case TW_ADD_N: return IF_KEPT(ADD_N, tw_cpu_add_n);
     case TW_AVERAGE_POOL_2D:
@@ -111,15 +112,20 @@ static bool suits(const tw_lowering *lowering, const void *shared, const tw_call
   return !op->suits || op->suits(lowering->host_plan, call);
 }
 
-static bool accepts_call(const tw_plan_node *node) {
+static bool accepts_call(const tw_partition *partition, const tw_plan_node *node) {
   const tw_cpu_op *op = op_of(node->call);
+  if (TW_KEEPS(SPECIAL_KERNELS) && tw_reads_halves(node) &&
+      !(partition->kernels->takes_halves && op->takes_halves &&
+        op->takes_halves(partition, node->call))) {
+    return false;
+  }
   return op->lower && (node->term_count == 0 || (op->has_epilogue && tw_epilogue_suits(node)));
 }
 
 static bool accepts(tw_lowering *lowering, const tw_plan_node *node) {
   tw_partition *partition = lowering->host_plan;
   switch (node->kind) {
-    case TW_NODE_CALL: return accepts_call(node);
+    case TW_NODE_CALL: return accepts_call(partition, node);
     case TW_NODE_CONVOLUTION:
       return TW_KEEPS(CONVOLUTIONS) && tw_convolution_suits(partition, node);
     case TW_NODE_MATMUL: return TW_KEEPS(BATCH_MATMUL) && tw_matmul_suits(node);

@@ -8,6 +8,7 @@
 extern const tw_cpu_op tw_cpu_add_n;
 extern const tw_cpu_op tw_cpu_arg_extreme;
 extern const tw_cpu_op tw_cpu_argmax_pooling;
+extern const tw_cpu_op tw_cpu_cumsum;
 extern const tw_cpu_op tw_cpu_detection;
 extern const tw_cpu_op tw_cpu_embedding;
 extern const tw_cpu_op tw_cpu_gather;

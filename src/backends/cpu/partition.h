@@ -27,6 +27,8 @@ typedef struct tw_cpu_op {
   /* As a backend's `suits`; NULL stands for one that takes every call. */
   bool (*suits)(const tw_partition *partition, const tw_call *call);
   bool has_epilogue;
+  /* Whether the call can read its first input as float16, where the kernels can. NULL for never. */
+  bool (*takes_halves)(const tw_partition *partition, const tw_call *call);
 } tw_cpu_op;
 
 #define TW_DECLINE_TYPES "it has no kernel for these types"

@@ -86,7 +86,8 @@ static bool accepts(tw_lowering *lowering, const tw_plan_node *node) {
   if (node->output_count != 1 || tw_result_value(node)->donor) return false;
   switch (node->kind) {
     case TW_NODE_CALL:
-      return op_for(node->call->node)->lower && !node->padding && tw_cl_expression_suits(node);
+      return op_for(node->call->node)->lower && !node->padding && !tw_reads_halves(node) &&
+             tw_cl_expression_suits(node);
     case TW_NODE_CONVOLUTION:
       return !node->next_member && !node->reads_flipped && tw_cl_axes_fit(node->convolution.axes) &&
              tw_cl_expression_suits(node);

@@ -24,7 +24,7 @@ INLINE void cast_vector(tw_cast_kind kind, const tw_map_constants *c, const char
     vi is_nan = ((vi)x & INT32_MAX) > 0x7f800000;
     vi_store_i16(to + 2 * at, (vi)vf_select(is_nan, quiet, rounded) >> 16, count);
   } else if (kind == TW_CAST_FLOAT_TO_HALF) {
-    store_halves(to + 2 * at, x, count);
+    store_halves(to + 2 * at, without_payloads(x), count);
   } else if (kind == TW_CAST_INT32_TO_FLOAT) {
     vf_store_part(to + 4 * at, vf_from_int((vi)x), count);
   } else if (kind == TW_CAST_FLOAT_TO_INT32) {
@@ -121,38 +121,41 @@ static void select_block(const tw_selection *s) {
 #define HIGH_PAIRS(i) (LOW_PAIRS(i) + LANES / 2)
 
 /* From that many bytes. Flipping its sign bit makes a signed value unsigned. */
-INLINE void dequantize_vector(bool has_nibbles, const tw_quantized_span *s, size_t at,
-                              size_t count) {
+INLINE void dequantize_vector(bool has_nibbles, const tw_quantized_span *s, size_t at, size_t count,
+                              float *output) {
   int32_t sign = s->is_unsigned ? 0 : has_nibbles ? 8 : 128;
   float zero_point = s->zero_point + (float)sign;
   vi x = vi_load_bytes((const char *)s->values + at, count, false);
   if (!has_nibbles) {
-    vf_store_part(s->output + at, (vf_from_int(x ^ sign) - zero_point) * s->scale, count);
+    vf_store_part(output + at, (vf_from_int(x ^ sign) - zero_point) * s->scale, count);
     return;
   }
   vf low = (vf_from_int((x & 15) ^ sign) - zero_point) * s->scale;
   vf high = (vf_from_int((x >> 4) ^ sign) - zero_point) * s->scale;
-  float *to = s->output + 2 * at;
+  float *to = output + 2 * at;
   vf_store_part(to, PICK_LANES(low, high, LOW_PAIRS), TW_MIN(2 * count, LANES));
   if (2 * count > LANES) {
     vf_store_part(to + LANES, PICK_LANES(low, high, HIGH_PAIRS), 2 * count - LANES);
   }
 }
 
-/* Copying the record whole would wait for the caller's stores, which shows in short spans. */
-INLINE void dequantize_span(bool has_nibbles, const volatile tw_quantized_span *given) {
-  tw_quantized_span s = {given->values,     given->count, given->output,     given->scale,
-                         given->zero_point, has_nibbles,  given->is_unsigned};
-  size_t bytes = has_nibbles ? s.count / 2 : s.count, at = 0;
-  for (; at + LANES <= bytes; at += LANES) dequantize_vector(has_nibbles, &s, at, LANES);
-  if (at < bytes) dequantize_vector(has_nibbles, &s, at, bytes - at);
+INLINE void dequantize_spans(const tw_quantized_span *spans, size_t count, size_t length,
+                             bool has_nibbles, float *output) {
+  size_t bytes = has_nibbles ? length / 2 : length, rest = bytes % LANES, whole = bytes - rest;
+  for (const tw_quantized_span *span = spans; span < spans + count; span++, output += length) {
+    const tw_quantized_span s = *span;
+    for (size_t at = 0; at < whole; at += LANES)
+      dequantize_vector(has_nibbles, &s, at, LANES, output);
+    if (rest) dequantize_vector(has_nibbles, &s, whole, rest, output);
+  }
 }
 
-static void dequantize(const tw_quantized_span *span) {
-  if (span->has_nibbles) {
-    dequantize_span(true, span);
+static void dequantize(const tw_quantized_span *spans, size_t count, size_t length,
+                       bool has_nibbles, float *output) {
+  if (has_nibbles) {
+    dequantize_spans(spans, count, length, true, output);
   } else {
-    dequantize_span(false, span);
+    dequantize_spans(spans, count, length, false, output);
   }
 }
 

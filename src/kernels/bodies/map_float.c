@@ -1,19 +1,15 @@
 #include "kernels/vector_halves.h"
 #include "kernels/vector_math.h"
 
-/* Where conversions are single instructions, it pays to make them in the same loop. */
-#if defined(TW_IS_PARTIAL) || defined(TW_SIMDE)
-#define MAPS_HALVES 0
-#elif defined(__aarch64__)
-#define MAPS_HALVES HAS_SHUFFLE
-#else
-#define MAPS_HALVES (LANES > 4)
-#endif
+/* A row with this many bytes does not stay in L1. The processor fetches ahead what a loop reads,
+ * but not what it writes. */
+#define LONG_ROW ((size_t)32 << 10)
+#define AHEAD ((size_t)1024)
 
 typedef struct constants {
   vf low, high, slope;
   int exponent;
-  bool clamps;
+  bool clamps, on_halves;
 } constants;
 
 __attribute__((noinline)) static vf lane_by_lane(vf x, float (*function)(float)) {
@@ -21,19 +17,37 @@ __attribute__((noinline)) static vf lane_by_lane(vf x, float (*function)(float))
   return x;
 }
 
-INLINE bool are_all_below(vf x, float limit) {
-#if LANES == 16
-  return _mm512_cmp_ps_mask(x, vf_splat(limit), _CMP_LT_OQ) == 0xffff;
-#elif LANES == 8
-  return _mm256_movemask_ps((vf)(x < limit)) == 0xff;
+/* The bits of the floats between which a root needs no care for what it leaves over. */
+#define LOWEST_ROOTED (60 << 23)
+#define HIGHEST_ROOTED ((250 << 23) - 1)
+#if LANES == 16 && !defined(TW_SIMDE)
+#define ESTIMATES_ROOTS 1
 #else
-  return vi_sum(x < limit) == -LANES;
+#define ESTIMATES_ROOTS 0
 #endif
+
+/* Some functions have a formula for most arguments, and a slower way for the rest. */
+INLINE bool has_exceptions(tw_map_kind kind, bool for_halves) {
+  return kind == TW_MAP_LOG || (kind == TW_MAP_SINE && !for_halves) ||
+         (kind == TW_MAP_SQRT && ESTIMATES_ROOTS);
 }
 
-INLINE vf wave(vf x, float turns) {
-  if (!are_all_below(vf_abs(x), LARGEST_ANGLE)) return lane_by_lane(x, turns ? cosf : sinf);
-  return vf_sine(x, turns);
+/* Negative in the lanes that are among those. */
+INLINE vi exceptions(tw_map_kind kind, vf x) {
+  if (kind == TW_MAP_SINE) return (int32_t)tw_float_bits(LARGEST_ANGLE) - (vi)vf_abs(x);
+  uint32_t low = kind == TW_MAP_SQRT ? LOWEST_ROOTED : 1 << 23,
+           high = kind == TW_MAP_SQRT ? HIGHEST_ROOTED : (255 << 23) - 1;
+  return (vi)(((vu)x - low) | (high - (vu)x));
+}
+
+INLINE bool is_any_negative(vi x) {
+#if LANES == 16
+  return _mm512_movepi32_mask((__m512i)x) != 0;
+#elif LANES == 8
+  return _mm256_movemask_ps((vf)x) != 0;
+#else
+  return vi_sum(x >> 31) != 0;
+#endif
 }
 
 INLINE vf power(vf x, int exponent) {
@@ -45,30 +59,45 @@ INLINE vf power(vf x, int exponent) {
 /* `vf_round` takes any value where it is an instruction. */
 INLINE vf nearest_to(vf x) { return LANES > 4 ? vf_round(x) : vf_nearest(x); }
 
-INLINE vf floor_of(vf x) {
-  vf nearest = nearest_to(x);
-  return nearest - (vf)((nearest > x) & (vi)vf_splat(1));
+/* Down, or with a `sign` of -1, up. */
+INLINE vf whole_of(vf x, vf sign) {
+#if LANES == 16 && !defined(TW_SIMDE)
+  return sign[0] < 0 ? _mm512_ceil_ps(x) : _mm512_floor_ps(x);
+#elif LANES == 8
+  return sign[0] < 0 ? _mm256_ceil_ps(x) : _mm256_floor_ps(x);
+#else
+  vf nearest = nearest_to(x * sign);
+  return (nearest - (vf)((nearest > x * sign) & (vi)vf_splat(1))) * sign;
+#endif
 }
 
-#if LANES == 16 && !defined(TW_SIMDE)
+#if ESTIMATES_ROOTS
 /* Newton's steps from a 14-bit estimate are up to three times as fast as the instructions. A root
  * is still correctly rounded (Markstein, 1990), if what it leaves of `x` is a normal number. */
-INLINE vf root_of(vf x, bool is_inverse) {
+INLINE vf root_of(vf x, bool is_inverse, bool for_halves) {
   vf estimate = _mm512_rsqrt14_ps(x), root = x * estimate, half = estimate * 0.5f;
+  if (is_inverse && for_halves) return estimate;
   vf error = vf_fma(-root, half, vf_splat(0.5f));
+  /* The minimum drops the NaN that 0 and infinity make. */
+  if (is_inverse) return vf_fma(estimate, vf_min(error, vf_splat(0.5f)), estimate);
   root = vf_fma(root, error, root), half = vf_fma(half, error, half);
-  vf result =
-      is_inverse ? vf_fma(estimate, error, estimate) : vf_fma(vf_fma(-root, root, x), half, root);
-  __mmask16 is_extreme =
-      _mm512_cmpge_epu32_mask((__m512i)((vu)x - (60u << 23)), (__m512i)vi_splat(190 << 23));
-  if (__builtin_expect(!is_extreme, true)) return result;
-  return _mm512_mask_mov_ps(result, is_extreme, is_inverse ? 1 / vf_sqrt(x) : vf_sqrt(x));
+  return vf_fma(vf_fma(-root, root, x), half, root);
 }
 #else
-INLINE vf root_of(vf x, bool is_inverse) { return is_inverse ? 1 / vf_sqrt(x) : vf_sqrt(x); }
+INLINE vf root_of(vf x, bool is_inverse, bool for_halves) {
+#if LANES == 8 && !defined(TW_SIMDE)
+  if (is_inverse &&
+      for_halves) { /* One step from 11 bits. The minimum drops the NaN that 0 and infinity make. */
+    vf estimate = _mm256_rsqrt_ps(x), error = vf_fma(x * estimate, estimate, vf_splat(-1));
+    return estimate * vf_fma(vf_min(error, vf_splat(1)), vf_splat(-0.5f), vf_splat(1));
+  }
+#endif
+  return (void)for_halves, is_inverse ? 1 / vf_sqrt(x) : vf_sqrt(x);
+}
 #endif
 
-INLINE vf unary(tw_map_kind kind, vf x, const constants *c) {
+/* For arguments that are no exceptions. */
+INLINE vf formula(tw_map_kind kind, vf x, const constants *c) {
   const vf zero = vf_splat(0);
   switch (kind) {
     case TW_MAP_LEAKY_RELU: return vf_fma(vf_min(x, zero), c->slope, vf_max(zero, x));
@@ -76,26 +105,41 @@ INLINE vf unary(tw_map_kind kind, vf x, const constants *c) {
       return x * vf_clamp(vf_fma(x, vf_splat(1.0f / 6), vf_splat(0.5f)), zero, vf_splat(1));
     case TW_MAP_LOGISTIC: return vf_over_one_plus_exp(vf_splat(1), x);
     case TW_MAP_SILU: return vf_over_one_plus_exp(x, x);
-    case TW_MAP_TANH: return vf_tanh(x);
+    case TW_MAP_TANH: return c->on_halves ? vf_tanh_for_halves(x) : vf_tanh(x);
     case TW_MAP_GELU: return vf_gelu(x);
     case TW_MAP_GELU_TANH: /* (1 + tanh(u)) / 2 is the logistic function of 2u */
       return vf_over_one_plus_exp(
           x, x * vf_fma(x * x, vf_splat(0.0713548163f), vf_splat(1.59576912f)));
     case TW_MAP_ELU:
       return vf_exp2_minus_one(vf_clamp(x * LOG2_E, vf_splat(-30), zero)) + vf_max(zero, x);
-    case TW_MAP_EXP: return vf_exp(x);
-    case TW_MAP_LOG: return vf_log(x);
-    case TW_MAP_SQRT: return root_of(x, false);
-    case TW_MAP_RSQRT: return root_of(x, true);
+    case TW_MAP_EXP: return vf_exp(x, c->on_halves);
+    case TW_MAP_LOG: return vf_log(x, c->on_halves);
+    case TW_MAP_SQRT: return root_of(x, false, c->on_halves);
+    case TW_MAP_RSQRT: return root_of(x, true, c->on_halves);
     case TW_MAP_ABS: return vf_abs(x);
     case TW_MAP_NEGATE: return -x;
     case TW_MAP_SQUARE: return x * x;
     case TW_MAP_POWER: return power(x, c->exponent);
-    case TW_MAP_SINE: return wave(x, c->slope[0]);
-    case TW_MAP_FLOOR: return floor_of(x * c->slope) * c->slope;
+    case TW_MAP_SINE: return vf_sine(x, c->slope[0], c->on_halves);
+    case TW_MAP_FLOOR: return whole_of(x, c->slope);
     case TW_MAP_ROUND: return nearest_to(x);
     default: return vf_clamp(x, c->low, c->high);
   }
+}
+
+INLINE vf unary(tw_map_kind kind, vf x, const constants *c) {
+  vf result = formula(kind, x, c), exception;
+  if (!has_exceptions(kind, c->on_halves) ||
+      __builtin_expect(!is_any_negative(exceptions(kind, x)), true))
+    return result;
+  if (kind == TW_MAP_SINE) {
+    exception = lane_by_lane(x, c->slope[0] ? cosf : sinf);
+  } else if (kind == TW_MAP_LOG) {
+    exception = vf_select(x == 0, vf_splat(-INFINITY), vf_select(x < 0, vf_splat(NAN), x));
+  } else {
+    exception = vf_sqrt(x);
+  }
+  return vf_select(exceptions(kind, x) >> 31, exception, result);
 }
 
 INLINE vf binary(tw_map_kind kind, vf a, vf b) {
@@ -141,8 +185,19 @@ INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is
     /* Four chains of instructions at once hide each other's latency. */
     for (; LANES > 4 && at + 4 * VECTOR_BYTES <= whole; at += 4 * VECTOR_BYTES) {
       vf results[4];
+      if (has_exceptions(kind, false)) {
+        vi found = {0};
+        UNROLLED for (size_t i = 0; i < 4; i++) found |=
+            exceptions(kind, vf_load(a + at + i * VECTOR_BYTES));
+        if (is_any_negative(found)) break;
+      }
       UNROLLED for (size_t i = 0; i < 4; i++) {
-        results[i] = result_at(kind, c, a, b, scalar, at + i * VECTOR_BYTES, LANES);
+        size_t own = at + i * VECTOR_BYTES;
+        results[i] = kind < TW_MAP_ADD ? formula(kind, vf_load(a + own), c)
+                                       : result_at(kind, c, a, b, scalar, own, LANES);
+      }
+      if (at < (whole < LONG_ROW ? 0 : whole - AHEAD - 4 * VECTOR_BYTES)) {
+        UNROLLED for (size_t i = 0; i < 4 * VECTOR_BYTES; i += 64) prefetch(to, at + AHEAD + i);
       }
       if (c->clamps) {
         UNROLLED for (size_t i = 0; i < 4; i++) results[i] = clamped(kind, c, results[i]);
@@ -158,15 +213,21 @@ INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is
   }
 }
 
-INLINE void map_half_vector(tw_map_kind kind, const constants *c, char *to, const char *a,
-                            const char *b, vf scalar, size_t at, size_t count) {
+INLINE vf half_result_at(tw_map_kind kind, const constants *c, const char *a, const char *b,
+                         bool b_is_float, vf scalar, size_t at, size_t count) {
   vf x = load_halves(a + 2 * at, count);
-  x = kind < TW_MAP_ADD ? unary(kind, x, c)
-                        : binary(kind, x, b ? load_halves(b + 2 * at, count) : scalar);
-  store_halves(to + 2 * at, c->clamps ? clamped(kind, c, x) : x, count);
+  if (kind < TW_MAP_ADD) return unary(kind, x, c);
+  if (!b) return binary(kind, x, scalar);
+  return binary(kind, x,
+                b_is_float ? vf_load_part(b + 4 * at, count) : load_halves(b + 2 * at, count));
 }
 
 INLINE void map_halves(tw_map_kind kind, tw_map map, const constants *c, bool b_is_float) {
+  /* The longer a formula takes, the more vectors must go through it at once. */
+  const size_t width =
+      kind == TW_MAP_TANH || kind == TW_MAP_EXP || kind == TW_MAP_SINE || kind == TW_MAP_RSQRT ? 4
+                                                                                               : 2;
+  size_t end = map.count - map.count % (width * LANES);
   for (size_t r = 0; r < map.rows; r++) {
     char *to = (char *)map.output + r * map.output_stride;
     const char *a = (const char *)map.a + r * map.a_stride;
@@ -178,17 +239,39 @@ INLINE void map_halves(tw_map_kind kind, tw_map map, const constants *c, bool b_
       b = NULL;
     }
     size_t at = 0;
-    ROLLED for (; at + LANES <= map.count; at += LANES) {
-      map_half_vector(kind, c, to, a, b, scalar, at, LANES);
+    /* A change of sign needs no conversion. */
+    for (; (kind == TW_MAP_ABS || kind == TW_MAP_NEGATE) && at < end; at += 2 * (size_t)LANES) {
+      vu x = (vu)vi_load(a + 2 * at);
+      vi_store(to + 2 * at, (vi)(kind == TW_MAP_ABS ? x & 0x7fff7fff : x ^ 0x80008000));
     }
-    if (at < map.count) map_half_vector(kind, c, to, a, b, scalar, at, map.count - at);
+    ROLLED for (; at < end; at += width * LANES) {
+      vf results[4];
+      UNROLLED for (size_t i = 0; i < width; i++) results[i] =
+          half_result_at(kind, c, a, b, b_is_float, scalar, at + i * LANES, LANES);
+      if (c->clamps) {
+        UNROLLED for (size_t i = 0; i < width; i++) results[i] = clamped(kind, c, results[i]);
+      }
+      UNROLLED for (size_t i = 0; i < width; i++)
+          store_halves(to + 2 * (at + i * LANES), results[i], LANES);
+    }
+    ROLLED for (; at < map.count; at += LANES) {
+      size_t count = TW_MIN(map.count - at, LANES);
+      store_halves(to + 2 * at,
+                   clamped(kind, c, half_result_at(kind, c, a, b, b_is_float, scalar, at, count)),
+                   count);
+    }
   }
 }
 
 INLINE void map_floats(tw_map_kind kind, const tw_map *map, const tw_map_constants *given) {
-  constants c = {vf_splat(given->low), vf_splat(given->high), vf_splat(given->a_scale),
-                 given->exponent, given->low > -INFINITY || given->high < INFINITY};
-  if (MAPS_HALVES && given->on_halves) {
+  constants c = {vf_splat(given->low),
+                 vf_splat(given->high),
+                 vf_splat(given->a_scale),
+                 given->exponent,
+                 given->low > -INFINITY || given->high < INFINITY,
+                 .on_halves = false};
+  if (TAKES_HALVES && given->on_halves) {
+    c.on_halves = true;
     map_halves(kind, *map, &c, given->b_is_float);
   } else if (kind >= TW_MAP_ADD && map->b_is_scalar) {
     map_rows(kind, *map, &c, true);
@@ -214,7 +297,7 @@ FLOAT_MAPS(DEFINE)
 
 INSTALL(map_float) {
   if (!TW_KEEPS_FLOAT_MAPS) return;
-  table->maps_halves = MAPS_HALVES;
+  table->takes_halves = TAKES_HALVES;
 #define ENTER(kind) table->maps[TW_MAP_##kind] = map_##kind;
   FLOAT_MAPS(ENTER)
 }

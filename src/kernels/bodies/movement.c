@@ -2,6 +2,9 @@
 
 /* From here on, the C library's copy is worth its call. */
 #define LONG_ROW 2048
+/* The processor fetches neither what a loop will write nor the next row of a list. Where a vector
+ * is a whole cache line, it pays to ask for those, and for the former this far ahead. */
+#define AHEAD 1024
 
 typedef enum source { STRIDED, FILL, LISTED } source;
 
@@ -70,9 +73,13 @@ INLINE void move_long_rows(const rows *r) {
     }
     /* After the first, stores are aligned, since one that straddles two cache lines counts twice.
      */
+    size_t next = r->source == LISTED ? r->offsets[TW_MIN(row.i + 1, r->count - 1)] : 0;
+    if (LANES == 16) prefetch(to, AHEAD), prefetch(to, last + AHEAD);
     move_piece(to, from, VECTOR_BYTES);
     size_t second = VECTOR_BYTES - (advance ? (uintptr_t)to % VECTOR_BYTES : 0);
     ROLLED for (size_t at = second; at < last; at += VECTOR_BYTES) {
+      if (LANES == 16) prefetch(to, at + AHEAD);
+      if (r->source == LISTED && LANES == 16) prefetch(r->from, next + at);
       move_piece(to + at, from + advance * at, VECTOR_BYTES);
     }
     move_piece(to + last, from + advance * last, VECTOR_BYTES);
@@ -111,7 +118,10 @@ __attribute__((noinline)) static void fill(size_t count, size_t size, const void
 INLINE void move_overlapping(rows r, size_t piece) {
   r.count--;
   _Pragma("GCC unroll 4") EACH_ROW(&r, row) move_piece(r.to + row.to, r.from + row.from, piece);
-  memcpy(r.to + r.count * r.size, r.from + (ptrdiff_t)r.count * r.from_stride, r.size);
+  char *to = r.to + r.count * r.size;
+  const char *from = r.from + (ptrdiff_t)r.count * r.from_stride;
+  move_piece(to, from, piece / 2);
+  move_piece(to + r.size - piece / 2, from + r.size - piece / 2, piece / 2);
 }
 
 __attribute__((noinline)) static void copy(size_t count, size_t size, const void *from,
@@ -233,6 +243,28 @@ INLINE void transpose_square(size_t size, const matrix *m, size_t row, size_t co
   UNROLLED for (size_t i = 0; i < side; i++) memcpy(to + i * m->to_stride, &lines[i], 16);
 }
 
+#if HAS_SHUFFLE
+#define SPREAD_BYTE(i, unused) ((i) / 4 * 3 + (i) % 4)
+#define PACKED_BYTE(i, unused) (((i) / 3 * 4 + (i) % 3) % 16)
+
+/* Four by four pixels of three bytes, which are words on the way. It reads and writes four bytes
+ * more of each line. */
+INLINE void transpose_pixel_square(const char *from, size_t from_stride, char *to,
+                                   size_t to_stride) {
+  group lines[4], pairs[4];
+  UNROLLED for (size_t i = 0; i < 4; i++) {
+    group bytes = load_group_part(from + i * from_stride, 16);
+    lines[i] = PICK_BYTES(bytes, bytes, SPREAD_BYTE, 0);
+  }
+  UNROLLED for (size_t i = 0; i < 4; i++) pairs[i] =
+      group_zip(4, lines[i & 2], lines[i | 1], i % 2);
+  UNROLLED for (size_t c = 0; c < 4; c++) {
+    group words = group_zip(8, pairs[c / 2], pairs[c / 2 + 2], c % 2);
+    store_group_part(to + c * to_stride, PICK_BYTES(words, words, PACKED_BYTE, 0), 16);
+  }
+}
+#endif
+
 /* A band of rows fills whole cache lines of the output. Squares at the edges start early. */
 INLINE void transpose_squares(size_t size, matrix m) {
   const size_t side = 16 / size, band_rows = 4 * side;
@@ -312,18 +344,43 @@ static void transpose_narrow(size_t size, matrix m) {
   }
 }
 
+#if HAS_SHUFFLE
+/* The squares stop at least two pixels short of the edges, and the rest is copied afterwards. */
+static void transpose_pixels(matrix m) {
+  size_t rows = (m.rows - 2) / 4 * 4, columns = (m.columns - 2) / 4 * 4;
+  for (size_t column = 0; column < columns; column += 4) {
+    ROLLED for (size_t row = 0; row < rows; row += 4) {
+      transpose_pixel_square(m.from + row * m.from_stride + 3 * column, m.from_stride,
+                             m.to + column * m.to_stride + 3 * row, m.to_stride);
+    }
+  }
+  transpose_narrow(3, (matrix){m.rows - rows, columns, m.from + rows * m.from_stride, m.from_stride,
+                               m.to + 3 * rows, m.to_stride});
+  transpose_narrow(3, (matrix){m.rows, m.columns - columns, m.from + 3 * columns, m.from_stride,
+                               m.to + columns * m.to_stride, m.to_stride});
+}
+#endif
+
 static void transpose(size_t size, size_t row_count, size_t columns, const void *from,
                       size_t from_stride, void *to, size_t to_stride) {
   matrix m = {row_count, columns, from, from_stride, to, to_stride};
-  if (TW_MIN(m.rows, m.columns) * size < 16) {
 #if HAS_SHUFFLE
-    if (TW_KEEPS(SHUFFLES) && weave_if_dense(size, m)) return;
+  if (TW_KEEPS(SHUFFLES) && size == 3 && TW_MIN(m.rows, m.columns) >= 6) {
+    transpose_pixels(m);
+    return;
+  }
+#endif
+  if (size == 3 || TW_MIN(m.rows, m.columns) * size < 16) {
+#if HAS_SHUFFLE
+    if (TW_KEEPS(SHUFFLES) && size != 3 && weave_if_dense(size, m)) return;
 #endif
     transpose_narrow(size, m);
   } else if (size == 1) {
     transpose_squares(1, m);
   } else if (size == 2) {
     transpose_squares(2, m);
+  } else if (TW_KEEPS(SHUFFLES) && size == 8) {
+    transpose_squares(8, m);
   } else {
     transpose_squares(4, m);
   }

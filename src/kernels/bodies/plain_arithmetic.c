@@ -1,5 +1,8 @@
 /* Arithmetic and comparisons of elements as they are stored. */
+#include "kernels/fixed_vector.h"
 #include "kernels/plain_loops.h"
+
+#define HALF_INFINITY 0x7c00
 
 typedef void row_loop(const tw_map_constants *c, size_t count, const void *a, const void *b,
                       void *to);
@@ -141,6 +144,37 @@ OPEN(FLOAT32) {
   }
 }
 
+/* Float16 values are in the order of their signed magnitudes. */
+INLINE int16_t magnitude(int16_t half) { return (int16_t)(half & INT16_MAX); }
+INLINE int16_t rank(int16_t half) { return (int16_t)(half < 0 ? -magnitude(half) : half); }
+
+/* A slack of 1 turns "less" into "at most". */
+INLINE uint8_t compare_halves(int16_t x, int16_t y, int16_t slack, bool is_equality) {
+  int16_t larger = TW_MAX(magnitude(x), magnitude(y));
+  uint8_t holds = is_equality ? rank(x) == rank(y) : rank(x) < (int16_t)(rank(y) + slack);
+  return larger > HALF_INFINITY ? 0 : holds;
+}
+
+OPEN(FLOAT16) {
+  uint8_t negation = c->is_negated;
+  int16_t slack = (int16_t)(c->operation == TW_IS_AT_MOST);
+  switch (c->operation) {
+    case TW_IS_EQUAL: EACH(INT16, BOOL, compare_halves(x, y, 0, true) ^ negation);
+    default: EACH(INT16, BOOL, compare_halves(x, y, slack, false) ^ negation);
+  }
+}
+
+/* The float16 that compares with all others as a float does. */
+static uint16_t threshold_of(const tw_map_constants *c, float x) {
+  uint16_t half = tw_half_from_float(x);
+  float nearest = tw_float_from_half(half);
+  if (nearest == x || isnan(x)) return half;
+  if (c->operation == TW_IS_EQUAL) return HALF_INFINITY + 1;
+  bool goes_up = (c->operation == TW_IS_LESS) != c->is_swapped;
+  int moved = rank((int16_t)half) + (goes_up ? nearest < x : -(nearest > x));
+  return (uint16_t)(moved < 0 ? 0x8000 - moved : moved);
+}
+
 static bool gives_bools(tw_operation operation) {
   return operation == TW_IS_EQUAL || operation == TW_IS_LESS || operation == TW_IS_AT_MOST;
 }
@@ -155,7 +189,8 @@ static void map_rows(const tw_map *map, const tw_map_constants *c, row_loop *loo
     const char *a = (const char *)map->a + y * map->a_stride;
     const char *b = map->b ? (const char *)map->b + y * map->b_stride : a;
     if (map->b_is_scalar) {
-      uint64_t unit = load_few(b, size);
+      uint64_t unit =
+          c->b_is_float ? threshold_of(c, *(const stored_FLOAT32 *)b) : load_few(b, size);
       for (size_t bits = 8 * size; bits < 64; bits *= 2) unit |= unit << bits;
       size_t words = tw_divide_up(TW_MIN(map->count, most) * size, sizeof unit);
       for (size_t i = 0; i < words; i++) copies[i] = unit;
@@ -182,6 +217,31 @@ static void map_short_rows(const tw_map *map, const tw_map_constants *c, row_loo
   }
 }
 
+/* The bits of the one exponent say which products to take, from the highest down. */
+static void raise_rows(const tw_map *map, const tw_map_constants *c, row_loop *loop) {
+  const tw_map_constants product = {.operation = TW_PLAIN_MULTIPLY};
+  size_t size = tw_element_size(c->element);
+  uint64_t exponent = load_few(map->b, size), powers[CHUNK];
+  for (size_t y = 0, most = sizeof powers / size; y < map->rows; y++) {
+    for (size_t at = 0; at < map->count; at += most) {
+      const void *bases = (const char *)map->a + y * map->a_stride + at * size, *power = bases;
+      void *to = (char *)map->output + y * map->output_stride + at * size;
+      size_t count = TW_MIN(map->count - at, most);
+      for (int bit = 62 - __builtin_clzll(exponent); bit >= 0; bit--, power = powers) {
+        bool is_set = exponent >> bit & 1;
+        loop(&product, count, power, power, bit || is_set ? powers : to);
+        if (is_set) loop(&product, count, powers, bases, bit ? powers : to);
+      }
+    }
+  }
+}
+
+static bool has_one_exponent(const tw_map *map, const tw_map_constants *c) {
+  return c->operation == TW_PLAIN_POWER && c->element != TW_ELEMENT_FLOAT32 && !c->is_swapped &&
+         map->b && map->b_is_scalar && (map->rows == 1 || map->b_stride == 0) &&
+         load_few(map->b, tw_element_size(c->element)) > 1;
+}
+
 static void map_PLAIN(const tw_map *map, const tw_map_constants *c) {
   static row_loop *const loops[] = {loop_BOOL,  loop_INT8,   loop_UINT8, loop_INT16,  loop_UINT16,
                                     loop_INT32, loop_UINT32, loop_INT64, loop_FLOAT32};
@@ -189,12 +249,17 @@ static void map_PLAIN(const tw_map *map, const tw_map_constants *c) {
   bool is_dense = map->a_stride == row_bytes &&
                   map->output_stride == (gives_bools(c->operation) ? map->count : row_bytes);
   bool repeats = map->b && !map->b_is_scalar && map->b_stride == 0 && map->count < 32;
-  (repeats && is_dense && map->rows > 1 ? map_short_rows : map_rows)(map, c, loops[c->element]);
+  row_loop *loop = c->on_halves ? loop_FLOAT16 : loops[c->element];
+  if (has_one_exponent(map, c)) {
+    raise_rows(map, c, loop);
+  } else {
+    (repeats && is_dense && map->rows > 1 ? map_short_rows : map_rows)(map, c, loop);
+  }
 }
 
 /* ---- Fixed point ---- */
 
-/* Gives (x - zero_point) * gain * multiplier for each element. */
+/* Gives (x - zero_point) * gain * multiplier for each element. `to` has room for whole vectors. */
 static void rescale(tw_element element, size_t count, const void *a, int32_t zero_point,
                     int32_t gain, tw_multiplier multiplier, int32_t *to) {
   const void *b = a;
@@ -203,13 +268,9 @@ static void rescale(tw_element element, size_t count, const void *a, int32_t zer
     case TW_ELEMENT_UINT8: EACH(UINT8, INT32, x);
     default: EACH(INT16, INT32, x);
   }
-  int left = TW_MAX(multiplier.shift, 0), right = left - multiplier.shift;
-  int32_t high = INT32_MAX >> left, mask = (int32_t)((1u << right) - 1);
-  for (size_t i = 0; i < count; i++) {
-    int32_t x = (to[i] - zero_point) * gain;
-    x = x > high ? INT32_MAX : x < ~high ? INT32_MIN : (int32_t)((uint32_t)x << left);
-    x = (int32_t)((uint64_t)((int64_t)x * multiplier.mantissa + (1 << 30)) >> 31);
-    to[i] = (x >> right) + ((x & mask) > (mask >> 1) + (x < 0));
+  for (size_t i = count; i % LANES; i++) to[i] = 0;
+  for (size_t at = 0; at < count; at += LANES) {
+    vi_store(to + at, vi_rescale((vi_load(to + at) - zero_point) * gain, multiplier));
   }
 }
 

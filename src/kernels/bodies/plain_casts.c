@@ -67,13 +67,32 @@ FROM_INTEGERS(INT64, x)
 FROM_REALS(FLOAT32)
 FROM_REALS(FLOAT64)
 
+/* Compilers widen in three steps, whose shuffles take longer than the stores. Returns how many
+ * elements it has done. */
+static size_t widen_bytes_at_once(tw_element from, size_t count, const char *input, char *output) {
+  size_t at = 0;
+#if LANES == 8
+  _Pragma("GCC unroll 2") for (; at + 4 <= count; at += 4) {
+    __m128i x = _mm_cvtsi32_si128((int32_t)load_few(input + at, 4));
+    if (from == TW_ELEMENT_BOOL) x = _mm_min_epu8(x, _mm_set1_epi8(1));
+    vi_store(output + 8 * at,
+             (vi)(from == TW_ELEMENT_INT8 ? _mm256_cvtepi8_epi64(x) : _mm256_cvtepu8_epi64(x)));
+  }
+#endif
+  (void)from, (void)count, (void)input, (void)output;
+  return at;
+}
+
 static void map_CAST(const tw_map *map, const tw_map_constants *c) {
   static void (*const loops[TW_ELEMENTS])(tw_element, size_t, const void *, void *) = {
       from_BOOL,  from_INT8,   from_UINT8, from_INT16,   from_UINT16,
       from_INT32, from_UINT32, from_INT64, from_FLOAT32, from_FLOAT64};
   for (size_t y = 0; y < map->rows; y++) {
-    loops[c->element](c->cast_to, map->count, (const char *)map->a + y * map->a_stride,
-                      (char *)map->output + y * map->output_stride);
+    const char *input = (const char *)map->a + y * map->a_stride;
+    char *output = (char *)map->output + y * map->output_stride;
+    bool is_steep = c->cast_to == TW_ELEMENT_INT64 && tw_element_size(c->element) == 1;
+    size_t done = is_steep ? widen_bytes_at_once(c->element, map->count, input, output) : 0;
+    loops[c->element](c->cast_to, map->count - done, input + done, output + 8 * done);
   }
 }
 

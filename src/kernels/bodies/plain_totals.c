@@ -7,7 +7,11 @@
 /* With fewer rows, totals on the stack would take longer to merge than they save. */
 #define FEWEST_ROWS 8
 
+/* From this length on, a row is folded like a column. */
+#define FOLDED_ROW (8 * CHUNK)
+
 #define SUM(total, x) ((total) + (x))
+#define WRAPPING_SUM SUM
 #define PRODUCT(total, x) ((total) * (x))
 #define MAXIMUM(total, x) ((x) > (total) ? (x) : (total))
 #define MINIMUM(total, x) ((x) < (total) ? (x) : (total))
@@ -71,6 +75,7 @@
 DEFINE_INTEGERS(INT16, int16_t, int32_t, uint32_t)
 DEFINE_INTEGERS(INT32, int32_t, int64_t, uint32_t)
 DEFINE_INTEGERS(INT64, int64_t, uint64_t, uint64_t)
+DEFINE(INT32, WRAPPING_SUM, uint32_t, 0, uint64_t)
 DEFINE(FLOAT32, SUM, double, 0, double)
 DEFINE(FLOAT32, PRODUCT, double, 1, double)
 DEFINE(FLOAT32, REAL_MAXIMUM, float, -INFINITY, double)
@@ -90,6 +95,8 @@ static const loops *loops_for(const tw_totalling *t) {
   static const loops all[][TW_TOTAL_KINDS] = {
       ALL_LOOPS(INT16, MAXIMUM, MINIMUM), ALL_LOOPS(INT32, MAXIMUM, MINIMUM),
       ALL_LOOPS(INT64, MAXIMUM, MINIMUM), ALL_LOOPS(FLOAT32, REAL_MAXIMUM, REAL_MINIMUM)};
+  static const loops wrapping = LOOPS(INT32, WRAPPING_SUM);
+  if (t->may_wrap && t->kind == TW_TOTAL_SUM && t->element == TW_ELEMENT_INT32) return &wrapping;
   int type = t->element == TW_ELEMENT_FLOAT32 ? 3 : __builtin_ctzl(tw_element_size(t->element)) - 1;
   return &all[type][t->kind];
 }
@@ -110,22 +117,35 @@ static void multiply_along(const tw_totalling *t) {
   }
 }
 
+static void add_down(const tw_totalling *t, const loops *chosen) {
+  size_t folding = 1;
+  while (2 * folding * t->count <= CHUNK && 2 * folding * FEWEST_ROWS <= t->rows) folding *= 2;
+  chosen->down(t, folding);
+  tw_totalling rest = *t;
+  rest.rows %= folding;
+  rest.input =
+      (const char *)t->input + (t->rows - rest.rows) * t->count * tw_element_size(t->element);
+  chosen->by_row(&rest);
+}
+
 static void add_to_totals(const tw_totalling *t) {
   const loops *chosen = loops_for(t);
-  if (t->is_along) {
+  bool compares = t->kind == TW_TOTAL_MAXIMUM || t->kind == TW_TOTAL_MINIMUM;
+  if (t->is_along && compares && t->element == TW_ELEMENT_INT64 && t->count >= FOLDED_ROW) {
+    /* Each comparison would wait several cycles for the one before. */
+    tw_totalling column = {t->kind, t->element, t->count, .count = 1};
+    for (size_t y = 0; y < t->rows; y++) {
+      column.input = (const int64_t *)t->input + y * t->count,
+      column.totals = (int64_t *)t->totals + y;
+      add_down(&column, chosen);
+    }
+  } else if (t->is_along) {
     bool is_chain = t->element == TW_ELEMENT_FLOAT32 && t->kind == TW_TOTAL_PRODUCT;
     (is_chain && t->count >= 16 ? multiply_along : chosen->along)(t);
   } else if (t->ids || t->rows < FEWEST_ROWS) {
     chosen->by_row(t);
   } else {
-    size_t folding = 1;
-    while (2 * folding * t->count <= CHUNK && 2 * folding * FEWEST_ROWS <= t->rows) folding *= 2;
-    chosen->down(t, folding);
-    tw_totalling rest = *t;
-    rest.rows %= folding;
-    rest.input =
-        (const char *)t->input + (t->rows - rest.rows) * t->count * tw_element_size(t->element);
-    chosen->by_row(&rest);
+    add_down(t, chosen);
   }
 }
 

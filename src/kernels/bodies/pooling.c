@@ -1,4 +1,4 @@
-#include "kernels/vector.h"
+#include "kernels/vector_halves.h"
 
 /* Vectors of output that share one pass through the loops of a window. */
 #define GROUP 4
@@ -9,8 +9,15 @@
 typedef double vd __attribute__((vector_size(8 * LANES)));
 
 INLINE size_t size_of(tw_pooled_type type) {
-  return type == TW_POOLED_FLOAT ? 4 : type == TW_POOLED_INT16 ? 2 : 1;
+  return type == TW_POOLED_FLOAT ? 4 : type == TW_POOLED_INT16 || type == TW_POOLED_HALF ? 2 : 1;
 }
+
+INLINE bool is_real(tw_pooled_type type) {
+  return type == TW_POOLED_FLOAT || type == TW_POOLED_HALF;
+}
+
+/* Bytes of output for each of input. */
+INLINE size_t growth_of(tw_pooled_type type) { return type == TW_POOLED_HALF ? 2 : 1; }
 
 INLINE vi splat(tw_pooled_type type, float value) {
   if (type == TW_POOLED_FLOAT) return (vi)vf_splat(value);
@@ -37,10 +44,11 @@ typedef struct reduction {
   vector_range range;
 } reduction;
 
-/* Here and below, `bytes` of input or output fill at most one vector of totals. */
+/* Here and below, `bytes` of input fill at most one vector of totals. */
 INLINE vi accumulate(const reduction *r, vi total, const char *from, size_t bytes) {
   if (r->is_maximum) return larger(r->type, (vi)vb_load_part(from, bytes), total);
   if (r->type == TW_POOLED_FLOAT) return (vi)((vf)total + vf_load_part(from, bytes / 4));
+  if (r->type == TW_POOLED_HALF) return (vi)((vf)total + load_halves(from, bytes / 2));
   if (r->type == TW_POOLED_INT16) return total + vi_load_i16(from, bytes / 2);
   return total + vi_load_bytes(from, bytes, r->type == TW_POOLED_INT8);
 }
@@ -50,7 +58,7 @@ INLINE void finish(const reduction *r, vi total, char *to, size_t bytes) {
     vb_store(to, (vb)smaller(r->type, r->high, total), 0, 4, bytes);
     return;
   }
-  vf mean = (r->type == TW_POOLED_FLOAT ? (vf)total : vf_from_int(total)) * r->scale;
+  vf mean = (is_real(r->type) ? (vf)total : vf_from_int(total)) * r->scale;
   if (size_of(r->type) == 1) {
     vb_store(to, vb_quantize((vf[]){mean, mean, mean, mean}, &r->range), 0, 1, bytes);
     return;
@@ -59,7 +67,7 @@ INLINE void finish(const reduction *r, vi total, char *to, size_t bytes) {
   if (r->type == TW_POOLED_INT16) {
     vi_store_i16(to, vi_round(mean), bytes / 2);
   } else {
-    vf_store_part(to, mean, bytes / 4);
+    vf_store_part(to, mean, bytes / size_of(r->type));
   }
 }
 
@@ -122,6 +130,23 @@ INLINE reduction reduction_of(bool is_maximum, tw_pooled_type type, const tw_poo
   return r;
 }
 
+/* For pixels that are whole groups of vectors, which then need only one pointer. */
+INLINE void pool_in_groups(const reduction *r, const tw_pool_windows *w, size_t vector,
+                           size_t pixel) {
+  char *output = w->output;
+  ROLLED for (size_t p = 0; p < w->pixels; p++) {
+    ROLLED for (size_t at = 0; at < pixel; at += GROUP * vector, output += GROUP * VECTOR_BYTES) {
+      const char *from[GROUP];
+      char *to[GROUP];
+      UNROLLED for (size_t i = 0; i < GROUP; i++) {
+        from[i] = (const char *)w->input + p * w->input_pixel_stride + at + i * vector;
+        to[i] = output + i * VECTOR_BYTES;
+      }
+      reduce(r, w, GROUP, from, to, vector);
+    }
+  }
+}
+
 /* The last vector of a pixel starts early. Where a pixel is less than a vector, that runs on into
  * the next pixels, which are written afterwards, and only the last few need parts of vectors. */
 INLINE void pool(bool is_maximum, tw_pooled_type type, const tw_pool_windows *given) {
@@ -132,17 +157,22 @@ INLINE void pool(bool is_maximum, tw_pooled_type type, const tw_pool_windows *gi
   size_t whole = pixel >= vector ? w.pixels : w.pixels - TW_MIN(w.pixels, (vector - 1) / pixel);
   bool in_runs =
       !is_maximum && type == TW_POOLED_FLOAT && w.planes * w.rows * w.columns > LONGEST_RUN;
+  if (TW_KEEPS(SPECIAL_KERNELS) && !is_maximum && is_real(type) && !in_runs &&
+      pixel % (GROUP * vector) == 0) {
+    pool_in_groups(&r, &w, vector, pixel);
+    return;
+  }
   const char *input = w.input, *from[GROUP];
   char *output = w.output, *to[GROUP];
   for (size_t left = whole * tw_divide_up(pixel, vector), at = 0; left > 0;) {
     UNROLLED for (int i = 0; i < GROUP; i++) {
-      from[i] = input + at, to[i] = output + at;
+      from[i] = input + at, to[i] = output + at * growth_of(type);
       left -= left > 0;
       if (left == 0) continue;
       if (at < last) {
         at = TW_MIN(at + vector, last);
       } else {
-        at = 0, input += w.input_pixel_stride, output += pixel;
+        at = 0, input += w.input_pixel_stride, output += pixel * growth_of(type);
       }
     }
     if (in_runs) {
@@ -153,7 +183,7 @@ INLINE void pool(bool is_maximum, tw_pooled_type type, const tw_pool_windows *gi
   }
   ROLLED for (size_t p = whole; p < w.pixels; p++) {
     from[0] = (const char *)w.input + p * w.input_pixel_stride,
-    to[0] = (char *)w.output + p * pixel;
+    to[0] = (char *)w.output + p * pixel * growth_of(type);
     if (in_runs) {
       average_in_runs(&r, &w, 1, from, to, TW_MIN(pixel, vector - 1));
     } else {
@@ -169,6 +199,7 @@ DEFINE(FLOAT)
 DEFINE(INT8)
 DEFINE(UINT8)
 DEFINE(INT16)
+static void average_HALF(const tw_pool_windows *w) { pool(false, TW_POOLED_HALF, w); }
 
 INLINE void find_place(const tw_pool_windows *w, const tw_places *places, size_t p, size_t c,
                        size_t count) {
@@ -238,6 +269,7 @@ INSTALL(pooling) {
   ENTER(INT8, BYTES);
   ENTER(UINT8, BYTES);
   ENTER(INT16, INT16);
+  if (TAKES_HALVES) table->pooling.average[TW_POOLED_HALF] = average_HALF;
   if (TW_KEEPS(MAX_POOL_WITH_ARGMAX)) table->pooling.maximum_and_place = maximum_and_place;
   if (TW_KEEPS(MAX_UNPOOL)) table->pooling.unpool = unpool;
 }

@@ -1,3 +1,5 @@
+#include "kernels/ordering.h"
+#include "kernels/vector_halves.h"
 #include "kernels/vector_lanes.h"
 
 /* Columns are totalled this many rows at a time, which keeps the reads close together, the sums of
@@ -14,12 +16,6 @@ typedef int16_t vh __attribute__((vector_size(4 * LANES)));
 INLINE bool reads_bytes(tw_reduce_kind kind) { return kind >= TW_SUM_BYTES; }
 INLINE bool sums(tw_reduce_kind kind) { return kind == TW_SUM_FLOATS || kind == TW_SUM_BYTES; }
 
-/* The bits to flip in an element so that a larger one wins, and so that a byte is unsigned. */
-INLINE int32_t flip_of(bool is_byte, bool is_unsigned, bool is_minimum) {
-  if (!is_byte) return is_minimum ? INT32_MIN : 0;
-  return (is_unsigned ? 0 : 0x80) ^ (is_minimum ? 0xff : 0);
-}
-
 /* Totals are integers for bytes, and the bits of floats otherwise. */
 INLINE vi identity(tw_reduce_kind kind) {
   return (vi)vf_splat(kind == TW_EXTREME_FLOATS ? -INFINITY : 0);
@@ -33,15 +29,35 @@ INLINE vf larger_or_nan(vf total, vf x) {
 #endif
 }
 
+/* On AVX-512 one comparison finds a NaN in either. */
+INLINE vf largest_or_nan(vf total, vf a, vf b) {
+#if LANES == 16
+  return _mm512_mask_max_ps(vf_splat(NAN), _mm512_cmp_ps_mask(a, b, _CMP_ORD_Q), vf_max(a, b),
+                            total);
+#else
+  return larger_or_nan(larger_or_nan(total, a), b);
+#endif
+}
+
 INLINE vi combine(tw_reduce_kind kind, vi total, vi x) {
   if (kind == TW_SUM_FLOATS) return (vi)((vf)total + (vf)x);
   if (kind == TW_EXTREME_FLOATS) return (vi)larger_or_nan((vf)total, (vf)x);
   return kind == TW_SUM_BYTES ? total + x : (vi)vf_select(x > total, (vf)x, (vf)total);
 }
 
-INLINE vi load(tw_reduce_kind kind, const void *from, size_t at, size_t count, vi flip) {
+INLINE bool reads_halves(tw_reduce_kind kind, const tw_reduce *r) {
+  return TAKES_HALVES && !reads_bytes(kind) && r->on_halves;
+}
+
+INLINE size_t element_size(tw_reduce_kind kind, const tw_reduce *r) {
+  return reads_bytes(kind) ? 1 : reads_halves(kind, r) ? 2 : 4;
+}
+
+INLINE vi load(tw_reduce_kind kind, bool halves, const void *from, size_t at, size_t count,
+               vi flip) {
   if (reads_bytes(kind)) return vi_load_bytes((const char *)from + at, count, false) ^ flip;
-  vi x = (vi)vf_load_part((const float *)from + at, count);
+  vi x = (vi)(halves ? load_halves((const char *)from + 2 * at, count)
+                     : vf_load_part((const float *)from + at, count));
   return sums(kind) ? x : x ^ flip;
 }
 
@@ -101,7 +117,7 @@ INLINE vi byte_row_totals(tw_reduce_kind kind, const char *row, size_t count, vi
   return total;
 }
 
-INLINE vi row_totals(tw_reduce_kind kind, const void *row, size_t count, vi flip) {
+INLINE vi row_totals(tw_reduce_kind kind, bool halves, const void *row, size_t count, vi flip) {
   const size_t width = (size_t)STRIP * LANES;
   vi total = identity(kind);
   size_t at = 0;
@@ -110,28 +126,62 @@ INLINE vi row_totals(tw_reduce_kind kind, const void *row, size_t count, vi flip
     UNROLLED for (size_t i = 0; i < STRIP; i++) strip[i] = identity(kind);
     size_t last = TW_MIN(count, at + BAND_ROWS * width) - width;
     ROLLED for (; at <= last; at += width) {
+      vi x[STRIP];
+      UNROLLED for (size_t i = 0; i < STRIP; i++) x[i] =
+          load(kind, halves, row, at + i * LANES, LANES, flip);
       UNROLLED for (size_t i = 0; i < STRIP; i++) {
-        strip[i] = combine(kind, strip[i], load(kind, row, at + i * LANES, LANES, flip));
+        if (LANES < 16 || kind != TW_EXTREME_FLOATS) {
+          strip[i] = combine(kind, strip[i], x[i]);
+        } else if (i % 2) {
+          strip[i] = (vi)largest_or_nan((vf)strip[i], (vf)x[i - 1], (vf)x[i]);
+        }
       }
     }
     vi both = combine(kind, combine(kind, strip[0], strip[1]), combine(kind, strip[2], strip[3]));
     total = combine(kind, total, both);
   }
   ROLLED for (; at + LANES <= count; at += LANES) {
-    total = combine(kind, total, load(kind, row, at, LANES, flip));
+    total = combine(kind, total, load(kind, halves, row, at, LANES, flip));
   }
   if (at == count) return total;
-  vi more = combine(kind, total, load(kind, row, at, count - at, flip));
+  vi more = combine(kind, total, load(kind, halves, row, at, count - at, flip));
   return (vi)vf_select(vi_first_lanes(count - at), (vf)more, (vf)total);
 }
 
+/* For a row of at least a vector of float16. Seen as integers, its largest value, its smallest and
+ * any NaN are among the largest and the smallest signed ones and the largest unsigned one. */
+INLINE vi half_row_extremes(const char *row, size_t count, vi flip) {
+  const vi flips[] = {vi_splat(0), vi_splat(-1), vi_splat((int32_t)0x80008000)};
+  size_t last = 2 * count - VECTOR_BYTES;
+  vi best[3], total = identity(TW_EXTREME_FLOATS);
+  UNROLLED for (size_t i = 0; i < 3; i++) best[i] = vi_load(row + last) ^ flips[i];
+  _Pragma("GCC unroll 2") for (size_t at = 0; at < last; at += VECTOR_BYTES) {
+    UNROLLED for (size_t i = 0; i < 3; i++) best[i] =
+        vi_max_int16(best[i], vi_load(row + at) ^ flips[i]);
+  }
+  UNROLLED for (size_t i = 0; i < 3; i++) best[i] ^= flips[i];
+  ROLLED for (size_t at = 0; at < sizeof best / 2; at += LANES) {
+    total = combine(TW_EXTREME_FLOATS, total, load(TW_EXTREME_FLOATS, true, best, at, LANES, flip));
+  }
+  return total;
+}
+
+INLINE vi half_row_totals(tw_reduce_kind kind, const char *row, size_t count, vi flip) {
+  if (kind == TW_EXTREME_FLOATS && count >= (size_t)2 * STRIP * LANES)
+    return half_row_extremes(row, count, flip);
+  return row_totals(kind, true, row, count, flip);
+}
+
 __attribute__((noinline)) static void sum_long_rows(const tw_reduce *r) {
+  size_t size = element_size(TW_SUM_FLOATS, r);
   for (size_t y = 0; y < r->rows; y++) {
-    const float *row = (const float *)r->input + y * r->count;
+    const char *row = (const char *)r->input + y * r->count * size;
     double total = 0;
     ROLLED for (size_t at = 0; at < r->count; at += LONGEST_RUN) {
       size_t count = TW_MIN(r->count - at, LONGEST_RUN);
-      total += vf_sum((vf)row_totals(TW_SUM_FLOATS, row + at, count, vi_splat(0)));
+      total += vf_sum(
+          (vf)(size == 2 ? row_totals(TW_SUM_FLOATS, true, row + 2 * at, count, vi_splat(0))
+                         : row_totals(TW_SUM_FLOATS, false, row + 4 * at, count, vi_splat(0))));
     }
     r->output[y] = (float)(total * r->scale);
   }
@@ -146,10 +196,10 @@ INLINE void reduce_along(tw_reduce_kind kind, const tw_reduce *given) {
   vi flip = vi_splat(flip_of(reads_bytes(kind), r.is_unsigned, r.is_minimum));
   int32_t offset = byte_offset(&r) * (kind == TW_SUM_BYTES ? (int32_t)r.count : 1);
   float scale = r.is_minimum ? -r.scale : r.scale;
-  size_t y = 0, row_bytes = r.count * (reads_bytes(kind) ? 1 : 4);
-  for (; !reads_bytes(kind) && r.count == 2 && y + LANES <= r.rows; y += LANES) {
-    vi a = load(kind, r.input, 2 * y, LANES, flip);
-    vi b = load(kind, r.input, 2 * y + LANES, LANES, flip);
+  size_t y = 0, row_bytes = r.count * element_size(kind, &r);
+  for (; element_size(kind, &r) == 4 && r.count == 2 && y + LANES <= r.rows; y += LANES) {
+    vi a = load(kind, false, r.input, 2 * y, LANES, flip);
+    vi b = load(kind, false, r.input, 2 * y + LANES, LANES, flip);
     vi totals = combine(kind, PICK_LANES(a, b, EVEN_LANE), PICK_LANES(a, b, ODD_LANE));
     vf_store(r.output + y, (vf)totals * scale);
   }
@@ -161,10 +211,14 @@ INLINE void reduce_along(tw_reduce_kind kind, const tw_reduce *given) {
     const char *row = (const char *)r.input + y * row_bytes;
     vi totals[LANES];
     rows = TW_MIN(r.rows - y, LANES);
-    if (r.count < LANES) {
+    if (reads_halves(kind, &r)) {
+      ROLLED for (size_t i = 0; i < rows; i++, row += row_bytes) {
+        totals[i] = half_row_totals(kind, row, r.count, flip);
+      }
+    } else if (r.count < LANES) {
       ROLLED for (size_t i = 0; i < rows; i++, row += row_bytes) {
         totals[i] =
-            (vi)vf_select(inside, (vf)load(kind, row, 0, r.count, flip), (vf)identity(kind));
+            (vi)vf_select(inside, (vf)load(kind, false, row, 0, r.count, flip), (vf)identity(kind));
       }
     } else if (is_packed) {
       ROLLED for (size_t i = 0; i < rows; i++, row += row_bytes) {
@@ -172,7 +226,7 @@ INLINE void reduce_along(tw_reduce_kind kind, const tw_reduce *given) {
       }
     } else {
       ROLLED for (size_t i = 0; i < rows; i++, row += row_bytes) {
-        totals[i] = row_totals(kind, row, r.count, flip);
+        totals[i] = row_totals(kind, false, row, r.count, flip);
       }
     }
     vi all = across_lanes(kind, totals, rows);
@@ -202,17 +256,20 @@ INLINE void merge(tw_reduce_kind kind, const band *b, size_t at, size_t count, v
   vf_store_part(b->output + at, x * b->scale, count);
 }
 
-INLINE void total_strip(tw_reduce_kind kind, bool squares, const band *b, size_t at, size_t vectors,
-                        size_t count) {
+INLINE void total_strip(tw_reduce_kind kind, bool squares, bool halves, const band *b, size_t at,
+                        size_t vectors, size_t count) {
   vi totals[STRIP];
   vf centres[STRIP];
   UNROLLED for (size_t i = 0; i < vectors; i++) {
     totals[i] = identity(kind);
     centres[i] = squares ? vf_load_part(b->centres + at + i * LANES, count) : vf_splat(0);
   }
-  ROLLED for (size_t y = 0; y < b->rows; y++) {
+  const char *top = b->input + at * (reads_bytes(kind) ? 1 : halves ? 2 : 4);
+  ROLLED for (size_t y = b->rows, down = 0; y > 0; y--, down += b->stride) {
+    const char *row = top + down;
+    OPAQUE(row);
     UNROLLED for (size_t i = 0; i < vectors; i++) {
-      vi x = load(kind, b->input + y * b->stride, at + i * LANES, count, b->flip);
+      vi x = load(kind, halves, row, i * LANES, count, b->flip);
       vf distance = (vf)x - centres[i];
       totals[i] =
           squares ? (vi)vf_fma(distance, distance, (vf)totals[i]) : combine(kind, totals[i], x);
@@ -254,7 +311,8 @@ INLINE void compare_byte_strip(const band *b, size_t at) {
   }
 }
 
-INLINE void reduce_band(tw_reduce_kind kind, bool squares, const tw_reduce *r, const band *b) {
+INLINE void reduce_band(tw_reduce_kind kind, bool squares, bool halves, const tw_reduce *r,
+                        const band *b) {
   size_t at = 0;
   for (; at + (size_t)STRIP * LANES <= r->count; at += (size_t)STRIP * LANES) {
     if (kind == TW_SUM_BYTES) {
@@ -262,17 +320,18 @@ INLINE void reduce_band(tw_reduce_kind kind, bool squares, const tw_reduce *r, c
     } else if (kind == TW_EXTREME_BYTES) {
       compare_byte_strip(b, at);
     } else {
-      total_strip(kind, squares, b, at, STRIP, LANES);
+      total_strip(kind, squares, halves, b, at, STRIP, LANES);
     }
   }
-  ROLLED for (; at + LANES <= r->count; at += LANES) total_strip(kind, squares, b, at, 1, LANES);
-  if (at < r->count) total_strip(kind, squares, b, at, 1, r->count - at);
+  ROLLED for (; at + LANES <= r->count; at += LANES)
+      total_strip(kind, squares, halves, b, at, 1, LANES);
+  if (at < r->count) total_strip(kind, squares, halves, b, at, 1, r->count - at);
 }
 
 INLINE void reduce_down(tw_reduce_kind kind, bool squares, const tw_reduce *given) {
   const tw_reduce r = *given;
   band b = {.input = r.input,
-            .stride = r.count * (reads_bytes(kind) ? 1 : 4),
+            .stride = r.count * element_size(kind, &r),
             .output = r.output,
             .centres = r.centres,
             .flip = vi_splat(flip_of(reads_bytes(kind), r.is_unsigned, r.is_minimum))};
@@ -286,7 +345,11 @@ INLINE void reduce_down(tw_reduce_kind kind, bool squares, const tw_reduce *give
       b.is_first = y == 0;
       b.scale = y + b.rows < r.rows ? 1 : scale;
       b.offset = offset * (sums(kind) ? (int32_t)b.rows : 1);
-      reduce_band(kind, squares, &r, &b);
+      if (!squares && reads_halves(kind, &r)) {
+        reduce_band(kind, false, true, &r, &b);
+      } else {
+        reduce_band(kind, squares, false, &r, &b);
+      }
     }
   }
 }
@@ -301,96 +364,32 @@ DEFINE(EXTREME_BYTES)
 
 static void squares_down(const tw_reduce *r) { reduce_down(TW_SUM_FLOATS, true, r); }
 
-/* ---- Searches ----
- * A key is a positive float whose low bits are a flipped index, so that the first of equals is the
- * largest. Above them is the byte, or for a float, whether it equals the extreme. */
+/* ---- Running sums ---- */
 
-#define INDEX_BITS 21
-#define INDEX_MASK ((int32_t)TW_LONGEST_SEARCH - 1)
-#define LOWEST_KEY (0x20000000 | INDEX_MASK)
+/* Lane i - n of the first vector, or else a lane of the second. */
+#define LANE_BEFORE(i, n) ((i) < (n) ? LANES : (i) - (n))
+#define ONE_BEFORE(i) LANE_BEFORE(i, 1)
+#define TWO_BEFORE(i) LANE_BEFORE(i, 2)
+#define FOUR_BEFORE(i) LANE_BEFORE(i, 4)
+#define EIGHT_BEFORE(i) LANE_BEFORE(i, 8)
 
-INLINE vf float_candidates(const char *from, size_t count, int32_t flip) {
-  return (vf)((vi)vf_load_part(from, count) ^ flip);
-}
-
-INLINE vf keys_of(bool is_byte, const char *from, size_t count, vi indices, int32_t flip, vf best) {
-  if (!is_byte) {
-    vi wins = float_candidates(from, count, flip) == best;
-    return (vf)((wins & 1 << INDEX_BITS) ^ indices ^ LOWEST_KEY);
-  }
-  vi mark = indices ^ (LOWEST_KEY | flip << INDEX_BITS);
-  return (vf)(vi_load_bytes(from, count, false) << INDEX_BITS ^ mark);
-}
-
-INLINE void store_index(const tw_search *s, size_t place, float key) {
-  uint32_t index = ~tw_float_bits(key) & INDEX_MASK;
-  if (s->is_wide) {
-    ((uint64_t *)s->output)[place] = index;
-  } else {
-    ((uint32_t *)s->output)[place] = index;
-  }
-}
-
-/* Reads `count` elements at a time. The last vector of a row overlaps the one before. */
-INLINE void search_along(bool is_byte, const tw_search *s, size_t count, int32_t flip) {
-  size_t size = is_byte ? 1 : 4, last = s->extent - count;
-  vi inside = vi_first_lanes(count);
-  ROLLED for (size_t y = 0; y < s->outer; y++) {
-    const char *row = (const char *)s->input + y * s->extent * size;
-    vf best = vf_splat(-INFINITY);
-    if (!is_byte) {
-      ROLLED for (size_t at = 0; at < last; at += LANES) {
-        best = vf_max(float_candidates(row + at * size, count, flip), best);
-      }
-      vf rest = vf_max(float_candidates(row + last * size, count, flip), best);
-      best = vf_splat(vf_largest(vf_select(inside, rest, best)));
-    }
-    vi indices = vi_lane_numbers();
-    vf keys = keys_of(is_byte, row + last * size, count, indices + (int32_t)last, flip, best);
-    ROLLED for (size_t at = 0; at < last; at += LANES, indices += LANES) {
-      keys = vf_max(keys, keys_of(is_byte, row + at * size, count, indices, flip, best));
-    }
-    store_index(s, y, vf_largest(vf_keep(inside, keys)));
-  }
-}
-
-INLINE void search_down(bool is_byte, const tw_search *s, size_t count, int32_t flip) {
-  size_t size = is_byte ? 1 : 4, stride = s->inner * size;
-  for (size_t y = 0; y < s->outer; y++) {
-    for (size_t next = 0; next < s->inner; next += LANES) {
-      size_t at = TW_MIN(next, s->inner - count);
-      const char *top = (const char *)s->input + y * s->extent * stride + at * size;
-      vf best = vf_splat(-INFINITY), keys = vf_splat(0);
-      vi indices = vi_splat(0);
-      if (!is_byte) {
-        ROLLED for (size_t i = 0; i < s->extent; i++) {
-          best = vf_max(float_candidates(top + i * stride, count, flip), best);
-        }
-      }
-      ROLLED for (size_t i = 0; i < s->extent; i++, indices += 1) {
-        keys = vf_max(keys, keys_of(is_byte, top + i * stride, count, indices, flip, best));
-      }
-      ROLLED for (size_t i = 0; i < count; i++) store_index(s, y * s->inner + at + i, keys[i]);
+/* Sums run in floats within a vector, and in double from one vector to the next. */
+static void running_sums(size_t rows, size_t count, const float *from, float *to) {
+  const vf zero = vf_splat(0);
+  for (size_t y = 0; y < rows; y++, from += count, to += count) {
+    double total = 0;
+    ROLLED for (size_t at = 0; at < count; at += LANES) {
+      size_t part = TW_MIN(count - at, LANES);
+      vf x = vf_load_part(from + at, part);
+      x += PICK_LANES(x, zero, ONE_BEFORE);
+      x += PICK_LANES(x, zero, TWO_BEFORE);
+      if (LANES > 4) x += PICK_LANES(x, zero, FOUR_BEFORE);
+      if (LANES > 8) x += PICK_LANES(x, zero, EIGHT_BEFORE);
+      vf_store_part(to + at, x + (float)total, part);
+      total += x[LANES - 1];
     }
   }
 }
-
-INLINE void search(bool is_byte, const tw_search *given) {
-  const tw_search s = *given;
-  int32_t flip = flip_of(is_byte, s.is_unsigned, s.is_minimum);
-  if (s.inner >= LANES) {
-    search_down(is_byte, &s, LANES, flip);
-  } else if (s.inner > 1) {
-    search_down(is_byte, &s, s.inner, flip);
-  } else if (s.extent >= LANES) {
-    search_along(is_byte, &s, LANES, flip);
-  } else {
-    search_along(is_byte, &s, s.extent, flip);
-  }
-}
-
-static void search_floats(const tw_search *s) { search(false, s); }
-static void search_bytes(const tw_search *s) { search(true, s); }
 
 /* ---- Normalizations ---- */
 
@@ -491,8 +490,7 @@ INSTALL(reduce) {
       .along = {along_SUM_FLOATS, along_EXTREME_FLOATS, along_SUM_BYTES, along_EXTREME_BYTES},
       .down = {down_SUM_FLOATS, down_EXTREME_FLOATS, down_SUM_BYTES, down_EXTREME_BYTES},
       .squares_down = squares_down,
-      .search_floats = search_floats,
-      .search_bytes = search_bytes,
+      .running_sums = TW_KEEPS(CUMSUM) ? running_sums : NULL,
       .normalize_columns = normalize_columns,
       .normalize_rows = normalize_rows,
   };

@@ -25,6 +25,11 @@ INLINE float peak_of(const float *row, size_t count) {
   }
   vf even = vf_load(row + count - LANES), odd = even;
   size_t at = 0;
+  for (; LANES > 4 && at + (size_t)4 * LANES <= count; at += (size_t)4 * LANES) {
+    even = vf_max(even, vf_max(vf_load(row + at), vf_load(row + at + LANES)));
+    odd = vf_max(
+        odd, vf_max(vf_load(row + at + (size_t)2 * LANES), vf_load(row + at + (size_t)3 * LANES)));
+  }
   for (; at + (size_t)2 * LANES <= count; at += (size_t)2 * LANES) {
     even = vf_max(even, vf_load(row + at));
     odd = vf_max(odd, vf_load(row + at + LANES));
@@ -50,7 +55,15 @@ INLINE void weigh(const float *from, float *to, size_t count, float slope, row_s
   row->tail = sum;
   double earlier = 0;
   for (size_t at = 0;; sum = vf_splat(0)) {
-    for (size_t end = TW_MIN(whole, at + LONGEST_RUN); at < end; at += LANES) {
+    size_t end = TW_MIN(whole, at + LONGEST_RUN);
+    for (; LANES > 4 && at + (size_t)4 * LANES <= end; at += (size_t)4 * LANES) {
+      vf weights[4];
+      UNROLLED for (size_t i = 0; i < 4; i++) weights[i] =
+          vf_softmax_weight(vf_load(from + at + i * LANES), peak, slope);
+      UNROLLED for (size_t i = 0; i < 4; i++) vf_store(to + at + i * LANES, weights[i]);
+      sum += (weights[0] + weights[1]) + (weights[2] + weights[3]);
+    }
+    ROLLED for (; at < end; at += LANES) {
       vf weights = vf_softmax_weight(vf_load(from + at), peak, slope);
       vf_store(to + at, weights);
       sum += weights;
@@ -197,9 +210,84 @@ static void softmax_bytes(const tw_softmax *given) {
   }
 }
 
+/* The natural logarithm of at least 1, with no fused multiply-add, so that every level agrees. */
+INLINE vf logarithm_of(vf x) {
+  vi exponent = (vi)((vu)x - 0x3f3504f3) >> 23;
+  vf m = (vf)((vu)x - ((vu)exponent << 23)), s = (m - 1) / (m + 1), square = s * s;
+  return vf_from_int(exponent) * 0.693147181f +
+         s * (2 + square * (0.666534245f + square * 0.412875891f));
+}
+
+/* Gives the peak of a row, as an unsigned byte, and the sum of the weights. */
+INLINE float weigh_bytes(const uint32_t *weights, const uint8_t *from, size_t count,
+                         uint8_t to_unsigned, uint8_t *highest) {
+  uint8_t peak = 0;
+  if (count < VECTOR_BYTES) {
+    ROLLED for (size_t i = 0; i < count; i++) {
+      peak = TW_MAX(peak, (uint8_t)(from[i] ^ to_unsigned));
+      OPAQUE(i); /* Vectors would be long code for a few bytes. */
+    }
+  } else {
+    vi peaks = (vi)(vb_load_part(from + count - VECTOR_BYTES, VECTOR_BYTES) ^ to_unsigned);
+    ROLLED for (size_t at = 0; at + VECTOR_BYTES < count; at += VECTOR_BYTES) {
+      peaks = vi_max_uint8(peaks, (vi)(vb_load_part(from + at, VECTOR_BYTES) ^ to_unsigned));
+    }
+    peaks = vi_max_uint8(peaks, peaks >> 16);
+    peak = (uint8_t)vf_largest(vf_from_int(vi_max_uint8(peaks, peaks >> 8) & 0xff));
+  }
+  *highest = peak, peak ^= to_unsigned;
+  int64_t sum = 0;
+  size_t i = 0;
+  ROLLED for (; i + 4 <= count; i += 4) {
+    UNROLLED for (size_t k = 0; k < 4; k++) sum += weights[(uint8_t)(peak - from[i + k])];
+    OPAQUE(i);
+  }
+  ROLLED for (; i < count; i++) {
+    sum += weights[(uint8_t)(peak - from[i])];
+    OPAQUE(i);
+  }
+  return (float)sum;
+}
+
+INLINE void store_logarithms(const tw_softmax *s, const vector_range *range, const uint8_t *from,
+                             size_t count, int32_t peak, float offset, uint8_t *to) {
+  vi distance = peak - (vi_load_bytes(from, count, false) ^ (s->range.flip ^ 0x80));
+  vf lsbs = vf_from_int(distance) * (-s->beta * s->lsbs) - offset;
+  lsbs = vf_select(distance > s->reach, vf_splat(-512), lsbs);
+  vb_store(to, vb_requantize((vf[]){lsbs, lsbs, lsbs, lsbs}, range), 0, 1, count);
+}
+
+/* A vector of rows share the work of the logarithm. */
+static void softmax_byte_logarithms(const tw_softmax *given) {
+  const tw_softmax s = *given;
+  const uint8_t *from = s.input;
+  uint8_t *to = s.output;
+  vector_range range = vector_range_of(s.range);
+  for (size_t y = 0; y < s.rows; y += LANES) {
+    size_t rows = TW_MIN(s.rows - y, LANES);
+    uint8_t peaks[LANES];
+    float offsets[LANES] = {0};
+    ROLLED for (size_t i = 0; i < rows; i++) {
+      offsets[i] =
+          weigh_bytes(s.weights, from + i * s.count, s.count, s.range.flip ^ 0x80, &peaks[i]);
+    }
+    vf_store(offsets, logarithm_of(vf_load(offsets) / (float)s.weights[0]) * s.lsbs);
+    ROLLED for (size_t i = 0; i < rows; i++, from += s.count, to += s.count) {
+      size_t at = 0;
+      ROLLED for (; at + LANES <= s.count; at += LANES) {
+        store_logarithms(&s, &range, from + at, LANES, peaks[i], offsets[i], to + at);
+      }
+      if (at < s.count)
+        store_logarithms(&s, &range, from + at, s.count - at, peaks[i], offsets[i], to + at);
+    }
+  }
+}
+
 INSTALL(softmax) {
   if (!TW_KEEPS(SOFTMAXES)) return;
   if (TW_KEEPS(FLOATS)) table->softmax.floats = softmax_floats;
   if (TW_KEEPS(BYTES)) table->softmax.bytes = softmax_bytes;
   if (TW_KEEPS(LOG_SOFTMAX)) table->softmax.logarithms = softmax_logarithms;
+  if (TW_KEEPS(LOG_SOFTMAX) && TW_KEEPS(BYTES))
+    table->softmax.byte_logarithms = softmax_byte_logarithms;
 }

@@ -8,6 +8,7 @@
 #include "ops/support/philox.h"
 
 #define BLOCK_WORDS 4
+#define BATCH_WORDS ((size_t)256)
 
 typedef struct random_options {
   int64_t seed, seed2;
@@ -41,7 +42,7 @@ typedef struct block {
   uint32_t words[BLOCK_WORDS];
 } block;
 
-static block next_block(stream *from) {
+static inline block next_block(stream *from) {
   uint64_t position = from->position++;
   block x = {{(uint32_t)position, (uint32_t)(position >> 32), (uint32_t)from->lane,
               (uint32_t)(from->lane >> 32)}};
@@ -67,13 +68,18 @@ static bool prepare_random(tw_call *call) {
 static bool run_random(tw_call *call) {
   stream *source = stream_of(call);
   if (!source) return false;
-  float *output = call->outputs[0]->data;
-  for (size_t at = 0, count = tw_tensor_count(call->outputs[0]); at < count; at += BLOCK_WORDS) {
-    block bits = next_block(source);
-    float values[BLOCK_WORDS];
-    for (int i = 0; i < BLOCK_WORDS; i++) values[i] = (float)(bits.words[i] & 0x7fffff) * 0x1p-23f;
-    for (int i = 0; call->variant == NORMAL && i < BLOCK_WORDS; i += 2) make_normal(values + i);
-    memcpy(output + at, values, TW_MIN(count - at, BLOCK_WORDS) * sizeof(float));
+  float *output = call->outputs[0]->data, values[BATCH_WORDS] = {0};
+  for (size_t at = 0, total = tw_tensor_count(call->outputs[0]); at < total; at += BATCH_WORDS) {
+    size_t count = TW_MIN(total - at, BATCH_WORDS), blocks = tw_divide_up(count, BLOCK_WORDS);
+    block bits[BATCH_WORDS / BLOCK_WORDS];
+    for (size_t b = 0; b < blocks; b++) bits[b] = next_block(source);
+    for (size_t b = 0; b < blocks; b++) {
+      for (size_t i = 0; i < BLOCK_WORDS; i++) {
+        values[b * BLOCK_WORDS + i] = (float)(int32_t)(bits[b].words[i] & 0x7fffff) * 0x1p-23f;
+      }
+    }
+    for (size_t i = 0; call->variant == NORMAL && i < count; i += 2) make_normal(values + i);
+    memcpy(output + at, values, count * sizeof(float));
   }
   return true;
 }

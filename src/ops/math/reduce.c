@@ -2,6 +2,7 @@
 #include "ops/math/reduce.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "ops/support/fixed_point.h"
 #include "ops/types.h"
@@ -60,17 +61,23 @@ static bool prepare_reduce(tw_call *call) {
   return tw_set_output(call, 0, options->keep_dims ? &kept : &dropped);
 }
 
+static int64_t round_saturating(double value) { return llround(TW_CLAMP(value, -0x1p31, 0x1p31)); }
+
 /* Turns values in units of the output's scale into its elements. */
-static void offset_and_clamp(const tw_tensor *output, tw_number *totals) {
-  int64_t low = 0, high = 0, zero_point = output->zero_point;
-  tw_type_range(output->type, &low, &high);
-  for (size_t i = 0, count = tw_tensor_count(output); i < count; i++) {
-    int64_t value = TW_MAX(totals[i].integer + zero_point, low);
-    totals[i].integer = TW_MIN(value, high);
-  }
+typedef struct offsetting {
+  int64_t zero_point, low, high;
+} offsetting;
+
+static offsetting offsetting_of(const tw_tensor *output) {
+  offsetting o = {.zero_point = output->zero_point};
+  tw_type_range(output->type, &o.low, &o.high);
+  return o;
 }
 
-static int64_t round_saturating(double value) { return llround(TW_CLAMP(value, -0x1p31, 0x1p31)); }
+static inline int64_t offset_and_clamp(offsetting o, int64_t lsbs) {
+  int64_t value = TW_MAX(lsbs + o.zero_point, o.low);
+  return TW_MIN(value, o.high);
+}
 
 static size_t divisor_of(const tw_reduction *reduction) {
   return reduction->reducer == TW_REDUCE_MEAN ? TW_MAX(reduction->count, 1) : 1;
@@ -93,15 +100,62 @@ static void rescale_sums(const tw_call *call, tw_number *totals) {
   double ratio = (double)input->scale / output->scale;
   tw_multiplier multiplier = tw_sum_multiplier(call);
   int64_t zeros = input->zero_point * (int64_t)reduction->count;
-  for (size_t i = 0, count = tw_tensor_count(output); i < count; i++) {
+  offsetting o = offsetting_of(output);
+  size_t count = tw_tensor_count(output), i = 0;
+  /* Mostly no sum can pass 32 bits even when shifted, and then no test need be in the loop. */
+  double largest = (0x1p16 + fabs((double)input->zero_point)) * (double)reduction->count;
+  if (ldexp(largest, TW_MAX(multiplier.shift, 0)) < 0x1p31 && multiplier.shift > -32) {
+    int left = TW_MAX(multiplier.shift, 0), right = left - multiplier.shift;
+    int64_t factor = (int64_t)multiplier.mantissa << left;
+    for (; i < count; i++) {
+      int32_t scaled = (int32_t)(((totals[i].integer - zeros) * factor + (1 << 30)) >> 31);
+      totals[i].integer = offset_and_clamp(o, tw_shift_rounding(scaled, right));
+    }
+  }
+  for (; i < count; i++) {
     int64_t sum = totals[i].integer - zeros;
-    totals[i].integer = sum >= INT32_MIN && sum <= INT32_MAX
-                            ? tw_rescale((int32_t)sum, multiplier)
-                            : round_saturating((double)sum * ratio / (double)divisor);
+    int64_t lsbs = sum >= INT32_MIN && sum <= INT32_MAX
+                       ? tw_rescale((int32_t)sum, multiplier)
+                       : round_saturating((double)sum * ratio / (double)divisor);
+    totals[i].integer = offset_and_clamp(o, lsbs);
   }
 }
 
-/* To stay in range, each of n factors brings in the n-th root of the overall rescaling. */
+/* Each factor waits for the one before, so up to this many products advance side by side. */
+#define PRODUCTS_AT_ONCE 64
+
+/* Reads `count` elements of 8 or 16 bits that lie `stride` apart, less their zero point. */
+static void read_factors(const tw_tensor *input, ptrdiff_t first, ptrdiff_t stride, ptrdiff_t count,
+                         int64_t *restrict factors) {
+  int64_t flip = input->type == TWITE_INT8 ? 128 : 0, zero_point = input->zero_point + flip;
+  if (input->type == TWITE_INT16) {
+    const int16_t *from = (const int16_t *)input->data + first;
+    for (ptrdiff_t i = 0; i < count; i++) factors[i] = from[i * stride] - zero_point;
+  } else {
+    const uint8_t *from = (const uint8_t *)input->data + first;
+    for (ptrdiff_t i = 0; i < count; i++) factors[i] = (from[i * stride] ^ flip) - zero_point;
+  }
+}
+
+/* Rescales the products of totals and factors, of which none is beyond 2^47 if `are_small`. */
+static void take_factors(tw_number *restrict totals, const int64_t *factors, ptrdiff_t count,
+                         tw_multiplier multiplier, bool are_small) {
+  int64_t mantissa = tw_wide_mantissa(multiplier);
+  int right = 15 - multiplier.shift;
+  ptrdiff_t i = 0;
+  for (; are_small && right > 0 && i < count; i++) {
+    int64_t product = totals[i].integer * factors[i] * mantissa;
+    product = (product + ((int64_t)1 << (right - 1))) >> right;
+    product = TW_MAX(product, INT32_MIN);
+    totals[i].integer = TW_MIN(product, INT32_MAX);
+  }
+  for (; i < count; i++) {
+    totals[i].integer = tw_rescale_wide(totals[i].integer * factors[i], multiplier);
+  }
+}
+
+/* To stay in range, each of n factors brings in the n-th root of the overall rescaling. Kept and
+ * reduced dimensions alternate in the walk, so a plane has one of each. */
 static void multiply_quantized(const tw_call *call, tw_number *totals) {
   const tw_reduction *reduction = call->state;
   const tw_tensor *input = call->inputs[0], *output = call->outputs[0];
@@ -109,27 +163,33 @@ static void multiply_quantized(const tw_call *call, tw_number *totals) {
   size_t count = tw_tensor_count(output);
   double root = pow(output->scale, 1.0 / (double)TW_MAX(reduction->count, 1));
   tw_multiplier multiplier = tw_multiplier_from(input->scale / root);
+  bool are_small = tw_type_size(input->type) == 1 && llabs(input->zero_point) <= UINT8_MAX;
   for (size_t i = 0; i < count; i++) totals[i].integer = no_factor;
-  const tw_walk *walk = &reduction->walk;
-  tw_number factors[TW_NUMBER_BATCH];
-  int64_t zero_point = input->zero_point;
-  for (tw_cursor row = tw_walk_rows(walk); row.left; tw_walk_next(walk, &row)) {
-    for (size_t done = 0, step = (size_t)row.steps[0]; done < row.length; done += TW_NUMBER_BATCH) {
-      size_t batch = TW_MIN(row.length - done, TW_NUMBER_BATCH);
-      tw_numbers_read(input, (size_t)tw_at(&row, 1, done), batch, factors);
-      tw_number *first = totals + tw_at(&row, 0, done);
-      int64_t total = first->integer;
-      for (size_t i = 0; i < batch; i++) {
-        int64_t factor = factors[i].integer - zero_point;
-        if (step) total = first[i].integer;
-        total = total == no_factor ? factor : tw_rescale_wide(total * factor, multiplier);
-        first[i * step].integer = total;
+  tw_cursor row = tw_walk_rows(&reduction->walk);
+  tw_plane p = tw_plane_of(&reduction->walk, &row);
+  bool is_along = p.steps[0] == 0;
+  ptrdiff_t products = is_along ? p.rows : p.length, stride = is_along ? p.length : 1;
+  ptrdiff_t terms = is_along ? p.length : p.rows, term_stride = is_along ? 1 : p.length;
+  for (; row.left; tw_walk_next_plane(&reduction->walk, &p, &row)) {
+    for (ptrdiff_t done = 0; done < products; done += PRODUCTS_AT_ONCE) {
+      ptrdiff_t some = TW_MIN(products - done, PRODUCTS_AT_ONCE);
+      tw_number *own = totals + row.starts[0] + done;
+      for (ptrdiff_t k = 0; k < terms; k++) {
+        int64_t factors[PRODUCTS_AT_ONCE];
+        read_factors(input, row.starts[1] + done * stride + k * term_stride, stride, some, factors);
+        if (own->integer == no_factor) {
+          memcpy(own, factors, (size_t)some * sizeof *own);
+        } else {
+          take_factors(own, factors, some, multiplier, are_small);
+        }
       }
     }
   }
+  offsetting o = offsetting_of(output);
   for (size_t i = 0; i < count; i++) {
-    totals[i].integer = reduction->count ? tw_rescale_wide(totals[i].integer, multiplier)
-                                         : round_saturating(1.0 / output->scale);
+    int64_t lsbs = reduction->count ? tw_rescale_wide(totals[i].integer, multiplier)
+                                    : round_saturating(1.0 / output->scale);
+    totals[i].integer = offset_and_clamp(o, lsbs);
   }
 }
 
@@ -148,17 +208,25 @@ static void accumulate(const tw_call *call, tw_number *totals, size_t count) {
   }
 }
 
+/* Doubles divide faster, and below 2^53 none rounds up to the next whole quotient. */
+static void divide_integers(tw_number *totals, size_t count, int64_t divisor) {
+  for (size_t i = 0; i < count; i++) {
+    int64_t sum = totals[i].integer;
+    bool is_exact = (uint64_t)sum + (UINT64_C(1) << 53) < UINT64_C(1) << 54;
+    totals[i].integer = is_exact ? (int64_t)((double)sum / (double)divisor) : sum / divisor;
+  }
+}
+
 void tw_finish_reduction(const tw_call *call, tw_number *totals) {
   const tw_reduction *reduction = call->state;
   tw_tensor *output = call->outputs[0];
   size_t count = tw_tensor_count(output);
   if (reduction->rescales) {
     if (reduction->reducer != TW_REDUCE_PRODUCT) rescale_sums(call, totals);
-    offset_and_clamp(output, totals);
   } else if (reduction->reducer == TW_REDUCE_MEAN && tw_holds_reals(output)) {
     for (size_t i = 0; i < count; i++) totals[i].real /= (double)reduction->count;
   } else if (reduction->reducer == TW_REDUCE_MEAN && reduction->count > 0) {
-    for (size_t i = 0; i < count; i++) totals[i].integer /= (int64_t)reduction->count;
+    divide_integers(totals, count, (int64_t)reduction->count);
   }
   tw_numbers_write(output, 0, count, totals);
 }

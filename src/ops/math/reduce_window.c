@@ -1,6 +1,10 @@
 /* REDUCE_WINDOW, and STABLEHLO_REDUCE_WINDOW, which can first spread out, pad and crop its input.
  */
 #include "ops/support/combiner.h"
+#include "ops/support/rearrange.h"
+
+/* An inner loop with fewer turns than this gives way to a longer one. */
+#define SHORT_LOOP 8
 
 /* Each has a value for every dimension, or two for padding. An empty one means no effect. */
 typedef struct window_options {
@@ -58,6 +62,19 @@ static void plan_placing(const window_options *o, const tw_shape *input, const t
   }
 }
 
+/* Exchanges a short dimension with the longest of those before it that move along the output. */
+static void lengthen(tw_walk *walk, int last) {
+  if (last < 1 || walk->extents[last] >= SHORT_LOOP || walk->strides[last][0] == 0) return;
+  int best = last;
+  for (int d = 0; d < last; d++) {
+    if (walk->strides[d][0] != 0 && walk->extents[d] > walk->extents[best]) best = d;
+  }
+  tw_walk was = *walk;
+  walk->extents[best] = was.extents[last], walk->extents[last] = was.extents[best];
+  memcpy(walk->strides[best], was.strides[last], sizeof *was.strides);
+  memcpy(walk->strides[last], was.strides[best], sizeof *was.strides);
+}
+
 /* Window positions are outermost, so rows are long and each result still sees them in order. */
 static void plan_reducing(const window_options *o, const tw_shape *padded, const tw_shape *output,
                           tw_walk *walk) {
@@ -69,6 +86,8 @@ static void plan_reducing(const window_options *o, const tw_shape *padded, const
     ptrdiff_t step = stride_of(padded, d, factor_at(o->window_strides, d));
     tw_walk_add(walk, (size_t)output->dims[d], TW_STRIDES(stride_of(output, d, 1), step));
   }
+  lengthen(walk, walk->rank - 1);
+  lengthen(walk, walk->rank - 2);
 }
 
 static bool prepare_windows(tw_call *call, const window_options *o, tw_combiner combiner) {
@@ -114,9 +133,7 @@ static bool prepare_windows(tw_call *call, const window_options *o, tw_combiner 
 }
 
 static void fill_with(const tw_tensor *value, void *to, size_t count) {
-  tw_walk walk = {0};
-  tw_walk_add(&walk, count, TW_STRIDES(1, 0));
-  tw_walk_copy(&walk, value->bytes, to, value->data);
+  tw_fill_tensor(&(tw_tensor){to, count * value->bytes, .type = value->type}, value);
 }
 
 /* The initial value starts every result, and also fills the padding and the holes. */

@@ -17,15 +17,15 @@ static void threefry(uint64_t key, uint32_t block[2]) {
   static const uint8_t rotations[8] = {13, 15, 26, 6, 17, 29, 16, 24};
   uint32_t keys[3] = {(uint32_t)key, (uint32_t)(key >> 32)};
   keys[2] = keys[0] ^ keys[1] ^ 0x1bd11bda;
-  for (uint32_t group = 0; group <= 5; group++) {
-    block[0] += keys[group % 3];
-    block[1] += keys[(group + 1) % 3] + group;
-    for (uint32_t round = 4 * group; round < TW_MIN(4 * group + 4, 20); round++) {
-      int bits = rotations[round % 8];
-      block[0] += block[1];
-      block[1] = (block[1] << bits | block[1] >> (32 - bits)) ^ block[0];
-    }
+  uint32_t x = block[0] + keys[0], y = block[1] + keys[1];
+#pragma GCC unroll 20
+  for (uint32_t round = 0; round < 20; round++) {
+    uint32_t bits = rotations[round % 8], group = round / 4 + 1;
+    x += y;
+    y = (y << bits | y >> (32 - bits)) ^ x;
+    if (round % 4 == 3) x += keys[group % 3], y += keys[(group + 1) % 3] + group;
   }
+  memcpy(block, &(uint64_t){(uint64_t)y << 32 | x}, sizeof(uint64_t));
 }
 
 static int algorithm_of(const tw_call *call) {

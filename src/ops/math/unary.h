@@ -42,4 +42,16 @@ tw_float_range tw_unary_limits(const tw_call *call);
 bool tw_unary_prepare_quantized(tw_call *call);
 bool tw_unary_run_quantized(tw_call *call);
 
+/* How a prepared operator computes quantized 16-bit integers, for a backend to do likewise. */
+typedef struct tw_unary_formula {
+  const int16_t *curve;    /* for `tw_follow_curve`, or NULL */
+  const uint16_t *sigmoid; /* or NULL */
+  /* Along the sigmoid, an input lies at its product with the mantissa, shifted right. */
+  tw_multiplier position;
+  tw_multiplier slopes[2]; /* from zero up, and the size of the one below */
+  bool falls;              /* below zero */
+} tw_unary_formula;
+
+tw_unary_formula tw_unary_formula_of(const tw_call *call);
+
 #endif

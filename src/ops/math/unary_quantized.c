@@ -48,13 +48,19 @@ static bool is_piecewise_linear(int variant) {
          variant == TW_UNARY_LEAKY_RELU || variant == TW_UNARY_ABS;
 }
 
-static void piecewise_linear(const tw_call *call, tw_batch *batch) {
+/* Returns whether the function falls below zero. */
+static bool find_slopes(const tw_call *call, tw_multiplier slopes[2]) {
   float slope = call->variant == TW_UNARY_ABS ? -1 : 1; /* below zero */
   if (call->variant == TW_UNARY_LEAKY_RELU) slope = tw_node_float(call->node, "alpha");
   double from = call->inputs[0]->scale, to = call->outputs[0]->scale;
-  tw_multiplier slopes[] = {tw_multiplier_from(from / to),
-                            tw_multiplier_from(from * fabsf(slope) / to)};
-  int64_t signs[] = {1, slope < 0 ? -1 : 1};
+  slopes[0] = tw_multiplier_from(from / to);
+  slopes[1] = tw_multiplier_from(from * fabsf(slope) / to);
+  return slope < 0;
+}
+
+static void piecewise_linear(const tw_call *call, tw_batch *batch) {
+  tw_multiplier slopes[2];
+  int64_t signs[] = {1, find_slopes(call, slopes) ? -1 : 1};
   if (call->variant == TW_UNARY_ABS) TW_MAP(batch, int64_t, integer, x < 0 ? -x : x)
   TW_MAP(batch, int32_t, integer, signs[x < 0] * tw_rescale(x, slopes[x < 0]))
 }
@@ -172,8 +178,7 @@ static inline int32_t follow_sigmoid(const uint16_t *table, int64_t x, bool is_t
   return is_tanh ? ((value + 128) >> 8) - 32768 : (value + 512) >> 10;
 }
 
-/* Not in batches, which would take most of the time of gated 16-bit models. */
-static void through_sigmoid(const tw_call *call, const uint16_t *table) {
+static tw_multiplier sigmoid_position(const tw_call *call) {
   bool is_tanh = call->variant == TW_UNARY_TANH;
   float scale = call->inputs[0]->scale;
   if (tw_scale_is_power(scale, -12)) scale = 0x1p-12f;
@@ -181,7 +186,14 @@ static void through_sigmoid(const tw_call *call, const uint16_t *table) {
   double factor = scale * 24.0 * 512;
   int shift = 0;
   for (; factor <= INT16_MAX / 2.0 && shift < 31; shift++) factor *= 2;
-  int64_t multiplier = (int64_t)fmin(factor, INT32_MAX), half = ((int64_t)1 << shift) / 2;
+  return (tw_multiplier){(int32_t)fmin(factor, INT32_MAX), shift};
+}
+
+static void through_sigmoid(const tw_call *call, const uint16_t *table) {
+  bool is_tanh = call->variant == TW_UNARY_TANH;
+  tw_multiplier position = sigmoid_position(call);
+  int shift = position.shift;
+  int64_t multiplier = position.mantissa, half = ((int64_t)1 << shift) / 2;
   int64_t offset = half - call->inputs[0]->zero_point * multiplier;
   const int16_t *from = call->inputs[0]->data;
   int16_t *to = call->outputs[0]->data;
@@ -200,18 +212,7 @@ static void through_curve(const tw_call *call, const int16_t *curve) {
   const int16_t *from = call->inputs[0]->data;
   int16_t *to = call->outputs[0]->data;
   for (size_t i = 0, count = tw_tensor_count(call->outputs[0]); i < count; i++) {
-    to[i] = (int16_t)tw_follow_curve(curve, from[i] - INT16_MIN);
-  }
-}
-
-/* As `through_reals`, in one pass. */
-static void through_root(const tw_call *call) {
-  const tw_tensor *input = call->inputs[0], *output = call->outputs[0];
-  const int16_t *from = input->data;
-  int16_t *to = output->data;
-  for (size_t i = 0, count = tw_tensor_count(output); i < count; i++) {
-    float x = input->scale * (float)TW_MAX(from[i] - input->zero_point, 0);
-    to[i] = (int16_t)saturate_16(whole_lsbs(sqrtf(x) / output->scale) + output->zero_point);
+    to[i] = (int16_t)tw_follow_curve(curve, (uint32_t)(from[i] - INT16_MIN));
   }
 }
 
@@ -259,12 +260,19 @@ bool tw_unary_prepare_quantized(tw_call *call) {
   return true;
 }
 
+tw_unary_formula tw_unary_formula_of(const tw_call *call) {
+  const tables *state = call->state;
+  tw_unary_formula formula = {state->curve, .sigmoid = state->sigmoid};
+  if (formula.sigmoid) formula.position = sigmoid_position(call);
+  if (is_piecewise_linear(call->variant)) formula.falls = find_slopes(call, formula.slopes);
+  return formula;
+}
+
 bool tw_unary_run_quantized(tw_call *call) {
   const tables *state = call->state;
   if (state->sigmoid) return through_sigmoid(call, state->sigmoid), true;
   if (state->curve) return through_curve(call, state->curve), true;
   const uint8_t *table = state->bytes, *input = call->inputs[0]->data;
-  if (!table && call->variant == TW_UNARY_SQRT) return through_root(call), true;
   if (!table) return tw_run_elementwise(call, transform);
   uint8_t *output = call->outputs[0]->data;
   for (size_t i = 0, count = call->outputs[0]->bytes; i < count; i++) output[i] = table[input[i]];

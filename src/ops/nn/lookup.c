@@ -238,7 +238,7 @@ static bool run_hashtable(tw_call *call) {
   size_t key_count = tw_tensor_count(keys), length = row_length(table);
   size_t bytes = length * tw_type_size(table->type);
   uint8_t *hits = call->outputs[1]->data;
-  for (size_t i = 0; i < tw_tensor_count(wanted); i++) {
+  for (size_t i = 0, count = tw_tensor_count(wanted); i < count; i++) {
     size_t row = find_key(keys->data, key_count, ((const int32_t *)wanted->data)[i]);
     void *to = (char *)call->outputs[0]->data + i * bytes;
     hits[i] = row < key_count;

@@ -72,30 +72,41 @@ typedef struct hash_key {
   size_t row_start, row_bytes;
 } hash_key;
 
-static uint8_t stored_byte(const hash_key *key, size_t at) {
-  if (!key->header) return ((const uint8_t *)key->rows->data)[at];
+/* The stored bytes that lie together from `at` on. It lowers `size` to their count. */
+static const void *stored_bytes(const hash_key *key, size_t at, size_t *size) {
+  if (!key->header) return (const char *)key->rows->data + at;
   const uint32_t *starts = key->header + 1;
-  if (at < starts[0]) return ((const uint8_t *)key->header)[at];
+  if (at < starts[0]) {
+    *size = TW_MIN(*size, starts[0] - at);
+    return (const char *)key->header + at;
+  }
   size_t low = 0;
   for (size_t high = key->header[0]; high - low > 1;) {
     size_t middle = low + (high - low) / 2;
     *(starts[middle] <= at ? &low : &high) = middle;
   }
-  return (uint8_t)((const twite_string *)key->rows->data)[low].bytes[at - starts[low]];
+  *size = TW_MIN(*size, starts[low + 1] - at);
+  return ((const twite_string *)key->rows->data)[low].bytes + (at - starts[low]);
 }
 
 static const uint8_t *fetch(const hash_key *key, size_t at, size_t size, uint8_t *bytes) {
-  for (size_t i = 0; i < size; i++, at++) {
-    bytes[i] = at < sizeof *key->seed ? ((const uint8_t *)key->seed)[at]
-                                      : stored_byte(key, key->row_start + at - sizeof *key->seed);
+  size_t done = 0;
+  if (at < sizeof *key->seed) {
+    done = sizeof *key->seed - at;
+    memcpy(bytes, (const char *)key->seed + at, done);
+  }
+  for (size_t some; done < size; done += some) {
+    some = size - done;
+    const void *from = stored_bytes(key, key->row_start + at + done - sizeof *key->seed, &some);
+    memcpy(bytes + done, from, some);
   }
   return bytes;
 }
 
-static uint64_t fingerprint(const hash_key *key) {
+/* For more than 64 bytes. */
+static uint64_t fingerprint_long(const hash_key *key) {
   uint8_t bytes[64] = {0};
   size_t size = sizeof *key->seed + key->row_bytes;
-  if (size <= 64) return fingerprint_short(fetch(key, 0, size, bytes), size);
   hash_state s = {.x = 81 * PRIME_2 + word(fetch(key, 0, 8, bytes)), .y = 81 * PRIME_1 + 113};
   s.z = fold(s.y * PRIME_2 + 113) * PRIME_2;
   for (size_t at = 0; at + 64 < size; at += 64)
@@ -108,6 +119,9 @@ static uint64_t fingerprint(const hash_key *key) {
   return mix(mix(s.v[0], s.w[0], factor) + fold(s.y) * PRIME_0 + s.z,
              mix(s.v[1], s.w[1], factor) + s.x, factor);
 }
+
+#define MOST_SEEDS 32
+#define ROWS_AT_ONCE ((size_t)32)
 
 enum { SEEDS, ROWS, WEIGHTS };
 enum { PROJECTION_SPARSE = 1, PROJECTION_DENSE };
@@ -137,8 +151,8 @@ static bool prepare(tw_call *call) {
       (weights && !tw_require_count(call, weights, (size_t)rows->shape.dims[0]))) {
     return false;
   }
-  TW_REQUIRE(call, seeds->shape.dims[1] <= 32, TW_TENSOR " must have at most 32 seeds in a row",
-             TW_OF(seeds));
+  TW_REQUIRE(call, seeds->shape.dims[1] <= MOST_SEEDS,
+             TW_TENSOR " must have at most %d seeds in a row", TW_OF(seeds), MOST_SEEDS);
   if (rows->type == TWITE_STRING)
     call->scratch_bytes = (tw_tensor_count(rows) + 2) * sizeof(uint32_t);
   tw_shape shape = {0};
@@ -164,15 +178,32 @@ static bool describe_rows(tw_call *call, hash_key *key) {
   return true;
 }
 
-static bool projects_positive(const tw_call *call, hash_key key) {
+/* Short keys are fetched for several rows at once, and then only their seeds change. */
+static void project(const tw_call *call, hash_key key, size_t seeds, double *sums) {
   const tw_tensor *weights = tw_optional_input(call, WEIGHTS);
-  double sum = 0;
-  for (int32_t i = 0; i < key.rows->shape.dims[0]; i++, key.row_start += key.row_bytes) {
-    if (!tw_may_spend(call->interrupt, key.row_bytes + 64)) break;
-    double hash = (double)(int64_t)fingerprint(&key);
-    sum += weights ? ((const float *)weights->data)[i] * hash : hash;
+  size_t rows = (size_t)key.rows->shape.dims[0], size = sizeof *key.seed + key.row_bytes;
+  const float *first_seed = key.seed;
+  uint8_t keys[ROWS_AT_ONCE][64];
+  for (size_t first = 0, count; first < rows; first += count) {
+    count = size <= sizeof *keys ? TW_MIN(rows - first, ROWS_AT_ONCE) : 1;
+    for (size_t i = 0; i < count; i++) {
+      key.row_start = (first + i) * key.row_bytes;
+      if (size <= sizeof *keys) fetch(&key, 0, size, keys[i]);
+    }
+    for (size_t s = 0; s < seeds; s++) {
+      if (!tw_may_spend(call->interrupt, count * (size + 64))) return;
+      key.seed = first_seed + s;
+      for (size_t i = 0; i < count; i++) memcpy(keys[i], key.seed, sizeof *key.seed);
+      double sum = sums[s];
+      for (size_t i = 0; i < count; i++) {
+        uint64_t bits =
+            size <= sizeof *keys ? fingerprint_short(keys[i], size) : fingerprint_long(&key);
+        double hash = (double)(int64_t)bits;
+        sum += weights ? ((const float *)weights->data)[first + i] * hash : hash;
+      }
+      sums[s] = sum;
+    }
   }
-  return sum > 0;
 }
 
 /* The sparse form reads a row's bits as a number, below the number of that row. */
@@ -181,10 +212,14 @@ static bool run(tw_call *call) {
   hash_key key = {.seed = seeds->data};
   if (!describe_rows(call, &key)) return false;
   uint32_t *output = call->outputs[0]->data;
-  for (int32_t i = 0; i < seeds->shape.dims[0] && tw_may_spend(call->interrupt, 1); i++) {
+  size_t count = (size_t)seeds->shape.dims[1];
+  for (int32_t i = 0; i < seeds->shape.dims[0] && tw_may_spend(call->interrupt, 1);
+       i++, key.seed += count) {
+    double sums[MOST_SEEDS] = {0};
+    if (count > 0) project(call, key, count, sums);
     uint32_t bits = (uint32_t)i;
-    for (int32_t k = 0; k < seeds->shape.dims[1]; k++, key.seed++) {
-      bits = bits << 1 | projects_positive(call, key);
+    for (size_t k = 0; k < count; k++) {
+      bits = bits << 1 | (sums[k] > 0);
       if (is_dense(call)) *output++ = bits & 1;
     }
     if (!is_dense(call)) *output++ = bits;

@@ -2,6 +2,8 @@
  *
  * LiteRT's integer kernels assume one output quantization for each type, and a positive beta that
  * is not tiny. Where that holds they are followed bit for bit, and elsewhere reals are used. */
+#include "ops/nn/softmax.h"
+
 #include <math.h>
 
 #include "base/rounded_math.h"
@@ -109,23 +111,27 @@ static void bytes_to_logs(const softmax *self, const uint8_t *from, size_t depth
   for (size_t i = 0; is_long && i < depth; i++) to[i] = table[from[i]];
 }
 
-static int64_t interpolate(const int16_t *curve, int64_t position) {
-  return tw_follow_curve(curve, (int32_t)TW_CLAMP(position, 0, UINT16_MAX));
-}
-
-static void transform_16_bits(const softmax *self, tw_number *row, size_t depth) {
-  to_distances_from_maximum(row, depth);
-  int64_t sum = 0;
+/* The exponentials wait in the output, which may be the input. */
+static void share_16_bits(const softmax *self, const int16_t *from, size_t depth, int16_t *to) {
+  const int16_t *curve = self->exp_curve;
+  const tw_multiplier multiplier = self->multiplier;
+  int16_t peak = INT16_MIN;
+  for (size_t i = 0; i < depth; i++) peak = TW_MAX(from[i], peak);
+  /* This is `tw_rescale` of a value that is not positive. With a factor of 2^47, the curve ends at
+   * the first step from the peak. */
+  int left = TW_CLAMP(multiplier.shift, 0, 17), right = TW_CLAMP(-multiplier.shift, 0, 62);
+  int64_t factor = TW_MIN((int64_t)multiplier.mantissa << left, (int64_t)1 << 47), sum = 0;
+  int64_t nudge = right ? ((int64_t)1 << (right - 1)) - 1 : 0;
   for (size_t i = 0; i < depth; i++) {
-    int64_t exponent = tw_rescale((int32_t)-row[i].integer, self->multiplier);
-    row[i].integer = interpolate(self->exp_curve, UINT16_MAX + exponent);
-    sum += row[i].integer;
+    int64_t exponent = ((((from[i] - peak) * factor + (1 << 30)) >> 31) + nudge) >> right;
+    sum += to[i] = (int16_t)tw_follow_curve(curve, (uint32_t)TW_MAX(UINT16_MAX + exponent, 0));
   }
   int shift = 63 - __builtin_clzll((uint64_t)sum);
   int64_t half = (int64_t)1 << (shift - 1), mantissa = (sum * 65536 + half) >> shift;
-  int64_t reciprocal = interpolate(self->reciprocal_curve, mantissa - 65536);
+  int64_t reciprocal =
+      tw_follow_curve(self->reciprocal_curve, (uint32_t)TW_MIN(mantissa - 65536, UINT16_MAX));
   for (size_t i = 0; i < depth; i++) {
-    row[i].integer = TW_MIN((row[i].integer * reciprocal + half) >> shift, self->high);
+    to[i] = (int16_t)TW_MIN((to[i] * reciprocal + half) >> shift, INT16_MAX);
   }
 }
 
@@ -146,7 +152,6 @@ static int16_t *sample_curve(tw_call *call, double (*function)(double), double f
 }
 
 static bool prepare_16_bits(tw_call *call, softmax *self) {
-  self->transform = transform_16_bits;
   self->multiplier = tw_multiplier_from(self->input->scale * self->beta / (10.0 / UINT16_MAX));
   self->exp_curve = sample_curve(call, exp, -10, 0);
   self->reciprocal_curve = sample_curve(call, reciprocal_of_successor, 0, 1);
@@ -205,6 +210,11 @@ static bool prepare_softmax(tw_call *call) {
   return input->type == TWITE_INT16 ? prepare_16_bits(call, self) : prepare_8_bits(call, self);
 }
 
+int32_t tw_log_softmax_reach(const tw_call *call) {
+  const softmax *self = call->state;
+  return self->exponents ? (int32_t)TW_MIN(self->reach, UINT8_MAX) : -1;
+}
+
 static bool run_softmax(tw_call *call) {
   const softmax *self = call->state;
   const tw_shape *shape = &self->input->shape;
@@ -213,6 +223,11 @@ static bool run_softmax(tw_call *call) {
     if (self->exponents) {
       bytes_to_logs(self, (const uint8_t *)self->input->data + first, depth,
                     (uint8_t *)call->outputs[0]->data + first);
+      continue;
+    }
+    if (self->exp_curve) {
+      share_16_bits(self, (const int16_t *)self->input->data + first, depth,
+                    (int16_t *)call->outputs[0]->data + first);
       continue;
     }
     tw_numbers_read(self->input, first, depth, call->scratch);

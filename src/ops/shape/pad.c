@@ -31,7 +31,8 @@ static bool spread_input(tw_call *call, const padding *paddings) {
                       TW_ALONG(&shape, d, before + first * step, step),
                       TW_ALONG(from, d, first, 1));
     work->is_border &= before >= 0 && paddings[d].after >= 0 && step == 1;
-    work->leading[d] = (int32_t)before;
+    work->leading[d] = (int32_t)before, work->core[d] = call->inputs[0]->shape.dims[d];
+    work->has_core = work->is_border;
   }
   return tw_add_copy(call, 0, 0, &walk);
 }

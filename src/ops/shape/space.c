@@ -117,6 +117,19 @@ static bool read_blocks(tw_call *call, int last, blocking *blocks, tw_shape *sha
   return true;
 }
 
+/* The blocks that hold no padding. */
+static void find_core(const tw_call *call, const blocking *blocks) {
+  tw_rearrangement *work = call->state;
+  const tw_shape *space = &call->inputs[0]->shape, *batched = &call->outputs[0]->shape;
+  work->has_core = true, work->core[0] = batched->dims[0];
+  for (int d = 1; d < batched->rank; d++) {
+    int64_t size = blocks[d].size, first = (TW_MAX(blocks[d].margin, 0) + size - 1) / size;
+    int64_t end = TW_MIN(((int64_t)blocks[d].margin + space->dims[d]) / size, batched->dims[d]);
+    work->leading[d] = (int32_t)first, work->core[d] = (int32_t)TW_MAX(end - first, 0);
+    work->has_core &= end > first;
+  }
+}
+
 static bool prepare_batch(tw_call *call) {
   const tw_tensor *input = call->inputs[0], *sizes = call->inputs[1];
   bool to_space = call->variant == TO_SPACE;
@@ -133,6 +146,7 @@ static bool prepare_batch(tw_call *call) {
   }
   if (input->bytes == 0 || tw_shape_count(&shape) == 0) return true;
 
+  if (!to_space) find_core(call, blocks);
   const tw_shape *space = to_space ? &shape : &input->shape;
   const tw_shape *batched = to_space ? &input->shape : &shape;
   tw_pieces *pieces = tw_call_allocate(call, (size_t)shape.rank, sizeof *pieces);

@@ -99,29 +99,34 @@ static bool prepare_reverse_sequence(tw_call *call) {
          tw_prepare_same_shape(call);
 }
 
+/* The dimensions of a walk over one sequence. The first two come before and between its axes. */
+enum { OUTER, BETWEEN, TIMES, INNER, SEQUENCE_RANK };
+
 static bool run_reverse_sequence(tw_call *call) {
   const sequence_axes *axes = call->state;
   const tw_tensor *input = call->inputs[0], *lengths = call->inputs[1];
   const tw_shape *shape = &input->shape;
+  int first = TW_MIN(axes->time, axes->batch), second = TW_MAX(axes->time, axes->batch);
+  ptrdiff_t inner = tw_shape_stride(shape, second), pace = tw_shape_stride(shape, axes->time);
+  ptrdiff_t outer = tw_shape_stride(shape, first - 1), between = tw_shape_stride(shape, second - 1);
+  tw_walk walk = {SEQUENCE_RANK,
+                  {tw_shape_span(shape, 0, first), tw_shape_span(shape, first + 1, second)},
+                  .strides = {{outer, outer}, {between, between}, {pace, pace}, {1, 1}}};
   for (int32_t b = 0; b < shape->dims[axes->batch]; b++) {
-    int64_t length = tw_tensor_integer(lengths, b);
-    TW_REQUIRE(call, length >= 0 && length <= shape->dims[axes->time],
+    int64_t length = tw_tensor_integer(lengths, b), times = shape->dims[axes->time];
+    TW_REQUIRE(call, length >= 0 && length <= times,
                TW_TENSOR " holds the length %lld, which is not from 0 to %d", TW_OF(lengths),
-               (long long)length, (int)shape->dims[axes->time]);
-    tw_walk walk = {0}, rest = {0};
-    for (int d = 0; d < shape->rank; d++) {
-      tw_stepping forward = TW_ALONG(shape, d, d == axes->batch ? b : 0, 1);
-      if (d == axes->time) {
-        tw_walk_add_steps(&walk, length, forward, TW_ALONG(shape, d, length - 1, -1));
-        forward.first = length;
-        tw_walk_add_steps(&rest, shape->dims[d] - length, forward, forward);
-      } else {
-        tw_walk_add_steps(&walk, d == axes->batch ? 1 : shape->dims[d], forward, forward);
-        tw_walk_add_steps(&rest, d == axes->batch ? 1 : shape->dims[d], forward, forward);
-      }
-    }
+               (long long)length, (int)times);
+    size_t rest = (size_t)(times - length);
+    ptrdiff_t start = b * tw_shape_stride(shape, axes->batch),
+              end = start + (ptrdiff_t)length * pace;
+    walk.extents[TIMES] = (size_t)length, walk.extents[INNER] = (size_t)inner;
+    walk.origins[0] = start, walk.origins[1] = end - pace, walk.strides[TIMES][1] = -pace;
     tw_copy_walk(&walk, call->outputs[0], input);
-    tw_copy_walk(&rest, call->outputs[0], input);
+    walk.extents[TIMES] = rest;
+    if (pace == inner) walk.extents[TIMES] = 1, walk.extents[INNER] *= rest;
+    walk.origins[0] = walk.origins[1] = end, walk.strides[TIMES][1] = pace;
+    tw_copy_walk(&walk, call->outputs[0], input);
   }
   return true;
 }

@@ -49,45 +49,52 @@ tw_combiner tw_combiner_of_body(const tw_call *call, int32_t subgraph) {
   return body->node_count ? tw_combiner_of_code(body->nodes[0].code) : TW_COMBINE_REPLACE;
 }
 
+/* A run can stop after each longer row, or after this many of the others. */
+#define LONG_ROW 1024
+
 #define AS_IS(x) (x)
 #define AS_TRUTH(x) ((x) != 0)
 
 /* Values are compared as `value_type`, and added and multiplied as `sum_type`. */
-#define DEFINE_ROW(name, stored_type, value_type, sum_type, load, store) \
-  static void name(const tw_cursor *cursor, tw_combiner combiner, void *to, const void *from) { \
-    tw_cursor row = *cursor; \
-    for (size_t i = 0; i < row.length; i++) { \
-      value_type a = load(((const stored_type *)to)[tw_at(&row, 0, i)]); \
-      value_type b = load(((const stored_type *)from)[tw_at(&row, 1, i)]); \
-      switch (combiner) { \
-        case TW_COMBINE_ADD: a = (value_type)((sum_type)a + (sum_type)b); break; \
-        case TW_COMBINE_MULTIPLY: a = (value_type)((sum_type)a * (sum_type)b); break; \
-        case TW_COMBINE_MINIMUM: a = isnan((double)a) || a <= b ? a : b; break; \
-        case TW_COMBINE_MAXIMUM: a = isnan((double)a) || a >= b ? a : b; break; \
-        case TW_COMBINE_ALL: a = a != 0 && b != 0; break; \
-        default: a = a != 0 || b != 0; \
+#define DEFINE_LOOPS(name, stored_type, value_type, sum_type, load, store) \
+  static void name(const tw_plane *plane, tw_combiner combiner, void *to, const void *from) { \
+    const tw_plane p = *plane; \
+    for (ptrdiff_t y = 0; y < p.rows; y++) { \
+      for (ptrdiff_t i = 0; i < p.length; i++) { \
+        ptrdiff_t at = y * p.row_steps[0] + i * p.steps[0]; \
+        value_type a = load(((const stored_type *)to)[at]); \
+        value_type b = load(((const stored_type *)from)[y * p.row_steps[1] + i * p.steps[1]]); \
+        switch (combiner) { \
+          case TW_COMBINE_ADD: a = (value_type)((sum_type)a + (sum_type)b); break; \
+          case TW_COMBINE_MULTIPLY: a = (value_type)((sum_type)a * (sum_type)b); break; \
+          case TW_COMBINE_MINIMUM: a = isnan((double)a) || a <= b ? a : b; break; \
+          case TW_COMBINE_MAXIMUM: a = isnan((double)a) || a >= b ? a : b; break; \
+          case TW_COMBINE_ALL: a = a != 0 && b != 0; break; \
+          default: a = a != 0 || b != 0; \
+        } \
+        ((stored_type *)to)[at] = store(a); \
       } \
-      ((stored_type *)to)[tw_at(&row, 0, i)] = store(a); \
     } \
   }
-#define DEFINE_INTEGER_ROW(name, type) DEFINE_ROW(name, type, type, uint64_t, AS_IS, AS_IS)
+#define DEFINE_INTEGER_LOOPS(name, type) DEFINE_LOOPS(name, type, type, uint64_t, AS_IS, AS_IS)
 
-DEFINE_ROW(combine_float16, uint16_t, float, float, tw_float_from_half, tw_half_from_float)
-DEFINE_ROW(combine_float32, float, float, float, AS_IS, AS_IS)
-DEFINE_ROW(combine_float64, double, double, double, AS_IS, AS_IS)
-DEFINE_ROW(combine_bool, uint8_t, int, int, AS_TRUTH, AS_TRUTH)
-DEFINE_INTEGER_ROW(combine_int8, int8_t)
-DEFINE_INTEGER_ROW(combine_int16, int16_t)
-DEFINE_INTEGER_ROW(combine_int32, int32_t)
-DEFINE_INTEGER_ROW(combine_int64, int64_t)
-DEFINE_INTEGER_ROW(combine_uint8, uint8_t)
-DEFINE_INTEGER_ROW(combine_uint16, uint16_t)
-DEFINE_INTEGER_ROW(combine_uint32, uint32_t)
-DEFINE_INTEGER_ROW(combine_uint64, uint64_t)
+DEFINE_LOOPS(combine_float16, uint16_t, float, float, tw_float_from_half, tw_half_from_float)
+DEFINE_LOOPS(combine_float32, float, float, float, AS_IS, AS_IS)
+DEFINE_LOOPS(combine_float64, double, double, double, AS_IS, AS_IS)
+DEFINE_LOOPS(combine_bool, uint8_t, int, int, AS_TRUTH, AS_TRUTH)
+DEFINE_INTEGER_LOOPS(combine_int8, int8_t)
+DEFINE_INTEGER_LOOPS(combine_int16, int16_t)
+DEFINE_INTEGER_LOOPS(combine_int32, int32_t)
+DEFINE_INTEGER_LOOPS(combine_int64, int64_t)
+DEFINE_INTEGER_LOOPS(combine_uint8, uint8_t)
+DEFINE_INTEGER_LOOPS(combine_uint16, uint16_t)
+DEFINE_INTEGER_LOOPS(combine_uint32, uint32_t)
+DEFINE_INTEGER_LOOPS(combine_uint64, uint64_t)
 
-typedef void row_function(const tw_cursor *row, tw_combiner combiner, void *to, const void *from);
+typedef void plane_function(const tw_plane *plane, tw_combiner combiner, void *to,
+                            const void *from);
 
-static row_function *const row_functions[TW_TYPE_COUNT] = {
+static plane_function *const plane_functions[TW_TYPE_COUNT] = {
     [TWITE_FLOAT16] = combine_float16, [TWITE_FLOAT32] = combine_float32,
     [TWITE_FLOAT64] = combine_float64, [TWITE_BOOL] = combine_bool,
     [TWITE_INT8] = combine_int8,       [TWITE_INT16] = combine_int16,
@@ -102,9 +109,17 @@ void tw_walk_combine(const tw_walk *walk, tw_combiner combiner, twite_type type,
     tw_walk_copy(walk, tw_type_size(type), to, from);
     return;
   }
-  for (tw_cursor row = tw_walk_rows(walk); row.left; tw_walk_next(walk, &row)) {
-    if (!tw_may_spend(interrupt, row.length)) return;
-    row_functions[type](&row, combiner, to, from);
+  ptrdiff_t size = (ptrdiff_t)tw_type_size(type);
+  tw_cursor row = tw_walk_rows(walk);
+  tw_plane plane = tw_plane_of(walk, &row), part = plane;
+  for (; row.left; tw_walk_next_plane(walk, &plane, &row)) {
+    for (ptrdiff_t y = 0; y < plane.rows; y += part.rows) {
+      part.rows = plane.length > LONG_ROW ? 1 : TW_MIN(plane.rows - y, LONG_ROW);
+      if (!tw_may_spend(interrupt, (size_t)(part.rows * part.length))) return;
+      plane_functions[type](&part, combiner,
+                            (char *)to + (row.starts[0] + y * part.row_steps[0]) * size,
+                            (const char *)from + (row.starts[1] + y * part.row_steps[1]) * size);
+    }
   }
 }
 

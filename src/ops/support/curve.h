@@ -8,9 +8,9 @@
 #define TW_CURVE_SEGMENTS 512
 
 /* A position runs from 0 to 65535 along the curve. */
-static inline int32_t tw_follow_curve(const int16_t *curve, int32_t position) {
+static inline int32_t tw_follow_curve(const int16_t *curve, uint32_t position) {
   const int16_t *ends = curve + position / 128;
-  return ends[0] + (((ends[1] - ends[0]) * (position % 128) + 64) >> 7);
+  return ends[0] + (((ends[1] - ends[0]) * (int32_t)(position % 128) + 64) >> 7);
 }
 
 #endif

@@ -40,12 +40,16 @@ static inline float tw_round_away(float x) {
   return fabsf(x) < 0x1p23f ? whole : x;
 }
 
+/* The mantissa of `tw_rescale_wide`. */
+static inline int64_t tw_wide_mantissa(tw_multiplier multiplier) {
+  return TW_MIN(((int64_t)multiplier.mantissa + (1 << 15)) >> 16, INT16_MAX);
+}
+
 /* For the sums of 16-bit activations: a 15-bit mantissa, and one rounding. Saturates. */
 static inline int32_t tw_rescale_wide(int64_t value, tw_multiplier multiplier) {
   const int64_t limit = (int64_t)1 << 47;
-  int64_t mantissa = TW_MIN(((int64_t)multiplier.mantissa + (1 << 15)) >> 16, INT16_MAX);
   if (__builtin_expect(value < -limit || value > limit, false)) value = value < 0 ? -limit : limit;
-  int64_t product = value * mantissa;
+  int64_t product = value * tw_wide_mantissa(multiplier);
   int right = 15 - multiplier.shift;
   if (right <= 0) return tw_saturate_32(tw_saturate_32(product) * ((int64_t)1 << -right));
   return tw_saturate_32((product + ((int64_t)1 << (right - 1))) >> right);

@@ -27,10 +27,12 @@ typedef struct tw_rearrangement {
   const tw_tensor *fill;
   tw_copy *copies;
   size_t copy_count;
-  /* Whether the output is all of input 0 within a border of `fill`, as with PAD. The border is then
-   * `leading[d]` wide before dimension d, and what is left of the output's extent after it. */
+  /* Whether the output is all of input 0 within a border of `fill`, as with PAD. */
   bool is_border;
-  int32_t leading[TWITE_MAX_RANK];
+  /* If `has_core`, the copies write all of the box that starts at `leading` and has the extents
+   * `core`, so the fill may leave that out. Within a border, the box is the input. */
+  bool has_core;
+  int32_t leading[TWITE_MAX_RANK], core[TWITE_MAX_RANK];
 } tw_rearrangement;
 
 bool tw_run_rearrangement(tw_call *call);

@@ -59,39 +59,33 @@ tw_cursor tw_walk_rows(const tw_walk *walk) {
 }
 
 /* With a constant size, each copy is one move. */
-static inline void copy_row(const tw_cursor *row, size_t size, char *to, const char *from) {
-  ptrdiff_t bytes = (ptrdiff_t)size, length = (ptrdiff_t)row->length;
-  ptrdiff_t to_step = row->steps[0] * bytes, from_step = row->steps[1] * bytes;
-  to += row->starts[0] * bytes;
-  from += row->starts[1] * bytes;
-  for (ptrdiff_t i = 0; i < length; i++) memcpy(to + i * to_step, from + i * from_step, size);
+static inline void copy_plane(tw_plane p, ptrdiff_t unit, size_t size, char *to, const char *from) {
+  for (ptrdiff_t y = 0; y < p.rows; y++) {
+    for (ptrdiff_t i = 0; i < p.length; i++) {
+      memcpy(to + (y * p.row_steps[0] + i * p.steps[0]) * unit,
+             from + (y * p.row_steps[1] + i * p.steps[1]) * unit, size);
+    }
+  }
 }
 
 void tw_walk_copy(const tw_walk *walk, size_t element_size, void *to, const void *from) {
-  ptrdiff_t size = (ptrdiff_t)element_size;
+  ptrdiff_t unit = (ptrdiff_t)element_size;
   tw_cursor row = tw_walk_rows(walk);
-  if (walk->rank == 2 && row.steps[0] == 1 && row.steps[1] == 1) { /* This needs no cursor. */
-    for (ptrdiff_t y = 0; y < (ptrdiff_t)row.left; y++) {
-      memcpy((char *)to + (row.starts[0] + y * walk->strides[0][0]) * size,
-             (const char *)from + (row.starts[1] + y * walk->strides[0][1]) * size,
-             row.length * element_size);
-    }
-    return;
+  tw_plane plane = tw_plane_of(walk, &row), pieces = plane;
+  size_t size = element_size;
+  if (row.steps[0] == 1 && row.steps[1] == 1) {
+    pieces = (tw_plane){1, plane.rows, .steps = {plane.row_steps[0], plane.row_steps[1]}};
+    size *= row.length;
   }
-  for (; row.left; tw_walk_next(walk, &row)) {
-    if (row.steps[0] == 1 && row.steps[1] == 1) {
-      memcpy((char *)to + row.starts[0] * size, (const char *)from + row.starts[1] * size,
-             row.length * element_size);
-    } else if (size == 1) {
-      copy_row(&row, 1, to, from);
-    } else if (size == 2) {
-      copy_row(&row, 2, to, from);
-    } else if (size == 4) {
-      copy_row(&row, 4, to, from);
-    } else if (size == 8) {
-      copy_row(&row, 8, to, from);
-    } else {
-      copy_row(&row, element_size, to, from);
+  for (; row.left; tw_walk_next_plane(walk, &plane, &row)) {
+    char *target = (char *)to + row.starts[0] * unit;
+    const char *source = (const char *)from + row.starts[1] * unit;
+    switch (size) {
+      case 1: copy_plane(pieces, unit, 1, target, source); break;
+      case 2: copy_plane(pieces, unit, 2, target, source); break;
+      case 4: copy_plane(pieces, unit, 4, target, source); break;
+      case 8: copy_plane(pieces, unit, 8, target, source); break;
+      default: copy_plane(pieces, unit, size, target, source);
     }
   }
 }

@@ -43,15 +43,40 @@ tw_cursor tw_walk_rows(const tw_walk *walk);
 /* The same for `count` rows from row `first`. */
 tw_cursor tw_walk_some_rows(const tw_walk *walk, size_t first, size_t count);
 
-static inline void tw_walk_next(const tw_walk *walk, tw_cursor *row) {
-  row->left--;
-  for (int d = walk->rank - 2; d >= 0; d--) {
+/* Moves the cursor on by one index of the first `rank` dimensions. */
+static inline void tw_walk_advance(const tw_walk *walk, int rank, tw_cursor *row) {
+  for (int d = rank - 1; d >= 0; d--) {
     bool wraps = ++row->indices[d] == walk->extents[d];
     ptrdiff_t distance = wraps ? 1 - (ptrdiff_t)walk->extents[d] : 1;
     for (int k = 0; k < TW_WALK_OPERANDS; k++) row->starts[k] += distance * walk->strides[d][k];
     if (!wraps) return;
     row->indices[d] = 0;
   }
+}
+
+static inline void tw_walk_next(const tw_walk *walk, tw_cursor *row) {
+  row->left--;
+  tw_walk_advance(walk, walk->rank - 1, row);
+}
+
+/* The last two dimensions of operands 0 and 1, in elements. Where rows are short, a loop over whole
+ * planes spares most of the cursor's work. */
+typedef struct tw_plane {
+  ptrdiff_t rows, length;
+  ptrdiff_t row_steps[2], steps[2];
+} tw_plane;
+
+static inline tw_plane tw_plane_of(const tw_walk *walk, const tw_cursor *row) {
+  tw_plane plane = {1, (ptrdiff_t)row->length, .steps = {row->steps[0], row->steps[1]}};
+  if (walk->rank < 2) return plane;
+  plane.rows = (ptrdiff_t)walk->extents[walk->rank - 2];
+  memcpy(plane.row_steps, walk->strides[walk->rank - 2], sizeof plane.row_steps);
+  return plane;
+}
+
+static inline void tw_walk_next_plane(const tw_walk *walk, const tw_plane *plane, tw_cursor *row) {
+  row->left -= (size_t)plane->rows;
+  tw_walk_advance(walk, walk->rank - 2, row);
 }
 
 static inline ptrdiff_t tw_at(const tw_cursor *row, int operand, size_t i) {

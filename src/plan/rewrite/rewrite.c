@@ -15,6 +15,7 @@ static void (*const rewrites[])(tw_plan *plan) = {
     tw_read_through_concatenations,
     TW_KEEPS(MAPS) ? tw_merge_maps : NULL, /* The pieces of a concatenation have new neighbours. */
     TW_KEEPS_FUSED_ATTENTION ? tw_find_attention : NULL,
+    TW_KEEPS(SPECIAL_KERNELS) ? tw_read_halves : NULL,
     TW_KEEPS(MAPS) ? tw_attach_epilogues : NULL,
     tw_write_through_views,
     tw_chain_convolutions,

@@ -18,6 +18,7 @@ void tw_broadcast_repeats(tw_plan *plan);
 void tw_merge_maps(tw_plan *plan);
 void tw_read_through_concatenations(tw_plan *plan);
 void tw_find_attention(tw_plan *plan);
+void tw_read_halves(tw_plan *plan);
 void tw_attach_epilogues(tw_plan *plan);
 void tw_write_through_views(tw_plan *plan);
 void tw_chain_convolutions(tw_plan *plan);

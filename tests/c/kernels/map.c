@@ -152,7 +152,7 @@ static size_t random_stride(size_t count, size_t size) {
 static void check_map(const tw_kernels *k, tw_map_kind kind, size_t from, size_t to,
                       double absolute, double relative) {
   tw_map map = {0};
-  map.count = sweep(1, (from == 4 && to == 4 ? 3 : 9) * k->lanes, 1024);
+  map.count = sweep(1, 9 * k->lanes, 1024);
   bool is_fixed = kind >= TW_MAP_ADD_FIXED && kind <= TW_MAP_SQUARED_DIFFERENCE_FIXED;
   if (is_fixed && one_in(4)) map.count += pick(200, 600, 0); /* beyond one batch */
   map.rows = pick(1, 3, 2);

@@ -89,8 +89,8 @@ static void check_matrix(const tw_kernels *k, size_t size, size_t rows, size_t c
   expect_bytes(result);
 }
 
-CHECK(transpose, 300) {
-  size_t size = (size_t)1 << sweep(0, 2, 0), rows = pick(1, 90, 128);
+CHECK(transpose, 400) {
+  size_t size = (size_t[]){1, 2, 3, 4, 8}[sweep(0, 4, 0)], rows = pick(1, 90, 128);
   check_matrix(k, size, rows, pick(1, 40, 128));
 }
 
@@ -166,20 +166,22 @@ CHECK(select, (size_t)4 * 140) {
   expect_bytes(result);
 }
 
-CHECK(dequantize_span, (size_t)4 * 70) {
-  bool has_nibbles = sweep(0, 1, 1), is_unsigned = sweep(0, 1, 0);
-  size_t bytes = sweep(1, 70, 512), count = has_nibbles ? 2 * bytes : bytes;
-  const uint8_t *values = random_bytes(bytes);
-  output result = new_output(count * sizeof(float));
-  tw_quantized_span span = {
-      values,      count,      result.got, random_float(0, 2), (float)random_int(-9, 9),
-      has_nibbles, is_unsigned};
+CHECK(dequantize_spans, (size_t)2 * 140) {
+  bool has_nibbles = sweep(0, 1, 1);
+  size_t bytes = sweep(1, 70, 512), length = has_nibbles ? 2 * bytes : bytes, count = pick(1, 3, 1);
+  output result = new_output(count * length * sizeof(float));
+  tw_quantized_span spans[3];
   int range = has_nibbles ? 16 : 256;
-  for (size_t i = 0; i < count; i++) {
-    int value = has_nibbles ? values[i / 2] >> i % 2 * 4 & 15 : values[i];
-    if (!is_unsigned && value >= range / 2) value -= range;
-    ((float *)result.wanted)[i] = ((float)value - span.zero_point) * span.scale;
+  for (size_t s = 0; s < count; s++) {
+    const uint8_t *values = random_bytes(bytes);
+    spans[s] = (tw_quantized_span){values, random_float(0, 2), (float)random_int(-9, 9), one_in(2)};
+    for (size_t i = 0; i < length; i++) {
+      int value = has_nibbles ? values[i / 2] >> i % 2 * 4 & 15 : values[i];
+      if (!spans[s].is_unsigned && value >= range / 2) value -= range;
+      ((float *)result.wanted)[s * length + i] =
+          ((float)value - spans[s].zero_point) * spans[s].scale;
+    }
   }
-  CALL(k->movement.dequantize(&span));
+  CALL(k->movement.dequantize(spans, count, length, has_nibbles, result.got));
   expect_bytes(result);
 }

@@ -138,6 +138,26 @@ CHECK(map_plain, (size_t)TW_OPERATIONS *TW_ELEMENT_FLOAT64 * 4) {
   }
 }
 
+CHECK(one_exponent, (size_t)4 * 20) {
+  const tw_element elements[] = {TW_ELEMENT_INT8, TW_ELEMENT_INT16, TW_ELEMENT_INT32,
+                                 TW_ELEMENT_INT64};
+  tw_map_constants c = {.element = (uint8_t)elements[sweep(0, 3, 2)], .operation = TW_PLAIN_POWER};
+  size_t exponent = sweep(0, 19, 3), size = tw_element_size(c.element), count = pick(1, 2100, 1024),
+         rows = pick(1, 2, 1);
+  const void *bases = random_bytes(rows * count * size);
+  output result = new_output(rows * count * size);
+  for (size_t i = 0; i < rows * count; i++) {
+    uint64_t power = 1;
+    for (size_t n = 0; n < exponent; n++) power *= (uint64_t)integer_at(c.element, bases, i);
+    memcpy((char *)result.wanted + i * size, &power, size);
+  }
+  if (one_in(2)) bases = memcpy(result.got, bases, result.size);
+  const void *b = memcpy(random_bytes(size), &(uint64_t){exponent}, size);
+  tw_map map = {rows, count, result.got, count * size, bases, count * size, b, 0, true};
+  CALL(k->maps[TW_MAP_PLAIN](&map, &c));
+  expect_bytes(result);
+}
+
 static tw_multiplier random_multiplier(void) {
   return (tw_multiplier){random_int(1 << 30, INT32_MAX),
                          one_in(4) ? random_int(-31, 31) : random_int(-9, 1)};

@@ -31,7 +31,7 @@ static void make_comparable(const tw_totalling *t, void *totals, size_t count) {
   for (size_t i = 0; i < count; i++) {
     if (t->element == TW_ELEMENT_FLOAT32) {
       if (isnan(((double *)totals)[i])) ((double *)totals)[i] = NAN;
-    } else if (t->kind == TW_TOTAL_PRODUCT) {
+    } else if (t->kind == TW_TOTAL_PRODUCT || (t->kind == TW_TOTAL_SUM && t->may_wrap)) {
       ((uint64_t *)totals)[i] &= UINT64_MAX >> (64 - 8 * tw_element_size(t->element));
     }
   }
@@ -44,6 +44,8 @@ CHECK(add_to_totals, (size_t)4 * TW_TOTAL_KINDS * 3 * 10) {
   t.kind = (tw_total_kind)sweep(0, TW_TOTAL_KINDS - 1, TW_TOTAL_SUM);
   size_t form = sweep(0, 2, 0), segments = 4;
   t.count = pick(1, one_in(4) ? 300 : 24, 64), t.rows = pick(1, t.count > 24 ? 20 : 70, 64);
+  if (form == 1 && t.element != TW_ELEMENT_FLOAT32 && one_in(3)) t.count += 2040, t.rows = 2;
+  t.may_wrap = one_in(2);
   t.is_along = form == 1, t.input = make_input(&t);
   if (form == 2) t.ids = random_ints(t.rows, -1, (int32_t)segments - 1);
   size_t count = t.is_along ? t.rows : t.ids ? segments * t.count : t.count;

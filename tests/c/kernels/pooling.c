@@ -1,6 +1,6 @@
 #include "harness.h"
 
-static const size_t sizes[TW_POOLED_TYPES] = {4, 1, 1, 2};
+static const size_t sizes[TW_POOLED_TYPES] = {4, 1, 1, 2, 2};
 
 static float read_element(tw_pooled_type type, const void *at) {
   if (type == TW_POOLED_FLOAT) return *(const float *)at;
@@ -41,6 +41,9 @@ static float tap(const tw_pool_windows *w, tw_pooled_type type, size_t i, size_t
 
 static void check_pool(const tw_kernels *k, bool is_maximum) {
   tw_pooled_type type = (tw_pooled_type)sweep(0, TW_POOLED_TYPES - 1, TW_POOLED_INT8);
+  bool on_halves = type == TW_POOLED_HALF;
+  if (on_halves && (is_maximum || !k->takes_halves)) return;
+  if (on_halves) type = TW_POOLED_FLOAT;
   tw_pool_windows w = random_windows(type, 2, is_maximum);
   if (is_maximum && one_in(20)) *(one_in(2) ? &w.rows : &w.columns) = 0;
   w.rounds_away = !is_maximum && sizes[type] == 1 && one_in(2);
@@ -60,6 +63,13 @@ static void check_pool(const tw_kernels *k, bool is_maximum) {
     memcpy((char *)result.wanted + i * sizes[type], &bits, sizes[type]);
   }
   w.output = result.got;
+  if (on_halves) {
+    size_t count = w.planes * w.plane_stride / sizeof(float);
+    uint16_t *halves = random_bytes(2 * count);
+    for (size_t i = 0; i < count; i++) halves[i] = tw_half_from_float(((const float *)w.input)[i]);
+    w.input = halves, type = TW_POOLED_HALF;
+    w.input_pixel_stride /= 2, w.row_stride /= 2, w.plane_stride /= 2;
+  }
   CALL((is_maximum ? k->pooling.maximum : k->pooling.average)[type](&w));
   expect_bytes(result);
 }

@@ -38,6 +38,13 @@ static void check_reduction(const tw_kernels *k, tw_reduce_kind kind, bool is_do
     ((float *)result.wanted)[place] = (float)total * r.scale;
   }
   r.output = result.got;
+  r.on_halves = !is_byte && k->takes_halves && one_in(2);
+  if (r.on_halves) {
+    uint16_t *halves = random_bytes(2 * elements);
+    for (size_t i = 0; i < elements; i++)
+      halves[i] = tw_half_from_float(((const float *)r.input)[i]);
+    r.input = halves;
+  }
   CALL((is_down ? k->reduce.down : k->reduce.along)[kind](&r));
   expect_floats(result, 0, 0);
 }
@@ -50,6 +57,37 @@ CHECK(extreme_floats_along, 300) { check_reduction(k, TW_EXTREME_FLOATS, false);
 CHECK(extreme_floats_down, 150) { check_reduction(k, TW_EXTREME_FLOATS, true); }
 CHECK(extreme_bytes_along, 150) { check_reduction(k, TW_EXTREME_BYTES, false); }
 CHECK(extreme_bytes_down, 150) { check_reduction(k, TW_EXTREME_BYTES, true); }
+
+/* Long rows of one sign, of which one element is the extreme or a NaN of either sign. */
+CHECK(extreme_halves_along, 64) {
+  if (!k->takes_halves) return;
+  tw_reduce r = {1, pick(128, 600, 512), .scale = 1, .is_minimum = sweep(0, 1, 0),
+                 .on_halves = true};
+  float sign = sweep(0, 1, 0) ? -1 : 1, odd = (float[]){99, -99, NAN, -NAN}[sweep(0, 3, 0)];
+  float extreme = r.is_minimum ? INFINITY : -INFINITY;
+  uint16_t *halves = random_bytes(2 * r.count);
+  size_t place = one_in(3) ? r.count : pick(0, r.count - 1, 0);
+  for (size_t i = 0; i < r.count; i++) {
+    float x = i == place ? odd : sign * (float)random_int(1, 2000) / 32;
+    halves[i] = tw_half_from_float(x);
+    if (isnan(x) || (r.is_minimum ? x < extreme : x > extreme)) extreme = x;
+  }
+  output result = new_output(sizeof(float));
+  *(float *)result.wanted = extreme;
+  r.input = halves, r.output = result.got;
+  CALL(k->reduce.along[TW_EXTREME_FLOATS](&r));
+  expect_floats(result, 0, 0);
+}
+
+CHECK(running_sums, 150) {
+  size_t count = sweep(1, 150, 1024), rows = pick(1, 3, 1);
+  const float *input = awkward_floats(rows * count);
+  output result = new_output(rows * count * sizeof(float));
+  float *wanted = result.wanted;
+  for (size_t i = 0; i < rows * count; i++) wanted[i] = input[i] + (i % count ? wanted[i - 1] : 0);
+  CALL(k->reduce.running_sums(rows, count, input, result.got));
+  expect_floats(result, 0, 0);
+}
 
 CHECK(squares_down, 150) {
   size_t count = sweep(1, 150, 64), rows = pick(1, 140, 128);

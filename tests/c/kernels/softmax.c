@@ -60,3 +60,30 @@ CHECK(softmax_logarithms, 140) {
   CALL(k->softmax.logarithms(&s));
   expect_floats(result, 2e-6, 2e-7);
 }
+
+/* A result within a thousandth of a tie may round either way. */
+CHECK(softmax_byte_logarithms, 200) {
+  tw_softmax s = {.count = sweep(1, 200, 1024), .rows = pick(1, 40, 8), .lsbs = 16};
+  s.beta = random_float(0.01f, 0.2f), s.reach = one_in(2) ? 255 : random_int(0, 255);
+  s.range = (tw_byte_range){INT8_MAX, INT8_MIN, INT8_MAX, one_in(2) ? 0x80 : 0};
+  int32_t *weights = random_ints(256, 0, 1 << 19), flip = s.range.flip ^ 0x80;
+  weights[0] = 1 << 19, s.weights = (const uint32_t *)weights;
+  const uint8_t *input = s.input = random_bytes(s.rows * s.count);
+  output result = new_output(s.rows * s.count);
+  s.output = result.got;
+  CALL(k->softmax.byte_logarithms(&s));
+  for (size_t first = 0; first < result.size; first += s.count) {
+    int peak = 0;
+    double sum = 0;
+    for (size_t i = first; i < first + s.count; i++) peak = TW_MAX(peak, input[i] ^ flip);
+    for (size_t i = first; i < first + s.count; i++) sum += weights[peak - (input[i] ^ flip)];
+    for (size_t i = first; i < first + s.count; i++) {
+      int distance = peak - (input[i] ^ flip);
+      double lsbs =
+          distance > s.reach ? -999 : -16 * (distance * (double)s.beta + log(sum / weights[0]));
+      uint8_t got = ((uint8_t *)result.got)[i], above = to_byte((float)(lsbs + 1e-3), s.range);
+      ((uint8_t *)result.wanted)[i] = got == above ? got : to_byte((float)(lsbs - 1e-3), s.range);
+    }
+  }
+  expect_bytes(result);
+}

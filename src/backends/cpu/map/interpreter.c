@@ -6,12 +6,15 @@
 #include <stdalign.h>
 
 #include "backends/cpu/map/program.h"
+#include "base/selection.h"
+
+#define LISTED_ROWS ((size_t)128)
 
 size_t tw_row_repeats(const tw_kernels *kernels, size_t row_bytes) {
-  size_t vector_bytes = 4 * kernels->lanes, times = 1;
+  size_t vector_bytes = 4 * kernels->lanes;
   if (row_bytes >= 4 * vector_bytes) return 1;
-  while (times * row_bytes % vector_bytes != 0 || times * row_bytes < 4 * vector_bytes) times++;
-  return times;
+  size_t to_fill_vectors = vector_bytes / TW_MIN(row_bytes & -row_bytes, vector_bytes);
+  return tw_round_up(tw_divide_up(4 * vector_bytes, row_bytes), to_fill_vectors);
 }
 
 void tw_repeat_row(const void *row, size_t row_bytes, size_t repeats, char *to) {
@@ -55,10 +58,37 @@ static tw_choice choice_of(const tw_tile *tile) {
   return (tw_choice){tile->data, (size_t)tile->row_stride, tile->stride == 0};
 }
 
+/* Rows are listed, by their distance from the lower of the two sources, and gathered. */
+static void gather_rows(const tw_program *program, const tw_tile *conditions,
+                        const tw_tile *const *choices, const tw_tile *to, size_t rows) {
+  bool is_lower = (uintptr_t)choices[1]->data < (uintptr_t)choices[0]->data;
+  const char *base = choices[is_lower]->data;
+  size_t starts[2], strides[2], offsets[LISTED_ROWS];
+  for (int i = 0; i < 2; i++) {
+    starts[i] = (uintptr_t)choices[i]->data - (uintptr_t)base,
+    strides[i] = (size_t)choices[i]->row_stride;
+  }
+  for (size_t first = 0; first < rows; first += LISTED_ROWS) {
+    size_t count = TW_MIN(rows - first, LISTED_ROWS);
+    for (size_t i = 0, y = first; i < count; i++, y++) {
+      bool holds = conditions->data[(ptrdiff_t)y * conditions->row_stride] != 0;
+      offsets[i] = starts[holds] + y * strides[holds];
+    }
+    program->kernels->movement.gather(count, (size_t)to->row_stride, base, offsets,
+                                      to->data + (ptrdiff_t)first * to->row_stride);
+  }
+}
+
 /* Where each row has one condition. */
 static void choose_rows(const tw_program *program, const tw_instruction *op, const tw_tile *tiles,
                         const tw_tile *to, size_t rows, size_t count) {
   const tw_tile *conditions = &tiles[op->a], *choices[] = {&tiles[op->c], &tiles[op->b]};
+  bool may_gather = TW_KEEPS(SHUFFLES) && rows > 1 && has_no_gaps(to, count);
+  for (int i = 0; i < 2; i++) may_gather &= choices[i]->stride != 0 && choices[i]->data != to->data;
+  if (may_gather) {
+    gather_rows(program, conditions, choices, to, rows);
+    return;
+  }
   for (ptrdiff_t y = 0; y < (ptrdiff_t)rows; y++) {
     const tw_tile *chosen = choices[conditions->data[y * conditions->row_stride] != 0];
     char *from = chosen->data + y * chosen->row_stride, *row = to->data + y * to->row_stride;

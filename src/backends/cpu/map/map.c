@@ -79,7 +79,19 @@ __attribute__((noinline)) static void run_share(const tw_map_loops *map, size_t 
   }
 }
 
+static inline char *start_of(const tw_map_operand *operand) {
+  return (char *)operand->tensor->data + operand->offset;
+}
+
 void tw_run_map(const tw_map_loops *map, size_t share, size_t shares, char *scratch) {
+  if (shares == 1 && map->only_call.rows) {
+    const tw_instruction *op = map->program.instructions;
+    tw_map call = map->only_call;
+    call.output = start_of(map->operands), call.a = start_of(&map->operands[op->a]);
+    if (op->b != TW_NO_REGISTER) call.b = start_of(&map->operands[op->b]);
+    op->kernel(&call, &op->constants);
+    return;
+  }
   if (shares != 1 || !map->is_one_tile) {
     run_share(map, share, shares, scratch);
     return;
@@ -156,6 +168,14 @@ static void repeat_short_rows(tw_map_loops *map, tw_map_operand *input, size_t s
   map->scratch_bytes += tw_aligned_size(repeats * map->columns * size);
 }
 
+/* The interpreter would take longer than a short row does. */
+static void find_only_call(tw_map_loops *map) {
+  const tw_instruction *op = map->program.instructions;
+  if (!map->is_one_tile || map->rows > 1 || map->program.length != 1 || !op->kernel) return;
+  bool b_is_scalar = op->b != TW_NO_REGISTER && map->operands[op->b].stride == 0;
+  map->only_call = (tw_map){1, map->columns, .b_is_scalar = b_is_scalar};
+}
+
 bool tw_plan_map(tw_partition *partition, const tw_plan_node *node, tw_map_loops *map) {
   int count = 1 + node->input_count;
   tw_map_operand *operands = TW_PLAN_NEW(partition, tw_map_operand, (size_t)count);
@@ -198,6 +218,7 @@ bool tw_plan_map(tw_partition *partition, const tw_plan_node *node, tw_map_loops
   choose_tiles(map, is_transposed, largest);
   map->is_one_tile = map->planes == 1 && map->rows <= map->tile_rows &&
                      map->columns <= map->tile_columns && !map->scratch_bytes;
+  find_only_call(map);
   map->cycles =
       3.0 * (double)tw_view_count(views) / (double)partition->kernels->lanes * map->program.length;
   return true;

@@ -20,6 +20,8 @@ typedef struct tw_map_loops {
   size_t tile_rows, tile_columns;
   size_t scratch_bytes;
   bool is_one_tile;
+  /* If all the work is one call of a kernel: that, less its addresses. Otherwise it has no rows. */
+  tw_map only_call;
   double cycles; /* roughly */
 } tw_map_loops;
 

@@ -4,7 +4,9 @@
 
 #include "backends/cpu/conv/builtin_rounding.h"
 #include "backends/cpu/map/elements.h"
+#include "backends/cpu/map/i16_function.h"
 #include "backends/cpu/map/plain_op.h"
+#include "base/selection.h"
 #include "ops/support/activation.h"
 #include "ops/support/fixed_point.h"
 #include "ops/types.h"
@@ -201,9 +203,10 @@ static bool describe_bytes(const tw_tensor *a, const tw_tensor *output, int32_t 
 
 static bool describe_i16(const tw_tensor *a, const tw_tensor *output, int32_t activation,
                          tw_map_op *op) {
-  if (!op->b || output->type != TWITE_INT16 || !tw_is_quantized(a) || a->zero_point ||
-      op->b->zero_point || output->zero_point || op->kind == TW_MAP_PRELU ||
-      !is_quantized_like(op->b, a) || !find_scales(a, output, STEEPEST_IN_I16, op)) {
+  if (!op->b) return TW_KEEPS(INT16) && tw_choose_i16_function(a, output, op);
+  if (output->type != TWITE_INT16 || !tw_is_quantized(a) || a->zero_point || op->b->zero_point ||
+      output->zero_point || op->kind == TW_MAP_PRELU || !is_quantized_like(op->b, a) ||
+      !find_scales(a, output, STEEPEST_IN_I16, op)) {
     return false;
   }
   tw_integer_range range = tw_quantized_range(tw_activation_range(activation), output);
@@ -272,6 +275,7 @@ bool tw_map_op_of_call(const tw_partition *partition, const tw_call *call, int a
                          a, op)) {
     return false;
   }
+  if (TW_KEEPS(INT16) && tw_is_i16_function(op)) return tw_complete_i16_function(call, op);
   if (partition->lowering->builtin_rounding) tw_put_in_fixed_point(call, a, op);
   return true;
 }

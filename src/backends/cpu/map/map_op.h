@@ -22,7 +22,8 @@ typedef struct tw_map_op {
 bool tw_may_be_map(const tw_node *node);
 
 /* Describes a node, with input `a` as the kernel's `a`; false if no kernel fits. A TW_MAP_LOOKUP
- * still lacks its table. `second` is NULL for a node with one input. */
+ * still lacks its table, and without a call a function of 16 bits lacks its constants. `second` is
+ * NULL for a node with one input. */
 bool tw_map_op_of_node(const tw_node *node, const tw_tensor *first, const tw_tensor *second,
                        const tw_tensor *output, int a, tw_map_op *op);
 bool tw_map_op_of_call(const tw_partition *partition, const tw_call *call, int a, tw_map_op *op);

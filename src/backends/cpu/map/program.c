@@ -125,16 +125,28 @@ static bool is_one_element(const compiler *c, uint8_t value) {
 /* A cast to float16 takes in the float kernel before it, and the casts before that. */
 static void choose_on_halves(const compiler *c, operation *chosen) {
   uint8_t result = chosen->operands[0];
-  if (!c->partition->kernels->maps_halves || result < TW_FIRST_TEMPORARY) return;
+  if (!c->partition->kernels->takes_halves || result < TW_FIRST_TEMPORARY) return;
   operation merged = c->operations[result - TW_FIRST_TEMPORARY];
   uint8_t a = half_behind(c, merged.operands[0]), b = merged.operands[1];
   merged.op.constants.on_halves = true;
   merged.op.constants.b_is_float = b != NONE && half_behind(c, b) == NONE;
   if (merged.op.kind > TW_MAP_PRELU || a == NONE) return;
-  if (merged.op.constants.b_is_float && !is_one_element(c, b)) return;
+  if (merged.op.constants.b_is_float && !is_one_element(c, b) &&
+      !(is_input(b) && c->accesses[b] == TW_IN_ROWS))
+    return;
   merged.operands[0] = a;
   if (!merged.op.constants.b_is_float) merged.operands[1] = half_behind(c, b);
   *chosen = merged;
+}
+
+/* A comparison takes in the casts from float16 before it. */
+static void compare_halves(const compiler *c, operation *chosen) {
+  uint8_t a = half_behind(c, chosen->operands[0]), b = half_behind(c, chosen->operands[1]);
+  if (a == NONE || (b == NONE && !is_one_element(c, chosen->operands[1]))) return;
+  chosen->op.constants.b_is_float = b == NONE;
+  chosen->op.constants.on_halves = true, chosen->op.constants.element = TW_ELEMENT_INT16;
+  chosen->operands[0] = a;
+  if (b != NONE) chosen->operands[1] = b;
 }
 
 static void choose_kernel(const compiler *c, int t, operation *chosen) {
@@ -155,6 +167,8 @@ static void choose_kernel(const compiler *c, int t, operation *chosen) {
     operands[1] = NONE; /* An exponent has become a constant of the kernel. */
   }
   if (chosen->op.kind == TW_MAP_FIRST_CAST + TW_CAST_FLOAT_TO_HALF) choose_on_halves(c, chosen);
+  if (chosen->op.kind == TW_MAP_PLAIN && term->call->outputs[0]->type == TWITE_BOOL)
+    compare_halves(c, chosen);
 }
 
 bool tw_term_compiles(tw_partition *partition, const tw_term *term) {

@@ -1,6 +1,5 @@
 /* EMBEDDING_LOOKUP. Each row is copied, or dequantized in spans that share a scale. */
 #include "backends/cpu/operators.h"
-#include "backends/cpu/reduce/reduce.h"
 #include "ops/call.h"
 
 /* A float16 result passes through this many floats at a time. It is even, as spans of nibbles are.
@@ -8,6 +7,7 @@
 #define PIECE ((size_t)1024)
 /* Rows are copied this many at a time. */
 #define LISTED ((size_t)256)
+#define LISTED_SPANS ((size_t)64)
 
 typedef struct embedding {
   tw_call *call;
@@ -18,43 +18,69 @@ typedef struct embedding {
   size_t tasks;
 } embedding;
 
-static inline int64_t zero_point_of(const tw_tensor *table, size_t span) {
-  const tw_blocks *blocks = table->blocks;
-  if (blocks) return blocks->zero_points ? tw_tensor_integer(blocks->zero_points, span) : 0;
-  return table->quantization.zero_points[table->quantization.count > 1 ? span : 0];
-}
-
-static inline float scale_of(const tw_tensor *table, size_t span) {
-  if (!table->blocks) return table->quantization.scales[table->quantization.count > 1 ? span : 0];
-  const tw_tensor *scales = table->blocks->scales;
-  return scales->type == TWITE_FLOAT16 ? tw_float_from_half(((const uint16_t *)scales->data)[span])
-                                       : ((const float *)scales->data)[span];
-}
-
-/* Elements [first, first + count) of the table, which lie in one span. */
-static inline void dequantize(const embedding *e, size_t span, size_t first, size_t count,
-                              float *to) {
-  const tw_tensor *table = e->table;
-  int64_t zero_point = zero_point_of(table, span);
+/* The values from element `first` on, as a span with that scale and zero point. */
+static inline tw_quantized_span values_at(const void *data, twite_type type, size_t first,
+                                          float scale, float zero_point) {
   /* Old converters labelled symmetric int8 weights as uint8. */
-  bool is_unsigned = table->type == TWITE_UINT4 || (table->type == TWITE_UINT8 && zero_point != 0);
-  bool is_byte = tw_is_byte(table);
-  e->kernels->movement.dequantize(
-      &(tw_quantized_span){(const char *)table->data + (is_byte ? first : first / 2), count, to,
-                           scale_of(table, span), (float)zero_point, !is_byte, is_unsigned});
+  bool is_unsigned = type == TWITE_UINT4 || (type == TWITE_UINT8 && zero_point != 0);
+  return (tw_quantized_span){
+      (const char *)data + (first >> (type != TWITE_INT8 && type != TWITE_UINT8)), scale,
+      zero_point, is_unsigned};
 }
 
-static void dequantize_row(const embedding *e, size_t row, char *to) {
-  for (size_t span = row * e->spans; span < (row + 1) * e->spans; span++) {
-    if (e->output->type == TWITE_FLOAT32) {
-      dequantize(e, span, span * e->span, e->span, (float *)to);
-      to += e->span * sizeof(float);
-      continue;
+/* The same with those of span `span`, in which `first` lies. */
+static tw_quantized_span span_at(const tw_tensor *table, size_t span, size_t first) {
+  const tw_blocks *blocks = table->blocks;
+  if (!blocks) {
+    size_t own = table->quantization.count > 1 ? span : 0;
+    return values_at(table->data, table->type, first, table->quantization.scales[own],
+                     (float)table->quantization.zero_points[own]);
+  }
+  const void *scales = blocks->scales->data;
+  float scale = blocks->scales->type == TWITE_FLOAT16
+                    ? tw_float_from_half(((const uint16_t *)scales)[span])
+                    : ((const float *)scales)[span];
+  return values_at(table->data, table->type, first, scale,
+                   blocks->zero_points ? (float)tw_tensor_integer(blocks->zero_points, span) : 0);
+}
+
+/* Spans are listed, since a call for each would take longer than a short one does. */
+static void dequantize_rows(const embedding *e, size_t first, size_t end) {
+  const tw_tensor *table = e->table;
+  const twite_quantization q = table->quantization;
+  const uint32_t *ids = e->ids->data;
+  const void *data = table->data;
+  twite_type type = table->type;
+  size_t length = e->span, row_mask = q.count > 1 ? SIZE_MAX : 0;
+  tw_quantized_span list[LISTED_SPANS];
+  for (size_t at = first * e->spans, row = first, within = 0, count; at < end * e->spans;
+       at += count) {
+    count = TW_MIN(end * e->spans - at, LISTED_SPANS);
+    if (table->blocks) {
+      for (size_t i = 0; i < count; i++) {
+        size_t span = ids[row] * e->spans + within;
+        list[i] = span_at(table, span, span * length);
+        if (++within == e->spans) within = 0, row++;
+      }
+    } else {
+      for (size_t i = 0; i < count; i++) {
+        size_t id = ids[at + i];
+        list[i] = values_at(data, type, id * length, q.scales[id & row_mask],
+                            (float)q.zero_points[id & row_mask]);
+      }
     }
+    e->kernels->movement.dequantize(list, count, length, !tw_is_byte(table),
+                                    (float *)e->output->data + at * length);
+  }
+}
+
+static void dequantize_to_halves(const embedding *e, size_t row, char *to) {
+  for (size_t span = row * e->spans; span < (row + 1) * e->spans; span++) {
     for (size_t at = 0, count; at < e->span; at += count, to += count * sizeof(uint16_t)) {
       float wide[PIECE];
       count = TW_MIN(e->span - at, PIECE);
-      dequantize(e, span, span * e->span + at, count, wide);
+      tw_quantized_span part = span_at(e->table, span, span * e->span + at);
+      e->kernels->movement.dequantize(&part, 1, count, !tw_is_byte(e->table), wide);
       e->kernels->movement.casts[TW_CAST_FLOAT_TO_HALF](&(tw_map){1, count, to, .a = wide},
                                                         &(tw_map_constants){0});
     }
@@ -82,9 +108,11 @@ static void run_task(const void *context, size_t task, int thread) {
     size_t last = TW_MIN(first + together, end);
     if (e->output->type == e->table->type) {
       copy_rows(e, first, last, bytes);
+    } else if (e->output->type == TWITE_FLOAT32) {
+      dequantize_rows(e, first, last);
     } else {
       for (size_t i = first; i < last; i++) {
-        dequantize_row(e, (size_t)ids[i], (char *)e->output->data + i * bytes);
+        dequantize_to_halves(e, (size_t)ids[i], (char *)e->output->data + i * bytes);
       }
     }
     tw_tensor_evict_if_packed(e->table);
@@ -119,7 +147,7 @@ static bool lower(tw_partition *partition, tw_call *call) {
                    .ids = call->inputs[0],
                    .table = table,
                    .output = output,
-                   .kernels = tw_kernels_for_rows(partition, span_of(table), false),
+                   .kernels = partition->kernels,
                    .count = count,
                    .spans = tw_tensor_count(output) / count / span_of(table),
                    .span = span_of(table),

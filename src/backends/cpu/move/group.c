@@ -52,14 +52,16 @@ static group *new_group(tw_partition *partition, size_t most_moves, size_t most_
 }
 
 static bool emit(tw_partition *partition, const tw_plan_node *node, group *g) {
-  double cycles = 0;
+  double cycles = 0, shared_bytes = 0; /* of the cache lines at the ends of rows */
   size_t bytes = 0, scratch_bytes = 0, count = g->move_count + g->map_count;
   bool is_small = true, is_strided = false;
   for (const tw_move *move = g->moves; move < g->moves + g->move_count; move++) {
     cycles += tw_move_cycles(move);
     bytes += tw_move_bytes(move);
     is_small &= move->kernel && move->outer_rank == 0;
-    is_strided |= move->inner.count > 1;
+    if (move->inner.count > 1) {
+      shared_bytes += (double)tw_move_bytes(move) / (double)move->size * TW_ALIGNMENT;
+    }
   }
   for (const tw_map_loops *map = g->maps; map < g->maps + g->map_count; map++) {
     cycles += map->cycles;
@@ -67,6 +69,7 @@ static bool emit(tw_partition *partition, const tw_plan_node *node, group *g) {
     is_strided |= map->rows > 1;
     scratch_bytes = TW_MAX(scratch_bytes, map->scratch_bytes);
   }
+  is_strided |= 4 * shared_bytes > (double)bytes;
   g->tasks = tw_task_count(partition, cycles);
   size_t block = TW_MAX(BLOCK_BYTES, BYTES_PER_TURN * count);
   g->blocks_per_task = is_strided && count > 1 ? tw_divide_up(bytes, block * g->tasks) : 1;
@@ -113,14 +116,14 @@ static bool add_copy(tw_partition *partition, group *g, const tw_plan_node *copy
 }
 
 /* Indices [first, first + count) of dimension `axis`, in those places of the dimensions before it
- * that the padded input covers. */
+ * that the core covers. */
 static tw_walk slab(const tw_call *pad, int axis, int32_t first, int32_t count) {
   const tw_rearrangement *work = pad->state;
-  const tw_shape *inner = &pad->inputs[0]->shape, *outer = &pad->outputs[0]->shape;
+  const tw_shape *outer = &pad->outputs[0]->shape;
   tw_walk walk = {0};
   for (int d = 0; d < outer->rank; d++) {
     int32_t start = d < axis ? work->leading[d] : d == axis ? first : 0;
-    int32_t extent = d < axis ? inner->dims[d] : d == axis ? count : outer->dims[d];
+    int32_t extent = d < axis ? work->core[d] : d == axis ? count : outer->dims[d];
     tw_walk_add_steps(&walk, extent, TW_ALONG(outer, d, start, 1), (tw_stepping){0});
   }
   return walk;
@@ -132,7 +135,7 @@ static bool add_border(tw_partition *partition, group *g, const tw_plan_node *fi
   const tw_shape *shape = &pad->outputs[0]->shape;
   const tw_tensor *pattern = pattern_of(partition, fill);
   for (int d = 0; d < shape->rank; d++) {
-    int32_t end = work->leading[d] + pad->inputs[0]->shape.dims[d];
+    int32_t end = work->leading[d] + work->core[d];
     tw_walk slabs[] = {slab(pad, d, 0, work->leading[d]), slab(pad, d, end, shape->dims[d] - end)};
     for (int side = 0; side < 2; side++) {
       slabs[side].origins[1] = fill->inputs->view.offset;
@@ -144,10 +147,11 @@ static bool add_border(tw_partition *partition, group *g, const tw_plan_node *fi
 
 /* A border joins the other members. Any other fill lies under them, so it is a step of its own. */
 static bool add_fill(tw_partition *partition, group *g, const tw_plan_node *fill) {
-  if (((const tw_rearrangement *)fill->call->state)->is_border)
-    return add_border(partition, g, fill);
-  group *first = new_group(partition, 1, 0);
-  return first && add_copy(partition, first, fill) && emit(partition, fill, first);
+  const tw_rearrangement *work = fill->call->state;
+  if (work->is_border) return add_border(partition, g, fill);
+  group *first = new_group(partition, work->has_core ? (size_t)2 * TWITE_MAX_RANK : 1, 0);
+  if (!first || !(work->has_core ? add_border : add_copy)(partition, first, fill)) return false;
+  return first->move_count == 0 || emit(partition, fill, first);
 }
 
 bool tw_lower_group(tw_partition *partition, const tw_plan_node *node) {

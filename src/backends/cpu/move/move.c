@@ -7,6 +7,8 @@
 /* Short loops are listed, as one gather, if together they have a number of turns in this range. */
 #define FEWEST_LISTED ((size_t)24)
 #define MOST_LISTED ((size_t)256)
+/* A narrow matrix needs this length for its transpose to beat a list. */
+#define FEWEST_WOVEN 32
 /* Shares of a transpose start at multiples of this many elements, and those of one block at
  * multiples of this many bytes. */
 #define GRANULE ((size_t)64)
@@ -27,10 +29,12 @@ static tw_loop remove_loop(nest *n, int at) {
 /* If one loop is dense in the output and another in the input, they become a matrix. */
 static bool take_transpose(tw_move *move, nest *n) {
   ptrdiff_t size = (ptrdiff_t)move->size;
-  if (!TW_KEEPS(SHUFFLES) || (size != 1 && size != 2 && size != 4)) return false;
+  if (!TW_KEEPS(SHUFFLES) || (size > 4 && size != 8)) return false;
   if (n->rank < 2 || n->loops[0].to != size || n->loops[0].from <= size) return false;
   for (int d = 1; d < n->rank; d++) {
     if (n->loops[d].from != size) continue;
+    if ((size == 3 || size == 8) && TW_MIN(n->loops[0].count, n->loops[d].count) < SHORT_LOOP)
+      return false;
     tw_loop columns = remove_loop(n, d), rows = remove_loop(n, 0);
     move->inner = rows.count > columns.count ? rows : columns;
     move->across = rows.count > columns.count ? columns : rows;
@@ -67,7 +71,7 @@ static int loops_to_list(const tw_move *move, const nest *n) {
   size_t count = 1;
   int d = 0;
   for (; d + 1 < n->rank && n->loops[d].to == (ptrdiff_t)(count * move->size) &&
-         n->loops[d].from >= 0 && n->loops[d].count < SHORT_LOOP &&
+         n->loops[d].from >= 0 && n->loops[d].count < (d ? FEWEST_WOVEN : SHORT_LOOP) &&
          count * n->loops[d].count <= MOST_LISTED;
        d++) {
     count *= n->loops[d].count;
@@ -75,10 +79,11 @@ static int loops_to_list(const tw_move *move, const nest *n) {
   return count >= FEWEST_LISTED && move->size <= 8 ? d : 0;
 }
 
+/* The list goes on through some turns of the inner loop, if those write consecutive elements. */
 static bool take_list(tw_partition *partition, tw_move *move, nest *n, int loops) {
   size_t count = 1;
   for (int d = 0; d < loops; d++) count *= n->loops[d].count;
-  size_t *offsets = TW_PLAN_NEW(partition, size_t, count);
+  size_t *offsets = TW_PLAN_NEW(partition, size_t, MOST_LISTED);
   if (!offsets) return false;
   for (size_t listed = 1; listed < count;) {
     tw_loop loop = remove_loop(n, 0);
@@ -89,6 +94,11 @@ static bool take_list(tw_partition *partition, tw_move *move, nest *n, int loops
   }
   move->offsets = offsets, move->across.count = count;
   move->inner = take_inner_loop(n);
+  bool goes_on = move->inner.to == (ptrdiff_t)(count * move->size) && move->inner.from >= 0;
+  move->listed_turns = goes_on ? TW_MIN(MOST_LISTED / count, move->inner.count) : 1;
+  for (size_t i = count; i < move->listed_turns * count; i++) {
+    offsets[i] = offsets[i - count] + (size_t)move->inner.from;
+  }
   return true;
 }
 
@@ -203,9 +213,10 @@ static void run_inner_loop(const tw_move *move, size_t turns, size_t size, ptrdi
                   .b = NULL};
     move->kernels->maps[TW_MAP_LOOKUP](&map, &(tw_map_constants){.table = move->table});
   } else if (TW_KEEPS(SHUFFLES) && move->offsets) {
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)turns; i++) {
-      move->kernels->movement.gather(move->across.count, size, from + i * move->inner.from,
-                                     move->offsets, to + i * move->inner.to);
+    for (size_t i = 0; i < turns; i += move->listed_turns) {
+      move->kernels->movement.gather(TW_MIN(turns - i, move->listed_turns) * move->across.count,
+                                     size, from + (ptrdiff_t)i * move->inner.from, move->offsets,
+                                     to + (ptrdiff_t)i * move->inner.to);
     }
   } else if (tw_move_reverses(move)) {
     move->kernels->movement.reverse(size, turns, move->across.count,
@@ -214,6 +225,22 @@ static void run_inner_loop(const tw_move *move, size_t turns, size_t size, ptrdi
   } else {
     transpose(move, turns, from, to);
   }
+}
+
+/* Runs up to `most` turns of the first outer loop, in fewer than `turns` of the inner one, without
+ * the bookkeeping that would show where those are short. Returns how many it has run. */
+static size_t run_rows(const tw_move *given, size_t most, size_t turns, ptrdiff_t from_at,
+                       ptrdiff_t to_at) {
+  const tw_move move = *given;
+  const tw_loop outer = *move.outer;
+  const char *from = (const char *)move.from->data + (move.from_origin + from_at);
+  char *to = (char *)move.to->data + (move.to_origin + to_at);
+  size_t done = 0;
+  for (; done < most && turns > move.inner.count; done++, turns -= move.inner.count) {
+    move.kernel(move.inner.count, move.size, from, move.inner.from, to, move.inner.to);
+    from += outer.from, to += outer.to;
+  }
+  return done;
 }
 
 /* Turns [first, end) of the inner loop, counted through all turns of the outer ones. */
@@ -227,6 +254,11 @@ static void run_turns(const tw_move *move, size_t first, size_t end) {
     to += (ptrdiff_t)indices[d] * move->outer[d].to;
   }
   for (; first < end; skip = 0) {
+    if (TW_KEEPS(SPECIAL_KERNELS) && move->kernel && move->outer_rank > 0 && skip == 0) {
+      size_t done = run_rows(move, move->outer->count - 1 - indices[0], end - first, from, to);
+      indices[0] += done, first += done * length;
+      from += (ptrdiff_t)done * move->outer->from, to += (ptrdiff_t)done * move->outer->to;
+    }
     size_t turns = TW_MIN(length - skip, end - first);
     run_inner_loop(move, turns, move->size, from + (ptrdiff_t)skip * move->inner.from,
                    to + (ptrdiff_t)skip * move->inner.to);

@@ -26,6 +26,7 @@ typedef struct tw_move {
    * lists. Otherwise its count is 1. */
   tw_loop across;
   const size_t *offsets;
+  size_t listed_turns;  /* of the inner loop, that they cover */
   const uint8_t *table; /* of a look-up */
   const tw_kernels *kernels;
 } tw_move;

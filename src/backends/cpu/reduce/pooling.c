@@ -39,13 +39,16 @@ typedef struct pool {
   const tw_axis *axes;
   int32_t borders[TW_WINDOW_AXES][2];
   tw_pooling_kernel *kernel;
-  /* If not NULL, this first takes the maximum down the window's rows, for a whole row at once. */
+  /* If not NULL, this first pools down the window's rows, for a whole row at once. */
   tw_pooling_kernel *first_pass;
   tw_pool_windows windows; /* what all calls of the kernel share */
   float border_low;        /* a border raises a maximum just as a lower limit does */
-  size_t pixel_bytes, image_bytes, row_elements;
+  size_t pixel_bytes;      /* of the output, and of what the first pass gives */
+  size_t input_pixel_bytes, image_bytes, row_elements;
   const tw_stretch *stretches;
   size_t stretch_count, rows, tasks;
+  size_t stride; /* in pixels, along a row */
+  bool is_average;
   tw_map_kernel *const *maps; /* only for an L2 pool */
   tw_map_constants limits;    /* of its roots */
 } pool;
@@ -54,12 +57,15 @@ static void pool_row(const pool *p, const char *image, tw_stretch planes, tw_str
                      char *output, void *scratch) {
   tw_pool_windows w = p->windows;
   const char *input = image + planes.input * w.plane_stride + rows.input * w.row_stride;
+  size_t pixel_bytes = p->first_pass ? p->pixel_bytes : p->input_pixel_bytes;
   w.planes = planes.taps, w.rows = rows.taps;
+  w.input_pixel_stride = p->stride * pixel_bytes;
   if (p->first_pass) {
     tw_pool_windows down = w;
     down.pixels = down.columns = 1;
     down.channels = p->row_elements, down.input_pixel_stride = w.row_stride;
     down.input = input, down.output = scratch;
+    if (p->is_average) down.low = -INFINITY, down.high = INFINITY;
     p->first_pass(&down);
     input = scratch, w.planes = w.rows = 1;
   }
@@ -67,7 +73,7 @@ static void pool_row(const pool *p, const char *image, tw_stretch planes, tw_str
     bool meets_border = planes.meets_border || rows.meets_border || s->meets_border;
     w.low = meets_border ? p->border_low : p->windows.low;
     w.pixels = s->length, w.columns = s->taps;
-    w.input = input + s->input * p->pixel_bytes;
+    w.input = input + s->input * pixel_bytes;
     w.output = output + s->output * p->pixel_bytes;
     p->kernel(&w);
   }
@@ -141,6 +147,7 @@ static void set_limits(pool *p, const tw_node *node) {
 
 static tw_pooled_type pooled_type(twite_type type) {
   if (type == TWITE_FLOAT32) return TW_POOLED_FLOAT;
+  if (type == TWITE_FLOAT16) return TW_POOLED_HALF;
   if (type == TWITE_INT16) return TW_POOLED_INT16;
   return type == TWITE_INT8 ? TW_POOLED_INT8 : TW_POOLED_UINT8;
 }
@@ -168,14 +175,22 @@ static double choose_kernels(const tw_partition *partition, pool *p, bool is_max
   double in_one_pass = vectors * (rows * columns + overhead);
   double in_two = vectors * (columns + overhead) +
                   (double)tw_divide_up(p->row_elements, wide->lanes * per_lane) * (rows + overhead);
-  if (!is_maximum || in_one_pass <= in_two) return in_one_pass;
-  p->first_pass = wide->pooling.maximum[type];
+  /* An average of integers would round twice. */
+  if ((!is_maximum && p->output->type != TWITE_FLOAT32) || in_one_pass <= in_two)
+    return in_one_pass;
+  p->first_pass = (is_maximum ? wide->pooling.maximum : wide->pooling.average)[type];
+  if (!is_maximum) p->kernel = level->pooling.average[TW_POOLED_FLOAT];
   return in_two;
 }
 
-static bool sums_fit(const tw_pooling *shape, twite_type type, bool rounds_away) {
+static double most_taps(const tw_pooling *shape) {
   double taps = 1;
   for (int a = 0; a < TW_WINDOW_AXES; a++) taps *= taps_along(&shape->axes[a]);
+  return taps;
+}
+
+static bool sums_fit(const tw_pooling *shape, twite_type type, bool rounds_away) {
+  double taps = most_taps(shape);
   if (rounds_away) return taps <= TW_MOST_TAPS_AWAY;
   return type == TWITE_FLOAT32 || taps <= (type == TWITE_INT16 ? 0x1p16 : 0x1p23);
 }
@@ -196,7 +211,10 @@ static bool lower(tw_partition *partition, tw_call *call) {
   bool is_maximum = takes_maximum(call);
   pool *p = TW_PLAN_NEW(partition, pool, 1);
   if (!p) return false;
-  *p = (pool){.input = call->inputs[0], .output = call->outputs[0], .axes = shape->axes};
+  *p = (pool){.input = tw_input_value(partition->node, 0)->tensor,
+              .output = call->outputs[0],
+              .axes = shape->axes,
+              .is_average = !is_maximum};
   set_limits(p, call->node);
   if (call->node->code == TW_L2_POOL_2D) {
     p->maps = partition->kernels->maps;
@@ -204,15 +222,16 @@ static bool lower(tw_partition *partition, tw_call *call) {
     p->windows.low = 0, p->windows.high = INFINITY;
   }
   if (padding) take_border(p, padding);
-  const int32_t *width = &p->input->shape.dims[p->input->shape.rank - 2];
-  p->pixel_bytes = shape->channels * tw_type_size(p->input->type);
+  const tw_shape *image = &(padding ? padding : call)->inputs[0]->shape;
+  const int32_t *width = &image->dims[image->rank - 2];
+  p->pixel_bytes = shape->channels * tw_type_size(p->output->type);
+  p->input_pixel_bytes = shape->channels * tw_type_size(p->input->type);
   p->image_bytes = p->input->bytes / shape->batches;
   p->row_elements = (size_t)width[0] * shape->channels;
   p->windows.channels = shape->channels;
   p->windows.rounds_away = rounds_away(partition, call);
-  p->windows.input_pixel_stride =
-      (size_t)TW_MIN(p->axes[TW_WIDTH].stride, width[0]) * p->pixel_bytes;
-  p->windows.row_stride = (size_t)width[0] * p->pixel_bytes;
+  p->stride = (size_t)TW_MIN(p->axes[TW_WIDTH].stride, width[0]);
+  p->windows.row_stride = (size_t)width[0] * p->input_pixel_bytes;
   p->windows.plane_stride = (size_t)width[-1] * p->windows.row_stride;
   p->stretches =
       tw_find_stretches(partition, &p->axes[TW_WIDTH], p->borders[TW_WIDTH], &p->stretch_count);
@@ -225,8 +244,15 @@ static bool lower(tw_partition *partition, tw_call *call) {
   tw_step *step = tw_emit(partition->lowering, call->node, "pool", run, p);
   if (!step) return false;
   step->shared_scratch_bytes = p->maps ? p->input->bytes : 0;
-  step->thread_scratch_bytes = p->first_pass ? p->windows.row_stride : 0;
+  step->thread_scratch_bytes = p->first_pass ? (size_t)width[0] * p->pixel_bytes : 0;
   return true;
 }
 
-const tw_cpu_op tw_cpu_pooling = {.lower = lower, .suits = suits};
+/* Narrower pixels would need a level that cannot. */
+static bool takes_halves(const tw_partition *partition, const tw_call *call) {
+  const tw_pooling *shape = call->state;
+  return call->node->code == TW_AVERAGE_POOL_2D && most_taps(shape) <= TW_MOST_HALF_TAPS &&
+         level_for(partition, shape->channels, 1)->takes_halves;
+}
+
+const tw_cpu_op tw_cpu_pooling = {.lower = lower, .suits = suits, .takes_halves = takes_halves};

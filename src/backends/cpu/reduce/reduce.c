@@ -1,7 +1,7 @@
 /* MEAN, SUM and the extremes, of bools too. Each run of reduced dimensions is a stage, and the
  * totals pass from one stage to the next as floats. The order of the sums down a column depends on
  * neither the level nor the threads, so quantized results do not, even where those floats are
- * inexact. */
+ * inexact. Float16 is read as it is. A few 16-bit integers have an exact total in floats too. */
 #include "backends/cpu/reduce/reduce.h"
 
 #include "backends/cpu/conv/builtin_rounding.h"
@@ -24,6 +24,9 @@
 /* Three stages cover any count of rows, and a fourth may total the threads' parts. */
 #define MOST_STAGES_PER_RUN 4
 
+/* Up to this many 16-bit integers for each result are worth widening. */
+#define MOST_WIDENED_TERMS 32
+
 /* Makes [outer, parts, inner] from [outer, rows, inner]. */
 typedef struct stage {
   size_t outer, rows, inner, parts;
@@ -37,6 +40,7 @@ typedef struct reduce {
   const tw_tensor *input, *output;
   stage *stages;
   size_t stage_count, scratch_bytes;
+  tw_map_kernel *widen;    /* NULL, unless the first stage reads floats from the start of scratch */
   tw_map_kernel *quantize; /* NULL for floats */
   tw_map_constants quantization;
   bool in_fixed_point; /* instead of `quantize` */
@@ -78,7 +82,7 @@ static void reduce_folded(const stage *s, const tw_reduce *whole, float *scratch
     s->kernel(&r);
   }
   r = *whole;
-  r.rows = s->folding + spare, r.input = scratch;
+  r.rows = s->folding + spare, r.input = scratch, r.on_halves = false;
   s->float_kernel(&r);
 }
 
@@ -119,6 +123,11 @@ static void run_task(const void *context, size_t task, int thread) {
 static bool run(void *state, const tw_workspace *workspace) {
   const reduce *r = state;
   const void *totals = r->input->data;
+  if (r->widen) {
+    r->widen(&(tw_map){1, tw_tensor_count(r->input), workspace->shared_scratch, .a = totals},
+             &(tw_map_constants){.a_scale = 1});
+    totals = workspace->shared_scratch;
+  }
   for (const stage *s = r->stages, *end = s + r->stage_count; s < end; s++) {
     bool is_final = s + 1 == end && !r->quantize;
     void *output = is_final ? r->output->data : workspace->shared_scratch + s->scratch_offset;
@@ -128,17 +137,18 @@ static bool run(void *state, const tw_workspace *workspace) {
   if (r->in_fixed_point) {
     tw_round_totals(&r->rounding, totals, r->output);
   } else if (r->quantize) {
-    r->quantize(&(tw_map){1, r->output->bytes, r->output->data, .a = totals}, &r->quantization);
+    r->quantize(&(tw_map){1, tw_tensor_count(r->output), r->output->data, .a = totals},
+                &r->quantization);
   }
   return true;
 }
 
 static void add_stage(const tw_partition *partition, reduce *r, tw_reducer reducer, stage *s) {
   bool sums = reducer == TW_REDUCE_SUM || reducer == TW_REDUCE_MEAN;
-  bool reads_bytes = r->stage_count == 0 && r->input->type != TWITE_FLOAT32;
+  s->element_size = r->stage_count == 0 && !r->widen ? tw_type_size(r->input->type) : sizeof(float);
+  bool reads_bytes = s->element_size == 1;
   tw_reduce_kind float_kind = sums ? TW_SUM_FLOATS : TW_EXTREME_FLOATS;
   tw_reduce_kind kind = !reads_bytes ? float_kind : sums ? TW_SUM_BYTES : TW_EXTREME_BYTES;
-  s->element_size = reads_bytes ? 1 : sizeof(float);
   s->parts = s->folding = 1;
   size_t bytes = s->rows * s->inner * s->element_size;
   if (s->inner > 1) {
@@ -153,13 +163,15 @@ static void add_stage(const tw_partition *partition, reduce *r, tw_reducer reduc
     s->kernel = partition->kernels->reduce.down[kind];
     s->float_kernel = partition->kernels->reduce.down[float_kind];
   } else {
-    size_t count = s->rows == 2 && !reads_bytes ? partition->kernels->lanes : s->rows;
+    size_t count =
+        s->rows == 2 && s->element_size == sizeof(float) ? partition->kernels->lanes : s->rows;
     s->kernel = tw_kernels_for_rows(partition, count, false)->reduce.along[kind];
   }
   s->constants = (tw_reduce){.scale = 1,
                              .zero_point = r->input->zero_point,
                              .is_unsigned = r->input->type != TWITE_INT8,
-                             .is_minimum = reducer == TW_REDUCE_TO_MIN};
+                             .is_minimum = reducer == TW_REDUCE_TO_MIN,
+                             .on_halves = s->element_size == 2};
   s->tasks = tw_task_count(partition, (double)s->outer * ((double)bytes / 20 + 4));
   s->tasks = TW_MIN(s->tasks, s->outer * s->parts);
   s->scratch_offset = r->scratch_bytes;
@@ -193,19 +205,40 @@ static bool fits_floats(const tw_node *node, const tw_tensor *input) {
           (tw_is_byte(input) && tw_is_quantized(input)));
 }
 
+/* The sums of unscaled integers wrap, and the built-in kernels round in fixed point. */
+static bool widens(const tw_partition *partition, const tw_call *call) {
+  const tw_reduction *reduction = call->state;
+  const tw_tensor *input = call->inputs[0], *output = call->outputs[0];
+  if (!TW_KEEPS(INT16) || input->type != TWITE_INT16 || reduction->count > MOST_WIDENED_TERMS)
+    return false;
+  if (reduction->reducer == TW_REDUCE_TO_MAX || reduction->reducer == TW_REDUCE_TO_MIN) return true;
+  return reduction->rescales && !partition->lowering->builtin_rounding && !input->zero_point &&
+         !output->zero_point;
+}
+
 static bool lower(tw_partition *partition, tw_call *call) {
-  if (TW_KEEPS(TOTALS) && !fits_floats(call->node, call->inputs[0]))
+  bool is_widened = widens(partition, call);
+  if (TW_KEEPS(TOTALS) && !is_widened && !fits_floats(call->node, call->inputs[0]))
     return tw_lower_totals(partition, call);
   const tw_reduction *reduction = call->state;
   reduce *r = TW_PLAN_NEW(partition, reduce, 1);
   size_t most_runs = (size_t)reduction->walk.rank / 2 + 1;
   stage *stages = TW_PLAN_NEW(partition, stage, MOST_STAGES_PER_RUN * most_runs);
   if (!r || !stages) return false;
-  *r = (reduce){call->inputs[0], call->outputs[0], .stages = stages};
+  *r = (reduce){tw_input_value(partition->node, 0)->tensor, call->outputs[0], .stages = stages};
+  if (is_widened) {
+    r->widen = partition->kernels->maps[TW_MAP_DEQUANTIZE_I16];
+    r->scratch_bytes = tw_aligned_size(tw_tensor_count(r->input) * sizeof(float));
+  }
   int runs = plan_stages(partition, r, reduction);
   stage *last = &stages[r->stage_count - 1];
   double divisor = reduction->reducer == TW_REDUCE_MEAN ? (double)reduction->count : 1;
-  if (r->input->type == TWITE_BOOL) {
+  double ratio = reduction->rescales ? (double)r->input->scale / r->output->scale / divisor : 1;
+  if (is_widened) {
+    r->quantize = partition->kernels->maps[TW_MAP_QUANTIZE_I16];
+    r->quantization =
+        (tw_map_constants){INT16_MIN, INT16_MAX, .a_scale = (float)TW_MIN(ratio, 0x1p16)};
+  } else if (r->input->type == TWITE_BOOL) {
     r->stages->constants.zero_point = 0;
     r->quantize = partition->kernels->maps[TW_MAP_QUANTIZE];
     r->quantization = (tw_map_constants){.a_scale = 1, .range = {.high = 1}};
@@ -214,7 +247,6 @@ static bool lower(tw_partition *partition, tw_call *call) {
                         reduction->reducer == TW_REDUCE_MEAN;
     if (r->in_fixed_point) r->rounding = tw_total_rounding_of(call);
     size_t longest = runs > 1 ? TW_LONGEST_EXACT_SUM : TW_LONGEST_BYTE_SUM;
-    double ratio = reduction->rescales ? (double)r->input->scale / r->output->scale / divisor : 1;
     if (reduction->count > longest) return tw_lower_on_reference(partition, call);
     r->quantize = partition->kernels->maps[TW_MAP_QUANTIZE];
     r->quantization.a_scale = (float)TW_MIN(ratio, 256);
@@ -239,4 +271,12 @@ static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   return fits_floats(node, input) || (TW_KEEPS(TOTALS) && has_totals) ? NULL : TW_DECLINE_TYPES;
 }
 
-const tw_cpu_op tw_cpu_reduce = {decline, .lower = lower};
+/* Shorter rows are faster as floats. */
+static bool takes_halves(const tw_partition *partition, const tw_call *call) {
+  const tw_walk *walk = &((const tw_reduction *)call->state)->walk;
+  return call->node->code != TW_REDUCE_PROD && walk->rank > 0 &&
+         (walk->extents[walk->rank - 1] >= partition->kernels->lanes ||
+          walk->strides[walk->rank - 1][0] != 0);
+}
+
+const tw_cpu_op tw_cpu_reduce = {decline, .lower = lower, .takes_halves = takes_halves};

@@ -1,10 +1,12 @@
-/* SOFTMAX, and LOG_SOFTMAX of floats. Quantized results are within 1 LSB of the reference's. */
+/* SOFTMAX and LOG_SOFTMAX. Quantized results are within 1 LSB of the reference's. */
 #include <float.h>
 #include <math.h>
 
 #include "backends/cpu/operators.h"
 #include "backends/cpu/reduce/reduce.h"
 #include "base/rounded_math.h"
+#include "base/selection.h"
+#include "ops/nn/softmax.h"
 
 /* The maximum's weight. With the reference's precision, long rows of tiny weights sum alike. */
 #define FULL_WEIGHT 0x1p19f
@@ -122,6 +124,27 @@ static bool plan_bytes(tw_partition *partition, softmax *s) {
   return s->whole.count != 2 || s->whole.rows < ROWS_FOR_TABLE || tabulate_pairs(partition, s);
 }
 
+static bool is_logarithm(const tw_node *node) {
+  return TW_KEEPS(LOG_SOFTMAX) && node->code == TW_LOG_SOFTMAX;
+}
+
+static bool plan_byte_logarithms(tw_partition *partition, const tw_call *call, softmax *s) {
+  s->kernel = partition->kernels->softmax.byte_logarithms;
+  s->whole.beta = 1;
+  if (!weigh_in_integers(partition, s)) return false;
+  /* A larger step is beyond the reach anyway. */
+  s->whole.beta = TW_MIN(s->input->scale, 64), s->whole.lsbs = 16;
+  s->whole.reach = tw_log_softmax_reach(call);
+  s->whole.range = tw_byte_range_of(s->output, 0);
+  return true;
+}
+
+/* Under `builtin_rounding`, logarithms of bytes keep the operator's own fixed point. */
+static bool suits(const tw_partition *partition, const tw_call *call) {
+  return !is_logarithm(call->node) || !tw_is_byte(call->inputs[0]) ||
+         (tw_log_softmax_reach(call) >= 0 && !partition->lowering->builtin_rounding);
+}
+
 static bool lower(tw_partition *partition, tw_call *call) {
   tw_tensor *input = call->inputs[0];
   size_t count = (size_t)input->shape.dims[input->shape.rank - 1];
@@ -137,8 +160,13 @@ static bool lower(tw_partition *partition, tw_call *call) {
       .whole = {rows, count, .beta = tw_node_float(call->node, "beta")},
       .row_bytes = count * tw_type_size(input->type),
   };
-  if (call->node->code == TW_LOG_SOFTMAX) s->kernel = kernels->softmax.logarithms;
-  if (tw_is_byte(input) && !plan_bytes(partition, s)) return false;
+  if (is_logarithm(call->node) && tw_is_byte(input)) {
+    if (!plan_byte_logarithms(partition, call, s)) return false;
+  } else if (is_logarithm(call->node)) {
+    s->kernel = kernels->softmax.logarithms;
+  } else if (tw_is_byte(input) && !plan_bytes(partition, s)) {
+    return false;
+  }
   double row_cycles = (double)count * (tw_is_byte(input) ? 2 : 8 / (double)kernels->lanes);
   s->tasks = tw_task_count(partition, (double)rows * (count == 2 ? 2 : 20 + row_cycles));
   s->tasks = TW_MIN(s->tasks, rows);
@@ -148,11 +176,12 @@ static bool lower(tw_partition *partition, tw_call *call) {
 
 static const char *decline(const tw_subgraph *subgraph, const tw_node *node) {
   const tw_tensor *output = tw_node_output(subgraph, node, 0);
-  if (node->code == TW_LOG_SOFTMAX) return output->type == TWITE_FLOAT32 ? NULL : TW_DECLINE_TYPES;
+  if (node->code == TW_LOG_SOFTMAX)
+    return output->type == TWITE_FLOAT32 || tw_is_byte(output) ? NULL : TW_DECLINE_TYPES;
   float beta = tw_node_float(node, "beta");
   if (output->type != TWITE_FLOAT32 && !tw_is_byte(output)) return TW_DECLINE_TYPES;
   if (tw_is_byte(output) && output->scale < 0x1p-10f) return "its output's scale is too fine";
   return beta > 0 && beta < FLT_MAX / 2 ? NULL : "its beta is not an ordinary positive number";
 }
 
-const tw_cpu_op tw_cpu_softmax = {decline, .lower = lower};
+const tw_cpu_op tw_cpu_softmax = {decline, .lower = lower, .suits = suits};

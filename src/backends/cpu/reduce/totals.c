@@ -64,6 +64,7 @@ static totals *emit(tw_partition *partition, tw_call *call, tw_step_run *run) {
   t->call = call, t->kernel = partition->kernels->add_to_totals;
   t->matrix =
       (tw_totalling){kinds[call->variant], tw_element_of(call->inputs[0]->type), 1, .count = 1};
+  t->matrix.may_wrap = call->variant == TW_REDUCE_SUM;
   return t;
 }
 

@@ -14,14 +14,21 @@ typedef struct tw_state_kind {
   void (*release)(void *record); /* optional; frees what it points to */
 } tw_state_kind;
 
+/* Ways to run a subgraph in a loop. */
+enum {
+  /* A result may be written over the input of its position, and then has its data. */
+  TW_IN_PLACE = 1,
+  /* The turn before has changed some shapes, so a new plan would probably serve only once. */
+  TW_SHAPES_CHANGE = 2,
+};
+
 /* All of these set the error when they fail. */
 typedef struct tw_host {
   /* The tensors with which a subgraph is called. Its inputs may be pointed at the caller's data. */
   tw_tensor *(*tensors)(struct tw_host *host, int32_t subgraph, twite_error *error);
-  /* Runs it on those tensors, whatever shapes its inputs now have. */
-  bool (*run)(struct tw_host *host, int32_t subgraph, twite_error *error);
-  /* The same, but a result may be written over the input of its position, and then has its data. */
-  bool (*run_in_place)(struct tw_host *host, int32_t subgraph, twite_error *error);
+  /* Runs it on those tensors, whatever shapes its inputs now have. `manner` is a set of the above.
+   */
+  bool (*run)(struct tw_host *host, int32_t subgraph, int manner, twite_error *error);
   /* The record of this kind and key, which is made if it is new. */
   void *(*state)(struct tw_host *host, const tw_state_kind *kind, uint64_t key, twite_error *error);
 } tw_host;

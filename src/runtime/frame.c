@@ -1,8 +1,10 @@
 #include "runtime/frame.h"
 
+#include "base/selection.h"
 #include "runtime/host.h"
 #include "runtime/overlaps.h"
 #include "runtime/plan.h"
+#include "runtime/unplanned.h"
 
 void tw_tensor_clear(tw_tensor *tensor) {
   bool at_zero_point = tensor->origin == TW_VARIABLE && tensor->type == TWITE_INT8;
@@ -64,6 +66,7 @@ tw_frame *tw_frame_create(tw_context *context, int32_t subgraph, bool is_called,
       .region = region,
       .is_called = is_called,
   };
+  frame->may_go_unplanned = TW_KEEPS(WHILE) && is_called && tw_may_go_unplanned(frame->subgraph);
   if (fill(frame, is_called, error)) return frame;
   tw_frame_destroy(frame);
   return NULL;
@@ -212,13 +215,24 @@ static bool run_stages(tw_frame *frame, bool in_place, twite_error *error) {
   return true;
 }
 
-bool tw_frame_run(tw_frame *frame, bool in_place, twite_error *error) {
+/* A profile needs the steps. */
+static bool goes_unplanned(const tw_frame *frame, int manner) {
+  return TW_KEEPS(WHILE) && manner & TW_SHAPES_CHANGE && frame->may_go_unplanned &&
+         !frame->context->profiling && !(frame->planned_count > 0 && premises_hold(frame->stages));
+}
+
+bool tw_frame_run(tw_frame *frame, int manner, twite_error *error) {
   if (!tw_interrupt_check(&frame->context->interrupt, error)) return false;
+  if (goes_unplanned(frame, manner)) {
+    tw_frame_unplan(frame, 0);
+    tw_outcome outcome = tw_run_unplanned(frame, error);
+    if (outcome != TW_TOO_LARGE) return outcome == TW_DONE;
+  }
   uint64_t start = start_time(frame);
   if (!ensure_planned(frame, 0, error) || !(frame->is_called || tw_protect_inputs(frame, error))) {
     return false;
   }
-  bool succeeded = run_stages(frame, in_place, error);
+  bool succeeded = run_stages(frame, manner & TW_IN_PLACE, error);
   tw_restore_inputs(frame);
   if (succeeded) record(frame, NULL, NULL, start);
   return succeeded;

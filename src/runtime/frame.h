@@ -106,6 +106,7 @@ typedef struct tw_frame {
   tw_stage *stages;
   tw_protection protection;
   bool is_called;
+  bool may_go_unplanned; /* as `tw_may_go_unplanned` says */
   int32_t planned_count; /* a plan rests on those before it, so the valid ones are a prefix */
 } tw_frame;
 
@@ -126,9 +127,8 @@ void tw_frame_shed(tw_frame *frame);
  * shapes, and a failure that rests on such a guess is left for the run to confirm. */
 bool tw_frame_prepare(tw_frame *frame, twite_error *error);
 
-/* Plans again wherever a premise no longer holds. With `in_place`, a called frame may write a
- * result over the input of the same position. */
-bool tw_frame_run(tw_frame *frame, bool in_place, twite_error *error);
+/* Plans again wherever a premise no longer holds. `manner` is as for a host's `run`. */
+bool tw_frame_run(tw_frame *frame, int manner, twite_error *error);
 
 /* Gives variable tensors their first values. */
 void tw_frame_reset(tw_frame *frame);

@@ -11,12 +11,8 @@ static tw_tensor *tensors(tw_host *host, int32_t subgraph, twite_error *error) {
   return *callee ? (*callee)->tensors : NULL;
 }
 
-static bool run(tw_host *host, int32_t subgraph, twite_error *error) {
-  return tw_frame_run(context_of(host)->frames[subgraph].called, false, error);
-}
-
-static bool run_in_place(tw_host *host, int32_t subgraph, twite_error *error) {
-  return tw_frame_run(context_of(host)->frames[subgraph].called, true, error);
+static bool run(tw_host *host, int32_t subgraph, int manner, twite_error *error) {
+  return tw_frame_run(context_of(host)->frames[subgraph].called, manner, error);
 }
 
 static void *state(tw_host *host, const tw_state_kind *kind, uint64_t key, twite_error *error) {
@@ -25,4 +21,4 @@ static void *state(tw_host *host, const tw_state_kind *kind, uint64_t key, twite
   return record;
 }
 
-const tw_host tw_frame_host = {tensors, run, run_in_place, state};
+const tw_host tw_frame_host = {tensors, run, state};

@@ -41,7 +41,10 @@ static bool record_premises(tw_frame *frame, int32_t index) {
   tw_stage *stage = &frame->stages[index];
   const tw_subgraph *subgraph = frame->subgraph;
   for (int32_t i = 0; index == 0 && i < subgraph->inputs.count; i++) {
-    if (!add_premise(stage, &frame->tensors[subgraph->inputs.items[i]], false)) return false;
+    /* A loop's condition gets all of the state, but mostly reads only a counter. */
+    int32_t input = subgraph->inputs.items[i];
+    if (frame->is_called && !frame->staging->is_read[input]) continue;
+    if (!add_premise(stage, &frame->tensors[input], false)) return false;
   }
   node_range nodes = nodes_of(frame, index);
   const tw_node *earlier = index > 0 ? nodes_of(frame, index - 1).first : nodes.first;

@@ -264,7 +264,7 @@ twite_status twite_runner_run(twite_runner *runner, twite_error *error) {
   set_busy(runner, true);
   tw_state_begin_run(&runner->context.state);
   uint64_t mode = tw_flush_denormals();
-  bool succeeded = tw_frame_run(runner->selected, false, error);
+  bool succeeded = tw_frame_run(runner->selected, 0, error);
   tw_restore_float_mode(mode);
   if (!succeeded) tw_frame_forget_strings(runner->selected);
   if (!succeeded && error->status == TWITE_OUT_OF_MEMORY) tw_frame_shed(runner->selected);

@@ -36,8 +36,9 @@ bool tw_cut_into_stages(tw_graph *graph, tw_subgraph *subgraph, tw_staging *stag
       .stage_count = 1,
       .stage_starts = TW_NEW(&graph->region, int32_t, (size_t)subgraph->node_count + 2),
       .last_readers = TW_NEW(&graph->region, int32_t, tensor_count),
+      .is_read = TW_NEW(&graph->region, bool, tensor_count),
   };
-  if (!shaped_in || !staging->stage_starts || !staging->last_readers) {
+  if (!shaped_in || !staging->stage_starts || !staging->last_readers || !staging->is_read) {
     return tw_fail_memory(error);
   }
   for (size_t i = 0; i < tensor_count; i++) staging->last_readers[i] = -1;
@@ -50,9 +51,10 @@ bool tw_cut_into_stages(tw_graph *graph, tw_subgraph *subgraph, tw_staging *stag
       staging->stage_starts[staging->stage_count++] = n;
     }
     bool settled = tw_node_is_settled(subgraph, node);
-    for (int i = 0; !settled && i < node->inputs.count; i++) {
+    for (int i = 0; i < node->inputs.count; i++) {
       if (node->inputs.items[i] < 0) continue;
-      staging->last_readers[node->inputs.items[i]] = n;
+      staging->is_read[node->inputs.items[i]] = true;
+      if (!settled) staging->last_readers[node->inputs.items[i]] = n;
     }
     for (int i = 0; i < node->outputs.count; i++) {
       tw_tensor *output = tw_node_output(subgraph, node, i);

@@ -12,6 +12,7 @@ typedef struct tw_staging {
   int32_t *stage_starts; /* node positions, with the node count after the last */
   /* By tensor index: the position of the last node that reads its values, or -1. */
   int32_t *last_readers;
+  bool *is_read; /* by tensor index: whether any node reads it, if only its shape */
 } tw_staging;
 
 /* Also marks the tensors that follow from shapes and constants as TW_SETTLED, and lets operators

@@ -1,5 +1,6 @@
 """Loops are planned once, and write their state in place."""
 
+import numpy as np
 import pytest
 
 from support.builder import Model, options
@@ -132,3 +133,48 @@ def test_a_row_outside_the_table_is_an_error(row):
     m = row_model(row)
     with pytest.raises(RuntimeError, match=f"row {row} is outside"):
         run(on_twite(m.build()), *(arrays[0] for arrays in m.feeds.values()))
+
+
+def appending(g, index, row, table):
+    """Reads the table's shape too, which a plan would take for granted."""
+    length = apply(
+        g,
+        "CAST",
+        apply(g, "SHAPE", table, type="int32", option=options("ShapeOptions", outType=2)),
+        type="float32",
+    )
+    following = apply(g, "ADD", row, length)
+    return [following, join(g, table, following)]
+
+
+def with_inexact_step(g, index, row, table):
+    return appending(g, index, apply(g, "TANH", row), table)
+
+
+# The longest tables outgrow what runs without a plan, and the widest rows start beyond it.
+@pytest.mark.parametrize("width, turns", [(3, 0), (3, 1), (3, 9), (500, 20), (600, 3)])
+@pytest.mark.parametrize("body", [appending, with_inexact_step])
+def test_a_loop_that_grows_a_table(body, width, turns):
+    m = Model()
+    m.output(*counted_loop(m, [m.input("float32", [width]), m.input("float32", [2])], turns, body))
+    interpreter = on_twite(m.build())
+    for inputs in zip(*m.feeds.values()):  # The second run knows from the start that shapes change.
+        row, table = inputs
+        for _ in range(turns):
+            row = (row if body is appending else np.tanh(row)) + np.float32(len(table))
+            table = np.concatenate([table, row])
+        assert_close(run(interpreter, *inputs), [row, table], 0 if body is appending else 1e-6)
+
+
+def test_a_fault_in_a_growing_loop_names_its_operator():
+    def body(g, index, table):
+        return [
+            join(
+                g, table, reshape(g, apply(g, "GATHER", table, apply(g, "MUL", index, index)), [1])
+            )
+        ]
+
+    m = Model()
+    m.output(*counted_loop(m, [m.input("float32", [2])], 9, body))
+    with pytest.raises(RuntimeError, match=r"GATHER.*index 4"):
+        run(on_twite(m.build()), [1, 2])

@@ -122,7 +122,7 @@ def test_inputs_survive_and_only_kept_tensors_can_be_read(backend):
         assert interpreter.get_tensor(x.index).tolist() == [1, 2, 3]
     assert keeping.get_tensor(middle.index).tolist() == [-1, -2, -3]
     with pytest.raises(ValueError, match="was not kept"):
-        Runner.read(plain._runner, 0, middle.index)  # get_tensor would run the model again
+        Runner._read(plain._runner, 0, middle.index)  # get_tensor would run the model again
     with pytest.raises(ValueError, match="is not an input"):
         keeping.set_tensor(middle.index, np.zeros(3, np.float32))
     with pytest.raises(ValueError, match="is not an input"):

@@ -66,6 +66,8 @@ INLINE void move_long_rows(const rows *r) {
   size_t last = r->size - VECTOR_BYTES, advance = r->source != FILL;
   EACH_ROW(r, row) {
     const char *from = source_row(r, row);
+    __attribute__((unused)) const char *next =
+        r->source == LISTED ? r->from + r->offsets[TW_MIN(row.i + 1, r->count - 1)] : from;
     char *to = r->to + row.to;
     if (advance && r->size >= LONG_ROW) {
       memcpy(to, from, r->size);
@@ -73,13 +75,12 @@ INLINE void move_long_rows(const rows *r) {
     }
     /* After the first, stores are aligned, since one that straddles two cache lines counts twice.
      */
-    size_t next = r->source == LISTED ? r->offsets[TW_MIN(row.i + 1, r->count - 1)] : 0;
     if (LANES == 16) prefetch(to, AHEAD), prefetch(to, last + AHEAD);
     move_piece(to, from, VECTOR_BYTES);
     size_t second = VECTOR_BYTES - (advance ? (uintptr_t)to % VECTOR_BYTES : 0);
     ROLLED for (size_t at = second; at < last; at += VECTOR_BYTES) {
       if (LANES == 16) prefetch(to, at + AHEAD);
-      if (r->source == LISTED && LANES == 16) prefetch(r->from, next + at);
+      if (LANES == 16 && r->source == LISTED) prefetch(next, at);
       move_piece(to + at, from + advance * at, VECTOR_BYTES);
     }
     move_piece(to + last, from + advance * last, VECTOR_BYTES);

@@ -46,17 +46,19 @@ static bool pass(tw_call *call, tw_tensor *parameter, const tw_tensor *argument)
 }
 
 /* Gives the subgraph's tensors after the run, or NULL. */
-static tw_tensor *run_on(tw_call *call, const tw_subgraph *callee, tw_tensor *const *arguments) {
+static tw_tensor *run_on(tw_call *call, const tw_subgraph *callee, tw_tensor *const *arguments,
+                         int manner) {
   tw_tensor *tensors = call->host->tensors(call->host, callee->index, call->error);
   for (int i = 0; tensors && i < callee->inputs.count; i++) {
     if (!pass(call, &tensors[callee->inputs.items[i]], arguments[i])) return NULL;
   }
-  return tensors && call->host->run(call->host, callee->index, call->error) ? tensors : NULL;
+  return tensors && call->host->run(call->host, callee->index, manner, call->error) ? tensors
+                                                                                    : NULL;
 }
 
 static bool run_callee(tw_call *call, int32_t subgraph, operands arguments) {
   const tw_subgraph *callee = &call->graph->subgraphs[subgraph];
-  const tw_tensor *tensors = run_on(call, callee, arguments.items);
+  const tw_tensor *tensors = run_on(call, callee, arguments.items, 0);
   for (int i = 0; tensors && i < call->output_count; i++) {
     const tw_tensor *result = &tensors[callee->outputs.items[i]];
     if (!tw_copy_tensor(call->outputs[i], result, call->error)) return false;
@@ -217,6 +219,7 @@ static bool check_while(tw_call *call) {
 typedef struct loop {
   tw_tensor **values; /* the tensor that holds each: at first an input, and later an output */
   bool body_needs_copies;
+  int manner; /* TW_SHAPES_CHANGE if the latest turn, of any run, has changed a shape */
 } loop;
 
 static bool is_invariant(const tw_subgraph *body, int i) {
@@ -263,15 +266,20 @@ static bool pass_state(tw_call *call, const tw_subgraph *body, int i, tw_tensor 
 }
 
 static bool iterate(tw_call *call, const tw_subgraph *body) {
-  tw_tensor **values = ((const loop *)call->state)->values;
+  loop *state = call->state;
+  tw_tensor **values = state->values;
   tw_tensor *tensors = call->host->tensors(call->host, body->index, call->error);
   for (int i = 0; tensors && i < call->input_count; i++) {
     if (!pass_state(call, body, i, &tensors[body->inputs.items[i]])) return false;
   }
-  if (!tensors || !call->host->run_in_place(call->host, body->index, call->error)) return false;
+  if (!tensors ||
+      !call->host->run(call->host, body->index, TW_IN_PLACE | state->manner, call->error))
+    return false;
+  state->manner = 0;
   for (int i = 0; i < call->output_count; i++) {
     if (is_invariant(body, i)) continue;
     const tw_tensor *result = &tensors[body->outputs.items[i]];
+    if (result->bytes != values[i]->bytes) state->manner = TW_SHAPES_CHANGE;
     values[i] = call->outputs[i];
     if (result->data == values[i]->data && result->bytes == values[i]->bytes) {
       values[i]->shape = result->shape;
@@ -285,10 +293,11 @@ static bool iterate(tw_call *call, const tw_subgraph *body) {
 static bool run_while(tw_call *call) {
   const while_options *options = call->options;
   const tw_subgraph *condition = &call->graph->subgraphs[options->cond_subgraph_index];
-  tw_tensor **values = ((const loop *)call->state)->values;
+  const loop *state = call->state;
+  tw_tensor **values = state->values;
   for (int i = 0; i < call->input_count; i++) values[i] = call->inputs[i];
   for (;;) {
-    const tw_tensor *tensors = run_on(call, condition, values);
+    const tw_tensor *tensors = run_on(call, condition, values, state->manner);
     if (!tensors) return false;
     const tw_tensor *verdict = &tensors[condition->outputs.items[0]];
     TW_REQUIRE(call, tw_tensor_count(verdict) == 1,

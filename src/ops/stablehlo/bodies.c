@@ -89,7 +89,7 @@ static const tw_tensor *result_of(const callee *from, int i) {
 }
 
 static bool run_body(tw_call *call, const callee *own) {
-  if (!call->host->run(call->host, own->body->index, call->error)) return false;
+  if (!call->host->run(call->host, own->body->index, 0, call->error)) return false;
   for (int i = 0; i < own->body->outputs.count; i++) {
     if (!tw_require_count(call, result_of(own, i), 1)) return false;
   }

@@ -31,7 +31,7 @@ WINE := WINEPREFIX="$(CURDIR)/build/wine" WINEDEBUG=-all WINEDLLOVERRIDES='mscor
 # NumPy needs functions that Wine's C runtime lacks, so it gets the one that comes with Python.
 WINDOWS_PYTHON := $(subst mshtml=,mshtml=;ucrtbase=n$(COMMA)b,$(WINE)) env -u TWITE_LIBRARY \
   wine build/windows-python/python.exe -I -B
-ARM_PYTHON := qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu max build/arm-python/bin/python
+ARM_PYTHON := qemu-aarch64 -L "$(CURDIR)/build/arm-root" -cpu cortex-a76 build/arm-python/bin/python
 
 # Puts a Python in $@, with LiteRT and pytest. The arguments are the names that conda and pip have for
 # its platform, and the folder of its packages. Python 3.12 asks Windows more than Wine can answer.
@@ -78,11 +78,18 @@ test-more-ports: build-everything wine build/zig
 	cmake -S . -B build/macos-intel $(MACOS) -DCMAKE_SYSTEM_PROCESSOR=x86_64
 	cmake --build build/macos-intel --parallel $(JOBS)
 
-test-arm-wheel: build-aarch64 build/arm-python
+test-arm-wheel: build-aarch64 build/arm-python build/arm-root
 	@$(INSTALL) qemu-user libstdc++6-arm64-cross
 	cmake --build build/aarch64 --parallel $(JOBS) --target twite
 	TWITE_TEST_SEEDS=$${TWITE_TEST_SEEDS:-1} PYTHONPATH=python TWITE_LIBRARY=build/aarch64/libtwite.so \
 	  $(ARM_PYTHON) -m pytest -q tests/operators tests/models/test_real_models.py
+
+# XNNPACK crashes if /proc/cpuinfo describes an x86, so qemu's root has that of a Cortex-A76.
+build/arm-root:
+	mkdir -p $@/proc
+	ln -s /usr/aarch64-linux-gnu/lib $@/lib
+	printf '%s\t: %s\n' processor 0 'CPU implementer' 0x41 'CPU architecture' 8 'CPU variant' 0x4 \
+	  'CPU part' 0xd0b 'CPU revision' 1 >$@/proc/cpuinfo
 
 build/windows-python: | $(VENV)/installed
 	$(call foreign_python,win-64,win_amd64,Lib/site-packages)

@@ -1,11 +1,12 @@
 import math
+import platform
 
 import numpy as np
 import pytest
 
 from support.builder import Model, Quant, dtype_of, integer_range, options
 from support.cases import Check, assert_close, assert_refused, generates, verify
-from support.engines import on_twite, results
+from support.engines import ISAS, on_twite, results
 
 CLAMPS = {"RELU": (0, None), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
 FORMULAS = {
@@ -112,6 +113,8 @@ def test_quantized(m, op, type):
         return Check(
             ref_steps=1
         )  # LiteRT's table depends on the last bit of its C library's erfcf.
+    if type == "qint16" and op in ("EXP", "LOG", "RSQRT") and platform.machine() == "aarch64":
+        return Check(ref_steps=1)  # There LiteRT's tables are not those that it has on x86-64.
     if op not in NOT_IN_LITERT.get(type, ()):
         return litert_kernel(op)
 
@@ -232,6 +235,6 @@ def test_extreme_quantizations_run(type):
                 m.output(m.op(op, [x, divisor], m.tensor(type, quant=target)))
             m.output(m.op("QUANTIZE", [x], m.tensor(type, quant=target)))
         m.output(m.op("EQUAL", [x, divisor], m.tensor("bool")))
-    portable = results(on_twite(m.build(), isa="c"), m.feeds)
+    portable = results(on_twite(m.build(), isa=ISAS[0]), m.feeds)
     assert_close(results(on_twite(m.build()), m.feeds), portable)
     assert len(results(on_twite(m.build(), "ref"), m.feeds)) == len(portable)

@@ -6,7 +6,7 @@
  *       clamp and store the first of those, and move the others up */
 #include "kernels/vector.h"
 
-/* Narrower vectors are bound by their multiply-adds, and not by their loads. */
+/* Loads hold back only wide vectors. Arm's cores that run in order need their own schedule. */
 #if LANES > 4
 
 #define SIZE 3

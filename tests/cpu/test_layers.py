@@ -199,6 +199,15 @@ def test_selection_of_whole_rows(type, width):
     assert_gives(m, lambda holds, a, b: np.where(holds[:, None], a, b), ["map"])
 
 
+@pytest.mark.parametrize("type", ["int8", "float32"])
+@pytest.mark.parametrize("first, second", [([2001, 3], [3]), ([3], []), ([3], [3])], ids=str)
+def test_selection_of_short_rows_that_repeat(type, first, second):
+    m = Model()
+    inputs = [m.input("bool", [2001, 1]), m.input(type, first), m.input(type, second)]
+    m.op("SELECT_V2", inputs, m.tensor(type))
+    assert_gives(m, np.where, ["map"])
+
+
 @pytest.mark.parametrize(
     "type, shape, order, kernel",
     [

@@ -56,6 +56,7 @@ size_t tw_task_count(const tw_partition *partition, double cycles);
 
 /* Where share `i` of `shares` nearly equal ones starts, in `total` items. */
 static inline size_t tw_share_start(size_t total, size_t shares, size_t i) {
+  if (shares == 1) return total * i; /* A division shows in a small step. */
   return total / shares * i + TW_MIN(i, total % shares);
 }
 

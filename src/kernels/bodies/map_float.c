@@ -86,10 +86,12 @@ INLINE vf root_of(vf x, bool is_inverse, bool for_halves) {
 #else
 INLINE vf root_of(vf x, bool is_inverse, bool for_halves) {
 #if LANES == 8 && !defined(TW_SIMDE)
-  if (is_inverse &&
-      for_halves) { /* One step from 11 bits. The minimum drops the NaN that 0 and infinity make. */
-    vf estimate = _mm256_rsqrt_ps(x), error = vf_fma(x * estimate, estimate, vf_splat(-1));
-    return estimate * vf_fma(vf_min(error, vf_splat(1)), vf_splat(-0.5f), vf_splat(1));
+  /* A series mends an 11-bit estimate. The minimum drops the NaN that 0 and infinity make. */
+  if (is_inverse) {
+    vf estimate = _mm256_rsqrt_ps(x);
+    vf error = vf_min(vf_fma(-x * estimate, estimate, vf_splat(1)), vf_splat(1));
+    vf share = for_halves ? vf_splat(0.5f) : vf_fma(error, vf_splat(0.375f), vf_splat(0.5f));
+    return vf_fma(estimate * error, share, estimate);
   }
 #endif
   return (void)for_halves, is_inverse ? 1 / vf_sqrt(x) : vf_sqrt(x);
@@ -173,6 +175,10 @@ INLINE vf clamped(tw_map_kind kind, const constants *c, vf x) {
   return kind < TW_MAP_ADD ? x : vf_clamp(x, c->low, c->high);
 }
 
+INLINE bool is_transcendental(tw_map_kind kind) {
+  return (kind >= TW_MAP_LOGISTIC && kind <= TW_MAP_LOG) || kind == TW_MAP_SINE;
+}
+
 INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is_scalar) {
   size_t whole = map.count / LANES * VECTOR_BYTES, rest = map.count % LANES;
   for (size_t r = 0; r < map.rows; r++) {
@@ -196,7 +202,8 @@ INLINE void map_rows(tw_map_kind kind, tw_map map, const constants *c, bool b_is
         results[i] = kind < TW_MAP_ADD ? formula(kind, vf_load(a + own), c)
                                        : result_at(kind, c, a, b, scalar, own, LANES);
       }
-      if (at < (whole < LONG_ROW ? 0 : whole - AHEAD - 4 * VECTOR_BYTES)) {
+      if (!is_transcendental(kind) &&
+          at < (whole < LONG_ROW ? 0 : whole - AHEAD - 4 * VECTOR_BYTES)) {
         UNROLLED for (size_t i = 0; i < 4 * VECTOR_BYTES; i += 64) prefetch(to, at + AHEAD + i);
       }
       if (c->clamps) {

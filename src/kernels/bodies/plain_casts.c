@@ -67,20 +67,34 @@ FROM_INTEGERS(INT64, x)
 FROM_REALS(FLOAT32)
 FROM_REALS(FLOAT64)
 
-/* Compilers widen in three steps, whose shuffles take longer than the stores. Returns how many
- * elements it has done. */
-static size_t widen_bytes_at_once(tw_element from, size_t count, const char *input, char *output) {
-  size_t at = 0;
 #if LANES == 8
-  _Pragma("GCC unroll 2") for (; at + 4 <= count; at += 4) {
-    __m128i x = _mm_cvtsi32_si128((int32_t)load_few(input + at, 4));
-    if (from == TW_ELEMENT_BOOL) x = _mm_min_epu8(x, _mm_set1_epi8(1));
-    vi_store(output + 8 * at,
-             (vi)(from == TW_ELEMENT_INT8 ? _mm256_cvtepi8_epi64(x) : _mm256_cvtepu8_epi64(x)));
+INLINE void widen_four(tw_element from, const char *input, char *output) {
+  __m128i x = _mm_cvtsi32_si128((int32_t)load_few(input, 4));
+  if (from == TW_ELEMENT_BOOL) x = _mm_min_epu8(x, _mm_set1_epi8(1));
+  vi_store(output,
+           (vi)(from == TW_ELEMENT_INT8 ? _mm256_cvtepi8_epi64(x) : _mm256_cvtepu8_epi64(x)));
+}
+
+INLINE size_t widen_bytes(tw_element from, size_t count, const char *input, char *output) {
+  size_t at = 0;
+  for (; at + 16 <= count; at += 16) {
+    UNROLLED for (size_t i = 0; i < 16; i += 4)
+        widen_four(from, input + at + i, output + 8 * (at + i));
   }
-#endif
-  (void)from, (void)count, (void)input, (void)output;
   return at;
+}
+#endif
+
+/* Compilers widen bytes to 64 bits in three steps, whose shuffles take longer than the stores.
+ * Returns how many elements it has done. */
+static size_t widen_in_one_step(tw_element from, size_t count, const char *input, char *output) {
+#if LANES == 8
+  if (from == TW_ELEMENT_BOOL) return widen_bytes(TW_ELEMENT_BOOL, count, input, output);
+  if (from == TW_ELEMENT_INT8) return widen_bytes(TW_ELEMENT_INT8, count, input, output);
+  return widen_bytes(TW_ELEMENT_UINT8, count, input, output);
+#else
+  return (void)from, (void)count, (void)input, (void)output, 0;
+#endif
 }
 
 static void map_CAST(const tw_map *map, const tw_map_constants *c) {
@@ -91,7 +105,7 @@ static void map_CAST(const tw_map *map, const tw_map_constants *c) {
     const char *input = (const char *)map->a + y * map->a_stride;
     char *output = (char *)map->output + y * map->output_stride;
     bool is_steep = c->cast_to == TW_ELEMENT_INT64 && tw_element_size(c->element) == 1;
-    size_t done = is_steep ? widen_bytes_at_once(c->element, map->count, input, output) : 0;
+    size_t done = is_steep ? widen_in_one_step(c->element, map->count, input, output) : 0;
     loops[c->element](c->cast_to, map->count - done, input + done, output + 8 * done);
   }
 }

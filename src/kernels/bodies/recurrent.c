@@ -66,6 +66,22 @@ INLINE void tile(const tw_band_gemm *p, tw_operands kind, size_t input, int heig
   }
 }
 
+/* With one vector of sums, each product would wait for the one before, so four units go at once. */
+INLINE void narrow_tile(const tw_band_gemm *p, size_t input) {
+  const float *units = (const float *)((const char *)p->input + input * p->input_stride),
+              *weights = (const void *)p->weights;
+  float *to = (float *)((char *)p->sums + input * p->sums_stride);
+  vf sums[4] = {0};
+  size_t at = 0;
+  ROLLED for (; at + 4 <= p->depth; at += 4) {
+    UNROLLED for (size_t i = 0; i < 4; i++) sums[i] =
+        vf_fma((vf)vi_broadcast(units + at + i), vf_load(weights + (at + i) * LANES), sums[i]);
+  }
+  ROLLED for (; at < p->depth; at++) sums[0] =
+      vf_fma((vf)vi_broadcast(units + at), vf_load(weights + at * LANES), sums[0]);
+  store(to, (sums[0] + sums[1]) + (sums[2] + sums[3]) + load(to, p->width), p->width);
+}
+
 INLINE void band(const tw_band_gemm *p, tw_operands kind) {
   size_t input = 0;
   for (; p->count - input >= TILE_INPUTS; input += TILE_INPUTS) {
@@ -74,7 +90,9 @@ INLINE void band(const tw_band_gemm *p, tw_operands kind) {
     }
   }
   for (; input < p->count; input++) {
-    if (p->width > (size_t)TW_BAND_VECTORS / 2 * LANES) {
+    if (kind == TW_F32 && p->width <= LANES) {
+      narrow_tile(p, input);
+    } else if (p->width > (size_t)TW_BAND_VECTORS / 2 * LANES) {
       tile(p, kind, input, 1, 0, TW_BAND_VECTORS);
     } else {
       tile(p, kind, input, 1, 0, TW_BAND_VECTORS / 2);

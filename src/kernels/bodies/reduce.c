@@ -2,8 +2,8 @@
 #include "kernels/vector_halves.h"
 #include "kernels/vector_lanes.h"
 
-/* Columns are totalled this many rows at a time, which keeps the reads close together, the sums of
- * bytes within 16 bits, and those of floats accurate. */
+/* Columns are totalled this many rows at a time, which keeps the reads close together and the sums
+ * of floats accurate. The sums of twice as many bytes fit 16 bits. */
 #define BAND_ROWS 64
 /* Independent totals, which hide the latency of each. */
 #define STRIP 4
@@ -19,24 +19,6 @@ INLINE bool sums(tw_reduce_kind kind) { return kind == TW_SUM_FLOATS || kind == 
 /* Totals are integers for bytes, and the bits of floats otherwise. */
 INLINE vi identity(tw_reduce_kind kind) {
   return (vi)vf_splat(kind == TW_EXTREME_FLOATS ? -INFINITY : 0);
-}
-
-INLINE vf larger_or_nan(vf total, vf x) {
-#if LANES == 16
-  return _mm512_mask_max_ps(x, _mm512_cmp_ps_mask(x, x, _CMP_ORD_Q), x, total);
-#else
-  return (vf)((vi)vf_max(x, total) | ~(x <= INFINITY));
-#endif
-}
-
-/* On AVX-512 one comparison finds a NaN in either. */
-INLINE vf largest_or_nan(vf total, vf a, vf b) {
-#if LANES == 16
-  return _mm512_mask_max_ps(vf_splat(NAN), _mm512_cmp_ps_mask(a, b, _CMP_ORD_Q), vf_max(a, b),
-                            total);
-#else
-  return larger_or_nan(larger_or_nan(total, a), b);
-#endif
 }
 
 INLINE vi combine(tw_reduce_kind kind, vi total, vi x) {
@@ -91,10 +73,18 @@ INLINE vi across_lanes(tw_reduce_kind kind, vi *totals, size_t count) {
   return totals[0];
 }
 
+/* Of the unsigned bytes, spread over the lanes in any way. */
+INLINE vi sums_of_bytes(vi x) {
+#if defined(NATIVE)
+  return (vi)APPLY(sad_epu8, x, vi_splat(0));
+#else
+  return vi_add_i16((x & 0x00ff00ff) + (x >> 8 & 0x00ff00ff));
+#endif
+}
+
 /* For a row of at least a vector of bytes. Its last vector starts early, and is masked by `fresh`.
  */
 INLINE vi byte_row_totals(tw_reduce_kind kind, const char *row, size_t count, vi flip, vi fresh) {
-  const int32_t evens = 0x00ff00ff;
   size_t last = count - VECTOR_BYTES;
   vi tail = (vi_load(row + last) ^ flip) & fresh;
   if (kind == TW_EXTREME_BYTES) {
@@ -104,17 +94,32 @@ INLINE vi byte_row_totals(tw_reduce_kind kind, const char *row, size_t count, vi
     tail = vi_max_uint8(tail, tail >> 16);
     return vi_max_uint8(tail, tail >> 8) & 0xff;
   }
-  vi total = vi_add_i16((tail & evens) + (tail >> 8 & evens));
-  ROLLED for (size_t at = 0; at < last;) {
-    vi halves = {0};
-    ROLLED for (size_t end = TW_MIN(last, at + BAND_ROWS * VECTOR_BYTES); at < end;
-                at += VECTOR_BYTES) {
-      vi x = vi_load(row + at) ^ flip;
-      halves += (x & evens) + (x >> 8 & evens);
-    }
-    total += vi_add_i16(halves);
+  vi total = sums_of_bytes(tail);
+  _Pragma("GCC unroll 2") for (size_t at = 0; at < last; at += VECTOR_BYTES) {
+    total += sums_of_bytes(vi_load(row + at) ^ flip);
   }
   return total;
+}
+
+/* Down some rows of a whole strip. */
+INLINE void strip_totals(tw_reduce_kind kind, bool halves, const char *top, size_t rows,
+                         size_t stride, vi flip, vi *totals) {
+  if (LANES > 4 && kind == TW_EXTREME_FLOATS) {
+    if (flip[0]) {
+      extremes_of_strip(true, halves, top, rows, stride, totals);
+    } else {
+      extremes_of_strip(false, halves, top, rows, stride, totals);
+    }
+    return;
+  }
+  UNROLLED for (size_t i = 0; i < STRIP; i++) totals[i] = identity(kind);
+  ROLLED for (size_t down = 0, end = rows * stride; down != end; down += stride) {
+    const char *row = top + down;
+    OPAQUE(row);
+    UNROLLED for (size_t i = 0; i < STRIP; i++) {
+      totals[i] = combine(kind, totals[i], load(kind, halves, row, i * LANES, LANES, flip));
+    }
+  }
 }
 
 INLINE vi row_totals(tw_reduce_kind kind, bool halves, const void *row, size_t count, vi flip) {
@@ -123,20 +128,11 @@ INLINE vi row_totals(tw_reduce_kind kind, bool halves, const void *row, size_t c
   size_t at = 0;
   while (count >= 2 * width && at + width <= count) {
     vi strip[STRIP];
-    UNROLLED for (size_t i = 0; i < STRIP; i++) strip[i] = identity(kind);
-    size_t last = TW_MIN(count, at + BAND_ROWS * width) - width;
-    ROLLED for (; at <= last; at += width) {
-      vi x[STRIP];
-      UNROLLED for (size_t i = 0; i < STRIP; i++) x[i] =
-          load(kind, halves, row, at + i * LANES, LANES, flip);
-      UNROLLED for (size_t i = 0; i < STRIP; i++) {
-        if (LANES < 16 || kind != TW_EXTREME_FLOATS) {
-          strip[i] = combine(kind, strip[i], x[i]);
-        } else if (i % 2) {
-          strip[i] = (vi)largest_or_nan((vf)strip[i], (vf)x[i - 1], (vf)x[i]);
-        }
-      }
-    }
+    size_t rows = TW_MIN((count - at) / width, BAND_ROWS), size = reads_bytes(kind) ? 1
+                                                                  : halves          ? 2
+                                                                                    : 4;
+    strip_totals(kind, halves, (const char *)row + at * size, rows, width * size, flip, strip);
+    at += rows * width;
     vi both = combine(kind, combine(kind, strip[0], strip[1]), combine(kind, strip[2], strip[3]));
     total = combine(kind, total, both);
   }
@@ -146,24 +142,6 @@ INLINE vi row_totals(tw_reduce_kind kind, bool halves, const void *row, size_t c
   if (at == count) return total;
   vi more = combine(kind, total, load(kind, halves, row, at, count - at, flip));
   return (vi)vf_select(vi_first_lanes(count - at), (vf)more, (vf)total);
-}
-
-/* For a row of at least a vector of float16. Seen as integers, its largest value, its smallest and
- * any NaN are among the largest and the smallest signed ones and the largest unsigned one. */
-INLINE vi half_row_extremes(const char *row, size_t count, vi flip) {
-  const vi flips[] = {vi_splat(0), vi_splat(-1), vi_splat((int32_t)0x80008000)};
-  size_t last = 2 * count - VECTOR_BYTES;
-  vi best[3], total = identity(TW_EXTREME_FLOATS);
-  UNROLLED for (size_t i = 0; i < 3; i++) best[i] = vi_load(row + last) ^ flips[i];
-  _Pragma("GCC unroll 2") for (size_t at = 0; at < last; at += VECTOR_BYTES) {
-    UNROLLED for (size_t i = 0; i < 3; i++) best[i] =
-        vi_max_int16(best[i], vi_load(row + at) ^ flips[i]);
-  }
-  UNROLLED for (size_t i = 0; i < 3; i++) best[i] ^= flips[i];
-  ROLLED for (size_t at = 0; at < sizeof best / 2; at += LANES) {
-    total = combine(TW_EXTREME_FLOATS, total, load(TW_EXTREME_FLOATS, true, best, at, LANES, flip));
-  }
-  return total;
 }
 
 INLINE vi half_row_totals(tw_reduce_kind kind, const char *row, size_t count, vi flip) {
@@ -265,7 +243,9 @@ INLINE void total_strip(tw_reduce_kind kind, bool squares, bool halves, const ba
     centres[i] = squares ? vf_load_part(b->centres + at + i * LANES, count) : vf_splat(0);
   }
   const char *top = b->input + at * (reads_bytes(kind) ? 1 : halves ? 2 : 4);
-  ROLLED for (size_t y = b->rows, down = 0; y > 0; y--, down += b->stride) {
+  bool is_whole = !squares && vectors == STRIP;
+  if (is_whole) strip_totals(kind, halves, top, b->rows, b->stride, b->flip, totals);
+  ROLLED for (size_t y = is_whole ? 0 : b->rows, down = 0; y > 0; y--, down += b->stride) {
     const char *row = top + down;
     OPAQUE(row);
     UNROLLED for (size_t i = 0; i < vectors; i++) {
@@ -338,7 +318,9 @@ INLINE void reduce_down(tw_reduce_kind kind, bool squares, const tw_reduce *give
   float scale = r.is_minimum ? -r.scale : r.scale;
   int32_t offset = byte_offset(&r);
   /* An extreme of bytes loses nothing in a long band, whose strip stays in one vector. */
-  size_t most_rows = kind == TW_EXTREME_BYTES && r.count <= 2 * VECTOR_BYTES ? r.rows : BAND_ROWS;
+  size_t most_rows = kind == TW_EXTREME_BYTES && r.count <= 2 * VECTOR_BYTES ? r.rows
+                     : kind == TW_SUM_BYTES                                  ? 2 * BAND_ROWS
+                                                                             : BAND_ROWS;
   for (size_t matrix = 0; matrix <= r.more_matrices; matrix++, b.output += r.count) {
     for (size_t y = 0; y < r.rows; y += b.rows, b.input += b.rows * b.stride) {
       b.rows = TW_MIN(r.rows - y, most_rows);

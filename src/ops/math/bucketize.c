@@ -18,20 +18,22 @@ static bool check_bucketize(tw_call *call) {
   return true;
 }
 
-/* The search takes the same turns for any value, so it has no branch to miss. */
-static int64_t bucket_of(double value, tw_floats boundaries) {
-  size_t low = 0;
-  for (size_t left = boundaries.count + 1, half; left > 1; left -= half) {
-    half = left / 2;
-    low += half & -(size_t) !(value < boundaries.items[low + half - 1]);
-  }
-  return (int64_t)low;
-}
-
+/* The search takes the same turns for any value, so it has no branch to miss, and a whole batch
+ * takes each turn together. */
 static bool bucketize(tw_call *call, tw_batch *batch) {
   tw_floats boundaries = ((const bucketize_options *)call->options)->boundaries;
-  for (tw_number *x = batch->x; x < batch->x + batch->count; x++) {
-    x->integer = bucket_of(batch->is_real ? x->real : (float)x->integer, boundaries);
+  size_t count = batch->count;
+  tw_number *values = batch->y, *lows = batch->x;
+  for (size_t i = 0; i < count; i++) {
+    values[i].real = batch->is_real ? lows[i].real : (float)lows[i].integer;
+    lows[i].integer = 0;
+  }
+  for (int64_t left = (int64_t)boundaries.count + 1, half; left > 1; left -= half) {
+    half = left / 2;
+    const float *middles = boundaries.items + half - 1;
+    for (size_t i = 0; i < count; i++) {
+      lows[i].integer += half & -(int64_t) !(values[i].real < middles[lows[i].integer]);
+    }
   }
   batch->is_real = false;
   return true;

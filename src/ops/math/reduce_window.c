@@ -75,17 +75,24 @@ static void lengthen(tw_walk *walk, int last) {
   memcpy(walk->strides[last], was.strides[best], sizeof *was.strides);
 }
 
-/* Window positions are outermost, so rows are long and each result still sees them in order. */
-static void plan_reducing(const window_options *o, const tw_shape *padded, const tw_shape *output,
-                          tw_walk *walk) {
+static void add_window_loops(const window_options *o, const tw_shape *padded, tw_walk *walk) {
   for (int d = 0; d < padded->rank; d++) {
     tw_walk_add(walk, (size_t)factor_at(o->window_dimensions, d),
                 TW_STRIDES(0, stride_of(padded, d, factor_at(o->window_dilations, d))));
   }
+}
+
+/* Unless there are very few results, window positions are outermost, so that rows are long. Either
+ * way each result sees them in order. */
+static void plan_reducing(const window_options *o, const tw_shape *padded, const tw_shape *output,
+                          tw_walk *walk) {
+  bool has_few_results = tw_shape_count(output) < SHORT_LOOP;
+  if (!has_few_results) add_window_loops(o, padded, walk);
   for (int d = 0; d < padded->rank; d++) {
     ptrdiff_t step = stride_of(padded, d, factor_at(o->window_strides, d));
     tw_walk_add(walk, (size_t)output->dims[d], TW_STRIDES(stride_of(output, d, 1), step));
   }
+  if (has_few_results) add_window_loops(o, padded, walk);
   lengthen(walk, walk->rank - 1);
   lengthen(walk, walk->rank - 2);
 }

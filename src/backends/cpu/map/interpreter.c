@@ -100,6 +100,21 @@ static void choose_rows(const tw_program *program, const tw_instruction *op, con
   }
 }
 
+/* As `apply_repeated`. */
+static void select_repeated(const tw_program *program, tw_selection s, size_t repeats) {
+  size_t rest = s.rows % repeats * s.count;
+  s.rows /= repeats;
+  s.count *= repeats, s.output_stride *= repeats, s.condition_stride *= repeats;
+  s.if_true.stride *= repeats, s.if_false.stride *= repeats;
+  if (s.rows) program->kernels->movement.select(&s);
+  s.output = (char *)s.output + s.rows * s.output_stride;
+  s.conditions += s.rows * s.condition_stride;
+  s.if_true.data = (const char *)s.if_true.data + s.rows * s.if_true.stride;
+  s.if_false.data = (const char *)s.if_false.data + s.rows * s.if_false.stride;
+  s.rows = 1, s.count = rest;
+  if (rest) program->kernels->movement.select(&s);
+}
+
 static void apply_selection(const tw_program *program, const tw_instruction *op,
                             const tw_tile *tiles, const tw_tile *to, size_t rows, size_t count) {
   const tw_tile *a = &tiles[op->a], *b = &tiles[op->b], *c = &tiles[op->c];
@@ -111,9 +126,22 @@ static void apply_selection(const tw_program *program, const tw_instruction *op,
     choose_rows(program, op, tiles, to, rows, count);
     return;
   }
-  program->kernels->movement.select(
-      &(tw_selection){rows, count, op->output_size, to->data, (size_t)to->row_stride,
-                      (const uint8_t *)a->data, (size_t)a->row_stride, choice_of(b), choice_of(c)});
+  tw_selection s = {rows,
+                    count,
+                    op->output_size,
+                    to->data,
+                    (size_t)to->row_stride,
+                    (const uint8_t *)a->data,
+                    (size_t)a->row_stride,
+                    choice_of(b),
+                    choice_of(c)};
+  size_t repeats = TW_MAX(b->repeats, c->repeats); /* They are equal if both are above 1. */
+  if (repeats > 1 && has_no_gaps(to, count) && has_no_gaps(a, count) &&
+      (b->repeats > 1 || has_no_gaps(b, count)) && (c->repeats > 1 || has_no_gaps(c, count))) {
+    select_repeated(program, s, repeats);
+  } else {
+    program->kernels->movement.select(&s);
+  }
 }
 
 static void run_block(const tw_program *program, tw_tile *tiles, size_t rows, size_t count,

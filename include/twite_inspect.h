@@ -196,6 +196,10 @@ TWITE_API const twite_tensor *twite_inspect_event_tensor(const twite_event *even
  * second. A true result cancels the work. NULL ends the polling. */
 TWITE_API void twite_inspect_poll(twite_runner *runner, bool (*wants_to_cancel)(void));
 
+/* Gives the address of `*size` bytes, which stays the same for the tensor's life. While those bytes
+ * do not change, neither do its shape and the address of its data. */
+TWITE_API const void *twite_inspect_tensor_place(const twite_tensor *tensor, size_t *size);
+
 #ifdef __cplusplus
 }
 #endif

@@ -179,6 +179,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "inspect_plan": (c_bool, _handle, Print, c_void_p, _error),
     "inspect_poll": (None, _handle, Poll),
     "inspect_profile": (None, _handle, c_bool),
+    "inspect_tensor_place": (c_void_p, _handle, POINTER(c_size_t)),
     "inspect_step": (c_bool, _handle, c_int, POINTER(StepReport)),
 }
 
@@ -202,8 +203,6 @@ for _name, (_result, *_arguments) in _FUNCTIONS.items():
 # Left without `argtypes`, whose conversions take longer than a small model does. Their arguments
 # must be ctypes objects, of which those from `from_param` and `byref` pass fastest.
 run, bind = lib.twite_runner_run, lib.twite_runner_bind
-rank_of, data_of = lib["twite_tensor_rank"], lib["twite_tensor_data"]
-data_of.restype = c_void_p
 
 
 def isa_levels() -> list[str]:

@@ -44,7 +44,7 @@ class RevisableRunner(Runner):
         if subgraph == 0 and index in self._weights:
             return self._tensor(0, index).read(self._weights[index].address)
         try:
-            return Runner._read(self, subgraph, index)  # `super()` would add a tenth
+            return super()._read(subgraph, index)
         except NotKeptError:
             if index not in self._dataflow.results(subgraph):
                 raise

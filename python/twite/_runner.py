@@ -142,6 +142,11 @@ class Runner:
 
     def read(self, subgraph: int, index: int) -> NDArray[Any]:
         with self.lock:
+            tensor = self._tensors.get((subgraph, index))
+            if tensor and tensor.source:
+                array, place, former_place = tensor.source
+                if place() == former_place:
+                    return array.copy()
             return self._read(subgraph, index)
 
     def _read(self, subgraph: int, index: int) -> NDArray[Any]:
@@ -156,7 +161,7 @@ class Runner:
 
     def write(self, subgraph: int, index: int, value: ArrayLike) -> None:
         with self.lock:
-            tensor = self._tensor(subgraph, index)
+            tensor = self._tensors.get((subgraph, index)) or self._tensor(subgraph, index)
             self.is_fresh = False
             array, window = np.asarray(value), tensor.window
             if window is not None and array.shape == window.shape and array.dtype == window.dtype:

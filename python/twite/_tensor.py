@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import Error, String, data_of, lib, rank_of, text
+from ._library import Error, String, lib, text
 
 # Types that NumPy lacks show as their bits, and packed ones as the byte type of their sign.
 _STAND_INS = {
@@ -56,8 +57,7 @@ class Tensor:
     """A handle, valid while its runner or model lives."""
 
     def __init__(self, handle: int) -> None:
-        self.handle, self._argument = handle, ctypes.c_void_p.from_param(handle)
-        self._extents = lib.twite_tensor_shape(handle)  # They change in place.
+        self.handle = handle
         self.index: int = lib.twite_tensor_index(handle)
         self.name = text(lib.twite_tensor_name(handle))
         self.type_name = text(lib.twite_type_name(lib.twite_tensor_type(handle)))
@@ -67,8 +67,9 @@ class Tensor:
         self.strings: list[bytes] = []  # the runner points into these
         self.is_plain = self.type_name != "string" and self.type_name not in _PACKED_BITS
         self.window: NDArray[Any] | None = None  # over an input, until the next resize
-        # The address and the shape that were read last, and an array over that memory.
-        self._source: tuple[int, tuple[int, ...], NDArray[Any]] | None = None
+        # An array over the values that were read last. It still shows the tensor's own while the
+        # function gives those bytes, which is much quicker to check than its address and shape.
+        self.source: tuple[NDArray[Any], Callable[[], bytes], bytes] | None = None
 
     @property
     def is_constant(self) -> bool:
@@ -76,7 +77,7 @@ class Tensor:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self._extents[: rank_of(self._argument)])
+        return tuple(lib.twite_tensor_shape(self.handle)[: lib.twite_tensor_rank(self.handle)])
 
     @property
     def shape_signature(self) -> tuple[int, ...]:
@@ -119,13 +120,19 @@ class Tensor:
         buffer: Any = (ctypes.c_char * size).from_address(address)
         return np.ndarray(shape, self.dtype, buffer)
 
+    def _place(self) -> memoryview:
+        size = ctypes.c_size_t()
+        address = lib.twite_inspect_tensor_place(self.handle, size)
+        return memoryview((ctypes.c_char * size.value).from_address(address))
+
     def read(self, address: int | None = None) -> NDArray[Any]:
-        shape, address = self.shape, address or data_of(self._argument, None) or self.address()
+        shape, address = self.shape, address or self.address()
         if self.is_plain:
-            source = self._source
-            if source is None or source[0] != address or source[1] != shape:
-                source = self._source = address, shape, self._array_at(address, shape)
-            return source[2].copy()
+            array = self._array_at(address, shape)
+            if not self.is_constant:  # A constant's file must be checked before each read.
+                place = self._place()
+                self.source = array, place.tobytes, place.tobytes()
+            return array.copy()
         count = math.prod(shape)
         if self.type_name == "string":
             strings = (String * count).from_address(address)

@@ -41,3 +41,9 @@ const twite_tensor *twite_inspect_event_tensor(const twite_event *event, int ind
   const tw_frame *frame = event->frame;
   return index >= 0 && index < frame->subgraph->tensor_count ? &frame->tensors[index] : NULL;
 }
+
+const void *twite_inspect_tensor_place(const twite_tensor *tensor, size_t *size) {
+  _Static_assert(offsetof(tw_tensor, data) < offsetof(tw_tensor, shape), "the place spans both");
+  *size = offsetof(tw_tensor, shape) + sizeof tensor->shape;
+  return tensor;
+}

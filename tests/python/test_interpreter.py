@@ -391,3 +391,18 @@ def test_the_own_plugin_serves_either_interpreter(module):
         assert kernels(interpreter) == ["reference"]
     else:
         assert interpreter._get_ops_details()[-1]["op_name"] == "DELEGATE"
+
+
+def test_get_tensor_follows_a_result_that_moves_or_changes_its_shape():
+    m = Model()
+    m.op("WHERE", [x := m.input("bool", [4])], y := m.tensor("int64"))
+    interpreter = twite.Interpreter(model_content=m.build())
+    for mask in ([1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 1, 0], [1] * 5000, [[1, 0], [0, 1]], [0, 0]):
+        mask = np.array(mask, bool)
+        interpreter.resize_tensor_input(x.index, mask.shape)
+        interpreter.set_tensor(x.index, mask)
+        interpreter.invoke()
+        for _ in range(2):
+            got = interpreter.get_tensor(y.index)
+            np.testing.assert_array_equal(got, np.argwhere(mask), strict=True)
+            got[...] = -1  # It is a copy.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.builder import Model, Quant, options
-from support.cases import assert_close
+from support.cases import assert_close, assert_refused
 from support.engines import ISAS, kernels, on_litert, on_twite, results
 from support.graphs import apply, like
 
@@ -246,3 +246,16 @@ def test_many_short_embeddings(type):
         m.tensor("float32"),
     )
     assert_gives(m, lambda ids: (values * scales[:, None])[ids], ["lookup"])
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_gather_of_one_slice(axis):
+    def gather(index):
+        m = Model()
+        inputs = [m.input("int16", [1] * axis + [5, 7]), m.input("int32", [], values=index)]
+        apply(m, "GATHER", *inputs, option=options("GatherOptions", axis=axis))
+        return m
+
+    assert_gives(gather(4), lambda table, index: np.take(table, index, axis), ["gather"])
+    for index in (-1, 5):
+        assert_refused(gather(index), f"index {index}")

@@ -96,6 +96,17 @@ static bool run(void *state, const tw_workspace *workspace) {
   return tw_run_tasks(g, workspace, g->tasks > 1, g->tasks, run_task);
 }
 
+/* One slice of one table, where the loops above would take longer than the copy. */
+static bool run_one(void *state, const tw_workspace *workspace) {
+  const gather *g = state;
+  const tw_tensor *table = g->call->inputs[0];
+  uint32_t index = *(const uint32_t *)g->call->inputs[1]->data;
+  if (index >= (uint32_t)table->shape.dims[g->lookup->first]) return run(state, workspace);
+  memcpy(g->call->outputs[0]->data, (const char *)table->data + index * g->slice_bytes,
+         g->slice_bytes);
+  return true;
+}
+
 static bool lower(tw_partition *partition, tw_call *call) {
   const tw_lookup *lookup = call->state;
   size_t size = tw_type_size(call->inputs[0]->type), bytes = call->outputs[0]->bytes;
@@ -110,7 +121,9 @@ static bool lower(tw_partition *partition, tw_call *call) {
     if (!locate(g, offsets)) return tw_lower_on_reference(partition, call);
     g->known_offsets = offsets;
   }
-  tw_step *step = tw_emit(partition->lowering, call->node, "gather", run, g);
+  bool is_one = call->inputs[1]->type == TWITE_INT32 && call->inputs[1]->bytes == sizeof(int32_t) &&
+                bytes == g->slice_bytes && g->tasks == 1;
+  tw_step *step = tw_emit(partition->lowering, call->node, "gather", is_one ? run_one : run, g);
   if (step) step->shared_scratch_bytes = call->scratch_bytes;
   return step;
 }

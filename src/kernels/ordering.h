@@ -21,7 +21,7 @@ INLINE vf larger_or_nan(vf total, vf x) {
 }
 
 /* The lanes in which no NaN has been seen. One comparison looks at two vectors. */
-#if LANES == 16
+#if LANES == 16 && !defined(TW_SIMDE)
 typedef __mmask16 clean_lanes;
 #define ALL_CLEAN ((clean_lanes)0xffff)
 INLINE clean_lanes still_clean(clean_lanes lanes, vf a, vf b) {

@@ -9,11 +9,11 @@
 
 #include <math.h>
 
-static inline float tw_erfcf(float x) { return (float)erfc(x); }
-static inline float tw_expf(float x) { return (float)exp(x); }
-static inline float tw_expm1f(float x) { return (float)expm1(x); }
-static inline float tw_logf(float x) { return (float)log(x); }
-static inline float tw_log2f(float x) { return (float)log2(x); }
+static inline float tw_erfcf(float x) { return (float)erfc((double)x); }
+static inline float tw_expf(float x) { return (float)exp((double)x); }
+static inline float tw_expm1f(float x) { return (float)expm1((double)x); }
+static inline float tw_logf(float x) { return (float)log((double)x); }
+static inline float tw_log2f(float x) { return (float)log2((double)x); }
 
 /* Most C libraries get their tanhf from expm1f by these identities, in single precision. Doing the
  * same departs from LiteRT's bytes a quarter as often as a correctly rounded tanh would. */

@@ -55,6 +55,7 @@ test-ports: build-everything build-windows web build-small build-musl build-maco
 	$(CTEST) build/musl
 	$(WINE) $(PARALLEL_PYTEST) tests/ports/systems.py tests/ports/web.py tests/ports/small.py
 
+# Under Wine, Python cannot start if its output is a file that is open for appending, as make's can be.
 test-windows-python: wine build/windows-python
 	rm -rf build/windows-wheel
 	_PYTHON_HOST_PLATFORM=win-amd64 SKBUILD_CMAKE_BUILD_TYPE=Debug \
@@ -63,7 +64,8 @@ test-windows-python: wine build/windows-python
 	  $(TOOLS)/python -m build --quiet --wheel --outdir build/windows-wheel
 	$(FOREIGN_PIP) --target build/windows-python/Lib/site-packages --platform win_amd64 \
 	  build/windows-wheel/*.whl
-	$(WINDOWS_PYTHON) -m pytest -q -p no:cacheprovider tests/ports/windows_python.py </dev/null
+	report=$$($(WINDOWS_PYTHON) -m pytest -q -p no:cacheprovider tests/ports/windows_python.py \
+	  </dev/null 2>&1); status=$$?; echo "$$report"; exit $$status
 
 test-more-ports: build-everything wine build/zig
 	@$(INSTALL) clang musl-tools

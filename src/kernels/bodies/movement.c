@@ -50,7 +50,8 @@ INLINE void move_short_rows(const rows *r, size_t piece) {
   size_t last = r->size - piece;
   if (piece == 1 || piece >= VECTOR_BYTES || last == 0) {
     _Pragma("GCC unroll 4") EACH_ROW(r, row) {
-      move_piece(r->to + row.to, source_row(r, row), piece);
+      move_piece(r->to + (r->source == LISTED ? (ptrdiff_t)(row.i * piece) : row.to),
+                 source_row(r, row), piece);
     }
     return;
   }
@@ -215,7 +216,22 @@ static void reverse(size_t size, size_t row_count, size_t count, const void *fro
 }
 
 static void gather(size_t count, size_t size, const void *from, const size_t *offsets, void *to) {
-  move_rows((rows){LISTED, count, size, from, 0, offsets, to, (ptrdiff_t)size});
+  /* Single words would wait for their stores. */
+  size_t done = size == 4 ? count / 8 * 8 : 0;
+  ROLLED for (size_t first = 0; first < done; first += 8) {
+    UNROLLED for (size_t half = 0; half < 2; half++) {
+      size_t at = first + 4 * half;
+      uint32_t words __attribute__((vector_size(16))) = {0};
+      UNROLLED for (size_t i = 0; i < 4; i++) {
+        uint32_t word;
+        memcpy(&word, (const char *)from + offsets[at + i], 4);
+        words[i] = word;
+      }
+      memcpy((char *)to + 4 * at, &words, 16);
+    }
+  }
+  move_rows((rows){LISTED, count - done, size, from, 0, offsets + done, (char *)to + done * size,
+                   (ptrdiff_t)size});
 }
 
 /* Transposes work on 16 bytes at a time at every level, as the shuffles of bytes do. */

@@ -37,10 +37,23 @@
 \
   static void by_row_##type##_##join(const tw_totalling *t) { \
     const stored_##type *x = t->input; \
-    for (size_t y = 0, rows = t->rows, count = t->count; y < rows; y++, x += count) { \
-      if (t->ids && t->ids[y] < 0) continue; \
-      __typeof__(whole) *totals = \
-          (__typeof__(whole) *)t->totals + (t->ids ? (size_t)t->ids[y] * count : 0); \
+    const int32_t *ids = t->ids; \
+    __typeof__(whole) *all = t->totals; \
+    size_t rows = t->rows, count = t->count; \
+    if (ids && count > 0 && count <= 3) { \
+      ROLLED for (size_t y = 0; y < rows; y++, x += count) { \
+        if (ids[y] < 0) continue; \
+        __typeof__(whole) *totals = all + (size_t)ids[y] * count; \
+        totals[0] = join(totals[0], (whole)x[0]); \
+        if (count > 1) totals[1] = join(totals[1], (whole)x[1]); \
+        if (count > 2) totals[2] = join(totals[2], (whole)x[2]); \
+        OPAQUE(y); \
+      } \
+      return; \
+    } \
+    for (size_t y = 0; y < rows; y++, x += count) { \
+      if (ids && ids[y] < 0) continue; \
+      __typeof__(whole) *totals = all + (ids ? (size_t)ids[y] * count : 0); \
       INDEPENDENT for (size_t i = 0; i < count; i++) totals[i] = join(totals[i], (whole)x[i]); \
     } \
   } \

@@ -375,6 +375,8 @@ static void running_sums(size_t rows, size_t count, const float *from, float *to
 
 /* ---- Normalizations ---- */
 
+#define SHORT_ROWS ((size_t)64)
+
 INLINE void normalize_vector(const tw_normalize *n, size_t row, size_t at, size_t count,
                              bool by_row, float centre, float factor) {
   vf x = vf_load_part(n->input + row + at, count);
@@ -423,20 +425,35 @@ __attribute__((noinline)) static float sum_long_squares(const float *row, size_t
   return (float)total;
 }
 
-/* Parts of vectors would cost more than these few elements. */
+/* Parts of vectors would cost more than these few elements, but many rows' roots go together. */
 INLINE void normalize_short_rows(const tw_normalize *n, size_t count) {
-  const float *from = n->input;
-  float *to = n->output, share = 1 / (float)count;
-  for (size_t y = 0; y < n->rows; y++, from += count, to += count) {
-    float x[4], sum = 0, squares = 0;
-    for (size_t i = 0; i < count; i++) sum += from[i];
-    for (size_t i = 0; i < count; i++) x[i] = n->is_centred ? from[i] - sum * share : from[i];
-    for (size_t i = 0; i < count; i++) squares += x[i] * x[i];
-    float factor = tw_normalizing_factor(n, squares * share);
-    for (size_t i = 0; i < count; i++) {
-      float result = x[i] * factor * n->gains[i] + n->biases[i];
-      result = n->low > result ? n->low : result;
-      to[i] = n->high < result ? n->high : result;
+  const float *from = n->input, share = 1 / (float)count;
+  float *to = n->output, gains[4], biases[4];
+  for (size_t i = 0; i < count; i++) gains[i] = n->gains[i], biases[i] = n->biases[i];
+  for (size_t left = n->rows, rows; left > 0; left -= rows) {
+    float centres[SHORT_ROWS], factors[SHORT_ROWS] = {0};
+    rows = TW_MIN(left, SHORT_ROWS);
+    ROLLED for (size_t y = 0; y < rows; y++) {
+      const float *x = from + y * count;
+      float sum = 0, squares = 0;
+      UNROLLED for (size_t i = 0; i < count; i++) sum += x[i];
+      float centre = centres[y] = n->is_centred ? sum * share : 0;
+      UNROLLED for (size_t i = 0; i < count; i++) squares += (x[i] - centre) * (x[i] - centre);
+      factors[y] = squares;
+      OPAQUE(y);
+    }
+    ROLLED for (size_t y = 0; y < rows; y += LANES) {
+      vf variance = vf_load(factors + y) * share * n->variance_scale + n->epsilon;
+      if (n->least_variance > 0) variance = vf_max(vf_splat(n->least_variance), variance);
+      vf_store(factors + y, 1 / vf_sqrt(variance));
+    }
+    ROLLED for (size_t y = 0; y < rows; y++, from += count, to += count) {
+      UNROLLED for (size_t i = 0; i < count; i++) {
+        float result = (from[i] - centres[y]) * factors[y] * gains[i] + biases[i];
+        result = n->low > result ? n->low : result;
+        to[i] = n->high < result ? n->high : result;
+      }
+      OPAQUE(y);
     }
   }
 }

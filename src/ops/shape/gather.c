@@ -308,16 +308,21 @@ static bool run_one_hot(tw_call *call) {
   size_t inner = (size_t)tw_shape_stride(&output->shape, axis);
   tw_fill_tensor(output, call->inputs[3]);
   const tw_tensor *indices = call->inputs[0], *on = call->inputs[2];
+  bool is_narrow = indices->type == TWITE_INT32;
+  const int32_t *narrow = indices->data;
   size_t size = tw_type_size(output->type);
+  char *to = output->data;
+  const void *value = on->data;
   for (size_t i = 0; i < outer; i++) {
     for (size_t j = 0; j < inner; j++) {
-      uint64_t index = (uint64_t)index_at(indices, i * inner + j);
+      uint64_t index =
+          (uint64_t)(is_narrow ? narrow[i * inner + j] : tw_tensor_integer(indices, i * inner + j));
       if (index >= depth) continue;
       size_t at = (i * depth + (size_t)index) * inner + j;
       switch (size) {
-        case 1: memcpy((char *)output->data + at, on->data, 1); break;
-        case 4: memcpy((char *)output->data + 4 * at, on->data, 4); break;
-        case 8: memcpy((char *)output->data + 8 * at, on->data, 8); break;
+        case 1: memcpy(to + at, value, 1); break;
+        case 4: memcpy(to + 4 * at, value, 4); break;
+        case 8: memcpy(to + 8 * at, value, 8); break;
         default: tw_copy_elements(output, at, on, 0, 1);
       }
     }

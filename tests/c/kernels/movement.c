@@ -64,7 +64,7 @@ CHECK(fill_rows, 400) {
 }
 
 CHECK(gather_rows, 400) {
-  size_t size = row_size(), rows = pick(1, 9, 256), *offsets = random_bytes(rows * sizeof(size_t));
+  size_t size = row_size(), rows = pick(1, 25, 256), *offsets = random_bytes(rows * sizeof(size_t));
   const char *from = random_bytes(3 * size);
   output result = new_output(rows * size);
   for (size_t r = 0; r < rows; r++) {

@@ -89,6 +89,7 @@ static family family_of(const tw_node *node) {
     case TW_UNIDIRECTIONAL_SEQUENCE_RNN: return RECURRENT;
     case TW_AVERAGE_POOL_2D:
     case TW_AVERAGE_POOL_3D:
+    case TW_CUMSUM:
     case TW_L2_POOL_2D:
     case TW_MEAN:
     case TW_REDUCE_PROD:
@@ -242,7 +243,8 @@ static double float_bound(const operands *o, double largest) {
   if (family_of(o->node) == SUMMING) {
     double terms = (double)tw_tensor_count(o->inputs[0]);
     int32_t code = o->node->code;
-    bool grows = code == TW_SUM || code == TW_SEGMENT_SUM || code == TW_UNSORTED_SEGMENT_SUM;
+    bool grows = code == TW_SUM || code == TW_CUMSUM || code == TW_SEGMENT_SUM ||
+                 code == TW_UNSORTED_SEGMENT_SUM;
     size = o->in[0].most * (grows ? terms : 1) * fmax(1, terms / 100);
     if (code == TW_REDUCE_PROD || code == TW_UNSORTED_SEGMENT_PROD) {
       size = pow(fmax(1, o->in[0].most), terms) * fmax(1, terms / 100);

@@ -28,6 +28,8 @@ COMMA := ,
 SMALL_ISA := $(if $(filter x86_64,$(shell uname -m)),avx2,neon)
 # A prefix of its own spares the user's, and Wine must not offer to download Mono or Gecko.
 WINE := WINEPREFIX="$(CURDIR)/build/wine" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml=' LC_ALL=C.UTF-8
+# By default Wine's server stops 3 seconds after its last program, and drops any that is just starting.
+WAKE_WINE := ($(WINE) wineserver --persistent=60; $(WINE) wineboot) </dev/null >/dev/null 2>&1
 # NumPy needs functions that Wine's C runtime lacks, so it gets the one that comes with Python.
 WINDOWS_PYTHON := $(subst mshtml=,mshtml=;ucrtbase=n$(COMMA)b,$(WINE)) env -u TWITE_LIBRARY \
   wine build/windows-python/python.exe -I -B
@@ -51,6 +53,7 @@ lint: configure-lint-ports
 
 test-ports: build-everything build-windows web build-small build-musl build-macos browser
 	cmake --build build/wasm --parallel $(JOBS) --target check_kernels
+	$(WAKE_WINE)
 	$(WINE) $(CTEST) build/windows
 	$(CTEST) build/musl
 	$(WINE) $(PARALLEL_PYTEST) tests/ports/systems.py tests/ports/web.py tests/ports/small.py
@@ -64,6 +67,7 @@ test-windows-python: wine build/windows-python
 	  $(TOOLS)/python -m build --quiet --wheel --outdir build/windows-wheel
 	$(FOREIGN_PIP) --target build/windows-python/Lib/site-packages --platform win_amd64 \
 	  build/windows-wheel/*.whl
+	$(WAKE_WINE)
 	report=$$($(WINDOWS_PYTHON) -m pytest -q -p no:cacheprovider tests/ports/windows_python.py \
 	  </dev/null 2>&1); status=$$?; echo "$$report"; exit $$status
 
@@ -71,6 +75,7 @@ test-more-ports: build-everything wine build/zig
 	@$(INSTALL) clang musl-tools
 	cmake -S . -B build/windows-clang $(WINDOWS) -DCMAKE_C_COMPILER=clang
 	cmake --build build/windows-clang --parallel $(JOBS) --target all check_kernels
+	$(WAKE_WINE)
 	$(WINE) $(CTEST) build/windows-clang
 	$(WINE) TWITE_WINDOWS_BUILD=build/windows-clang $(PARALLEL_PYTEST) tests/ports/systems.py -k windows
 	cmake -S . -B build/musl-all $(MUSL)

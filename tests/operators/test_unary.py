@@ -128,7 +128,7 @@ def test_quantized(m, op, type):
     return Check(expected=expected, ref_steps=1)
 
 
-@generates("LOGISTIC", "TANH", variants=["qint16-every-value"])
+@generates("LOGISTIC", "TANH", variants=["qint16"])
 def test_sigmoids_of_every_value(m, op, _):
     source = Quant(float(np.float32(m.rng.uniform(1, 16) / 32768)))
     x = m.input("qint16", [65536], source, values=np.arange(-32768, 32768))

@@ -16,6 +16,8 @@
 #endif
 typedef uint16_t __mmask16;
 typedef uint32_t __mmask32;
+typedef uint64_t __mmask64;
+#define _knot_mask64(mask) (~(mask))
 
 static inline void copy_masked(void *to, const void *from, uint64_t mask, size_t size) {
   for (size_t at = 0; mask; mask >>= 1, at += size) {

@@ -3,9 +3,11 @@
 
 INLINE void look_up(char *to, const char *from, size_t count, const __m512i table[4]) {
   __m512i x = (__m512i)vb_load_part(from, count);
-  __m512i low = _mm512_permutex2var_epi8(table[0], x, table[1]);
-  __m512i high = _mm512_permutex2var_epi8(table[2], x, table[3]);
-  vb_store(to, (vb)_mm512_mask_blend_epi8(_mm512_movepi8_mask(x), low, high), 0, 4, count);
+  /* Each permute replaces the indices that are its own, and leaves the others. */
+  __mmask64 is_high = _mm512_movepi8_mask(x);
+  x = _mm512_mask2_permutex2var_epi8(table[2], x, is_high, table[3]);
+  x = _mm512_mask2_permutex2var_epi8(table[0], x, _knot_mask64(is_high), table[1]);
+  vb_store(to, (vb)x, 0, 4, count);
 }
 
 static void map_LOOKUP(const tw_map *block, const tw_map_constants *given) {
@@ -16,8 +18,8 @@ static void map_LOOKUP(const tw_map *block, const tw_map_constants *given) {
     char *to = (char *)map.output + y * map.output_stride;
     const char *from = (const char *)map.a + y * map.a_stride;
     size_t at = 0;
-    for (; at + VECTOR_BYTES <= map.count; at += VECTOR_BYTES)
-      look_up(to + at, from + at, VECTOR_BYTES, table);
+    _Pragma("GCC unroll 2") for (; at + VECTOR_BYTES <= map.count; at += VECTOR_BYTES)
+        look_up(to + at, from + at, VECTOR_BYTES, table);
     if (at < map.count) look_up(to + at, from + at, map.count - at, table);
   }
 }

@@ -8,7 +8,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -268,11 +267,11 @@ def dist(run, home):
 
 
 @pytest.fixture
-def sources(dist, home, request):
+def sources(run, dist, home, request):
     (sdist,) = dist.glob("*.tar.gz")
     folder = home / request.node.name
-    with tarfile.open(sdist) as archive:
-        archive.extractall(folder, filter="data")
+    folder.mkdir()
+    run("tar", "-xf", sdist, "-C", folder)
     (sources,) = folder.iterdir()
     return sources
 

@@ -112,3 +112,12 @@ def test_few_columns_of_floats(columns):
     n = Network("float32")
     n.conv(n.start(1, 23, 23, 9), columns, 3, 2)
     assert_pixels_agree(n, "dense", 1e-3)
+
+
+def test_a_small_head_keeps_its_floats():
+    """Its inputs share a large offset, which its weights cancel."""
+    n = Network("float32")
+    x = n.input("float32", [1, 600], values=n.rng.normal(100, 1, [1, 600]))
+    weights = n.rng.normal(0, 0.05, [60, 600])
+    n.fully_connected(x, 60, w=n.constant("float32", weights - weights.mean(1, keepdims=True)))
+    assert_pixels_agree(n, "dense f32", 1e-3)

@@ -48,7 +48,16 @@ tw_row_cost tw_dense_float_cost(const tw_partition *partition, const tw_convolut
   return best.cost < plain.cost ? best : plain;
 }
 
-/* The choice does not depend on the number of rows, so all plans of a matrix share one layout. */
+/* A few rows of a matrix that stays in cache take next to no time. Such layers are mostly a model's
+ * heads, whose sums can cancel far more than their rounding errors do. */
+static bool is_small_head(const tw_dense *dense) {
+  const tw_convolution *shape = &dense->layer.shape;
+  return dense->is_pointwise && shape->axes[TW_WIDTH].output < TW_TILE_ROWS &&
+         tw_tensor_count(shape->filter) <= TW_GEMM_RESIDENT_BYTES / sizeof(float);
+}
+
+/* For a large matrix the choice does not depend on the number of rows, so all its plans share one
+ * layout. */
 static void choose_kernel(const tw_partition *partition, tw_dense *dense) {
   const tw_layer *layer = &dense->layer;
   const tw_convolution *shape = &layer->shape;
@@ -64,7 +73,7 @@ static void choose_kernel(const tw_partition *partition, tw_dense *dense) {
     kind = TW_I16X2_W8;
   }
   if (TW_KEEPS(SPECIAL_KERNELS) && kind == TW_F32 && layer->epilogue.fold == 1 &&
-      shape->filter->origin == TW_CONSTANT) {
+      shape->filter->origin == TW_CONSTANT && !is_small_head(dense)) {
     kind = tw_dense_float_cost(partition, shape).kind;
     dense->scales_rows = kind == TW_I16X2;
   }
